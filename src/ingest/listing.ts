@@ -1,0 +1,34 @@
+import type { JsonObject } from "../records/document.ts";
+import type { Instant } from "../records/time.ts";
+
+/** One record of a listing, not yet checked. */
+export interface Entry {
+  document: unknown;
+  /** Where a person finds it, such as `calls.csv, row 12`. Starts every error about it. */
+  place: string;
+  /** Set by a reader that could not make sense of the record, as `<field>: <cause>`. `document` should keep its id. */
+  problem?: string;
+  /**
+   * Lays the document over the stored one: groups merge by field, null erases, what is missing stays.
+   * Several partial entries for one id apply in order.
+   */
+  partial?: boolean;
+  /** For a partial entry: top-level fields to use only where the merged document has none. */
+  defaults?: JsonObject;
+}
+
+/** What a source said at one moment. It is imported in one transaction, so a reader that throws writes nothing. */
+export interface Listing {
+  /** In batches of any size, read once. */
+  entries: AsyncIterable<Entry[]> | Iterable<Entry[]>;
+  /** When the source was read, if the listing says so. */
+  observedAt?: Instant;
+}
+
+export interface ImportReport {
+  created: number;
+  updated: number;
+  unchanged: number;
+  removed: number;
+  restored: number;
+}

@@ -1,0 +1,24 @@
+import canonicalize from "canonicalize";
+import { isCatalogueSubject, isJsonObject, type Json, type JsonObject } from "./document.ts";
+
+function withoutProvenance(value: Json): Json {
+  if (!isJsonObject(value)) return value;
+  const { provenance: _bookkeeping, ...content } = value;
+  return content;
+}
+
+/** A document without its bookkeeping. A tracked table has none. */
+export function contentOf(subject: string, document: JsonObject): JsonObject {
+  if (!isCatalogueSubject(subject)) return document;
+  const content = withoutProvenance(document) as JsonObject;
+  if (isJsonObject(content.eligibility) && Array.isArray(content.eligibility.rules)) {
+    content.eligibility = { rules: content.eligibility.rules.map(withoutProvenance) };
+  }
+  return content;
+}
+
+/** RFC 8785 JSON. */
+export const canonicalJson = (value: Json) => canonicalize(value) as string;
+
+/** The text whose SHA-256 is a version's `contentHash`. */
+export const canonicalContent = (subject: string, document: JsonObject) => canonicalJson(contentOf(subject, document));

@@ -1,0 +1,50 @@
+import { contentOf } from "./content.ts";
+import { isCatalogueSubject, isJsonObject, type Json, type JsonObject } from "./document.ts";
+
+export type FieldChange = { field: string; before: Json; after: Json };
+
+const RULES = "eligibility.rules";
+
+const own = (object: JsonObject, name: string) => (Object.hasOwn(object, name) ? object[name] : undefined);
+
+export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b)) {
+    return a.length === b.length && a.every((item, index) => sameJson(item, b[index]));
+  }
+  if (!isJsonObject(a) || !isJsonObject(b)) return false;
+  const names = Object.keys(a);
+  return names.length === Object.keys(b).length && names.every((name) => sameJson(a[name], own(b, name)));
+}
+
+const namesIn = (a: JsonObject, b: JsonObject) => [...new Set([...Object.keys(a), ...Object.keys(b)])].sort();
+
+const rulesById = (rules: Json): JsonObject =>
+  Object.fromEntries(((rules ?? []) as JsonObject[]).map((rule) => [rule.id, rule]));
+
+/** What differs in content between two documents of a subject, leaf by leaf in field order. */
+export function diff(subject: string, from: JsonObject, to: JsonObject): FieldChange[] {
+  const changes: FieldChange[] = [];
+  const hasRules = isCatalogueSubject(subject);
+
+  function compareEach(before: JsonObject, after: JsonObject, path: (name: string) => string, whole = false) {
+    for (const name of namesIn(before, after)) {
+      compare(path(name), own(before, name) ?? null, own(after, name) ?? null, whole);
+    }
+  }
+
+  function compare(field: string, before: Json, after: Json, whole: boolean) {
+    if (sameJson(before, after)) return;
+    if (hasRules && field === RULES) {
+      return compareEach(rulesById(before), rulesById(after), (id) => `${field}[${id}]`, true);
+    }
+    const found = changes.length;
+    const [left, right] = [before ?? {}, after ?? {}];
+    if (!whole && isJsonObject(left) && isJsonObject(right)) compareEach(left, right, (name) => `${field}.${name}`);
+    // With no leaf to blame, as between null and {}, the field itself is the change.
+    if (changes.length === found) changes.push({ field, before, after });
+  }
+
+  compareEach(contentOf(subject, from), contentOf(subject, to), (name) => name);
+  return changes;
+}

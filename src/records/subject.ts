@@ -1,0 +1,15 @@
+import type { z } from "zod";
+import type { CatalogueSubjectName } from "./document.ts";
+
+/** All that a catalogue subject adds to the engine, beside its table and its GraphQL type. */
+export interface CatalogueSubject {
+  /** Also the name of its table in the `tidemark` schema. */
+  name: CatalogueSubjectName;
+  schema: z.ZodType<object>;
+  /** The document's top-level fields, each a column. */
+  fields: string[];
+  /** Event categories by top-level field, most important first. Other fields are `updated`. */
+  categories: Record<string, string>;
+}
+
+export const catalogueCategories = { status: "status_changed", application_window: "deadline_changed" };
