@@ -1,0 +1,28 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createDatabaseOn, runSql } from "./cluster.ts";
+
+export { type Cluster, canStartCluster, pgBin, startCluster } from "./cluster.ts";
+
+export interface TestDatabase {
+  /** The settings that point Tidemark at this database. */
+  env: Record<string, string>;
+  /** Absent on the embedded database. */
+  url?: string;
+  drop(): Promise<void>;
+}
+
+const serverUrl = process.env.TEST_DATABASE_URL;
+
+export const hasPostgres = !!serverUrl;
+
+/** An empty database: on the shared Postgres if there is one, else embedded. */
+export async function createTestDatabase(): Promise<TestDatabase> {
+  if (!serverUrl) {
+    const dataDir = await mkdtemp(join(tmpdir(), "tidemark-"));
+    return { env: { TIDEMARK_DATA_DIR: dataDir }, drop: () => rm(dataDir, { recursive: true, force: true }) };
+  }
+  const { name, url } = await createDatabaseOn(serverUrl);
+  return { env: { DATABASE_URL: url }, url, drop: () => runSql(serverUrl, `DROP DATABASE ${name} WITH (FORCE)`) };
+}
