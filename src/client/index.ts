@@ -1,0 +1,11 @@
+export { type ErrorCode, TidemarkError } from "../errors.ts";
+export type { Json, JsonObject } from "../records/document.ts";
+export type { CursorStore } from "./cursor.ts";
+export { digestOf, type HeldRecord } from "./digest.ts";
+export type { Endpoint } from "./endpoint.ts";
+export { type Change, type ConnectionState, type FollowOptions, follow } from "./follow.ts";
+export type { ChangeFilter, RecordFilter } from "./generated/graphql.ts";
+export { type KeepMirroredOptions, keepMirrored } from "./keep-mirrored.ts";
+export { DigestMismatchError, type MirrorOptions, type MirrorReport, type MirrorStore, mirror } from "./mirror.ts";
+export type { MirrorRecord } from "./pass.ts";
+export { type Operation, request } from "./request.ts";
