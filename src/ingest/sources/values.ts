@@ -1,0 +1,88 @@
+import { compile } from "html-to-text";
+import { Temporal } from "temporal-polyfill";
+import type { Money } from "../../records/notice.ts";
+import { type Instant, instantAt, readInstant } from "../../records/time.ts";
+
+export const END_OF_DAY = "23:59:59";
+
+/**
+ * The instant of an ISO date with or without a time and an offset. `zone` and `time` stand in for what it lacks.
+ * Takes XML dates such as `2026-10-20+02:00` too.
+ */
+export function instantIn(zone: string, text: string, time = "00:00:00"): Instant {
+  const parts = /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+))?(Z|[+-][\d:]+)?$/.exec(text.trim());
+  const local = `${parts?.[1]}T${parts?.[2] ?? time}`;
+  const instant = readInstant(local + (parts?.[3] ?? "Z"));
+  if (!instant) throw new RangeError(`${JSON.stringify(text.slice(0, 60))} is not a date`);
+  if (parts?.[3]) return instant;
+  return instantAt(Temporal.PlainDateTime.from(local).toZonedDateTime(zone).epochMilliseconds);
+}
+
+/** An eForms deadline: a date and perhaps a time, each with its offset. */
+export const eformsDeadline = (zone: string, date: string, time: string | undefined) =>
+  time && /[Z+-]/.test(time)
+    ? instantIn(zone, `${date.slice(0, 10)}T${time}`)
+    : instantIn(zone, date, time ?? END_OF_DAY);
+
+export const wallClock = (instant: Instant, zone: string) =>
+  Temporal.Instant.from(instant).toZonedDateTimeISO(zone).toPlainDateTime();
+
+/** The closing part of an application window. It replaces both ways of stating one in a stored record. */
+export function closing(deadlines: Instant[]) {
+  const distinct = [...new Set(deadlines)].sort();
+  if (distinct.length === 0) return undefined;
+  return distinct.length > 1 ? { closes_at: null, deadlines: distinct } : { closes_at: distinct[0], deadlines: null };
+}
+
+/** Null for 0, `none` and whatever else sources write for "not stated". */
+export function amountOf(value: unknown): number | null {
+  const amount = typeof value === "string" || typeof value === "number" ? Number(value) : 0;
+  return Number.isFinite(amount) && amount > 0 ? amount : null;
+}
+
+/** The sum, if every part is stated and in one currency. */
+export function totalOf(amounts: unknown[], currencies: (string | null | undefined)[]): Money | undefined {
+  const [currency, ...others] = new Set(currencies);
+  const stated = amounts.map(amountOf).filter((amount) => amount !== null);
+  if (!currency || others.length || !stated.length || stated.length < amounts.length) return undefined;
+  return { amount: Math.round(stated.reduce((sum, amount) => sum + amount) * 100) / 100, currency };
+}
+
+/** `fr` for `FRA`. */
+export const languageCode = (code: string) => new Intl.Locale(code.replace("_", "-")).baseName.toLowerCase();
+
+/** Undefined for an empty list, so that a partial row leaves the stored one alone. */
+export const unlessEmpty = <Item>(list: Item[]) => (list.length ? list : undefined);
+
+const TAG =
+  /<\/?(?:p|br|div|span|[abiu]|em|strong|su[bp]|[ou]l|li|h[1-6]|table|font|img|script|style)(?:\s[^<>]*)?\/?>/i;
+const ENTITY = /&(?:#\d+|#x[\da-f]+|[a-z][a-z\d]+);/i;
+
+const converter = (preserveNewlines: boolean) =>
+  compile({
+    wordwrap: false,
+    preserveNewlines,
+    limits: { maxDepth: 200 },
+    selectors: [
+      { selector: "a", options: { ignoreHref: true } },
+      { selector: "img", format: "skip" },
+      { selector: "ul", options: { itemPrefix: "- " } },
+      ...["h1", "h2", "h3", "h4", "h5", "h6", "tr"].map((selector) => ({ selector, format: "paragraph" })),
+      ...["td", "th"].map((selector) => ({ selector, format: "inlineSurround", options: { suffix: " " } })),
+    ],
+  });
+const fromMarkup = converter(false);
+const fromEntities = converter(true);
+
+/** Sources mix HTML and plain text in one field. Plain text keeps its line breaks and its `<`. */
+export function htmlToText(text: string): string {
+  if (TAG.test(text))
+    return fromMarkup(text)
+      .replaceAll("\u00a0", " ")
+      .replace(/\s*\n\s*\n/g, "\n\n");
+  return ENTITY.test(text) ? fromEntities(text.replaceAll("<", "&lt;")) : text;
+}
+
+/** A title or description in one language. */
+export const textIn = (language: string, text: string | null | undefined) =>
+  text?.trim() ? { [language]: htmlToText(text) } : undefined;
