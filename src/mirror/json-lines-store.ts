@@ -1,4 +1,4 @@
-import { type FileHandle, mkdir, rename, rm } from "node:fs/promises";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { HeldRecord, MirrorStore } from "../client/index.ts";
 import { invalid } from "../errors.ts";
@@ -17,7 +17,7 @@ const LINES_PER_WRITE = 1000;
 export class JsonLinesStore implements MirrorStore {
   readonly #path: string;
   readonly #origin: Origin;
-  #lock?: FileHandle;
+  #unlock?: () => Promise<void>;
   #copy?: Copy;
   /** Where the copy came from, which may be an earlier address of the same server. */
   #copiedFrom?: string;
@@ -31,7 +31,7 @@ export class JsonLinesStore implements MirrorStore {
     this.#origin = origin;
   }
 
-  #beside = (name: "" | "lock" | "state.json" | "draft") => join(`${this.#path}.tidemark`, name);
+  #beside = (name: "" | "state.json" | "draft") => join(`${this.#path}.tidemark`, name);
 
   #foreign = () =>
     invalid(`${this.#path} is not a copy as tidemark mirror left it. Name another file, or delete it to copy afresh.`);
@@ -48,8 +48,8 @@ export class JsonLinesStore implements MirrorStore {
   async open() {
     // Checked first, to leave no folder beside someone else's file.
     if (!(await statIfAny(this.#beside("")))) await this.#recognise([]);
-    await mkdir(this.#beside(""), { recursive: true });
-    this.#lock = await lock(this.#beside("lock"), `Another tidemark mirror is writing ${this.#path}. Let it finish.`);
+    this.#unlock = await lock(this.#beside(""));
+    if (!this.#unlock) throw invalid(`Another tidemark mirror is writing ${this.#path}. Let it finish, or stop it.`);
     const state = await readState(this.#beside("state.json"));
     this.#copy = await this.#recognise(state?.copies ?? []);
     if (!state) return;
@@ -66,7 +66,7 @@ export class JsonLinesStore implements MirrorStore {
 
   async close() {
     await this.#draft?.close();
-    await this.#lock?.close();
+    await this.#unlock?.();
   }
 
   async #openDraft() {

@@ -1,11 +1,16 @@
-import { open } from "node:fs/promises";
-import { tryLock } from "fs-native-extensions";
-import { invalid } from "../errors.ts";
+import { createServer } from "node:net";
+import { prepareLayout } from "../db/embedded/layout.ts";
+import { claimLock, reachHolder } from "../db/embedded/lock.ts";
 
-/** Held until the handle closes. It is the kernel's, so a killed process leaves no stale lock. */
-export async function lock(path: string, refusal: string) {
-  const file = await open(path, "a");
-  if (tryLock(file.fd)) return file;
-  await file.close();
-  throw invalid(refusal);
+/** Takes a folder's lock, which a killed process does not keep. Returns its release, or undefined if it is taken. */
+export async function lock(folder: string) {
+  const { socketDir } = await prepareLayout(folder);
+  const clearIfDead = async () => void (await reachHolder(socketDir))?.destroy();
+  const server = createServer((caller) => caller.destroy()).unref();
+  await clearIfDead();
+  if (!(await claimLock(socketDir, server))) return void server.close();
+  return () => {
+    server.close();
+    return clearIfDead();
+  };
 }
