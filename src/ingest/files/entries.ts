@@ -1,0 +1,48 @@
+import { invalid, messageOf } from "../../errors.ts";
+import { isJsonObject } from "../../records/document.ts";
+import type { Entry } from "../listing.ts";
+import { ColumnError } from "./row.ts";
+
+interface Conversion<From> {
+  /** Empty when the document brings its own id. */
+  keys: string[];
+  readKey(from: From, key: string): string | undefined;
+  toDocument(from: From): unknown;
+}
+
+function idOf<From>(from: From, { keys, readKey }: Conversion<From>) {
+  const parts = keys.map((key) => {
+    const part = readKey(from, key);
+    if (part === undefined) throw invalid(`${key}: is required`);
+    return part;
+  });
+  return parts.length ? parts.join("/") : undefined;
+}
+
+/** The id is read first, so that a record that fails further on is still known to be listed. */
+export function toEntries<From>(from: From, place: string, conversion: Conversion<From>): Entry[] {
+  let id: string | undefined;
+  try {
+    id = idOf(from, conversion);
+    const document = conversion.toDocument(from);
+    if (document === null) return [];
+    if (!isJsonObject(document) || document instanceof Promise) {
+      throw invalid("the mapping must return a document, or null to leave the record out, and not a promise");
+    }
+    if (id === undefined) return [{ document, place }];
+    if (document.id !== undefined && String(document.id).trim() !== id) {
+      throw invalid("id: comes from the mapping's key, so the mapping must not give another");
+    }
+    return [{ document: { ...document, id }, place }];
+  } catch (error) {
+    if (error instanceof ColumnError) throw error;
+    return [{ document: { id }, place, problem: messageOf(error) }];
+  }
+}
+
+export async function* inEntries<From>(
+  batches: AsyncIterable<From[]> | Iterable<From[]>,
+  convert: (from: From) => Entry[],
+): AsyncGenerator<Entry[]> {
+  for await (const batch of batches) yield batch.flatMap(convert);
+}

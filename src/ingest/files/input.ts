@@ -1,0 +1,72 @@
+import { createReadStream } from "node:fs";
+import { pipeline, type Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { invalid, messageOf, TidemarkError } from "../../errors.ts";
+
+export const STANDARD_INPUT = "-";
+
+/** A file to read, gzipped if its name ends in `.gz`. */
+export interface Input {
+  path: string;
+  /** A label that `TextDecoder` knows. UTF-8 by default. */
+  encoding?: string;
+  /** Called with the size of each piece taken from disk. */
+  onRead?: (bytes: number) => void;
+}
+
+const CHUNK_BYTES = 256 * 1024;
+
+const CAUSES: Record<string, string> = {
+  ENOENT: "there is no such file or folder",
+  EISDIR: "it is a folder",
+  EACCES: "permission is denied",
+  Z_DATA_ERROR: "it is damaged, or not gzipped as its name says",
+  Z_BUF_ERROR: "it is cut short",
+};
+
+export const nameOf = ({ path }: Input) => (path === STANDARD_INPUT ? "standard input" : path);
+
+export function unreadable(input: Input, error: unknown): TidemarkError {
+  const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+  return invalid(`Cannot read ${nameOf(input)}: ${cause}.`);
+}
+
+/** Past `limit.bytes` after unzipping, the file is refused with `limit.advice`. */
+export async function* readBytes(input: Input, limit?: { bytes: number; advice: string }): AsyncGenerator<Buffer> {
+  const { path, onRead } = input;
+  const stored: Readable =
+    path === STANDARD_INPUT ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  // The last stream of a pipeline is destroyed with any error, so the loop below sees it.
+  const plain = /\.gz$/i.test(path) ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : stored;
+  if (onRead) stored.on("data", (chunk: Buffer) => onRead(chunk.length));
+  let total = 0;
+  try {
+    for await (const chunk of plain) {
+      total += chunk.length;
+      if (limit && total > limit.bytes) {
+        throw invalid(`${nameOf(input)} is larger than ${limit.bytes / 1e6} MB. ${limit.advice}`);
+      }
+      yield chunk;
+    }
+  } catch (error) {
+    throw error instanceof TidemarkError ? error : unreadable(input, error);
+  }
+}
+
+/** The text in pieces, without a byte-order mark. */
+export async function* readText(input: Input, bytes = readBytes(input)): AsyncGenerator<string> {
+  const decoder = new TextDecoder(input.encoding, { fatal: true });
+  try {
+    for await (const chunk of bytes) yield decoder.decode(chunk, { stream: true });
+    yield decoder.decode();
+  } catch (error) {
+    if (error instanceof TidemarkError) throw error;
+    throw invalid(
+      `${nameOf(input)} is not ${decoder.encoding.toUpperCase()} text. Name its encoding, such as ` +
+        `--encoding windows-1252 for Excel's "CSV" or --encoding utf-16le for its "Unicode Text".`,
+    );
+  }
+}
+
+/** The longest line of JSON Lines or row of CSV, in characters. */
+export const MAX_LINE_LENGTH = 16_000_000;

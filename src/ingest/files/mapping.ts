@@ -1,0 +1,70 @@
+import { access } from "node:fs/promises";
+import { resolve } from "node:path";
+import { z } from "zod";
+import { invalid, messageOf } from "../../errors.ts";
+import { CATALOGUE_SUBJECTS, type CatalogueSubjectName } from "../../records/document.ts";
+import type { NoticeInput } from "../../records/notice.ts";
+import type { SubsidyInput } from "../../records/subsidy.ts";
+import type { Conventions } from "./conventions.ts";
+import { unreadable } from "./input.ts";
+import type { Cell, Readers } from "./values.ts";
+
+type Unkeyed<Input> = Omit<Input, "id"> & { id?: string | number };
+
+/** A document, whose `id` comes from the mapping's `key` if it has one. */
+export type MappedDocument = Unkeyed<SubsidyInput> | Unkeyed<NoticeInput>;
+/** A spreadsheet's row, read by column name. */
+export type MappingRow = Readers<string>;
+/** The same readers for any value. */
+export type ValueReaders = Readers<Cell>;
+
+/** The default export of a `--map` module. Its conventions apply unless the command line gives others. */
+// biome-ignore lint/suspicious/noExplicitAny: a mapping that states no types reads its JSON freely
+export interface Mapping<Item = any, File = any> extends Conventions {
+  subject?: CatalogueSubjectName;
+  /** The column or top-level field that holds a record's id. Several are joined by `/`. A spreadsheet needs it. */
+  key?: string | string[];
+  /** JSON: the records in the file, unless it is an array or wraps just one. */
+  records?(file: File): Item[];
+  /** JSON: when the listing was read from its source. */
+  observedAt?(file: File): string | Date;
+  /** JSON and JSON Lines: one record's document, or null to leave it out. */
+  record?(record: Item, read: ValueReaders): MappedDocument | null;
+  /** Spreadsheets: one row's document, or null to leave it out. */
+  row?(row: MappingRow, read: ValueReaders): MappedDocument | null;
+}
+
+const method = z.function().optional();
+const convention = z.string().optional();
+
+const shape = z.strictObject({
+  subject: z.enum(CATALOGUE_SUBJECTS).optional(),
+  key: z.union([z.string(), z.array(z.string()).min(1)]).optional(),
+  records: method,
+  observedAt: method,
+  record: method,
+  row: method,
+  timezone: convention,
+  dateOrder: convention,
+  decimalMark: convention,
+  listSeparator: convention,
+});
+
+/** Runs a JavaScript or TypeScript module. */
+export async function loadMapping(path: string): Promise<Mapping> {
+  await access(path).catch((error) => Promise.reject(unreadable({ path }, error)));
+  const { createJiti } = await import("jiti");
+  const loader = createJiti(import.meta.url, { fsCache: false, interopDefault: false });
+  const loaded = await loader.import<{ default?: unknown }>(resolve(path)).catch((error) => {
+    throw invalid(`The mapping ${path} failed to load: ${messageOf(error)}`);
+  });
+  const mapping = loaded.default ?? { ...loaded };
+  const issue = shape.safeParse(mapping).error?.issues[0];
+  if (issue) {
+    throw invalid(
+      `The mapping ${path} must export an object with some of ${Object.keys(shape.shape).join(", ")}. ` +
+        `${[...issue.path, issue.message].join(": ")}.`,
+    );
+  }
+  return mapping as Mapping;
+}
