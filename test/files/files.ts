@@ -1,10 +1,15 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { type FileOptions, openListing } from "../../src/ingest/files/open.ts";
 import { normalise } from "../../src/records/normalise.ts";
 import { subsidy } from "../../src/records/subsidy.ts";
+
+const shared = (path: string) => fileURLToPath(new URL(`../../../shared/data/${path}`, import.meta.url));
+export const californiaCsv = shared("native/csv/california-grants-portal.csv");
+export const euHistory = shared("eu-history");
 
 export function folderWith(files: Record<string, string | Uint8Array>) {
   const folder = mkdtempSync(join(tmpdir(), "tidemark-files-"));

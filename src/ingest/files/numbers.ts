@@ -4,6 +4,7 @@ import { type Conventions, plainSigns, quoted } from "./conventions.ts";
 type Mark = NonNullable<Conventions["decimalMark"]>;
 
 const WHOLE = /^-?\d+$/;
+const CENTS = /^-?\d+\.\d\d?$/;
 const SIGNED = /^(?<before>[-+]?)(?<digits>[\d.,' ]+?)(?:e(?<exponent>[-+]?\d{1,3}))?(?<after>-?) ?(?<percent>%?)$/i;
 
 /** Digits in threes, or in the Indian twos and a three, with one kind of mark between them. */
@@ -19,7 +20,7 @@ function readDigits(digits: string, mark: Mark) {
 
 /** A number as people write it, respelled with every digit kept, so that both `Number` and Postgres read it. */
 export function readDecimal(text: string, { decimalMark }: Conventions): string {
-  if (WHOLE.test(text)) return text;
+  if (WHOLE.test(text) || (decimalMark !== "," && CENTS.test(text))) return text;
   const bare = plainSigns(text)
     .replace(/^([-−(]?)[$€£¥] ?| ?[$€£¥]$/, "$1")
     .replaceAll("−", "-")

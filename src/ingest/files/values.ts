@@ -1,5 +1,5 @@
 import { invalid } from "../../errors.ts";
-import type { Instant } from "../../records/time.ts";
+import { type Instant, readInstant } from "../../records/time.ts";
 import { type Conventions, quoted } from "./conventions.ts";
 import { readDate } from "./dates.ts";
 import { readDecimal } from "./numbers.ts";
@@ -87,6 +87,8 @@ function readList(text: string, { listSeparator }: Conventions): string[] {
 export function valueReaders(conventions: Conventions): Readers<Cell> {
   const decimal = (text: string, cell: Cell) => (typeof cell === "number" ? text : readDecimal(text, conventions));
   const instant = (edge: "start" | "end") => (text: string) =>
+    // Most exports write ISO 8601 with a zone, which is far quicker to read.
+    (text.length > "2026-03-04".length && readInstant(text)) ||
     instantOf(readDate(text, conventions), conventions.timezone, edge);
   return {
     text: textOf,

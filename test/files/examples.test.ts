@@ -1,0 +1,54 @@
+import { existsSync, readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import Papa from "papaparse";
+import { describe, expect, test } from "vitest";
+import { loadMapping } from "../../src/ingest/files/mapping.ts";
+import { californiaCsv, documentsOf, euHistory } from "./files.ts";
+
+const example = (name: string) => loadMapping(fileURLToPath(new URL(`../../examples/${name}.mjs`, import.meta.url)));
+const byKey = (documents: any[]) => Object.fromEntries(documents.map((document) => [document.id.slice(2), document]));
+
+describe.skipIf(!existsSync(californiaCsv))("the California Grants Portal's export", () => {
+  const read = async () => byKey(await documentsOf(californiaCsv, { mapping: await example("california-grants") }));
+
+  test("gives every row's texts and budget", async () => {
+    const documents = await read();
+    const rows: any[] = Papa.parse(readFileSync(californiaCsv, "utf8"), { header: true, skipEmptyLines: true }).data;
+    expect(Object.keys(documents)).toHaveLength(60);
+    for (const row of rows) {
+      const document = documents[row.PortalID];
+      expect(document).toMatchObject({ titles: { en: row.Title.trim() }, issuer: row.AgencyDept, url: row.GrantURL });
+      expect(document.descriptions.en).toContain(row.Description.replaceAll("\r\n", "\n").trim());
+      expect(document.topics).toEqual(row.Categories.split("; ").sort());
+      expect(document.funding?.budget_total).toBe(Number(row.EstAvailFunds.replace(/\D/g, "")) || undefined);
+    }
+  });
+
+  test.each([
+    ["11966", "open", "2022-07-15T07:00:00.000Z", "2022-09-15T22:00:00.000Z", 5000, 50000],
+    ["11723", "open", "2022-07-13T07:00:00.000Z", "2022-09-24T06:59:59.000Z", undefined, 10000000],
+    ["8201", "closed", "2021-12-21T08:00:00.000Z", "2022-01-11T01:00:00.000Z", 0, 100000],
+    ["11714", "open", "2022-07-12T07:00:00.000Z", undefined, undefined, undefined],
+    ["11534", "announced", "2022-08-08T07:00:00.000Z", undefined, 600000, 3000000],
+    ["9071", "announced", undefined, undefined, 1000000, 20000000],
+  ])("gives the status, dates and amounts of %s", async (id, ...values) => {
+    const { status, application_window: window, funding } = (await read())[id];
+    expect([status, window?.opens_at, window?.closes_at, funding?.amount_min, funding?.amount_max]).toEqual(values);
+  });
+});
+
+describe.skipIf(!existsSync(euHistory))("the EU listings", () => {
+  const on = async (day: string) =>
+    byKey(await documentsOf(`${euHistory}/2026-${day}.json.gz`, { mapping: await example("eu-history") }));
+
+  test("close at 17:00 in Brussels, summer and winter, and lose their jitter", async () => {
+    const first = await on("04-10");
+    expect(first["50129099TOPICSen"].application_window.closes_at).toBe("2026-04-15T15:00:00.000Z");
+    expect(first["50129926TOPICSen"].application_window.closes_at).toBe("2027-12-01T16:00:00.000Z");
+    expect(first["186131PROSPECTSEN"].application_window).toEqual({
+      opens_at: "2026-03-06T09:00:00.000Z",
+      closes_at: "2026-04-23T16:00:00.000Z",
+    });
+    expect((await on("05-10"))["186548PROSPECTSEN"]).toEqual(first["186548PROSPECTSEN"]);
+  });
+});
