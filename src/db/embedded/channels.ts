@@ -1,4 +1,4 @@
-import { stringsOf, typeOf } from "./wire.ts";
+import { sqlOf } from "./wire.ts";
 
 const COMMENTS = String.raw`(?:\s|--[^\n]*\n|/\*[^*]*\*/)*`;
 const LISTEN = new RegExp(String.raw`(?:^|;)${COMMENTS}(un)?listen\b\s*(?:"((?:[^"]|"")+)"|([^\s;]+))`, "gi");
@@ -30,9 +30,4 @@ export class Channels {
     }
     return changes.length > 0;
   }
-}
-
-function sqlOf(request: Buffer) {
-  if (typeOf(request) === "Q") return stringsOf(request)[0] ?? "";
-  return typeOf(request) === "P" ? (stringsOf(request)[1] ?? "") : "";
 }

@@ -2,9 +2,9 @@
 // PgBouncer's transaction pooling.
 import type { Socket } from "node:net";
 import { Channels } from "./channels.ts";
-import { type Listener, type Session, type Settings, SqlError } from "./session.ts";
-import { kindOfOpening, settingsOf } from "./startup.ts";
-import { ClientError, encode, fatal, isOpening, readMessages, stringsOf, typeOf } from "./wire.ts";
+import { type Listener, type Session, SqlError } from "./session.ts";
+import { mayOutlastTransaction, type Settings, settingsOf } from "./settings.ts";
+import { ClientError, encode, fatal, isOpening, kindOfOpening, readMessages, stringsOf, typeOf } from "./wire.ts";
 
 /**
  * PGlite cannot wait for COPY data, and dies of its absence. This CopyFail follows every statement: Postgres turns
@@ -76,7 +76,7 @@ class Client {
 
     const tags = ofType("C").map((reply) => stringsOf(reply)[0] ?? "");
     this.#channels.observe(requests, tags);
-    this.#settingsChanged ||= ofType("S").length > 0 || tags.some((tag) => /^(SET|RESET|DISCARD ALL)$/.test(tag));
+    this.#settingsChanged ||= ofType("S").length > 0 || mayOutlastTransaction(requests, tags);
     const [ready] = ofType("Z").slice(-1);
     if (complete && !ready) throw new Error("Postgres stopped answering");
     if (ready && stringsOf(ready)[0] === "I") this.#finishTurn(ofType("E").length === 0 && tags.at(-1) !== "ROLLBACK");

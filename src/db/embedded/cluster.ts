@@ -1,10 +1,13 @@
-import { existsSync, fsyncSync } from "node:fs";
+import fs from "node:fs";
 import { mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { inspect } from "node:util";
 import { type Extension, PGlite } from "@electric-sql/pglite";
 
 /** The Postgres inside the pinned PGlite. */
 const MAJOR = "19";
+/** How an ordinary SQL error unwinds out of the WebAssembly. */
+const SQL_ERROR_STATUS = 100;
 const FILES_AT_ONCE = 32;
 
 interface Runtime {
@@ -17,7 +20,7 @@ const realFsync: Extension = {
   async setup(_postgres, options) {
     const install = ({ NODEFS }: Runtime) => {
       NODEFS.stream_ops.fsync = ({ nfd }) => {
-        fsyncSync(nfd);
+        fs.fsyncSync(nfd);
         return 0;
       };
     };
@@ -30,7 +33,7 @@ const startParams = [...PGlite.defaultStartParams.filter((flag) => flag !== "-F"
 
 /** Starts Postgres on `directory`, creating it first if need be. The caller holds the lock. */
 export async function openCluster(directory: string): Promise<PGlite> {
-  if (!existsSync(directory)) await createCluster(directory);
+  if (!fs.existsSync(directory)) await createCluster(directory);
   const major = (await readFile(join(directory, "PG_VERSION"), "utf8")).trim();
   if (major !== MAJOR) {
     throw new Error(
@@ -40,12 +43,31 @@ export async function openCluster(directory: string): Promise<PGlite> {
   }
   let complaint = "";
   const onStderr = (line: string) => {
-    if (/FATAL|PANIC/.test(line)) complaint = line;
+    if (!/\] (FATAL|PANIC): /.test(line)) return false;
+    complaint = line;
+    fs.writeSync(2, `${line}\n`);
     return false;
   };
   return PGlite.create(directory, { startParams, extensions: { realFsync }, onStderr }).catch((error) => {
     throw new Error(`Postgres did not start: ${complaint || error.message}`);
   });
+}
+
+/**
+ * PGlite swallows a trap, a stack overflow or a failed fsync and goes on to the next message, which may commit half a
+ * statement. Ending the thread is the one way out that it cannot catch. The next start recovers from the log.
+ */
+export function exitOnCrash({ Module: runtime }: PGlite) {
+  const handleMessage = runtime._PostgresMainLoopOnce;
+  runtime._PostgresMainLoopOnce = () => {
+    try {
+      handleMessage();
+    } catch (error) {
+      if ((error as { status?: number }).status === SQL_ERROR_STATUS) throw error;
+      fs.writeSync(2, `${new Date().toISOString()} Postgres crashed: ${inspect(error)}\n`);
+      process.exit(1);
+    }
+  };
 }
 
 /** The directory appears whole or not at all. */

@@ -1,13 +1,15 @@
 import { once } from "node:events";
 import type { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TidemarkError } from "../../errors.ts";
 import type { Greeting } from "./host.ts";
 import { startHost } from "./launch.ts";
 import { type Layout, prepareLayout } from "./layout.ts";
-import { reachHolder } from "./lock.ts";
+import { reachHolder, tryConnect } from "./lock.ts";
 
 /** An attempt is lost when it meets a host that is just leaving, or one that dies while starting. */
 const ATTEMPTS = 10;
+const RETRY_MS = 50;
 
 export interface Embedded {
   /** For `pg` and `psql`. It depends on the data directory alone. */
@@ -30,8 +32,17 @@ export async function openEmbedded(dataDir: string): Promise<Embedded> {
       if (process.platform === "win32") throw new Error("it needs Unix sockets. Use WSL, or set DATABASE_URL.");
       // Each time, since a cleaner of /tmp may have removed the shortcut to a long path.
       const layout = await prepareLayout(dataDir);
-      if (!link?.readable) link = await attach(layout);
-      return layout.url;
+      for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+        // A new link each time: the old one may not have noticed yet that its host was killed.
+        const previous = link;
+        link = await attach(layout);
+        previous?.destroy();
+        // A dying host drops its socket a moment before its links.
+        if (link && (await answers(layout.socket))) return layout.url;
+        await sleep(attempt * RETRY_MS);
+      }
+      link?.destroy();
+      throw new Error(`its process does not answer. See ${layout.log}.`);
     } catch (error) {
       throw new TidemarkError("UNAVAILABLE", `Cannot open the embedded database in ${dataDir}: ${messageOf(error)}`);
     }
@@ -54,16 +65,20 @@ export async function openEmbedded(dataDir: string): Promise<Embedded> {
 }
 
 /** Returns a connection to the host, which keeps the database open for as long as it lasts. */
-async function attach(layout: Layout): Promise<Socket> {
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const { link, greeting } = (await greet(layout)) ?? (await startAndGreet(layout)) ?? {};
-    if (!link || !greeting) continue;
-    if (!greeting.error) return link.unref();
-    await leave(link);
-    throw new Error(greeting.error);
-  }
-  throw new Error(`its process keeps stopping. See ${layout.log}.`);
+async function attach(layout: Layout): Promise<Socket | undefined> {
+  const { link, greeting } = (await greet(layout)) ?? (await startAndGreet(layout)) ?? {};
+  if (!link || !greeting) return undefined;
+  if (!greeting.error) return link.unref();
+  await leave(link);
+  throw new Error(greeting.error);
 }
+
+/** A full backlog (EAGAIN) means that Postgres is busy with a long statement, not gone. */
+const answers = (path: string) =>
+  tryConnect(path).then(
+    (socket) => !!socket?.destroy(),
+    (error) => error.code === "EAGAIN",
+  );
 
 async function greet(layout: Layout) {
   const link = await reachHolder(layout.socketDir);

@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { createServer, type Socket } from "node:net";
 import { parentPort, workerData } from "node:worker_threads";
 import { serveClient } from "./client.ts";
-import { openCluster } from "./cluster.ts";
+import { exitOnCrash, openCluster } from "./cluster.ts";
 import type { Layout } from "./layout.ts";
 import { maintain } from "./maintenance.ts";
 import { Session } from "./session.ts";
@@ -13,6 +13,7 @@ const MAINTENANCE_MS = 1000;
 
 const layout: Layout = workerData;
 const postgres = await openCluster(layout.cluster);
+exitOnCrash(postgres);
 const session = new Session(postgres);
 
 const sockets = new Set<Socket>();

@@ -3,6 +3,7 @@
 // which leaves this one free to notice that even in the middle of an endless query.
 import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
+import { setFlagsFromString } from "node:v8";
 import { messageOf } from "../../errors.ts";
 import { startEngine } from "./launch.ts";
 import type { Layout } from "./layout.ts";
@@ -23,6 +24,9 @@ let stopping = false;
 process.title = "tidemark-db";
 // A service manager signals every process at once, and the users need the database to finish their work.
 process.on("SIGTERM", () => {});
+
+// V8's default spends the start optimising code that runs only then.
+setFlagsFromString("--wasm-tiering-budget=50000000");
 
 const lock = createServer();
 const claimed = claimLock(layout.socketDir, lock);

@@ -29,5 +29,8 @@ export function startHost(layout: Layout) {
   }
 }
 
+/** Deep recursion must meet Postgres's own limit, which is an ordinary error, before V8's, which PGlite swallows. */
+const resourceLimits = { stackSizeMb: 128 };
+
 export const startEngine = (layout: Layout) =>
-  new Worker(scriptFor("engine"), { eval: true, execArgv: [], workerData: layout });
+  new Worker(scriptFor("engine"), { eval: true, execArgv: [], workerData: layout, resourceLimits });

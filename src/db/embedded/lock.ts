@@ -28,8 +28,13 @@ export async function reachHolder(socketDir: string): Promise<Socket | undefined
   const [name] = (await readdir(lock).catch(ignoring("ENOENT"))) ?? [];
   if (!name) return undefined;
   const path = join(lock, name);
+  const socket = await tryConnect(path);
+  if (!socket) await rm(path, { force: true });
+  return socket;
+}
+
+/** Undefined when nobody listens. */
+export async function tryConnect(path: string): Promise<Socket | undefined> {
   const socket = connect(path);
-  if (await once(socket, "connect").catch(ignoring("ECONNREFUSED", "ECONNRESET", "ENOENT"))) return socket;
-  await rm(path, { force: true });
-  return undefined;
+  return (await once(socket, "connect").catch(ignoring("ECONNREFUSED", "ECONNRESET", "ENOENT"))) && socket;
 }

@@ -1,11 +1,10 @@
 import { type PGlite, protocol } from "@electric-sql/pglite";
 import pg from "pg";
+import type { Settings } from "./settings.ts";
 import { encode, errorField, split, stringsOf, typeOf } from "./wire.ts";
 
 export class SqlError extends Error {}
 
-/** A JSON object of the settings that differ from the defaults. As text, two are quick to compare. */
-export type Settings = string;
 const DEFAULTS: Settings = "{}";
 
 export interface Listener {

@@ -1,6 +1,8 @@
 // As much of Postgres's wire protocol as sharing a session takes. A message is a type byte, a length and a body.
 
 const HEADER = 5;
+const PROTOCOL_MAJOR = 3;
+const CANCEL_REQUEST = 80877102;
 const LARGEST_STARTUP = 10_000;
 const LARGEST_MESSAGE = 256 * 2 ** 20;
 
@@ -38,6 +40,11 @@ export function split(bytes: Buffer) {
 /** The packets that open a connection have no type byte. They are short, so their length starts with a zero. */
 export const isOpening = (message: Buffer) => message[0] === 0;
 
+export function kindOfOpening(packet: Buffer) {
+  if (packet.readUInt16BE(4) === PROTOCOL_MAJOR) return "startup";
+  return packet.readUInt32BE(4) === CANCEL_REQUEST ? "cancel" : "encryption";
+}
+
 /** Whole messages. Chunks are joined only once a message is complete, which keeps large ones linear. */
 export async function* readMessages(chunks: AsyncIterable<Buffer>) {
   let held: Buffer[] = [];
@@ -64,4 +71,9 @@ function sizeOfFirst(bytes: Buffer) {
   if (opening ? size < 8 || size > LARGEST_STARTUP : size < HEADER) throw new ClientError("invalid message length");
   if (size > LARGEST_MESSAGE) throw new ClientError("the embedded database takes messages of up to 256 MiB");
   return size;
+}
+
+export function sqlOf(request: Buffer) {
+  if (typeOf(request) === "Q") return stringsOf(request)[0] ?? "";
+  return typeOf(request) === "P" ? (stringsOf(request)[1] ?? "") : "";
 }
