@@ -17,6 +17,12 @@ export function contentOf(subject: string, document: JsonObject): JsonObject {
   return content;
 }
 
+/** All that `contentOf` leaves out of a catalogue document. */
+export function bookkeepingOf(document: JsonObject): Json {
+  const rules = isJsonObject(document.eligibility) ? (document.eligibility.rules as JsonObject[]) : [];
+  return [document, ...rules].map(({ provenance }) => provenance ?? null);
+}
+
 /** RFC 8785 JSON. */
 export const canonicalJson = (value: Json) => canonicalize(value) as string;
 

@@ -23,6 +23,10 @@ function compact<T extends object>(fields: T, isAbsent: (value: unknown, name: s
   return present as Compact<T>;
 }
 
+/** Keys are sorted, so that equal documents are spelt alike. */
+const sortedEntries = <Value>(object: Record<string, Value>) =>
+  Object.entries(object).sort(([a], [b]) => (a < b ? -1 : 1));
+
 const sortedSet = (values: (string | null | undefined)[]) =>
   [...new Set(values)].filter((value): value is string => Boolean(value)).sort();
 
@@ -59,7 +63,7 @@ function cleanJson(value: unknown, depth: number): Json {
   if (value instanceof Date) return value.toJSON();
   if (Array.isArray(value)) return value.map((item) => cleanJson(item, depth + 1));
   if (!isJsonObject(value)) throw new RangeError(`holds ${String(value)}, which JSON cannot`);
-  const present = Object.entries(value).filter(([, item]) => item !== null && item !== undefined);
+  const present = sortedEntries(value).filter(([, item]) => item !== null && item !== undefined);
   return Object.fromEntries(present.map(([name, item]) => [cleanText(name), cleanJson(item, depth + 1)]));
 }
 
@@ -81,7 +85,7 @@ const texts = z
   })
   .transform((byLanguage, context) => {
     const present: Record<string, string> = {};
-    for (const [language, value] of Object.entries(byLanguage)) {
+    for (const [language, value] of sortedEntries(byLanguage)) {
       const code = language.toLowerCase();
       if (!value) continue;
       if (present[code] && present[code] !== value) context.addIssue(`has two different texts for ${code}`);

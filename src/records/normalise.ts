@@ -40,9 +40,12 @@ function describe(issue: z.core.$ZodIssue): string {
 export function normalise(subject: CatalogueSubject, source: string, input: unknown): CatalogueDocument {
   const parsed = subject.schema.safeParse(input);
   if (!parsed.success) throw invalid(parsed.error.issues.slice(0, 5).map(describe).join("; "));
-  const document = parsed.data as CatalogueDocument & { related_ids?: string[] };
-  document.id = recordId(source, document.id ?? "");
-  document.status ??= document.application_window?.opens_at ? "announced" : "open";
+  const { id = "", status, ...fields } = parsed.data as Partial<CatalogueDocument>;
+  const document = {
+    id: recordId(source, id),
+    status: status ?? (fields.application_window?.opens_at ? "announced" : "open"),
+    ...fields,
+  } as CatalogueDocument & { related_ids?: string[] };
   if (document.related_ids) {
     const ids = document.related_ids.map((related) => (related.includes(":") ? related : `${source}:${related}`));
     document.related_ids = [...new Set(ids)].sort();

@@ -1,0 +1,270 @@
+-- Sources, and the two subjects that ship with Tidemark.
+
+CREATE TABLE tidemark.source (
+  id text COLLATE "C" PRIMARY KEY,
+  subject text NOT NULL REFERENCES tidemark.subject,
+  enabled boolean NOT NULL DEFAULT true,
+  -- When the last imported listing was read.
+  last_import_at timestamptz(3),
+  -- Until then the clock leaves the source to a replay.
+  replaying_until timestamptz(3),
+  last_pull_at timestamptz(3),
+  last_error text,
+  last_error_at timestamptz(3),
+  pull_state jsonb
+);
+
+-- Records that complete listings have lacked, while their grace period runs.
+CREATE TABLE tidemark.absence (
+  record_id text COLLATE "C" PRIMARY KEY,
+  since timestamptz(3) NOT NULL
+);
+
+-- The deadlines for which closing_soon has fired.
+CREATE TABLE tidemark.warning (
+  record_id text COLLATE "C",
+  closes_at timestamptz(3),
+  PRIMARY KEY (record_id, closes_at)
+);
+
+-- A document without its bookkeeping.
+CREATE FUNCTION tidemark.content(document jsonb) RETURNS jsonb LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+BEGIN
+  IF document @? '$.eligibility.rules[*].provenance' THEN
+    document := jsonb_set(document, '{eligibility,rules}', (
+      SELECT jsonb_agg(rule - 'provenance') FROM jsonb_array_elements(document #> '{eligibility,rules}') rule));
+  END IF;
+  RETURN document - 'provenance';
+END $$;
+
+-- Checks a value written by hand against a shape, and spells it as the importer would. Null if it is empty.
+-- A shape is a type's name, [shape] for a set, or {field: shape}, where "*" is any language and "!" lists
+-- the required fields.
+CREATE FUNCTION tidemark.conform(path text, value jsonb, shape jsonb) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  kind text := CASE jsonb_typeof(shape) WHEN 'string' THEN shape #>> '{}' ELSE jsonb_typeof(shape) END;
+  words text;
+  instant timestamptz;
+  field text;
+  conformed jsonb;
+  problem text;
+BEGIN
+  IF value IS NULL OR value = 'null' THEN
+    RETURN NULL;
+  ELSIF kind <> 'any' AND jsonb_typeof(value) <> replace(kind, 'instant', 'string') THEN
+    problem := format('expected %s, received %s', kind, jsonb_typeof(value));
+  ELSIF kind IN ('any', 'number') THEN
+    IF value @? 'strict $.**{33 to last}' THEN
+      problem := 'is nested more than 32 levels deep';
+    ELSIF value @? 'strict $.** ? (@.type() == "number" && @.abs() > 1.7e308)' THEN
+      problem := 'holds a number too large for JSON';
+    END IF;
+    conformed := jsonb_strip_nulls(value);
+  ELSIF kind = 'string' THEN
+    conformed := to_jsonb(nullif(normalize(btrim(value #>> '{}', E' \t\r\n\u00a0')), ''));
+  ELSIF kind = 'instant' THEN
+    words := value #>> '{}';
+    IF words ~* '^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?))?$' THEN
+      instant := words || CASE length(words) WHEN 10 THEN 'T00:00Z' ELSE '' END;
+    END IF;
+    IF instant >= '0001-01-01Z' AND instant < '10000-01-01Z' THEN
+      conformed := to_jsonb(tidemark.iso(instant));
+    ELSE
+      problem := format('must be a date, or a time with its zone such as 2026-03-04T17:00:00+01:00; got %s', value);
+    END IF;
+  ELSIF kind = 'array' THEN
+    SELECT jsonb_agg(item ORDER BY key), CASE WHEN count(*) > count(DISTINCT key) THEN 'has one id twice' END
+    INTO conformed, problem
+    FROM (SELECT DISTINCT item, coalesce(item ->> 'id', item #>> '{}') COLLATE "C" AS key
+          FROM jsonb_array_elements(value) given, tidemark.conform(path || '[]', given, shape -> 0) item
+          WHERE item IS NOT NULL) items;
+  ELSE
+    FOR field IN SELECT jsonb_object_keys(value) LOOP
+      IF field = '!' OR NOT (shape ? field AND field <> '*' OR shape ? '*' AND field ~ '^[a-z]{2,3}(-[a-z0-9]{1,8})*$') THEN
+        RAISE '%.%: is not a known %', path, field, CASE WHEN shape ? '*' THEN 'language code, such as en' ELSE 'field' END
+          USING ERRCODE = 'check_violation';
+      END IF;
+      conformed := coalesce(conformed, '{}') || jsonb_build_object(
+        field, tidemark.conform(path || '.' || field, value -> field, coalesce(shape -> field, shape -> '*')));
+    END LOOP;
+    conformed := nullif(jsonb_strip_nulls(conformed), '{}');
+    IF shape ? '!' AND NOT conformed ?& ARRAY(SELECT jsonb_array_elements_text(shape -> '!')) THEN
+      problem := format('needs %s', shape -> '!');
+    END IF;
+  END IF;
+  IF problem IS NOT NULL THEN
+    RAISE '%: %', path, problem USING ERRCODE = 'check_violation';
+  END IF;
+  RETURN conformed;
+END $$;
+
+-- Creates a source on its first record, and keeps it from being disabled until the writer commits.
+CREATE FUNCTION tidemark.admit(source_id text, subject_name text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  known tidemark.source;
+BEGIN
+  IF NOT EXISTS (SELECT FROM tidemark.source WHERE id = source_id) THEN
+    INSERT INTO tidemark.source (id, subject) VALUES (source_id, subject_name) ON CONFLICT DO NOTHING;
+  END IF;
+  SELECT * INTO known FROM tidemark.source WHERE id = source_id FOR KEY SHARE;
+  IF known.subject <> subject_name THEN
+    RAISE 'Source % feeds the subject %, not %. Use another source id.', source_id, known.subject, subject_name
+      USING ERRCODE = 'TM001';
+  ELSIF NOT known.enabled THEN
+    RAISE 'Source % is disabled. Run `tidemark source enable %` first.', source_id, source_id USING ERRCODE = 'TM001';
+  END IF;
+END $$;
+
+-- Makes a catalogue subject of a table: gives it `tidemark.document(row)` and its triggers.
+-- `own_shapes` has the shape of each field that the table adds to the shared ones.
+CREATE PROCEDURE tidemark.install_subject(subject text, own_shapes jsonb) LANGUAGE plpgsql AS $install$
+DECLARE
+  shapes jsonb := own_shapes || '{
+    "titles": {"*": "string"}, "descriptions": {"*": "string"}, "status": "string", "issuer": "string",
+    "regions": ["string"], "topics": ["string"], "url": "string",
+    "application_window": {"opens_at": "instant", "closes_at": "instant", "deadlines": ["instant"]},
+    "provenance": {"first_seen_at": "instant", "last_checked_at": "instant", "content_hash": "string", "fields": "any"}
+  }';
+  document_fields text;
+  defaulting text;
+  conforming text;
+  operation text;
+BEGIN
+  INSERT INTO tidemark.subject (name, public) VALUES (subject, true);
+
+  SELECT
+    string_agg(format('%L, ' || CASE jsonb_typeof(shape)
+      WHEN 'string' THEN CASE shape WHEN '"instant"' THEN 'tidemark.iso(r.%1$I)' ELSE 'r.%1$I' END
+      ELSE 'nullif(r.%1$I, ''{}'')' END, field), ', '),
+    string_agg(format('NEW.%1$I := coalesce(NEW.%1$I, ''{}'');', field), E'\n') FILTER (WHERE jsonb_typeof(shape) <> 'string'),
+    string_agg(format('IF NEW.%1$I IS DISTINCT FROM OLD.%1$I THEN NEW.%1$I := %2$s; END IF;', field, format(
+      CASE jsonb_typeof(shape)
+        WHEN 'object' THEN 'coalesce(%s, ''{}'')'
+        WHEN 'array' THEN 'ARRAY(SELECT jsonb_array_elements_text(%s))'
+        ELSE '%s #>> ''{}''' END,
+      format('tidemark.conform(%1$L, to_jsonb(NEW.%1$I), %2$L)', field, shape))), E'\n')
+  INTO document_fields, defaulting, conforming
+  FROM jsonb_each(shapes) AS fields (field, shape);
+
+  EXECUTE format($code$
+    CREATE FUNCTION tidemark.document(r tidemark.%1$I) RETURNS jsonb LANGUAGE sql STABLE
+    AS $$ SELECT jsonb_strip_nulls(jsonb_build_object('id', r.id, %2$s)) $$;
+
+    CREATE FUNCTION tidemark.%1$s_prepare() RETURNS trigger LANGUAGE plpgsql
+    SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    BEGIN
+      %3$s
+      IF tidemark.setting('cause') IS NULL THEN
+        IF NEW.id <> OLD.id THEN
+          RAISE 'id: is stable for life. Insert the new record and delete the old one.' USING ERRCODE = 'check_violation';
+        END IF;
+        %4$s
+        IF tidemark.document(NEW) IS DISTINCT FROM tidemark.document(OLD) THEN
+          IF octet_length(tidemark.document(NEW)::text) > 1000000 THEN
+            RAISE 'A record holds at most 1 MB of JSON.' USING ERRCODE = 'check_violation';
+          END IF;
+          NEW.listed_hash := NULL;
+        END IF;
+        IF NEW.status IS DISTINCT FROM OLD.status THEN
+          NEW.declared_status := NEW.status;
+        END IF;
+        IF (NEW.status, NEW.declared_status, NEW.application_window)
+            IS DISTINCT FROM (OLD.status, OLD.declared_status, OLD.application_window) THEN
+          NEW.due_at := 'epoch';
+        END IF;
+      END IF;
+      NEW.updated_at := CASE
+        WHEN TG_OP = 'UPDATE' AND tidemark.content(tidemark.document(NEW)) = tidemark.content(tidemark.document(OLD))
+        THEN OLD.updated_at ELSE greatest(tidemark.write_time(), OLD.updated_at) END;
+      RETURN NEW;
+    END $$;
+
+    CREATE TRIGGER prepare BEFORE INSERT OR UPDATE ON tidemark.%1$I
+      FOR EACH ROW EXECUTE FUNCTION tidemark.%1$s_prepare();
+
+    -- Plans outlive the table sizes they were made for, so every join is held to an index look-up.
+    CREATE FUNCTION tidemark.%1$s_version() RETURNS trigger LANGUAGE plpgsql
+    SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+    BEGIN
+      IF TG_OP = 'INSERT' THEN
+        PERFORM tidemark.admit(source, %1$L) FROM (SELECT DISTINCT source FROM written) sources;
+      END IF;
+      %5$s
+      RETURN NULL;
+    END $$;
+
+    CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.%1$I
+      EXECUTE FUNCTION tidemark.refuse('it would leave no history; use DELETE');
+  $code$, subject, document_fields, defaulting, conforming, tidemark.versioning_code(
+    subject,
+    format('SELECT written.id, present.document, written.declared_status FROM written LEFT JOIN LATERAL (
+      SELECT tidemark.document(r) AS document FROM tidemark.%I r WHERE r.id = written.id OFFSET 0) present ON true', subject),
+    'tidemark.content(touched.document) = tidemark.content(last.document)'));
+
+  FOREACH operation IN ARRAY '{insert,update,delete}'::text[] LOOP
+    EXECUTE format(
+      'CREATE TRIGGER version_%2$s AFTER %2$s ON tidemark.%1$I REFERENCING %3$s TABLE AS written
+       EXECUTE FUNCTION tidemark.%1$s_version()', subject, operation, CASE operation WHEN 'delete' THEN 'OLD' ELSE 'NEW' END);
+  END LOOP;
+
+  EXECUTE format('CREATE INDEX %1$s_due ON tidemark.%1$I (due_at) WHERE due_at IS NOT NULL', subject);
+END $install$;
+
+-- The columns that every catalogue subject has. Only a pattern for the tables below.
+CREATE TABLE tidemark.catalogue_record (
+  id text COLLATE "C" PRIMARY KEY CONSTRAINT id_is_source_colon_key
+    CHECK (id ~ '^[a-z0-9][a-z0-9_-]*:[^\x01-\x1f\x7f-\x9f]+$' AND strpos(id, ':') <= 64 AND octet_length(id) <= 564),
+  source text COLLATE "C" NOT NULL GENERATED ALWAYS AS (split_part(id, ':', 1)) STORED,
+  status text NOT NULL DEFAULT 'open' CONSTRAINT status_is_known CHECK (status IN ('announced', 'open', 'closed', 'cancelled')),
+  -- What the source or a SQL writer last said, before the clock had its say.
+  declared_status text NOT NULL DEFAULT 'open'
+    CONSTRAINT declared_status_is_known CHECK (declared_status IN ('announced', 'open', 'closed', 'cancelled')),
+  -- When the clock must look at the record again.
+  due_at timestamptz(3),
+  updated_at timestamptz(3) NOT NULL DEFAULT now(),
+  -- Of the document as its source last listed it. Lets the importer skip it unread.
+  listed_hash text,
+  -- Text, because a cast to a time is not immutable. It sorts the same.
+  closes_at text COLLATE "C" GENERATED ALWAYS AS (application_window ->> 'closes_at') STORED,
+  regions text[] NOT NULL DEFAULT '{}',
+  topics text[] NOT NULL DEFAULT '{}',
+  issuer text,
+  url text,
+  application_window jsonb NOT NULL DEFAULT '{}',
+  titles jsonb NOT NULL CONSTRAINT has_a_title CHECK (titles <> '{}'),
+  descriptions jsonb NOT NULL DEFAULT '{}',
+  provenance jsonb NOT NULL DEFAULT '{}'
+);
+
+CREATE TABLE tidemark.subsidy (
+  LIKE tidemark.catalogue_record INCLUDING ALL,
+  instrument_type text,
+  funding jsonb NOT NULL DEFAULT '{}',
+  eligibility jsonb NOT NULL DEFAULT '{}',
+  amount double precision GENERATED ALWAYS AS (coalesce(funding -> 'amount_max', funding -> 'amount_min')::float8) STORED
+);
+
+CALL tidemark.install_subject('subsidy', '{
+  "instrument_type": "string",
+  "funding": {"amount_min": "number", "amount_max": "number", "budget_total": "number", "rate_max": "number", "currency": "string"},
+  "eligibility": {"rules": [
+    {"!": ["id"], "id": "string", "field": "string", "operator": "string", "value": "any", "text": "string", "provenance": "any"}
+  ]}
+}');
+
+CREATE TABLE tidemark.notice (
+  LIKE tidemark.catalogue_record INCLUDING ALL,
+  notice_type text,
+  contract_nature text,
+  published_at timestamptz(3),
+  estimated_value jsonb NOT NULL DEFAULT '{}',
+  related_ids text[] NOT NULL DEFAULT '{}',
+  amount double precision GENERATED ALWAYS AS ((estimated_value -> 'amount')::float8) STORED
+);
+
+CALL tidemark.install_subject('notice', '{
+  "notice_type": "string", "contract_nature": "string", "published_at": "instant", "related_ids": ["string"],
+  "estimated_value": {"!": ["amount", "currency"], "amount": "number", "currency": "string"}
+}');
+
+DROP TABLE tidemark.catalogue_record;

@@ -1,0 +1,27 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { Command } from "commander";
+import { explainFailure } from "../db/failures.ts";
+import { messageOf } from "../errors.ts";
+import { importCommand } from "./import.ts";
+import { sourceCommand } from "./source.ts";
+import { tickCommand } from "./tick.ts";
+
+const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
+
+const program = new Command("tidemark")
+  .description(description)
+  .version(version)
+  .addCommand(importCommand)
+  .addCommand(tickCommand)
+  .addCommand(sourceCommand);
+
+// A reader such as `head` may stop early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(process.env.TIDEMARK_DEBUG ? error : `tidemark: ${messageOf(explainFailure(error))}`);
+  process.exitCode = 1;
+}

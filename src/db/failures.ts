@@ -1,0 +1,24 @@
+import { invalid, messageOf, TidemarkError } from "../errors.ts";
+
+const LOST_STATE = /^(08|57P0|53300$|ECONN|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENOENT)/;
+const LOST_MESSAGE = /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying)/;
+
+export const sqlStateOf = (error: unknown) => (error as { code?: string } | undefined)?.code ?? "";
+
+/** Turns the database's failures that a user can act on into Tidemark's errors. */
+export function explainFailure(error: unknown): unknown {
+  if (error instanceof TidemarkError) return error;
+  // Raised by Tidemark's own SQL, with a message for users.
+  if (sqlStateOf(error) === "TM001") return invalid(messageOf(error));
+  if (LOST_STATE.test(sqlStateOf(error)) || LOST_MESSAGE.test(messageOf(error))) {
+    const lost = new TidemarkError("UNAVAILABLE", "The database is unavailable. Try again shortly.");
+    return Object.assign(lost, { cause: error });
+  }
+  if (sqlStateOf(error) === "40P01") {
+    return new TidemarkError(
+      "UNAVAILABLE",
+      "Another writer held the same records, and nothing was written. Try again.",
+    );
+  }
+  return error;
+}

@@ -1,0 +1,64 @@
+import { hash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { invalid } from "../errors.ts";
+import type { Connections } from "./connections.ts";
+import { sqlStateOf } from "./failures.ts";
+import { onlyRow, type Sql } from "./sql.ts";
+
+const FOLDER = new URL("../../prisma/migrations/", import.meta.url);
+
+type Migration = { name: string; checksum: string; sql: string };
+
+const readMigrations = (): Migration[] =>
+  readdirSync(FOLDER)
+    .filter((name) => /^\d{4}_/.test(name))
+    .sort()
+    .map((name) => {
+      // Git may check the files out with either line ending.
+      const sql = readFileSync(new URL(`${name}/migration.sql`, FOLDER), "utf8").replaceAll("\r\n", "\n");
+      return { name, sql, checksum: hash("sha256", sql) };
+    });
+
+async function unapplied(sql: Sql, migrations: Migration[]): Promise<Migration[]> {
+  const { exists } = await onlyRow(
+    sql.query<{ exists: boolean }>(
+      "SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'tidemark' AND tablename = 'migration')",
+    ),
+  );
+  const applied = exists ? await sql.query<Migration>("SELECT name, checksum FROM tidemark.migration") : [];
+  for (const { name, checksum } of applied) {
+    const known = migrations.find((migration) => migration.name === name);
+    if (!known) throw invalid(`A newer release of Tidemark migrated this database (${name}). Upgrade Tidemark.`);
+    if (known.checksum !== checksum) {
+      throw invalid(`Migration ${name} differs from the one this database ran. Reinstall the release that made it.`);
+    }
+  }
+  return migrations.filter(({ name }) => !applied.some((migration) => migration.name === name));
+}
+
+async function apply(tx: Sql, migrations: Migration[]): Promise<void> {
+  await tx.query("SELECT pg_advisory_xact_lock(hashtext('tidemark.migration'))");
+  // IF NOT EXISTS would need the right to create schemas even when an administrator has made this one.
+  await tx.query(`
+    DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'tidemark') THEN CREATE SCHEMA tidemark; END IF; END $$;
+    CREATE TABLE IF NOT EXISTS tidemark.migration (
+      name text PRIMARY KEY, checksum text NOT NULL, applied_at timestamptz(3) NOT NULL DEFAULT now())`);
+  for (const { name, checksum, sql } of await unapplied(tx, migrations)) {
+    await tx.query(sql);
+    await tx.query("INSERT INTO tidemark.migration (name, checksum) VALUES ($1, $2)", [name, checksum]);
+  }
+}
+
+/** Brings the `tidemark` schema up to date, all or nothing. */
+export async function migrate(db: Connections): Promise<void> {
+  const migrations = readMigrations();
+  try {
+    if ((await unapplied(db, migrations)).length) await db.transaction((tx) => apply(tx, migrations));
+  } catch (error) {
+    if (sqlStateOf(error) !== "42501") throw error;
+    throw invalid(
+      `This database role cannot set up the tidemark schema (${(error as Error).message}). ` +
+        "Grant it CREATE on the database, or make it the owner of that schema.",
+    );
+  }
+}

@@ -1,0 +1,73 @@
+import { TidemarkError } from "../errors.ts";
+import type { FeedEvent } from "./event.ts";
+import { startOf } from "./locate.ts";
+import type { FeedArguments } from "./page.ts";
+import { resyncRequired } from "./position.ts";
+import { readEvents, select } from "./read.ts";
+import type { Selection } from "./selection.ts";
+import type { Sight, View } from "./view.ts";
+import type { Views } from "./views.ts";
+
+const BATCH_SIZE = 100;
+
+export interface Batch {
+  events: FeedEvent[];
+  /** The view that they were read through. */
+  view: View;
+}
+
+/**
+ * A reader of the feed that waits at its end. It holds a position and nothing else, so backlog and live
+ * events come the same way and a slow reader only falls behind.
+ */
+export class Follower {
+  position: number;
+  readonly #views: Views;
+  readonly #selection: Selection;
+  readonly #start: Pick<View, "epoch"> & Pick<Sight, "isAdmin">;
+  readonly #unwatch: () => void;
+  #wake: (() => void) | undefined;
+  #closed = false;
+
+  static async start(views: Views, sight: Sight, { filter, since, after }: FeedArguments): Promise<Follower> {
+    const selection = select(sight, filter, since);
+    const position = await startOf(sight.view, after ?? undefined, selection.since, sight.view.head);
+    return new Follower(views, sight, selection, position);
+  }
+
+  private constructor(views: Views, { view, isAdmin }: Sight, selection: Selection, position: number) {
+    this.position = position;
+    this.#views = views;
+    this.#selection = selection;
+    this.#start = { epoch: view.epoch, isAdmin };
+    this.#unwatch = views.watch(() => this.#wake?.());
+  }
+
+  /** The next events, once there are any. Undefined after `close`. */
+  async next(): Promise<Batch | undefined> {
+    while (!this.#closed) {
+      const view = this.#views.latest;
+      if (view.epoch !== this.#start.epoch) {
+        throw new TidemarkError("UNAVAILABLE", "The database was restored. Subscribe again from your cursor.");
+      }
+      if (this.position < view.base.seq) throw resyncRequired("This subscription fell behind the retained events.");
+      if (this.position >= view.head.seq) {
+        await new Promise<void>((resolve) => {
+          this.#wake = resolve;
+        });
+        continue;
+      }
+      const range = { after: this.position, through: view.head.seq };
+      const events = await readEvents({ view, isAdmin: this.#start.isAdmin }, this.#selection, range, BATCH_SIZE);
+      this.position = events[BATCH_SIZE - 1]?.seq ?? range.through;
+      if (events.length && !this.#closed) return { events, view };
+    }
+    return undefined;
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#unwatch();
+    this.#wake?.();
+  }
+}

@@ -1,0 +1,48 @@
+import { onlyRow } from "../db/sql.ts";
+import { invalidCursor } from "../history/cursor.ts";
+import type { Instant } from "../records/time.ts";
+import { type Position, type PublishedPosition, readFeedCursor, resyncRequired } from "./position.ts";
+import type { View } from "./view.ts";
+
+/** Checks that a position is one of this feed, and that all events after it are retained. */
+export async function verifyPosition(view: View, { seq, nonce }: Position): Promise<PublishedPosition> {
+  if (seq < view.base.seq) throw resyncRequired("This cursor is older than the retained events.");
+  const end = [view.base, view.head].find((position) => position.seq === seq);
+  const [found] = end ? [end] : seq < view.head.seq ? await view.events.getMany([seq]) : [];
+  if (found?.nonce !== nonce) throw resyncRequired("This cursor is from another database, or from before a restore.");
+  return found;
+}
+
+export async function seqOfCursor(view: View, cursor: string): Promise<number> {
+  const position = readFeedCursor(cursor);
+  if (!position) throw invalidCursor("the feed");
+  return (await verifyPosition(view, position)).seq;
+}
+
+/** The position just before the first retained event that was published at or after an instant. */
+export async function seqBefore(view: View, instant: Instant): Promise<number> {
+  const { seq } = await onlyRow(
+    view.db.lookup<{ seq: number | null }>(
+      `SELECT min(seq) - 1 AS seq FROM (SELECT seq FROM tidemark.event WHERE published_at =
+         (SELECT min(published_at) FROM tidemark.event WHERE published_at >= $1) OFFSET 0) publication`,
+      [instant],
+    ),
+  );
+  return Math.min(seq ?? view.head.seq, view.head.seq);
+}
+
+/** Where a reader with these arguments starts; with neither, at `otherwise`. */
+export async function startOf(view: View, after: string | undefined, since: Instant | undefined, otherwise: Position) {
+  if (after !== undefined) {
+    const seq = await seqOfCursor(view, after);
+    return since && seq < view.head.seq ? Math.max(seq, await seqBefore(view, since)) : seq;
+  }
+  if (!since) return otherwise.seq;
+  if (view.prunedOccurredAt && since <= view.prunedOccurredAt) {
+    throw resyncRequired(
+      `This since reaches into pruned events, the last of which occurred at ${view.prunedOccurredAt}.`,
+    );
+  }
+  // No event is published before it occurs.
+  return Math.max(view.base.seq, await seqBefore(view, since));
+}

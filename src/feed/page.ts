@@ -1,0 +1,49 @@
+import { cutPage, type PageArguments, pageDirection } from "../history/page-size.ts";
+import type { Instant } from "../records/time.ts";
+import type { FeedEvent } from "./event.ts";
+import { seqOfCursor, startOf } from "./locate.ts";
+import { feedCursor, type Position } from "./position.ts";
+import { readEvents, select } from "./read.ts";
+import type { ChangeFilter } from "./selection.ts";
+import type { Sight, View } from "./view.ts";
+
+export interface FeedArguments {
+  filter?: ChangeFilter | null;
+  since?: Instant | null;
+  after?: string | null;
+}
+
+export interface FeedPage {
+  events: FeedEvent[];
+  hasNextPage: boolean;
+  hasPreviousPage: boolean;
+  endCursor: string;
+}
+
+export function cursorOf(event: FeedEvent): string {
+  event.cursor ??= feedCursor(event);
+  return event.cursor;
+}
+
+async function positionAt(view: View, seq: number): Promise<Position> {
+  if (seq <= view.base.seq) return view.base;
+  return seq === view.head.seq ? view.head : ((await view.events.getMany([seq]))[0] as Position);
+}
+
+export async function readFeedPage(sight: Sight, args: FeedArguments & PageArguments): Promise<FeedPage> {
+  const { view } = sight;
+  const { size, backwards } = pageDirection(args);
+  const selection = select(sight, args.filter, args.since);
+  const after = await startOf(view, args.after ?? undefined, selection.since, view.base);
+  const through = args.before == null ? view.head.seq : Math.max(after, (await seqOfCursor(view, args.before)) - 1);
+  const { rows, hasMore } = cutPage(await readEvents(sight, selection, { after, through }, size + 1, backwards), size);
+  const events = backwards ? rows.reverse() : rows;
+  const last = events.at(-1);
+  return {
+    events,
+    hasNextPage: backwards ? args.before != null : hasMore,
+    hasPreviousPage: backwards ? hasMore : args.after != null && after > view.base.seq,
+    // An empty page moves its reader past the events that the filter refused.
+    endCursor: last ? cursorOf(last) : feedCursor(await positionAt(view, hasMore && !backwards ? after : through)),
+  };
+}

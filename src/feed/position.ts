@@ -1,0 +1,23 @@
+import { TidemarkError } from "../errors.ts";
+import { encodeCursor, matchCursor } from "../history/cursor.ts";
+import type { Instant } from "../records/time.ts";
+
+/** A place in the feed, and the proof that it is this feed. */
+export interface Position {
+  seq: number;
+  nonce: string;
+}
+
+export interface PublishedPosition extends Position {
+  publishedAt: Instant;
+}
+
+export const feedCursor = ({ seq, nonce }: Position) => encodeCursor("f", seq, nonce);
+
+export function readFeedCursor(cursor: string): Position | undefined {
+  const [seq, nonce] = matchCursor(cursor, /^f\.(\d{1,15})\.([0-9a-f]{12})$/) ?? [];
+  return nonce ? { seq: Number(seq), nonce } : undefined;
+}
+
+export const resyncRequired = (cause: string) =>
+  new TidemarkError("RESYNC_REQUIRED", `${cause} Start again without it, and rebuild any copy with a full sync.`);

@@ -1,0 +1,25 @@
+import type { Instant } from "../records/time.ts";
+import type { PublishedPosition } from "./position.ts";
+
+/** What one snapshot says of the feed's ends and of what may be served. */
+export interface FeedState {
+  head: PublishedPosition;
+  /** The last pruned event, or position 0. */
+  base: PublishedPosition;
+  prunedOccurredAt: Instant | null;
+  publicSubjects: string[];
+  privateSubjects: string[];
+  disabledSources: string[];
+  /** Changes when a dump is restored. */
+  tableId: number;
+}
+
+/** A `FeedState`, as JSON, from a feed row named `feed`. */
+export const STATE_SQL = `json_build_object(
+  'head', json_build_object('seq', feed.head_seq, 'nonce', feed.head_nonce, 'publishedAt', tidemark.iso(feed.head_published_at)),
+  'base', json_build_object('seq', feed.base_seq, 'nonce', feed.base_nonce, 'publishedAt', tidemark.iso(feed.base_published_at)),
+  'prunedOccurredAt', tidemark.iso(feed.pruned_occurred_at),
+  'publicSubjects', ARRAY(SELECT name FROM tidemark.subject WHERE public),
+  'privateSubjects', ARRAY(SELECT name FROM tidemark.subject WHERE NOT public),
+  'disabledSources', ARRAY(SELECT id FROM tidemark.source WHERE NOT enabled),
+  'tableId', feed.tableoid::bigint)`;

@@ -1,0 +1,56 @@
+import type { Parameters } from "../db/sql.ts";
+import { invalid } from "../errors.ts";
+import { isCatalogueSubject } from "../records/document.ts";
+import { type RecordFilter, tidyFilter } from "../records/filter.ts";
+
+type Facet = "source" | "status" | "regions" | "topics" | "instrumentType" | "closesAt" | "amount";
+
+/** The SQL for each thing that a filter asks of a record. */
+export type Facets = Record<Facet, string>;
+
+export const tableFacets = (table: string): Facets => ({
+  source: `${table}.source`,
+  status: `${table}.status`,
+  regions: `${table}.regions`,
+  topics: `${table}.topics`,
+  instrumentType: `${table}.instrument_type`,
+  closesAt: `${table}.closes_at`,
+  amount: `${table}.amount`,
+});
+
+export const versionFacets = (version: string): Facets => ({
+  source: `split_part(${version}.record_id, ':', 1)`,
+  status: `(${version}.document ->> 'status')`,
+  regions: `ARRAY(SELECT jsonb_array_elements_text(${version}.document -> 'regions'))`,
+  topics: `ARRAY(SELECT jsonb_array_elements_text(${version}.document -> 'topics'))`,
+  instrumentType: `(${version}.document ->> 'instrument_type')`,
+  closesAt: `(${version}.document #>> '{application_window,closes_at}') COLLATE "C"`,
+  amount: `coalesce(${version}.document #> '{funding,amount_max}', ${version}.document #> '{funding,amount_min}',
+    ${version}.document #> '{estimated_value,amount}')::float8`,
+});
+
+/** The condition that a filter sets on records of a subject. */
+export function filterSql(subject: string, given: RecordFilter, facets: Facets, parameters: Parameters): string {
+  const filter = tidyFilter(given);
+  if (!isCatalogueSubject(subject) && Object.keys(filter).length) {
+    throw invalid(`Filters apply to subsidies and notices. Leave filter out for ${subject}.`);
+  }
+  if (filter.instrumentTypes && subject !== "subsidy") throw invalid("Only subsidies have instrumentTypes.");
+  // With = in place of ANY, an index on the column can give the order too.
+  const oneOf = (facet: string, values: string[]) =>
+    values.length === 1
+      ? `${facet} = ${parameters.add(values[0])}`
+      : `${facet} = ANY (${parameters.add(values)}::text[])`;
+  const { sources, statuses, instrumentTypes, regions, topics, closesAfter, closesBefore, amountAtLeast } = filter;
+  const conditions = [
+    sources && oneOf(facets.source, sources),
+    statuses && oneOf(facets.status, statuses),
+    instrumentTypes && oneOf(facets.instrumentType, instrumentTypes),
+    regions && `${facets.regions} && ${parameters.add(regions)}::text[]`,
+    topics && `${facets.topics} && ${parameters.add(topics)}::text[]`,
+    closesAfter && `${facets.closesAt} >= ${parameters.add(closesAfter)}`,
+    closesBefore && `${facets.closesAt} < ${parameters.add(closesBefore)}`,
+    typeof amountAtLeast === "number" && `${facets.amount} >= ${parameters.add(amountAtLeast)}`,
+  ];
+  return conditions.filter(Boolean).join(" AND ") || "true";
+}

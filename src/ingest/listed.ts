@@ -1,0 +1,57 @@
+import { hash } from "node:crypto";
+import { invalid } from "../errors.ts";
+import { bookkeepingOf, contentOf } from "../records/content.ts";
+import { type CatalogueDocument, isJsonObject } from "../records/document.ts";
+import { MAX_RECORD_BYTES } from "../records/fields.ts";
+import { normalise, recordId } from "../records/normalise.ts";
+import type { CatalogueSubject } from "../records/subject.ts";
+import type { Entry } from "./listing.ts";
+
+/** A valid record of a listing. */
+export interface Listed {
+  bytes: number;
+  id: string;
+  /** With its declared status. */
+  document: CatalogueDocument;
+  place: string;
+  /** `<content> <bookkeeping>`. Equal hashes mean there is nothing to write. */
+  hash: string;
+}
+
+/** An import that only says "checked again" writes nothing. */
+export function withoutLastCheck(document: CatalogueDocument): CatalogueDocument {
+  if (!document.provenance?.last_checked_at) return document;
+  const { provenance: { last_checked_at: _checked, ...provenance } = {}, ...rest } = document;
+  return Object.keys(provenance).length ? { ...rest, provenance } : rest;
+}
+
+const shortHash = (text: string) => hash("sha256", text, "base64").slice(0, 22);
+
+export const sameListedContent = (a: string, b: string) => a.split(" ")[0] === b.split(" ")[0];
+
+export function readEntry(subject: CatalogueSubject, source: string, entry: Entry): Listed {
+  if (entry.problem) throw invalid(entry.problem);
+  const document = normalise(subject, source, entry.document);
+  const content = JSON.stringify(contentOf(subject.name, document));
+  const bookkeeping = JSON.stringify(bookkeepingOf(withoutLastCheck(document)));
+  const bytes = Buffer.byteLength(content) + Buffer.byteLength(bookkeeping);
+  if (bytes > MAX_RECORD_BYTES)
+    throw invalid(`is ${bytes} bytes of JSON, and a record holds at most ${MAX_RECORD_BYTES}`);
+  return {
+    bytes,
+    id: document.id,
+    document,
+    place: entry.place,
+    hash: `${shortHash(content)} ${shortHash(bookkeeping)}`,
+  };
+}
+
+/** The id of an entry, valid or not, if it has a readable one. */
+export function idOfEntry(source: string, { document }: Pick<Entry, "document">): string | undefined {
+  const key = isJsonObject(document) ? document.id : undefined;
+  try {
+    return typeof key === "string" || typeof key === "number" ? recordId(source, key) : undefined;
+  } catch {
+    return undefined;
+  }
+}

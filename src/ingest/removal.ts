@@ -1,0 +1,80 @@
+import type { Database } from "../db/database.ts";
+import type { Sql } from "../db/sql.ts";
+import { invalid } from "../errors.ts";
+import { publishPending } from "../feed/publish.ts";
+import { lastVersionSql, VERSION_COLUMNS, type Version } from "../history/version.ts";
+import { writeAs } from "../history/writer.ts";
+import { isCatalogueSubject, sourceOf } from "../records/document.ts";
+import type { CatalogueSubject } from "../records/subject.ts";
+import { catalogueSubjects } from "../records/subjects.ts";
+import { type Instant, later } from "../records/time.ts";
+import { asDeclared, insertRows, lockStored, rowAt, type Stored } from "./rows.ts";
+
+async function lastVersion(tx: Sql, id: string): Promise<Version> {
+  const [last] = await tx.query<Version>(`SELECT ${VERSION_COLUMNS} FROM ${lastVersionSql("$1::text")} v`, [id]);
+  if (!last) throw invalid(`There is no record ${JSON.stringify(id)}. Give its full id, as <source>:<key>.`);
+  return last;
+}
+
+/** Puts removed records back, as they stand by now. */
+export async function reinstate(
+  tx: Sql,
+  subject: CatalogueSubject,
+  removed: Stored[],
+  at: Instant,
+  closingSoonMs: number,
+) {
+  const rows = removed.map((stored) => rowAt(asDeclared(stored), later(at, stored.validFrom), closingSoonMs));
+  await tx.query("DELETE FROM tidemark.absence WHERE record_id = ANY ($1)", [removed.map(({ id }) => id)]);
+  await insertRows(tx, subject, rows);
+}
+
+/** Changes one record in a transaction, and gives its last version once that is published. */
+async function changeRecord(
+  db: Database,
+  id: string,
+  change: (tx: Sql, subject: CatalogueSubject, stored: Stored) => Promise<void>,
+): Promise<Version> {
+  const last = await db.transaction(async (tx) => {
+    const { subject: name } = await lastVersion(tx, id);
+    if (!isCatalogueSubject(name)) throw invalid(`${id} is a row of a tracked table. Change it there, with SQL.`);
+    await tx.query("SELECT tidemark.admit($1, $2)", [sourceOf(name, id), name]);
+    // One at a time, or two records could each become the other's duplicate.
+    await tx.query("SELECT pg_advisory_xact_lock(hashtext('tidemark.removal'))");
+    const subject = catalogueSubjects[name];
+    await change(tx, subject, (await lockStored(tx, subject, [id])).get(id) as Stored);
+    return lastVersion(tx, id);
+  });
+  await publishPending(db);
+  return last;
+}
+
+async function checkCanonical(tx: Sql, subject: string, id: string, canonicalId: string): Promise<void> {
+  if (canonicalId === id)
+    throw invalid(`${id} cannot be a duplicate of itself. Name the record to keep as duplicateOf.`);
+  const canonical = await lastVersion(tx, canonicalId);
+  if (canonical.subject !== subject)
+    throw invalid(`${canonicalId} is not a ${subject}. Name a ${subject} as duplicateOf.`);
+  for (let next = canonical.canonicalId; next; next = (await lastVersion(tx, next)).canonicalId) {
+    if (next === id) throw invalid(`${canonicalId} is itself a duplicate of ${id}. Restore it first.`);
+  }
+  if (canonical.removal && canonical.removal !== "duplicate") {
+    throw invalid(`${canonicalId} is removed. Restore it first, or leave duplicateOf out.`);
+  }
+}
+
+export const removeRecord = (db: Database, id: string, canonicalId?: string) =>
+  changeRecord(db, id, async (tx, subject, stored) => {
+    if (canonicalId !== undefined) await checkCanonical(tx, subject.name, id, canonicalId);
+    else if (stored.removal) return;
+    const at = await writeAs(tx, { cause: "api", removal: canonicalId ? "duplicate" : "deleted", canonicalId });
+    // Only a DELETE makes a removal, so to change the reason the row comes back within this transaction.
+    if (stored.removal) await reinstate(tx, subject, [stored], at, db.settings.closingSoonMs);
+    await tx.query(`DELETE FROM tidemark.${subject.name} WHERE id = $1`, [id]);
+  });
+
+export const restoreRecord = (db: Database, id: string) =>
+  changeRecord(db, id, async (tx, subject, stored) => {
+    if (stored.removal)
+      await reinstate(tx, subject, [stored], await writeAs(tx, { cause: "api" }), db.settings.closingSoonMs);
+  });

@@ -1,0 +1,60 @@
+import type { Database } from "../db/database.ts";
+import { onlyRow, type Sql } from "../db/sql.ts";
+import { invalid } from "../errors.ts";
+import { publishPending } from "../feed/publish.ts";
+import { lastVersionSql } from "../history/version.ts";
+import { writeAs } from "../history/writer.ts";
+import type { CatalogueSubject } from "../records/subject.ts";
+import { catalogueSubject } from "../records/subjects.ts";
+import { reinstate } from "./removal.ts";
+import { lockStored, ofSource, preferIndexes } from "./rows.ts";
+
+const BATCH_SIZE = 1_000;
+
+async function disable(tx: Sql, subject: CatalogueSubject, source: string): Promise<void> {
+  await writeAs(tx, { cause: "source_disabled", removal: "source_disabled" });
+  await tx.query(`DELETE FROM tidemark.${subject.name} WHERE ${ofSource("id", "$1")}`, [source]);
+}
+
+async function enable(tx: Sql, subject: CatalogueSubject, source: string, closingSoonMs: number): Promise<void> {
+  const at = await writeAs(tx, { cause: "source_enabled" });
+  for (let after: string | undefined = ""; after !== undefined; ) {
+    const batch: { id: string }[] = await tx.query(
+      `SELECT born.record_id AS id FROM tidemark.version born, LATERAL ${lastVersionSql("born.record_id")} last
+       WHERE born.version = 1 AND born.subject = $2 AND ${ofSource("born.record_id", "$1")} AND born.record_id > $3
+         AND last.removal = 'source_disabled'
+       ORDER BY born.record_id LIMIT ${BATCH_SIZE}`,
+      [source, subject.name, after],
+    );
+    const removed = await lockStored(
+      tx,
+      subject,
+      batch.map(({ id }) => id),
+    );
+    await reinstate(tx, subject, [...removed.values()], at, closingSoonMs);
+    after = batch[BATCH_SIZE - 1]?.id;
+  }
+}
+
+/** Disabling removes all of a source's records, and enabling restores those. Returns once that is published. */
+export async function setSourceEnabled(db: Database, source: string, enabled: boolean): Promise<void> {
+  await db.transaction(async (tx) => {
+    const [known] = await tx.query<{ subject: string; enabled: boolean }>(
+      "SELECT subject, enabled FROM tidemark.source WHERE id = $1 FOR UPDATE",
+      [source],
+    );
+    if (!known) throw invalid(`Unknown source ${JSON.stringify(source)}. \`tidemark source list\` shows the sources.`);
+    if (known.enabled === enabled) return;
+    await tx.query("UPDATE tidemark.source SET enabled = $2 WHERE id = $1", [source, enabled]);
+    await preferIndexes(tx);
+    const subject = catalogueSubject(known.subject);
+    await (enabled ? enable(tx, subject, source, db.settings.closingSoonMs) : disable(tx, subject, source));
+  });
+  await publishPending(db);
+}
+
+/** The records that a source has now, removed ones aside. */
+export async function countRecords(sql: Sql, { id, subject }: { id: string; subject: string }): Promise<number> {
+  const text = `SELECT count(*) FROM tidemark.${catalogueSubject(subject).name} WHERE ${ofSource("id", "$1")}`;
+  return (await onlyRow(sql.query<{ count: number }>(text, [id]))).count;
+}

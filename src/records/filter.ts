@@ -1,0 +1,22 @@
+import type { Status } from "./document.ts";
+import type { Instant } from "./time.ts";
+
+/** Values within a list are alternatives; all given fields must hold. */
+export interface RecordFilter {
+  sources?: string[] | null;
+  statuses?: Status[] | null;
+  regions?: string[] | null;
+  topics?: string[] | null;
+  instrumentTypes?: string[] | null;
+  closesAfter?: Instant | null;
+  closesBefore?: Instant | null;
+  amountAtLeast?: number | null;
+}
+
+/** A filter without its absent fields and empty lists, in one spelling whatever order it was given in. */
+export function tidyFilter<Filter extends object>(filter: Filter | null | undefined): Filter {
+  const given = Object.entries(filter ?? {})
+    .filter(([, value]) => (Array.isArray(value) ? value.length : value !== null && value !== undefined))
+    .map(([name, value]) => [name, Array.isArray(value) ? [...new Set(value)].sort() : value] as const);
+  return Object.fromEntries(given.sort(([a], [b]) => (a < b ? -1 : 1))) as Filter;
+}

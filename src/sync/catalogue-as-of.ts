@@ -1,0 +1,66 @@
+import { databaseTime, onlyRow, Parameters } from "../db/sql.ts";
+import { invalid } from "../errors.ts";
+import { hiddenSources, type Sight } from "../feed/view.ts";
+import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../history/cursor.ts";
+import { filterSql, versionFacets } from "../history/filter-sql.ts";
+import { cutPage, pageSize } from "../history/page-size.ts";
+import { type Version, type VersionKey, versionSql } from "../history/version.ts";
+import type { RecordFilter } from "../records/filter.ts";
+import type { Instant } from "../records/time.ts";
+import { checkScope, type Scope } from "./scope.ts";
+
+export interface CatalogueArguments {
+  subject: string;
+  at: Instant;
+  filter?: RecordFilter | null;
+  first?: number | null;
+  after?: string | null;
+}
+
+function inForceSql(sight: Sight, { subject, filter }: Scope, at: Instant, afterId: string, parameters: Parameters) {
+  const instant = `${parameters.add(at)}::timestamptz`;
+  return `FROM tidemark.version born,
+      LATERAL tidemark.version_at(born.record_id, ${instant}) found,
+      LATERAL ${versionSql("born.record_id", "found.version")} v
+    WHERE born.version = 1 AND born.subject = ${parameters.add(subject)} AND born.record_id > ${parameters.add(afterId)}
+      AND born.valid_from <= ${instant} AND v.removal IS NULL
+      AND split_part(born.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources(sight))})
+      AND ${filterSql(subject, filter, versionFacets("v"), parameters)}`;
+}
+
+function idAfter(cursor: string | null | undefined, boundTo: string): string {
+  if (cursor == null) return "";
+  const [hash, id] = matchCursor(cursor, /^a\.([0-9a-f]{12})\.(.+)$/s) ?? [];
+  if (!id) throw invalidCursor("catalogueAsOf");
+  if (hash !== boundTo) throw otherArguments("subject, at or filter");
+  return id;
+}
+
+/** A page of the versions that were in force at an instant, in id order. */
+export async function readCatalogueAsOf(sight: Sight, { subject, at, filter, first, after }: CatalogueArguments) {
+  const { db, versions } = sight.view;
+  const size = pageSize(first);
+  const scope = await checkScope(sight, subject, filter);
+  const now = await databaseTime(db);
+  // A caller's "now" may be a little ahead of the database's.
+  if (Date.parse(at) > Date.parse(now) + 60_000) throw invalid(`at is in the future; it is now ${now}.`);
+  const boundTo = argumentsHash(subject, at, scope.filter);
+  const parameters = new Parameters();
+  const keys = await db.lookup<VersionKey & { size: number }>(
+    `SELECT v.record_id AS "recordId", v.version, v.size ${inForceSql(sight, scope, at, idAfter(after, boundTo), parameters)}
+     ORDER BY born.record_id LIMIT ${parameters.add(size + 1)}`,
+    parameters.values,
+  );
+  const { rows, hasMore } = cutPage(keys, size);
+  return {
+    nodes: await versions.getOnce(rows),
+    hasNextPage: hasMore,
+    hasPreviousPage: after != null,
+    cursorOf: ({ recordId }: Version) => encodeCursor("a", boundTo, recordId),
+    async totalCount() {
+      const all = new Parameters();
+      const text = `SELECT count(*) ${inForceSql(sight, scope, at, "", all)}`;
+      return (await onlyRow(db.lookup<{ count: number }>(text, all.values))).count;
+    },
+  };
+}

@@ -1,0 +1,50 @@
+import type { Parameters } from "../db/sql.ts";
+import { filterSql, versionFacets } from "../history/filter-sql.ts";
+import { versionSql } from "../history/version.ts";
+import type { Scope } from "./scope.ts";
+
+/** Whether the span with this alias is of a record that is not removed and matches the filter. */
+function matchesSql({ subject, filter }: Scope, span: string, parameters: Parameters): string {
+  const served = `${span}.content_hash IS NOT NULL`;
+  if (!Object.keys(filter).length) return served;
+  return `${served} AND EXISTS (SELECT FROM ${versionSql(`${span}.record_id`, `${span}.version`)} v
+    WHERE ${filterSql(subject, filter, versionFacets("v"), parameters)})`;
+}
+
+export interface Stretch extends Scope {
+  /** Null gives the catalogue at `pinned`, without tombstones. */
+  since: number | null;
+  after: number;
+  pinned: number;
+  hiddenSources: string[];
+}
+
+/**
+ * A query for the entries of a pass after a position: the spans that were open at its pinned position.
+ * An entry that is not `served` is a tombstone.
+ */
+export function entriesSql(stretch: Stretch, parameters: Parameters, limit?: number): string {
+  const { since, hiddenSources } = stretch;
+  const [subject, after, pinned] = [stretch.subject, stretch.after, stretch.pinned].map((value) =>
+    parameters.add(value),
+  );
+  const visible = hiddenSources.length
+    ? `AND split_part(s.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources)})`
+    : "";
+  const served = `(${matchesSql(stretch, "s", parameters)} ${visible})`;
+  const matchedSince =
+    since === null
+      ? ""
+      : `OR EXISTS (
+          SELECT FROM tidemark.span earlier
+          WHERE earlier.record_id = s.record_id AND earlier.seq <= s.seq
+            AND coalesce(earlier.until_seq, ${pinned} + 1) > ${parameters.add(since)}
+            AND ${matchesSql(stretch, "earlier", parameters)} OFFSET 0)`;
+  const ordered = limit === undefined ? "" : `ORDER BY seq LIMIT ${parameters.add(limit)}`;
+  const spansWhere = (ending: string, fence: string) => `(
+    SELECT s.seq, s.record_id, s.version, s.size, s.content_hash, ${since === null ? "true" : served} AS served
+    FROM (SELECT * FROM tidemark.span WHERE ${ending} AND subject = ${subject} AND seq > ${after} AND seq <= ${pinned} ${fence}) s
+    WHERE ${served} ${matchedSince} ${ordered})`;
+  // The second half is the few records that have changed since the pass was pinned.
+  return `${spansWhere("until_seq IS NULL", "")} UNION ALL ${spansWhere(`until_seq > ${pinned}`, "OFFSET 0")} ${ordered}`;
+}

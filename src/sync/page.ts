@@ -1,0 +1,76 @@
+import { onlyRow, Parameters } from "../db/sql.ts";
+import { resyncRequired } from "../feed/position.ts";
+import { hiddenSources, type Sight } from "../feed/view.ts";
+import { cutPage, DEFAULT_PAGE_SIZE } from "../history/page-size.ts";
+import { type Tombstone, tombstoneOf, type Version } from "../history/version.ts";
+import { type Status, sourceOf } from "../records/document.ts";
+import { entriesSql, type Stretch } from "./entries-sql.ts";
+import type { Pass } from "./pass.ts";
+
+export interface SyncPage {
+  entries: (Version | Tombstone)[];
+  /** Where each entry stands in the pass. */
+  seqs: number[];
+  hasNextPage: boolean;
+}
+
+const stretchOf = (sight: Sight, pass: Pass): Stretch => ({
+  ...pass,
+  pinned: pass.pinned.seq,
+  hiddenSources: hiddenSources(sight),
+});
+
+/** Runs an aggregate over a stretch's entries, and checks in the same snapshot that none was pruned. */
+async function overEntries<Result>(sight: Sight, stretch: Stretch, aggregate: string, limit?: number): Promise<Result> {
+  const parameters = new Parameters();
+  const text = `SELECT (SELECT base_seq FROM tidemark.feed) AS base, ${aggregate} AS result
+    FROM (${entriesSql(stretch, parameters, limit)}) entry`;
+  const { base, result } = await onlyRow(
+    sight.view.db.lookup<{ base: number; result: Result }>(text, parameters.values),
+  );
+  if (base > (stretch.since ?? stretch.pinned)) throw resyncRequired("This cursor is older than the retained events.");
+  return result;
+}
+
+function tombstoneFor(sight: Sight, at: Version): Tombstone {
+  const { recordId, version, subject } = at;
+  const isHidden = hiddenSources(sight).includes(sourceOf(subject, recordId));
+  if (isHidden && !at.removal) return { recordId, version, removal: "source_disabled" };
+  return tombstoneOf(at) ?? { recordId, version, removal: "left_filter", currentStatus: at.document.status as Status };
+}
+
+export async function readSyncPage(sight: Sight, pass: Pass, size: number): Promise<SyncPage> {
+  const found = await overEntries<[number, string, number, number, boolean][] | null>(
+    sight,
+    stretchOf(sight, pass),
+    "json_agg(json_build_array(seq, record_id, version, size, served))",
+    size + 1,
+  );
+  const keys = (found ?? []).map(([seq, recordId, version, size, served]) => ({
+    seq,
+    recordId,
+    version,
+    size,
+    served,
+  }));
+  const { rows, hasMore } = cutPage(keys, size);
+  const { versions } = sight.view;
+  const loaded = await (size > DEFAULT_PAGE_SIZE ? versions.getOnce(rows) : versions.getMany(rows));
+  return {
+    entries: loaded.map((version, index) => (rows[index]?.served ? version : tombstoneFor(sight, version))),
+    seqs: rows.map(({ seq }) => seq),
+    hasNextPage: hasMore,
+  };
+}
+
+export const countEntries = (sight: Sight, pass: Pass) =>
+  overEntries<number>(sight, stretchOf(sight, pass), "count(*)");
+
+/** What a correct copy hashes to once the pass is applied. */
+export const digestOf = (sight: Sight, pass: Pass) =>
+  overEntries<string>(
+    sight,
+    { ...stretchOf(sight, pass), since: null, after: 0 },
+    `encode(sha256(convert_to(coalesce(
+       string_agg(record_id || E'\\t' || content_hash || E'\\n', '' ORDER BY record_id), ''), 'UTF8')), 'hex')`,
+  );

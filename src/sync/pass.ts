@@ -1,0 +1,79 @@
+import { databaseTime } from "../db/sql.ts";
+import { invalid } from "../errors.ts";
+import { seqBefore, verifyPosition } from "../feed/locate.ts";
+import { type PublishedPosition, readFeedCursor, resyncRequired } from "../feed/position.ts";
+import type { Sight, View } from "../feed/view.ts";
+import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../history/cursor.ts";
+import type { RecordFilter } from "../records/filter.ts";
+import { addMs, type Instant } from "../records/time.ts";
+import { checkScope, type Scope } from "./scope.ts";
+
+export interface SyncArguments {
+  subject: string;
+  filter?: RecordFilter | null;
+  updatedSince?: Instant | null;
+  after?: string | null;
+}
+
+/** One walk through what changed in (since, pinned], in order of change. */
+export interface Pass extends Scope {
+  /** Null for a first pass. */
+  since: number | null;
+  pinned: PublishedPosition;
+  /** How far the walk has come. */
+  after: number;
+  isFirstPage: boolean;
+  argumentsHash: string;
+}
+
+const CURSOR = /^s\.([0-9a-f]{12})\.(\d{1,15})\.([0-9a-f]{12})(?:\.(\d{0,15})\.(\d{1,15}))?$/;
+
+/** The cursor that goes on with a pass past `seq`. */
+export const passCursor = ({ argumentsHash, pinned, since }: Pass, seq: number) =>
+  encodeCursor("s", argumentsHash, pinned.seq, pinned.nonce, since ?? "", seq);
+
+/** The cursor that starts the pass after this one. */
+export const nextPassCursor = ({ argumentsHash, pinned }: Pass) =>
+  encodeCursor("s", argumentsHash, pinned.seq, pinned.nonce);
+
+export const syncedUntil = (pinned: PublishedPosition) => addMs(pinned.publishedAt, 1);
+
+async function seqOfUpdatedSince(view: View, updatedSince: Instant): Promise<number> {
+  if (updatedSince > syncedUntil(view.head)) {
+    const now = await databaseTime(view.db);
+    if (updatedSince > now)
+      throw invalid(`updatedSince is in the future; it is now ${now}. Pass the last pass's syncedUntil.`);
+  }
+  if (view.base.seq > 0 && updatedSince <= view.base.publishedAt) {
+    throw resyncRequired("The changes that followed this updatedSince are no longer retained.");
+  }
+  return seqBefore(view, updatedSince);
+}
+
+/** Starts a pass, or picks one up from its cursor. */
+export async function openPass(sight: Sight, { subject, filter, updatedSince, after }: SyncArguments): Promise<Pass> {
+  const { view } = sight;
+  const scope = await checkScope(sight, subject, filter);
+  const bound = { ...scope, argumentsHash: argumentsHash(subject, scope.filter, updatedSince ?? null) };
+  const startAt = (since: number | null) => ({
+    ...bound,
+    since,
+    pinned: view.head,
+    after: since ?? 0,
+    isFirstPage: true,
+  });
+  if (after == null) return startAt(updatedSince ? await seqOfUpdatedSince(view, updatedSince) : null);
+
+  const feedPosition = readFeedCursor(after);
+  if (feedPosition) {
+    if (updatedSince) throw invalid("Give a feed cursor or updatedSince, not both.");
+    return startAt((await verifyPosition(view, feedPosition)).seq);
+  }
+
+  const [hash, seq, nonce, since, walked] = matchCursor(after, CURSOR) ?? [];
+  if (!nonce) throw invalidCursor("sync");
+  if (hash !== bound.argumentsHash) throw otherArguments("subject, filter or updatedSince");
+  const pinned = await verifyPosition(view, { seq: Number(seq), nonce });
+  if (walked === undefined) return startAt(pinned.seq);
+  return { ...bound, since: since ? Number(since) : null, pinned, after: Number(walked), isFirstPage: false };
+}

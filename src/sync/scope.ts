@@ -1,0 +1,32 @@
+import { invalid } from "../errors.ts";
+import { checkSubject, type Sight } from "../feed/view.ts";
+import { type RecordFilter, tidyFilter } from "../records/filter.ts";
+
+/** The part of the catalogue that a reader copies. */
+export interface Scope {
+  subject: string;
+  filter: RecordFilter;
+}
+
+/** Refuses a subject or source that does not exist: a typo must not pass for an empty catalogue. */
+export async function checkScope(
+  sight: Sight,
+  subject: string,
+  given: RecordFilter | null | undefined,
+): Promise<Scope> {
+  checkSubject(sight, subject);
+  const filter = tidyFilter(given);
+  if (filter.sources) {
+    const sources = await sight.view.db.lookup<{ id: string }>("SELECT id FROM tidemark.source WHERE subject = $1", [
+      subject,
+    ]);
+    const known = sources.map(({ id }) => id).sort();
+    const unknown = filter.sources.find((source) => !known.includes(source));
+    if (unknown !== undefined) {
+      throw invalid(
+        `Unknown source ${JSON.stringify(unknown)}. The sources of ${subject} are: ${known.join(", ") || "none yet"}.`,
+      );
+    }
+  }
+  return { subject, filter };
+}
