@@ -2,7 +2,7 @@ import { invalid, messageOf } from "../../errors.ts";
 import { isJsonObject } from "../../records/document.ts";
 import type { CatalogueSubject } from "../../records/subject.ts";
 import { parseInstant } from "../../records/time.ts";
-import type { Entry, Listing } from "../listing.ts";
+import type { Listing } from "../listing.ts";
 import { type Conventions, checkSpelling } from "./conventions.ts";
 import { dottedColumns } from "./dotted-columns.ts";
 import { inEntries, toEntries } from "./entries.ts";
@@ -19,12 +19,15 @@ export interface FileOptions extends Conventions, Omit<Input, "path"> {
   /** By default the file's extension says. */
   format?: FileFormat;
   /** Reads the file as a saved reply of a built-in source. */
-  reply?: (reply: unknown, place: string) => Entry[];
+  reply?: (reply: unknown, place: string) => Promise<Listing>;
   mapping?: Mapping;
   delimiter?: string;
   sheet?: string;
   ignoreColumns?: string[];
 }
+
+/** `size` is about how many entries it has, where the whole file is read at once. */
+export type FileListing = Listing & { size?: number };
 
 const keysOf = (mapping: Mapping | undefined) => [mapping?.key ?? []].flat();
 
@@ -49,7 +52,7 @@ function jsonEntries(records: AsyncIterable<JsonRecord[]> | Iterable<JsonRecord[
   );
 }
 
-async function openJson(input: Input, options: FileOptions): Promise<Listing> {
+async function openJson(input: Input, options: FileOptions): Promise<FileListing> {
   const { mapping } = options;
   const json = await readJson(input);
   const ask = (question: "records" | "observedAt") => {
@@ -61,14 +64,18 @@ async function openJson(input: Input, options: FileOptions): Promise<Listing> {
   };
   const records = mapping?.records ? ask("records") : recordsIn(input, json, keysOf(mapping)[0] ?? "id");
   if (!Array.isArray(records)) throw invalid(`${nameOf(input)}: the mapping's \`records\` did not find an array.`);
-  const entries = jsonEntries(numbered(input, records), options);
-  if (!mapping?.observedAt) return { entries };
+  const listing = { entries: jsonEntries(numbered(input, records), options), size: records.length };
+  if (!mapping?.observedAt) return listing;
   const time = ask("observedAt");
   const written = String(time instanceof Date ? time.toJSON() : time);
-  return { entries, observedAt: parseInstant(written, `${nameOf(input)}: the mapping's \`observedAt\``) };
+  return { ...listing, observedAt: parseInstant(written, `${nameOf(input)}: the mapping's \`observedAt\``) };
 }
 
-async function openSpreadsheet(input: Input, format: TableOptions["format"], options: FileOptions): Promise<Listing> {
+async function openSpreadsheet(
+  input: Input,
+  format: TableOptions["format"],
+  options: FileOptions,
+): Promise<FileListing> {
   const { mapping, subject, ignoreColumns = [] } = options;
   if (mapping && !(mapping.row && mapping.key)) {
     throw invalid("The mapping needs a `key` column and a `row` function to read a spreadsheet.");
@@ -81,6 +88,7 @@ async function openSpreadsheet(input: Input, format: TableOptions["format"], opt
     : dottedColumns(table, subject, values, ignoreColumns);
   const conversion = { keys, readKey: (row: Row, key: string) => row.key(key), toDocument };
   return {
+    size: table.size,
     entries: inEntries(table.rows, ({ row, place, problem }) =>
       problem ? [{ document: undefined, place, problem }] : toEntries(row, place, conversion),
     ),
@@ -102,10 +110,10 @@ export function settled(given: FileOptions): FileOptions {
 }
 
 /** A file as a listing. JSON Lines, CSV and TSV are read as the entries are taken. */
-export async function openListing(path: string, given: FileOptions): Promise<Listing> {
+export async function openListing(path: string, given: FileOptions): Promise<FileListing> {
   const options = settled(given);
   const input = { path, encoding: options.encoding, onRead: options.onRead };
-  if (options.reply) return { entries: [options.reply(await readJson(input), nameOf(input))] };
+  if (options.reply) return options.reply(await readJson(input), nameOf(input));
   const format = options.format ?? formatOf(input);
   if (format === "json") return openJson(input, options);
   if (format === "jsonl") return { entries: jsonEntries(readJsonLines(input), options) };

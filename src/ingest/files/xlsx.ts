@@ -83,5 +83,10 @@ export async function readWorkbook(input: Input, keyColumns: string[], wanted?: 
   if (!sheet) throw invalid(`${noHeader(name, keyColumns)} For other columns use --map.`);
   if (tables.length > 1)
     throw invalid(`${name} has a table on the sheets ${namesOf(tables)}. Choose one with --sheet.`);
-  return { name: `${name}, sheet ${sheet.name}`, headerIndex: headerOf(sheet), batches: inBatches(cellsOf(sheet)) };
+  return {
+    name: `${name}, sheet ${sheet.name}`,
+    headerIndex: headerOf(sheet),
+    size: sheet.rows.length,
+    batches: inBatches(cellsOf(sheet)),
+  };
 }
