@@ -19,14 +19,13 @@ const rankOf = (row: Row) => row.rank ?? Date.parse(publishedAt(row) ?? "1970-01
 
 export const idOf = (row: Row) => String(documentOf(row).id ?? row.place);
 
-function entryOf(row: Row, stored: StoredNotice | undefined, ownLinks: string[]): Entry {
+function entryOf(row: Row, stored: StoredNotice | undefined, newest: Instant | undefined, ownLinks: string[]): Entry {
   const { place, problem, partial, defaults } = row;
   if (problem || !partial) return { document: row.document, place, problem };
   const document = { ...documentOf(row), ...(row.alias && { provenance: { fields: { alias: row.alias } } }) };
   const { id, status, application_window, ...rest } = document as JsonObject;
-  const published = publishedAt(row);
-  if (published && stored?.publishedAt && published < stored.publishedAt) {
-    // An older release than the stored one only fills gaps.
+  if (newest && stored?.publishedAt && newest < stored.publishedAt) {
+    // Releases that end before the stored one only fill gaps.
     const gaps = { ...defaults, status, application_window, ...rest };
     return { document: stored.untitled ? { id, titles: rest.titles } : { id }, defaults: gaps, partial, place };
   }
@@ -43,6 +42,7 @@ export function arrange(received: Row[], storedNotices: StoredNotice[] = []): En
   ranked.sort((a, b) => a.rank - b.rank || Number(a.key > b.key) - Number(a.key < b.key));
   const identify = (row: Row) => (row.partial && row.key) || idOf(row);
   const rows = [...new Map(ranked.map(({ row }) => [identify(row), row])).values()];
+  const newest = new Map(rows.map((row) => [idOf(row), publishedAt(row)]));
   const stored = new Map(storedNotices.map((notice) => [notice.id, notice]));
   const aliases = new Map(storedNotices.map(({ alias, id }) => [alias, id]));
   const related = new Map(storedNotices.map(({ id, relatedIds }) => [id, new Set(relatedIds)]));
@@ -69,7 +69,7 @@ export function arrange(received: Row[], storedNotices: StoredNotice[] = []): En
       relate(id, earlier, row.place);
       relate(earlier, id, row.place, link.changes);
     }
-    entries.push(entryOf(row, stored.get(id), ownLinks));
+    entries.push(entryOf(row, stored.get(id), newest.get(id), ownLinks));
   }
   return [...entries, ...linking];
 }

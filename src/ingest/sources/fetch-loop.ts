@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { TidemarkError } from "../../errors.ts";
 import { idOf } from "./arrange.ts";
 import { addressOf, type RequestSettings, requestJson, urlOf } from "./request.ts";
@@ -41,7 +42,8 @@ export async function fetchRows(source: Source, scope: Scope, settings: RequestS
   async function pages(request: (position: Position) => PageRequest, options: PagingOptions = {}): Promise<Row[]> {
     const { cap = Infinity, split, tooWide = ({ total = 0 }) => total > cap } = options;
     const position: Position = { page: 1, offset: 0 };
-    let page = await load(request(position));
+    const first = request(position);
+    let page = await load(first);
     if (split && tooWide(page)) return split().then(() => []);
     const { total } = page;
     const byCursor = Boolean(page.next);
@@ -58,7 +60,7 @@ export async function fetchRows(source: Source, scope: Scope, settings: RequestS
       if (page.total !== total && page.rows.length) shortfalls.add("the total changed between pages");
       settings.onProgress?.(`read ${keys.size}${total === undefined ? "" : ` of ${total}`} rows`);
       if (position.offset >= cap || (byCursor ? keys.size : position.offset) >= (total ?? Infinity)) break;
-      if (byCursor ? !page.next : idle > 0 || total === undefined) break;
+      if (byCursor ? !page.next : idle > 0 || isDeepStrictEqual(request(position), first)) break;
       if (idle < MAX_IDLE_PAGES) continue;
       if (page.rows.length) shortfalls.add("the pages repeat");
       break;

@@ -111,7 +111,8 @@ function rowOf(item: unknown) {
   // The tag of an amendment may not say that it is one.
   const amended = stages.some(({ amendments }) => amendments.length);
   const type = (amended && { tender: "correction", award: "modification" }[tagged as string]) || tagged;
-  const status = type === "cancellation" ? "cancelled" : STATUSES[tender.status ?? ""];
+  const implied = type === "tender" ? "open" : undefined;
+  const status = type === "cancellation" ? "cancelled" : (STATUSES[tender.status ?? ""] ?? implied);
   const { value, description, mainProcurementCategory: category } = tender;
   const buyer = fields.buyer?.name ?? tender.procuringEntity?.name;
   const document: Partial<NoticeInput> = {

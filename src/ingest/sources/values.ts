@@ -1,21 +1,19 @@
 import { compile } from "html-to-text";
 import { Temporal } from "temporal-polyfill";
 import type { Money } from "../../records/notice.ts";
-import { type Instant, instantAt, readInstant } from "../../records/time.ts";
+import { type Instant, readInstant } from "../../records/time.ts";
+import { instantOf } from "../files/zones.ts";
 
-export const END_OF_DAY = "23:59:59";
+export const END_OF_DAY = "23:59:59.999";
 
 /**
  * The instant of an ISO date with or without a time and an offset. `zone` and `time` stand in for what it lacks.
  * Takes XML dates such as `2026-10-20+02:00` too.
  */
 export function instantIn(zone: string, text: string, time = "00:00:00"): Instant {
-  const parts = /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+))?(Z|[+-][\d:]+)?$/.exec(text.trim());
-  const local = `${parts?.[1]}T${parts?.[2] ?? time}`;
-  const instant = readInstant(local + (parts?.[3] ?? "Z"));
-  if (!instant) throw new RangeError(`${JSON.stringify(text.slice(0, 60))} is not a date`);
-  if (parts?.[3]) return instant;
-  return instantAt(Temporal.PlainDateTime.from(local).toZonedDateTime(zone).epochMilliseconds);
+  const [, date = "", written = time, offset] = /^(.{10})(?:[T ]([\d:.]+))?(Z|[+-][\d:]+)?$/.exec(text.trim()) ?? [];
+  if (!readInstant(`${date}T${written}Z`)) throw new RangeError(`${JSON.stringify(text.slice(0, 60))} is not a date`);
+  return instantOf({ date, time: written, offset }, zone, "start");
 }
 
 /** An eForms deadline: a date and perhaps a time, each with its offset. */
@@ -73,6 +71,7 @@ const converter = (preserveNewlines: boolean) =>
   });
 const fromMarkup = converter(false);
 const fromEntities = converter(true);
+const decode = (text: string) => (ENTITY.test(text) ? fromEntities(text.replaceAll("<", "&lt;")) : text);
 
 /** Sources mix HTML and plain text in one field. Plain text keeps its line breaks and its `<`. */
 export function htmlToText(text: string): string {
@@ -80,7 +79,8 @@ export function htmlToText(text: string): string {
     return fromMarkup(text)
       .replaceAll("\u00a0", " ")
       .replace(/\s*\n\s*\n/g, "\n\n");
-  return ENTITY.test(text) ? fromEntities(text.replaceAll("<", "&lt;")) : text;
+  // Twice, for the likes of `&amp;quot;`.
+  return decode(decode(text));
 }
 
 /** A title or description in one language. */
