@@ -4,6 +4,7 @@ import { Command } from "commander";
 import { explainFailure } from "../db/failures.ts";
 import { messageOf } from "../errors.ts";
 import { importCommand } from "./import.ts";
+import { pullCommand } from "./pull.ts";
 import { sourceCommand } from "./source.ts";
 import { tickCommand } from "./tick.ts";
 
@@ -13,6 +14,7 @@ const program = new Command("tidemark")
   .description(description)
   .version(version)
   .addCommand(importCommand)
+  .addCommand(pullCommand)
   .addCommand(tickCommand)
   .addCommand(sourceCommand);
 
