@@ -150,6 +150,6 @@ describe("xlsx", () => {
     const zip = Buffer.from(zipSync({ "sheet.xml": strToU8("x") }, { level: 0 }));
     const sizeInDirectory = zip.indexOf("PK\x01\x02") + 24;
     zip.writeUInt32LE(300e6, sizeInDirectory);
-    await expect(documentsOf(fileWith("c.xlsx", zip))).rejects.toThrow("unzips to more than 200 MB");
+    await expect(documentsOf(fileWith("c.xlsx", zip))).rejects.toThrow("unzips to more than 100 MB");
   });
 });

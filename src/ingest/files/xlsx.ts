@@ -7,7 +7,7 @@ import { findHeader, type Grid, noHeader } from "./header.ts";
 import { type Input, nameOf, readBytes } from "./input.ts";
 import type { Cell } from "./values.ts";
 
-const LIMIT = { bytes: 200_000_000, advice: "Save it as CSV, which has no limit." };
+const LIMIT = { bytes: 100_000_000, advice: "Save it as CSV, which has no limit." };
 const BATCH_SIZE = 1_000;
 
 async function readSheets(input: Input): Promise<Sheet[]> {
