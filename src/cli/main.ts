@@ -4,9 +4,12 @@ import { Command } from "commander";
 import { explainFailure } from "../db/failures.ts";
 import { messageOf } from "../errors.ts";
 import { importCommand } from "./import.ts";
+import { mirrorCommand } from "./mirror.ts";
 import { pullCommand } from "./pull.ts";
+import { serveCommand } from "./serve.ts";
 import { sourceCommand } from "./source.ts";
 import { tickCommand } from "./tick.ts";
+import { watchCommand } from "./watch.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
 
@@ -15,6 +18,9 @@ const program = new Command("tidemark")
   .version(version)
   .addCommand(importCommand)
   .addCommand(pullCommand)
+  .addCommand(serveCommand)
+  .addCommand(watchCommand)
+  .addCommand(mirrorCommand)
   .addCommand(tickCommand)
   .addCommand(sourceCommand);
 

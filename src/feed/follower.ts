@@ -27,7 +27,7 @@ export class Follower {
   readonly #start: Pick<View, "epoch"> & Pick<Sight, "isAdmin">;
   readonly #unwatch: () => void;
   #wake: (() => void) | undefined;
-  #closed = false;
+  isClosed = false;
 
   static async start(views: Views, sight: Sight, { filter, since, after }: FeedArguments): Promise<Follower> {
     const selection = select(sight, filter, since);
@@ -45,7 +45,7 @@ export class Follower {
 
   /** The next events, once there are any. Undefined after `close`. */
   async next(): Promise<Batch | undefined> {
-    while (!this.#closed) {
+    while (!this.isClosed) {
       const view = this.#views.latest;
       if (view.epoch !== this.#start.epoch) {
         throw new TidemarkError("UNAVAILABLE", "The database was restored. Subscribe again from your cursor.");
@@ -60,13 +60,22 @@ export class Follower {
       const range = { after: this.position, through: view.head.seq };
       const events = await readEvents({ view, isAdmin: this.#start.isAdmin }, this.#selection, range, BATCH_SIZE);
       this.position = events[BATCH_SIZE - 1]?.seq ?? range.through;
-      if (events.length && !this.#closed) return { events, view };
+      if (events.length && !this.isClosed) return { events, view };
     }
     return undefined;
   }
 
+  /** GraphQL takes a subscription's source as an iterable. The server reads it by batch, through `next`. */
+  async *[Symbol.asyncIterator](): AsyncGenerator<FeedEvent> {
+    try {
+      for (let batch = await this.next(); batch; batch = await this.next()) yield* batch.events;
+    } finally {
+      this.close();
+    }
+  }
+
   close(): void {
-    this.#closed = true;
+    this.isClosed = true;
     this.#unwatch();
     this.#wake?.();
   }

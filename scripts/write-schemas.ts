@@ -1,0 +1,13 @@
+// Writes schema.graphql and the documents' JSON Schemas from the source.
+import { writeFileSync } from "node:fs";
+import { printSchema } from "graphql";
+import { z } from "zod";
+import { schema } from "../src/graphql/schema.ts";
+import { catalogueSubjects } from "../src/records/subjects.ts";
+
+writeFileSync("schema.graphql", `${printSchema(schema)}\n`);
+
+for (const subject of Object.values(catalogueSubjects)) {
+  const jsonSchema = { title: `Tidemark ${subject.name}`, ...z.toJSONSchema(subject.schema, { io: "input" }) };
+  writeFileSync(`docs/${subject.name}.schema.json`, `${JSON.stringify(jsonSchema, null, 2)}\n`);
+}

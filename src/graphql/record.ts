@@ -1,0 +1,107 @@
+import type { InterfaceRef } from "@pothos/core";
+import { canSee } from "../feed/view.ts";
+import { diffVersions } from "../history/derived.ts";
+import { tombstoneOf, type Version, type VersionKey } from "../history/version.ts";
+import { readVersionPage } from "../history/version-page.ts";
+import { builder } from "./builder.ts";
+import { type CountedPage, countedConnectionType, pageArguments, type Types } from "./connection.ts";
+import type { Context } from "./context.ts";
+import { TombstoneType } from "./tombstone.ts";
+import { FieldChangeType } from "./values.ts";
+import { recordTypeName, VersionType } from "./version.ts";
+
+/** A record's last version, or the one asked for, if it exists and the caller may see it. */
+export async function findVisible(
+  context: Context,
+  { recordId, version }: Pick<VersionKey, "recordId"> & { version?: number },
+) {
+  // Postgres would refuse it, and with it the other requests' ids in its batch.
+  if (recordId.includes("\0")) return null;
+  const { versions } = context.view;
+  const found = await (version === undefined ? versions.last(recordId) : versions.get({ recordId, version }));
+  return found && canSee(context, found) ? found : null;
+}
+
+interface RecordTypeOptions {
+  name: string;
+  description: string;
+  idDescription: string;
+  /** The fields that the record shares with its versions. */
+  content?: InterfaceRef<Types, Version>;
+}
+
+/** The types of a subject's records and versions, and its look-up by id. A record is served from its last version. */
+export function recordTypes({ name, description, idDescription, content }: RecordTypeOptions) {
+  const shared = [builder.nodeInterfaceRef(), ...(content ? [content] : [])] as InterfaceRef<Types, Version>[];
+  const noun = name.toLowerCase();
+
+  const version = builder.objectRef<Version>(`${name}Version`);
+  version.implement({ description: `A ${noun} as it stood for a time.`, interfaces: shared.concat(VersionType) });
+  const versionPage = countedConnectionType<CountedPage<Version>>(
+    `${name}Version`,
+    version,
+    `A page of a ${noun}'s versions.`,
+  );
+
+  const record = builder.objectRef<Version>(name);
+  record.implement({
+    description,
+    interfaces: shared,
+    fields: (t) => ({
+      id: t.exposeID("recordId", { description: idDescription }),
+      version: t.exposeInt("version", { description: "The number of its last version." }),
+      createdAt: t.expose("createdAt", { type: "DateTime", description: "When its first version came into force." }),
+      updatedAt: t.expose("updatedAt", { type: "DateTime", description: "When its content last changed." }),
+      removal: t.field({
+        type: TombstoneType,
+        nullable: true,
+        description: "Set while it is removed.",
+        resolve: tombstoneOf,
+      }),
+      versions: t.field({
+        type: versionPage,
+        description: "Newest first, keyed by version.",
+        args: pageArguments(t.arg),
+        resolve: (last, args, { view }) => readVersionPage(view.versions, last, args),
+      }),
+      atVersion: t.field({
+        type: version,
+        nullable: true,
+        description: "One version by its number; null if there is none.",
+        args: { version: t.arg.int({ required: true, description: "From 1." }) },
+        resolve: ({ recordId }, { version }, { view }) => view.versions.get({ recordId, version }),
+      }),
+      asOf: t.field({
+        type: version,
+        nullable: true,
+        description: "The version in force at that instant; null before the first.",
+        args: { at: t.arg({ type: "DateTime", required: true, description: "The instant." }) },
+        resolve: (last, { at }, { view }) => view.versions.asOf(last, at),
+      }),
+      diff: t.field({
+        type: [FieldChangeType],
+        description: "What differs between any two versions.",
+        args: {
+          from: t.arg.int({ required: true, description: "The version that gives `before`." }),
+          to: t.arg.int({ required: true, description: "The version that gives `after`." }),
+        },
+        resolve: (last, { from, to }, { view }) => diffVersions(view.versions, last, from, to),
+      }),
+    }),
+  });
+
+  builder.queryField(noun, (t) =>
+    t.field({
+      type: record,
+      nullable: true,
+      description: `One ${noun}. Null if it is unknown or not served. A removed one is still readable and has \`removal\` set.`,
+      args: { id: t.arg.id({ required: true, description: idDescription }) },
+      resolve: async (_, { id }, context) => {
+        const last = await findVisible(context, { recordId: id });
+        return last && recordTypeName(last.subject) === name ? last : null;
+      },
+    }),
+  );
+
+  return { record, version };
+}

@@ -1,0 +1,12 @@
+import { builder } from "./builder.ts";
+import { recordTypes } from "./record.ts";
+
+export const rowTypes = recordTypes({
+  name: "Row",
+  description: "A row of a tracked table.",
+  idDescription: "`<schema>.<table>:<primary key>`.",
+});
+
+builder.objectField(rowTypes.record, "document", (t) =>
+  t.expose("document", { type: "JSON", description: "Its tracked columns, by name." }),
+);

@@ -1,0 +1,67 @@
+import { createContextCache } from "@pothos/core";
+import DataLoader from "dataloader";
+import type { Source } from "../db/generated/prisma/client.ts";
+import { countRecords } from "../ingest/source-switch.ts";
+import { builder } from "./builder.ts";
+import type { Context } from "./context.ts";
+
+const sourcesOf = createContextCache(
+  ({ db }: Context) =>
+    new DataLoader(async (ids: readonly string[]) => {
+      const sources = await db.prisma.source.findMany({ where: { id: { in: [...ids] } } });
+      return ids.map((id) => sources.find((source) => source.id === id) as Source);
+    }),
+);
+
+const countsOf = createContextCache(
+  ({ view }: Context) =>
+    new DataLoader(
+      (sources: readonly Source[]) => Promise.all(sources.map((source) => countRecords(view.db, source))),
+      {
+        cacheKeyFn: ({ id }) => id,
+      },
+    ),
+);
+
+export const findSource = (context: Context, id: string) => sourcesOf(context).load(id);
+
+export const SourceType = builder.prismaObject("Source", {
+  description: "Where records come from. A source feeds one subject.",
+  fields: (t) => ({
+    id: t.exposeString("id", { description: "The first part of its records' ids." }),
+    subject: t.exposeString("subject", { description: "`subsidy` or `notice`." }),
+    enabled: t.exposeBoolean("enabled", { description: "A disabled source's records are served to admins only." }),
+    recordCount: t.int({
+      description: "Its records, removed ones aside.",
+      resolve: (source, _, context) => countsOf(context).load(source),
+    }),
+    lastImportAt: t.expose("lastImportAt", {
+      type: "DateTime",
+      nullable: true,
+      description: "When its last listing was read.",
+    }),
+    lastPullAt: t.expose("lastPullAt", {
+      type: "DateTime",
+      nullable: true,
+      description: "When `tidemark pull` last succeeded.",
+    }),
+    lastErrorAt: t.expose("lastErrorAt", {
+      type: "DateTime",
+      nullable: true,
+      description: "When `tidemark pull` last failed.",
+    }),
+    lastError: t.string({
+      nullable: true,
+      description: "Why it failed. The cause may name private addresses, so only admins get it.",
+      resolve: ({ lastError }, _, { isAdmin }) => (isAdmin ? lastError : lastError && "The pull failed."),
+    }),
+  }),
+});
+
+builder.queryField("sources", (t) =>
+  t.prismaField({
+    type: [SourceType],
+    description: "Every source, in order of id.",
+    resolve: (query, _root, _args, { db }) => db.prisma.source.findMany({ ...query, orderBy: { id: "asc" } }),
+  }),
+);

@@ -1,0 +1,57 @@
+import type { Funding, Rule, SubsidyDocument } from "../records/subsidy.ts";
+import { builder } from "./builder.ts";
+import { catalogueTypes, NO_FIELDS, NO_ITEMS } from "./catalogue-record.ts";
+
+const FundingType = builder.objectRef<Funding>("Funding").implement({
+  description: "How much a subsidy gives.",
+  fields: (t) => ({
+    amountMin: t.exposeFloat("amount_min", { nullable: true, description: "The least for one applicant." }),
+    amountMax: t.exposeFloat("amount_max", { nullable: true, description: "The most for one applicant." }),
+    budgetTotal: t.exposeFloat("budget_total", { nullable: true, description: "For all applicants together." }),
+    rateMax: t.exposeFloat("rate_max", { nullable: true, description: "The highest share of costs that it covers." }),
+    currency: t.exposeString("currency", { nullable: true, description: "An ISO 4217 code." }),
+  }),
+});
+
+const RuleType = builder.objectRef<Rule>("Rule").implement({
+  description: "One condition on applicants.",
+  fields: (t) => ({
+    id: t.exposeString("id", { description: "Unique within its subsidy only, so no key for a client cache." }),
+    field: t.exposeString("field", { nullable: true, description: "What it tests, such as `company.age`." }),
+    operator: t.exposeString("operator", { nullable: true, description: "How it compares, such as `lte`." }),
+    value: t.expose("value", { type: "JSON", nullable: true, description: "What it compares with." }),
+    text: t.exposeString("text", { nullable: true, description: "The condition in words." }),
+    provenance: t.expose("provenance", { type: "JSON", nullable: true, description: "The source's bookkeeping." }),
+  }),
+});
+
+const EligibilityType = builder.objectRef<{ rules?: Rule[] }>("Eligibility").implement({
+  description: "Who can apply.",
+  fields: (t) => ({
+    rules: t.field({ type: [RuleType], description: "In order of id.", resolve: ({ rules }) => rules ?? NO_ITEMS }),
+  }),
+});
+
+export const subsidyTypes = catalogueTypes<SubsidyDocument>("subsidy", {
+  record: "A call for grants, loans or other support.",
+  issuer: "Who gives it.",
+  topics: "What it is for.",
+});
+
+builder.interfaceFields(subsidyTypes.content, (t) => ({
+  instrumentType: t.string({
+    nullable: true,
+    description: "The kind of support, such as `grant` or `loan`.",
+    resolve: ({ document }) => document.instrument_type,
+  }),
+  funding: t.field({
+    type: FundingType,
+    description: "How much it gives.",
+    resolve: ({ document }) => document.funding ?? NO_FIELDS,
+  }),
+  eligibility: t.field({
+    type: EligibilityType,
+    description: "Who can apply.",
+    resolve: ({ document }) => document.eligibility ?? NO_FIELDS,
+  }),
+}));

@@ -1,0 +1,67 @@
+import { changesOf, hashOf } from "../history/derived.ts";
+import { tombstoneOf, type Version } from "../history/version.ts";
+import { isCatalogueSubject } from "../records/document.ts";
+import { builder } from "./builder.ts";
+import { type CountedPage, countedConnectionType } from "./connection.ts";
+import { TombstoneType } from "./tombstone.ts";
+import { FieldChangeType } from "./values.ts";
+
+/** The GraphQL type of a subject's records. Its versions' type adds `Version`. */
+export const recordTypeName = (subject: string) =>
+  isCatalogueSubject(subject) ? `${subject.charAt(0).toUpperCase()}${subject.slice(1)}` : "Row";
+
+export const versionTypeName = ({ subject }: Version) => `${recordTypeName(subject)}Version`;
+
+export const VersionType = builder.interfaceRef<Version>("Version").implement({
+  description: "A record as it stood for a time. Immutable but for `validTo`.",
+  interfaces: [builder.nodeInterfaceRef()],
+  resolveType: versionTypeName,
+  fields: (t) => ({
+    id: t.id({
+      description: "Differs from the record's id, so that client caches never merge two versions.",
+      resolve: ({ version, recordId }) => `version/${version}/${recordId}`,
+    }),
+    subject: t.exposeString("subject", { description: "`subsidy`, `notice` or a tracked table." }),
+    subjectId: t.exposeID("recordId", { description: "The record's id." }),
+    version: t.exposeInt("version", { description: "Counts from 1 for each record." }),
+    validFrom: t.expose("validFrom", { type: "DateTime", description: "When it came into force." }),
+    validTo: t.field({
+      type: "DateTime",
+      nullable: true,
+      description: "Exclusive; null while this version is in force.",
+      resolve: ({ recordId, version }, _, { view }) => {
+        const next = view.versions.get({ recordId, version: version + 1 });
+        return next instanceof Promise ? next.then((found) => found?.validFrom) : next.validFrom;
+      },
+    }),
+    recordedAt: t.expose("recordedAt", {
+      type: "DateTime",
+      description: "When it was written; later than `validFrom` for replayed history.",
+    }),
+    cause: t.exposeString("cause", {
+      description: "import, api, sql, date_passed, source_disabled, source_enabled or tracking_started.",
+    }),
+    contentHash: t.string({
+      description: "The SHA-256, in hex, of the document without its bookkeeping, as RFC 8785 JSON.",
+      resolve: hashOf,
+    }),
+    changes: t.field({
+      type: [FieldChangeType],
+      description: "Against the version before; empty for the first.",
+      resolve: (version, _, { view }) => changesOf(view.versions, version),
+    }),
+    document: t.expose("document", { type: "JSON", description: "The canonical document." }),
+    removal: t.field({
+      type: TombstoneType,
+      nullable: true,
+      description: "Set on a version that removed the record.",
+      resolve: tombstoneOf,
+    }),
+  }),
+});
+
+export const VersionConnectionType = countedConnectionType<CountedPage<Version>>(
+  "Version",
+  VersionType,
+  "A page of versions.",
+);

@@ -1,0 +1,22 @@
+import { GraphQLError } from "graphql";
+import type { Logger } from "pino";
+import { explainFailure } from "../db/failures.ts";
+import { TidemarkError } from "../errors.ts";
+
+function rootCause(error: unknown): unknown {
+  return error instanceof GraphQLError && error.originalError ? rootCause(error.originalError) : error;
+}
+
+/** The error that a caller gets: it has one of Tidemark's codes, and tells nothing of an internal fault. */
+export function publicError(error: unknown, log: Logger): GraphQLError {
+  const located = error instanceof GraphQLError ? error : undefined;
+  const { nodes, source, positions, path } = located ?? {};
+  const at = (message: string, extensions: Record<string, unknown>) =>
+    new GraphQLError(message, { nodes, source, positions, path, extensions });
+  const cause = explainFailure(rootCause(error));
+  if (cause instanceof TidemarkError) return at(located && !path ? located.message : cause.message, cause.extensions);
+  // Before execution there is no path, and the fault is the request's.
+  if (located && !path) return at(located.message, { code: "INVALID_PARAMETER" });
+  log.error({ err: cause, path }, "internal error");
+  return at("An internal error occurred. The server's log has the cause.", { code: "UNAVAILABLE" });
+}

@@ -1,0 +1,46 @@
+const SEARCH = `query Search {
+  subsidies(filter: { statuses: [OPEN] }, orderBy: CLOSES_SOONEST, first: 10) {
+    totalCount
+    nodes {
+      id
+      title
+      applicationWindow { closesAt }
+      funding { amountMax currency }
+    }
+  }
+}
+`;
+
+const HISTORY = `query History {
+  subsidies(orderBy: RECENTLY_UPDATED, first: 3) {
+    nodes {
+      id
+      title
+      versions(first: 5) {
+        nodes { version validFrom validTo cause changes { field before after } }
+      }
+    }
+  }
+}
+`;
+
+const FEED = `query Feed {
+  # To go on from here, ask for changes(after: "<endCursor>").
+  changes(last: 10) {
+    nodes { seq type subjectId occurredAt changes { field before after } }
+    pageInfo { endCursor }
+  }
+}
+`;
+
+const LIVE = `subscription Live {
+  # Run this, then import something.
+  changes { seq cursor type subjectId changes { field before after } }
+}
+`;
+
+export const graphiqlOptions = {
+  title: "Tidemark",
+  subscriptionsProtocol: "WS" as const,
+  defaultTabs: [SEARCH, HISTORY, FEED, LIVE].map((query) => ({ query })),
+};
