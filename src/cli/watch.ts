@@ -18,7 +18,9 @@ interface Options {
 
 /** Resolves once the text has left, so that a slow reader slows the feed and no cursor is saved ahead of the output. */
 const print = (text: string) =>
-  new Promise<NodeJS.ErrnoException | null | undefined>((written) => process.stdout.write(`${text}\n`, written));
+  new Promise<void>((resolve, reject) =>
+    process.stdout.write(`${text}\n`, (error) => (error ? reject(error) : resolve())),
+  );
 
 async function watch(url: string, options: Options) {
   const [{ follow }, { cursorFile }, { changeText }] = await Promise.all([
@@ -40,13 +42,7 @@ async function watch(url: string, options: Options) {
       if (state.status === "waiting") reportRetry(state.error, state.waitMs);
     },
   });
-  // `print` is told of the same error.
-  process.stdout.on("error", () => {});
-  for await (const change of events) {
-    const error = await print(options.json ? printable(JSON.stringify(change)) : changeText(change));
-    if (error?.code === "EPIPE") return;
-    if (error) throw error;
-  }
+  for await (const change of events) await print(options.json ? printable(JSON.stringify(change)) : changeText(change));
 }
 
 export const watchCommand = new Command("watch")

@@ -71,6 +71,9 @@ export async function* subscribeOnce<Data>(
       error: () => lost(opened ? "broke" : "did not open, though the server answers HTTP"),
       closed(event) {
         const { code, reason } = event as CloseEvent;
+        // The server may name a more exact code than the protocol has.
+        const [, named, message = ""] = /^([A-Z_]+): (.+)/s.exec(reason) ?? [];
+        if (named) return end(errorOf({ message, extensions: { code: named } }));
         lost(`closed with code ${code}${reason && `: ${reason}`}`, CODE_OF_CLOSE[code]);
       },
     },
