@@ -1,17 +1,23 @@
+import { readdirSync } from "node:fs";
+import { sep } from "node:path";
 import type { CodegenConfig } from "@graphql-codegen/cli";
 
-/** Types the operations found in a folder, into its own `generated/`, so that no bundle carries another's queries. */
-const typed = (folder: string, files: string): CodegenConfig["generates"] => ({
-  [`${folder}/generated/`]: {
-    preset: "client",
-    presetConfig: { fragmentMasking: false },
-    documents: [`${folder}/**/${files}`, "!**/generated/**", "!**/node_modules/**"],
-  },
+/** Each has its own `generated/`, so that no bundle carries another's queries. */
+const FOLDERS = ["src/client", "src/explorer", "examples", "test"];
+
+const operationFiles = ["src", "examples", "test"]
+  .flatMap((root) => readdirSync(root, { recursive: true }).map((path) => `${root}/${path}`.replaceAll(sep, "/")))
+  .filter((path) => path.endsWith(".graphql") && !path.includes("/node_modules/"));
+
+const outputs = FOLDERS.flatMap((folder) => {
+  const documents = operationFiles.filter((path) => path.startsWith(`${folder}/`));
+  // What the preset writes for no operations does not compile.
+  if (documents.length === 0) return [];
+  return [[`${folder}/generated/`, { preset: "client", presetConfig: { fragmentMasking: false }, documents }]];
 });
 
 export default {
   schema: "schema.graphql",
-  ignoreNoDocuments: true,
   importExtension: ".ts",
   config: {
     // Operations stay strings, so that no GraphQL parser is needed at run time.
@@ -20,10 +26,5 @@ export default {
     strictScalars: true,
     scalars: { ID: "string", DateTime: "string", SafeInt: "number", JSON: "unknown" },
   },
-  generates: {
-    ...typed("src/client", "*.graphql"),
-    ...typed("src/explorer", "*.{graphql,ts}"),
-    ...typed("examples", "*.{graphql,ts}"),
-    ...typed("test", "*.graphql"),
-  },
+  generates: Object.fromEntries(outputs),
 } satisfies CodegenConfig;
