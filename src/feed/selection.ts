@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { Parameters } from "../db/sql.ts";
+import { cpvLineage, cpvPrefix } from "../records/cpv.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
 
@@ -12,10 +13,15 @@ const tag = (name: string, value: string) =>
   `${name.slice(0, -1)}=${value.length > 200 ? hash("sha256", value) : value}`;
 
 /** The tags of an event, or the alternatives that a filter accepts, by filter field. */
-const tagGroups = (values: ChangeFilter) =>
-  TAGGED.flatMap((name) => (values[name]?.length ? [values[name].map((value) => tag(name, value))] : []));
+const tagGroups = (values: ChangeFilter, cpvPrefixes: (topic: string) => string[] | string) =>
+  TAGGED.map((name) => [
+    ...(values[name] ?? []).map((value) => tag(name, value)),
+    ...(name === "topics" ? (values.topics ?? []).flatMap(cpvPrefixes).map((prefix) => `cpv=${prefix}`) : []),
+  ]).filter((tags) => tags.length);
 
-export const eventTags = (values: ChangeFilter) => [...new Set(tagGroups(values).flat())];
+export const eventTags = (values: ChangeFilter) => [
+  ...new Set(tagGroups(values, values.subjects?.includes("notice") ? cpvLineage : () => []).flat()),
+];
 
 /** Which events a reader wants. The same four conditions are tested in memory or in SQL. */
 export class Selection {
@@ -24,7 +30,7 @@ export class Selection {
   readonly since: Instant | undefined;
 
   constructor(filter: ChangeFilter, since?: Instant) {
-    this.#tagGroups = tagGroups(filter).map((tags) => new Set(tags));
+    this.#tagGroups = tagGroups(filter, (topic) => cpvPrefix(topic) ?? []).map((tags) => new Set(tags));
     this.#recordIds = filter.subjectIds?.length ? new Set(filter.subjectIds) : undefined;
     this.since = since;
   }

@@ -3,6 +3,7 @@ import "./scalars.ts";
 import "./changes.ts";
 import "./mutations.ts";
 import "./node.ts";
+import "./search.ts";
 import "./sync.ts";
 import "./viewer.ts";
 

@@ -1,5 +1,6 @@
 import type { Parameters } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
+import { cpvPrefix } from "../records/cpv.ts";
 import { isCatalogueSubject } from "../records/document.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 
@@ -29,6 +30,21 @@ export const versionFacets = (version: string): Facets => ({
     ${version}.document #> '{estimated_value,amount}')::float8`,
 });
 
+/** Where `tidemark.labels` cuts a region or topic short. */
+const LABEL_LENGTH = 200;
+
+/** The condition that a list holds one of some labels or, where `prefixOf` gives a prefix, one that starts with it. */
+function anyLabel(facet: string, labels: string[], parameters: Parameters, prefixOf?: typeof cpvPrefix): string {
+  const isIndexed = (label: string) => label.length > 0 && label.length < LABEL_LENGTH;
+  const lexemes = labels.filter(isIndexed).map((label) => {
+    const prefix = prefixOf?.(label);
+    return prefix ? `${prefix}:*` : `'${label.replace(/['\\]/g, "\\$&")}'`;
+  });
+  const indexed = `tidemark.labels(${facet}) @@ ${parameters.add(lexemes.join("|"))}::tsquery`;
+  if (labels.every(isIndexed)) return indexed;
+  return `(${indexed} OR ${facet} && ${parameters.add(labels)}::text[])`;
+}
+
 /** The condition that a filter sets on records of a subject. */
 export function filterSql(subject: string, given: RecordFilter, facets: Facets, parameters: Parameters): string {
   const filter = tidyFilter(given);
@@ -46,8 +62,8 @@ export function filterSql(subject: string, given: RecordFilter, facets: Facets, 
     sources && oneOf(facets.source, sources),
     statuses && oneOf(facets.status, statuses),
     instrumentTypes && oneOf(facets.instrumentType, instrumentTypes),
-    regions && `${facets.regions} && ${parameters.add(regions)}::text[]`,
-    topics && `${facets.topics} && ${parameters.add(topics)}::text[]`,
+    regions && anyLabel(facets.regions, regions, parameters),
+    topics && anyLabel(facets.topics, topics, parameters, subject === "notice" ? cpvPrefix : undefined),
     closesAfter && `${facets.closesAt} >= ${parameters.add(closesAfter)}`,
     closesBefore && `${facets.closesAt} < ${parameters.add(closesBefore)}`,
     typeof amountAtLeast === "number" && `${facets.amount} >= ${parameters.add(amountAtLeast)}`,

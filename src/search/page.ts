@@ -1,0 +1,84 @@
+import { invalid } from "../errors.ts";
+import type { View } from "../feed/view.ts";
+import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../history/cursor.ts";
+import { cutPage, pageSize } from "../history/page-size.ts";
+import type { CatalogueSubjectName } from "../records/document.ts";
+import { type RecordFilter, tidyFilter } from "../records/filter.ts";
+import { type Hit, type Stretch, sortMatches, walkMatches } from "./hits.ts";
+import { type RecordOrder, SORT_KEYS } from "./order.ts";
+import type { Search } from "./search.ts";
+import { parseTerms } from "./terms.ts";
+
+export const MAX_RESULTS = 1_000;
+
+interface SearchArguments {
+  q?: string | null;
+  filter?: RecordFilter | null;
+  orderBy?: RecordOrder | null;
+  first?: number | null;
+  after?: string | null;
+}
+
+/** A hit with the stretch that it came from, and whether its key is a rank. */
+type Placed = Hit & { part: number; ranked: boolean };
+type Place = Omit<Placed, "stamp"> & { position: number };
+
+const CURSOR = /^search\.(\w{12})\.(\d{1,4})\.([01])\.([01])\.(\S+) (.+)$/s;
+
+function readCursor(cursor: string, binding: string, order: RecordOrder): Place {
+  const [bound, position, part, ranked, key = "", id] = matchCursor(cursor, CURSOR) ?? [];
+  if (!id) throw invalidCursor("subsidies or notices");
+  if (bound !== binding) throw otherArguments("subject, q, filter or orderBy");
+  const isKey = order === "CLOSES_SOONEST" || (String(Number(key)) === key && key !== "NaN");
+  if (!isKey || (order !== "RELEVANCE" && (part !== "0" || ranked !== "0")))
+    throw invalidCursor("subsidies or notices");
+  return { position: Number(position), part: Number(part), ranked: ranked === "1", key, id };
+}
+
+async function readStretch(stretch: Stretch, after: Place | undefined): Promise<{ hits: Hit[]; ranked: boolean }> {
+  const { terms } = stretch.search;
+  // A stretch that was begun by rank, or by date for having too many matches, ends that way.
+  const isSettled = !stretch.sortKey && !!after;
+  const sorted = terms && (!isSettled || after.ranked) && (await sortMatches({ ...stretch, after }, terms, isSettled));
+  return sorted
+    ? { hits: sorted, ranked: !stretch.sortKey }
+    : { hits: await walkMatches({ ...stretch, after }), ranked: false };
+}
+
+async function readHits(search: Search, order: RecordOrder, limit: number, after?: Place): Promise<Placed[]> {
+  const parts = order === "RELEVANCE" ? [{ inTitle: true }, { inTitle: false }] : [{ sortKey: SORT_KEYS[order] }];
+  const placed: Placed[] = [];
+  for (let part = after?.part ?? 0; part < parts.length && placed.length < limit; part++) {
+    const stretch = { search, ...parts[part], limit: limit - placed.length };
+    const { hits, ranked } = await readStretch(stretch, part === after?.part ? after : undefined);
+    for (const { id, stamp, key } of hits) placed.push({ id, stamp, key, part, ranked });
+  }
+  return placed;
+}
+
+export async function readSearchPage(view: View, subject: CatalogueSubjectName, args: SearchArguments) {
+  const search: Search = { db: view.db, subject, filter: tidyFilter(args.filter), terms: parseTerms(args.q) };
+  const asked = args.orderBy ?? "RELEVANCE";
+  const order = asked === "RELEVANCE" && !search.terms?.wanted.length ? "RECENTLY_UPDATED" : asked;
+  let hash: string | undefined;
+  const binding = () => (hash ??= argumentsHash(subject, search.terms, search.filter, order));
+  const after = args.after == null ? undefined : readCursor(args.after, binding(), order);
+  const position = after?.position ?? 0;
+  const size = Math.min(pageSize(args.first), Math.max(MAX_RESULTS - position, 0));
+
+  const hits = await readHits(search, order, size + 1, after);
+  if (position >= MAX_RESULTS && hits.length) {
+    throw invalid(`Search serves the first ${MAX_RESULTS} matches. Narrow it, or use sync to copy every record.`);
+  }
+  const { rows: nodes } = cutPage(await view.versions.lastOfRows(hits.slice(0, size)), size);
+  return {
+    search,
+    nodes,
+    hasNextPage: hits.length > nodes.length,
+    hasPreviousPage: position > 0,
+    cursorOf(_node: unknown, index: number) {
+      const { part, ranked, key, id } = hits[index] as Placed;
+      return encodeCursor("search", binding(), position + index + 1, part, Number(ranked), `${key} ${id}`);
+    },
+  };
+}

@@ -1,0 +1,24 @@
+import type { Parameters, Reader } from "../db/sql.ts";
+import { filterSql, tableFacets } from "../history/filter-sql.ts";
+import type { CatalogueSubjectName } from "../records/document.ts";
+import type { RecordFilter } from "../records/filter.ts";
+import type { Terms } from "./terms.ts";
+
+/** Which records are wanted, and where to look. A subject's table holds only the records that are served. */
+export interface Search {
+  db: Reader;
+  subject: CatalogueSubjectName;
+  filter: RecordFilter;
+  terms?: Terms;
+}
+
+export const TITLE_WORDS = "ts_filter(words, '{a}')";
+
+/** The function is immutable, so the planner runs it once and plans for the words that it gives. */
+export const termsSql = ({ wanted, unwanted }: Terms, parameters: Parameters, { marked = true } = {}) =>
+  `tidemark.words_query(${parameters.add(JSON.stringify(wanted))}, ${parameters.add(unwanted)}, ${marked})`;
+
+/** The condition on the rows of the subject's table, as `r`. */
+export const matchSql = ({ subject, filter, terms }: Search, parameters: Parameters) =>
+  filterSql(subject, filter, tableFacets("r"), parameters) +
+  (terms ? ` AND words @@ ${termsSql(terms, parameters)}` : "");

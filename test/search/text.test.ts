@@ -1,0 +1,111 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { call, openTidemark, type Tidemark } from "../support/tidemark.ts";
+
+let tidemark: Tidemark;
+const titled = (id: string, titles: object, more = {}) => ({ id, titles, ...more });
+
+beforeAll(async () => {
+  tidemark = await openTidemark();
+  await tidemark.import([
+    titled("roofs", { en: "Solar panels for cities" }, { descriptions: { en: "Funding wind/tidal after COVID-19." } }),
+    titled(
+      "panel",
+      { en: "Advisory panel" },
+      { descriptions: { en: "On solar funding <5 kW>." }, issuer: "Région Sud" },
+    ),
+    titled("war", { en: "War archives" }),
+    titled("peace", { en: "Peace archives" }),
+    titled(
+      "ecoles",
+      { fr: "Rénovations financées pour l’École" },
+      { descriptions: { fr: "Main-d'œuvre, activités régulières" } },
+    ),
+    titled("strasse", { de: "Förderungen der Straßen und Häuser" }),
+    titled("woning", { "nl-be": "Premies voor woningen in België", fr: "Primes aux logements" }),
+    titled("HORIZON-X-2031", { es: "Innovación rural" }),
+  ]);
+});
+afterAll(() => tidemark.close());
+
+const SEARCH = "query ($q: String) { subsidies(q: $q) { totalCount nodes { id } } }";
+
+async function found(q: string) {
+  const { subsidies } = await tidemark.query(SEARCH, { q });
+  expect(subsidies.totalCount).toBe(subsidies.nodes.length);
+  return subsidies.nodes.map(({ id }: any) => id.slice("test:".length)).join(" ");
+}
+
+test.each([
+  ["city", "roofs"],
+  ["funded panel", "panel roofs"],
+  ["woning belgie", "woning"],
+  ["logement", "woning"],
+  ["RENOVATION ecoles", "ecoles"],
+  ["financer", "ecoles"],
+  ["financee", "ecoles"],
+  ["activite regulier", "ecoles"],
+  ["rénovation à l'école", "ecoles"],
+  ["e\u0301cole", "ecoles"],
+  ["oeuvre", "ecoles"],
+  ["ŒUVRES", "ecoles"],
+  ["forderung fur STRASSE", "strasse"],
+  ["Foerderung für Haus", "strasse"],
+  ["innovacion", "HORIZON-X-2031"],
+  ["horizon-x-2031", "HORIZON-X-2031"],
+  ["region sud", "panel"],
+  ["tidal", "roofs"],
+  ["covid 19", "roofs"],
+  ["kw", "panel"],
+  ['"solar panel"', "roofs"],
+  ["“solar panel”", "roofs"],
+  ['"solar panel', "roofs"],
+  ['"panels for cities"', "roofs"],
+  ['"panel solar"', ""],
+  ["solar -cities", "panel"],
+  ['solar -"solar panels"', "panel"],
+  ["prime -woningen", ""],
+  ["archives war OR tidal", "war"],
+  ["war archives", "war"],
+  ["the of", ""],
+  ["tidal\0", "roofs"],
+  ["tidal \ud83d", "roofs"],
+  ["!&|:*()\\'", ""],
+  ["'; DROP TABLE subsidy --", ""],
+])("%j finds %j", async (q, ids) => {
+  expect((await found(q)).split(" ").sort().join(" ")).toBe(ids);
+});
+
+test("a match in the title comes first", async () => {
+  expect(await found("solar")).toBe("roofs panel");
+});
+
+test("a blank search finds everything, and an exclusion everything else", async () => {
+  expect((await found("  ")).split(" ")).toHaveLength(8);
+  expect((await found("-archive")).split(" ")).toHaveLength(6);
+});
+
+test("an overlong search is refused", async () => {
+  for (const q of ["x".repeat(1001), "x ".repeat(51)]) {
+    expect(await tidemark.failure(SEARCH, { q })).toMatchObject({ code: "INVALID_PARAMETER", message: /at most/ });
+  }
+});
+
+test("search follows imports, SQL and removal", async () => {
+  await tidemark.import([call("moving", { issuer: "Heron" })]);
+  await tidemark.import([call("moving", { issuer: "Otter" })]);
+  expect([await found("heron"), await found("otter")]).toEqual(["", "moving"]);
+  await tidemark.sql(`UPDATE tidemark.subsidy SET descriptions = '{"en": "Beavers"}' WHERE id = 'test:moving'`);
+  await tidemark.sql("UPDATE tidemark.subsidy SET status = 'closed' WHERE id = 'test:moving'");
+  expect(await found("beaver")).toBe("moving");
+  await tidemark.sql("DELETE FROM tidemark.subsidy WHERE id = 'test:moving'");
+  expect(await found("beaver")).toBe("");
+});
+
+test("a huge text is searched to its end, and one with too many different words from its start", async () => {
+  const different = Array.from({ length: 135_000 }, (_, index) => `q${index.toString(36).padStart(4, "0")}1`).join(" ");
+  await tidemark.import([
+    call("long", { descriptions: { en: `${"plain filler ".repeat(70_000)} walrus` } }),
+    call("varied", { descriptions: { en: `narwhal ${different}` } }),
+  ]);
+  expect([await found("walrus"), await found("narwhal")]).toEqual(["long", "varied"]);
+});
