@@ -4,6 +4,11 @@ import { parseDuration } from "./records/time.ts";
 
 export interface Settings {
   databaseUrl: string | undefined;
+  /** For the listener, when `databaseUrl` is a pooler's. */
+  directUrl: string | undefined;
+  replicaUrl: string | undefined;
+  /** How long a node waits for the answer to a trivial statement. Its other deadlines are multiples of this. */
+  databaseTimeoutMs: number;
   /** Holds the embedded database, which is used when there is no `databaseUrl`. */
   dataDir: string;
   host: string;
@@ -11,6 +16,10 @@ export interface Settings {
   /** For versions and events together. */
   cacheBytes: number;
   adminKey: string | undefined;
+  metricsKey: string | undefined;
+  logLevel: string;
+  /** How long a node that is told to stop keeps serving while /readyz turns its load balancer away. */
+  drainDelayMs: number;
   closingSoonMs: number;
   retentionMs: number;
 }
@@ -22,14 +31,32 @@ function parseCount(text: string, name: string, most: number): number {
   throw invalid(`${name} must be a number from 0 to ${most}; got ${JSON.stringify(text)}.`);
 }
 
+function parseTimeout(text: string, name: string): number {
+  const ms = parseDuration(text, name);
+  if (ms >= 1_000 && ms <= 3_600_000) return ms;
+  throw invalid(`${name} must be from 1s to 1h; got ${JSON.stringify(text)}.`);
+}
+
+function parseLogLevel(text: string): string {
+  const levels = ["debug", "info", "warn", "error", "silent"];
+  if (levels.includes(text.toLowerCase())) return text.toLowerCase();
+  throw invalid(`LOG_LEVEL must be one of ${levels.join(", ")}; got ${JSON.stringify(text)}.`);
+}
+
 export function readSettings(env: Environment = process.env): Settings {
   return {
     databaseUrl: env.DATABASE_URL || undefined,
+    directUrl: env.DATABASE_DIRECT_URL || undefined,
+    replicaUrl: env.DATABASE_REPLICA_URL || undefined,
+    databaseTimeoutMs: parseTimeout(env.TIDEMARK_DATABASE_TIMEOUT || "10s", "TIDEMARK_DATABASE_TIMEOUT"),
     dataDir: resolve(env.TIDEMARK_DATA_DIR || ".tidemark"),
     host: env.HOST || "127.0.0.1",
     port: parseCount(env.PORT || "4000", "PORT", 65_535),
     cacheBytes: parseCount(env.TIDEMARK_CACHE_MB || "256", "TIDEMARK_CACHE_MB", 65_536) * 2 ** 20,
     adminKey: env.TIDEMARK_ADMIN_KEY || undefined,
+    metricsKey: env.TIDEMARK_METRICS_KEY || undefined,
+    logLevel: parseLogLevel(env.LOG_LEVEL || "info"),
+    drainDelayMs: parseDuration(env.TIDEMARK_DRAIN_DELAY || "0", "TIDEMARK_DRAIN_DELAY"),
     closingSoonMs: parseDuration(env.TIDEMARK_CLOSING_SOON || "7d", "TIDEMARK_CLOSING_SOON"),
     retentionMs: parseDuration(env.TIDEMARK_RETENTION || "400d", "TIDEMARK_RETENTION"),
   };

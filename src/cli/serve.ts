@@ -1,9 +1,12 @@
 import { Command } from "commander";
 import { withDatabase } from "./database.ts";
 
+/** Past this, a statement that never ends no longer holds up the exit. Postgres rolls it back. */
+const LONGEST_STOP_MS = 25_000;
+
 const stopSignal = () =>
-  new Promise<void>((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => resolve());
+  new Promise<string>((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
   });
 
 export const serveCommand = new Command("serve")
@@ -11,14 +14,30 @@ export const serveCommand = new Command("serve")
   .option("--sample", "load a small invented catalogue, if the database is embedded and empty")
   .action(({ sample }: { sample?: boolean }) =>
     withDatabase(async (db) => {
-      const [{ startServer }, { pino }] = await Promise.all([import("../server/server.ts"), import("pino")]);
+      const [{ startServer }, { createLog }] = await Promise.all([
+        import("../server/server.ts"),
+        import("../server/log.ts"),
+      ]);
+      const log = createLog(db.settings.logLevel);
       if (sample) await (await import("../ingest/sample.ts")).loadSample(db);
       const stopped = stopSignal();
-      const server = await startServer(db, pino({ level: process.env.LOG_LEVEL || "info" }, process.stderr));
+      const server = await startServer(db, log);
+      log.info({ url: server.url, listener: !!db.listenerEndpoint, replica: !!server.node.replica }, "started");
       console.log(`Tidemark is serving ${server.url}`);
       if (db.isEmbedded) console.log(`Database: embedded, in ${db.settings.dataDir}\n  psql "${db.endpoint.url}"`);
-      console.log("Next, in another terminal:\n  npx tidemark import examples/subsidies.json --source mine");
-      await stopped;
+      if (db.isEmbedded)
+        console.log("Next, in another terminal:\n  npx tidemark import examples/subsidies.json --source mine");
+      const reason = await Promise.race([stopped, server.node.health.superseded]);
+      if (typeof reason === "string") log.info({ signal: reason }, "draining");
+      else {
+        log.error(reason.message);
+        process.exitCode = 1;
+      }
+      setTimeout(() => {
+        log.error("stopped with work unfinished");
+        process.exit(1);
+      }, db.settings.drainDelayMs + LONGEST_STOP_MS).unref();
       await server.close();
+      log.info("stopped");
     }),
   );

@@ -15,15 +15,24 @@ types.setTypeParser(pg.types.builtins.INT8, Number);
 
 // PgBouncer keeps these two for each client. Prisma's adapter misreads times in any other zone.
 const SESSION = "SET TIME ZONE 'UTC'; SET datestyle = 'ISO';";
-const OWN_SESSION = `${SESSION} SET jit = off; SET default_transaction_isolation = 'read committed';`;
+// Ends a statement whose client has given up on it. Postgres on Windows refuses the setting.
+const WATCH_CLIENT = `DO $$ BEGIN SET client_connection_check_interval = '2s';
+  EXCEPTION WHEN invalid_parameter_value THEN END $$;`;
+const OWN_SESSION = `${SESSION} SET jit = off; SET default_transaction_isolation = 'read committed'; ${WATCH_CLIENT}`;
 // A kept plan outlives the table sizes it was made for, so it must never scan.
 const LOOKUP_SESSION = `${OWN_SESSION} SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;
   SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_bitmapscan = off;`;
 
+const CONNECT_TIMEOUT_MS = 30_000;
+
+/** A link can go silent without closing. `pg` reads this option of a statement, and its types lack it. */
+export const withDeadline = (query: pg.QueryConfig, deadlineMs: number | undefined): pg.QueryConfig =>
+  Object.assign(query, { query_timeout: deadlineMs });
+
 const clientConfig = ({ url }: Endpoint): pg.ClientConfig => ({
   connectionString: url,
   fallback_application_name: "tidemark",
-  connectionTimeoutMillis: 30_000,
+  connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
   keepAlive: true,
   keepAliveInitialDelayMillis: 10_000,
   types,
@@ -43,6 +52,14 @@ function clientClass(endpoint: Endpoint) {
       connected.then(() => (callback as () => void)(), callback);
       return undefined;
     }
+
+    override end(): Promise<void>;
+    override end(callback: (error: Error) => void): void;
+    override end(callback?: (error: Error) => void): Promise<void> | undefined {
+      // A silent peer never closes its side.
+      setTimeout(() => this.connection.stream.destroy(), 1_000).unref();
+      return callback ? void super.end(callback) : super.end();
+    }
   };
 }
 
@@ -55,7 +72,8 @@ export async function connect(endpoint: Endpoint): Promise<pg.Client> {
 
 function createPool(endpoint: Endpoint, session: string): pg.Pool {
   const Client = clientClass(endpoint) as pg.PoolConfig["Client"];
-  const onConnect = async (client: pg.ClientBase) => void (await client.query(session));
+  const onConnect = async (client: pg.ClientBase) =>
+    void (await client.query(withDeadline({ text: session }, endpoint.ready ? undefined : CONNECT_TIMEOUT_MS)));
   return new pg.Pool({ ...clientConfig(endpoint), max: 10, idleTimeoutMillis: 60_000, Client, onConnect }).on(
     "error",
     ignore,
@@ -82,32 +100,53 @@ export class Connections implements Reader {
     this.#lookups = ownsSessions ? createPool(endpoint, LOOKUP_SESSION) : undefined;
   }
 
-  query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
-    return rowsOf(this.pool, { text, values });
+  query<Row>(text: string, values?: unknown[], deadlineMs?: number): Promise<Row[]> {
+    return rowsOf(this.pool, withDeadline({ text, values }, deadlineMs));
   }
 
-  lookup<Row>(text: string, values?: unknown[]): Promise<Row[]> {
-    if (!this.#lookups) return this.query(text, values);
+  lookup<Row>(text: string, values?: unknown[], deadlineMs?: number): Promise<Row[]> {
+    if (!this.#lookups) return this.query(text, values, deadlineMs);
     const name = this.#statementNames.get(text) ?? `lookup_${this.#statementNames.size}`;
     this.#statementNames.set(text, name);
-    return rowsOf(this.#lookups, { name, text, values });
+    return rowsOf(this.#lookups, withDeadline({ name, text, values }, deadlineMs));
   }
 
-  /** Commits what `work` did, or with `dryRun` or on an error, none of it. */
+  /** A reader whose statements fail, and lose their connection, when no answer comes in time. */
+  within(deadlineMs: number | undefined): Reader {
+    return {
+      query: (text, values) => this.query(text, values, deadlineMs),
+      lookup: (text, values) => this.lookup(text, values, deadlineMs),
+    };
+  }
+
+  /** When one link has gone silent, the idle ones probably have too. */
+  dropIdle(): void {
+    for (const pool of [this.pool, this.#lookups]) {
+      for (let idle = pool?.idleCount ?? 0; idle > 0; idle--) pool?.connect((_error, _client, drop) => drop(true));
+    }
+  }
+
+  /**
+   * Commits what `work` did, or with `dryRun` or on an error, none of it. With `deadlineMs`, neither side waits
+   * longer for the other, so a frozen process does not keep its locks.
+   */
   async transaction<Result>(
     work: (tx: Sql) => Promise<Result>,
-    { dryRun = false, mode = "ISOLATION LEVEL READ COMMITTED" } = {},
+    { dryRun = false, mode = "ISOLATION LEVEL READ COMMITTED", deadlineMs = 0 } = {},
   ): Promise<Result> {
     const client = await this.pool.connect().catch((error) => Promise.reject(explainFailure(error)));
-    const tx: Sql = { query: (text, values) => rowsOf(client, { text, values }) };
+    const tx: Sql = { query: (text, values) => rowsOf(client, withDeadline({ text, values }, deadlineMs)) };
+    const patience = deadlineMs
+      ? `SET LOCAL idle_in_transaction_session_timeout = ${deadlineMs}; SET LOCAL tcp_user_timeout = ${deadlineMs}`
+      : "";
     let broken = false;
     try {
-      await tx.query(`BEGIN ${mode}; SET LOCAL jit = off`);
+      await tx.query(`BEGIN ${mode}; SET LOCAL jit = off; ${patience}`);
       const result = await work(tx);
       await tx.query(dryRun ? "ROLLBACK" : "COMMIT");
       return result;
     } catch (error) {
-      await client.query("ROLLBACK").catch(() => {
+      await tx.query("ROLLBACK").catch(() => {
         broken = true;
       });
       throw error;

@@ -1,7 +1,8 @@
 import { invalid, messageOf, TidemarkError } from "../errors.ts";
 
-const LOST_STATE = /^(08|57P0|53300$|ECONN|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENOENT)/;
-const LOST_MESSAGE = /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying)/;
+const LOST_STATE = /^(08|57P0|53300$|25P03$|ECONN|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|ENOENT)/;
+const LOST_MESSAGE =
+  /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying|timeout expired|Query read timeout)/;
 
 export const sqlStateOf = (error: unknown) => (error as { code?: string } | undefined)?.code ?? "";
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect, type Endpoint } from "./connections.ts";
+import { connect, type Endpoint, withDeadline } from "./connections.ts";
 
 const PING_EVERY_MS = 5_000;
 const RECONNECT_AFTER_MS = 500;
@@ -9,8 +9,7 @@ async function listenUntilLost(endpoint: Endpoint, handlers: Record<string, () =
   const lost = new AbortController();
   const stop = () => lost.abort();
   signal.addEventListener("abort", stop);
-  // A link can go silent without closing, so every statement has a deadline.
-  const run = (text: string) => client.query({ text, query_timeout: PING_EVERY_MS } as { text: string });
+  const run = (text: string) => client.query(withDeadline({ text }, PING_EVERY_MS));
   try {
     client.on("end", stop).on("notification", ({ channel }) => handlers[channel]?.());
     for (const channel of Object.keys(handlers)) await run(`LISTEN ${channel}`);

@@ -49,6 +49,12 @@ async function apply(tx: Sql, migrations: Migration[]): Promise<void> {
   }
 }
 
+/** Gives the check that a running node repeats: it refuses a newer release's schema, and says if this one's is whole. */
+export function schemaCheck(sql: Sql): () => Promise<boolean> {
+  const migrations = readMigrations();
+  return async () => (await unapplied(sql, migrations)).length === 0;
+}
+
 /** Brings the `tidemark` schema up to date, all or nothing. */
 export async function migrate(db: Connections): Promise<void> {
   const migrations = readMigrations();

@@ -40,7 +40,7 @@ export class Follower {
     this.#views = views;
     this.#selection = selection;
     this.#start = { epoch: view.epoch, isAdmin };
-    this.#unwatch = views.watch(() => this.#wake?.());
+    this.#unwatch = views.watch(() => this.#wake?.(), this);
   }
 
   /** The next events, once there are any. Undefined after `close`. */

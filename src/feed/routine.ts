@@ -1,5 +1,9 @@
+const RETRY_MS = 1_000;
+
 /** A step that runs again and again, after the pause that it asks for or as soon as it is woken. */
 export class Routine {
+  /** By `performance.now()`: since when every step has failed. */
+  failingSince: number | undefined;
   readonly #running: Promise<void>;
   #stopped = false;
   #woken = false;
@@ -26,10 +30,14 @@ export class Routine {
     while (!this.#stopped) {
       const woken = this.#woken;
       this.#woken = false;
-      const pauseMs = await step(woken).catch((error) => {
+      let pauseMs = RETRY_MS;
+      try {
+        pauseMs = await step(woken);
+        this.failingSince = undefined;
+      } catch (error) {
+        this.failingSince ??= performance.now();
         onError(error);
-        return 1_000;
-      });
+      }
       if (this.#woken || pauseMs === 0) continue;
       await new Promise<void>((resolve) => {
         const timer = setTimeout(resolve, pauseMs);

@@ -14,6 +14,10 @@ export interface FeedState {
   tableId: number;
 }
 
+/** Whether the feed row named `feed` has come through the position ($1, $2), as far as its retained events tell. */
+export const CONTINUES_SQL = `($1 < feed.base_seq OR $2 = CASE $1 WHEN feed.base_seq THEN feed.base_nonce
+  ELSE (SELECT nonce FROM tidemark.event WHERE seq = $1) END)`;
+
 /** A `FeedState`, as JSON, from a feed row named `feed`. */
 export const STATE_SQL = `json_build_object(
   'head', json_build_object('seq', feed.head_seq, 'nonce', feed.head_nonce, 'publishedAt', tidemark.iso(feed.head_published_at)),

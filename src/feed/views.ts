@@ -2,27 +2,26 @@ import { onlyRow, type Reader } from "../db/sql.ts";
 import { VersionCache, VersionStore } from "../history/version-store.ts";
 import { createEventCache, EventStore } from "./event-store.ts";
 import type { Publication } from "./publish.ts";
-import { type FeedState, STATE_SQL } from "./state.ts";
+import { sharedReading } from "./shared-reading.ts";
+import { CONTINUES_SQL, type FeedState, STATE_SQL } from "./state.ts";
 import type { View } from "./view.ts";
 
-const READ_STATE = `SELECT ${STATE_SQL}::text AS state,
-    $1 < feed.base_seq OR $2 = CASE $1 WHEN feed.base_seq THEN feed.base_nonce
-      ELSE (SELECT nonce FROM tidemark.event WHERE seq = $1) END AS continues
-  FROM tidemark.feed`;
+const READ_STATE = `SELECT ${STATE_SQL}::text AS state, ${CONTINUES_SQL} AS continues FROM tidemark.feed`;
 
 /** A node's window on the database: the latest view, the caches behind it, and word of each change. */
 export class Views {
   readonly #db: Reader;
+  readonly #stateReader: Reader;
   readonly #cacheBytes: number;
   #stores: ReturnType<typeof createStores>;
   #latest: View | undefined;
   #latestJson = "";
-  #reading: Promise<unknown> = Promise.resolve();
-  #nextReading: Promise<View> | undefined;
-  readonly #watchers = new Set<() => void>();
+  readonly #watchers = new Map<() => void, { position: number }>();
 
-  constructor(db: Reader, cacheBytes: number) {
+  /** Views read through `db`. The state that they start from is read through `stateReader`. */
+  constructor(db: Reader, cacheBytes: number, stateReader = db) {
     this.#db = db;
+    this.#stateReader = stateReader;
     this.#cacheBytes = cacheBytes;
     this.#stores = createStores(db, cacheBytes, 0);
   }
@@ -32,20 +31,8 @@ export class Views {
     return this.#latest as View;
   }
 
-  /**
-   * A view read after this call, so it holds every write and event that the caller can have seen on any
-   * node. Callers that arrive during one reading share the next.
-   */
-  fresh(): Promise<View> {
-    if (this.#nextReading) return this.#nextReading;
-    const reading = this.#reading.then(() => {
-      this.#nextReading = undefined;
-      return this.#read();
-    });
-    this.#reading = reading.catch(() => {});
-    this.#nextReading = reading;
-    return reading;
-  }
+  /** A view read after this call, so it holds every write and event that the caller can have seen on any node. */
+  readonly fresh: () => Promise<View> = sharedReading(() => this.#read());
 
   /** Takes in what this node's own publisher wrote, which saves reading it back. */
   receive({ events, state }: Publication): void {
@@ -56,8 +43,8 @@ export class Views {
   }
 
   /** Calls `watcher` after each change of `latest`. Gives the function that stops it. */
-  watch(watcher: () => void): () => void {
-    this.#watchers.add(watcher);
+  watch(watcher: () => void, reader: { position: number }): () => void {
+    this.#watchers.set(watcher, reader);
     return () => this.#watchers.delete(watcher);
   }
 
@@ -65,10 +52,17 @@ export class Views {
     return this.#watchers.size;
   }
 
+  /** How many events the slowest watcher has yet to read. */
+  get watcherLag(): number {
+    let slowest = this.latest.head.seq;
+    for (const { position } of this.#watchers.values()) slowest = Math.min(slowest, position);
+    return this.latest.head.seq - slowest;
+  }
+
   async #read(): Promise<View> {
     const known = this.#latest;
     const { state: json, continues } = await onlyRow(
-      this.#db.lookup<{ state: string; continues: boolean | null }>(READ_STATE, [
+      this.#stateReader.lookup<{ state: string; continues: boolean | null }>(READ_STATE, [
         known?.head.seq ?? -1,
         known?.head.nonce,
       ]),
@@ -78,8 +72,8 @@ export class Views {
     if (known && (!continues || state.tableId !== known.tableId)) {
       this.#stores = createStores(this.#db, this.#cacheBytes, known.epoch + 1);
     } else if (state.head.seq < (this.#latest?.head.seq ?? 0)) {
-      // The publisher overtook this reading.
-      return this.latest;
+      // The publisher overtook this reading, but its snapshot of what may be served can be the older one.
+      return this.#adopt({ ...state, head: this.latest.head }, "");
     }
     return this.#adopt(state, json);
   }
@@ -87,7 +81,7 @@ export class Views {
   #adopt(state: FeedState, json: string): View {
     this.#latest = { ...state, ...this.#stores };
     this.#latestJson = json;
-    for (const watcher of this.#watchers) watcher();
+    for (const watcher of this.#watchers.keys()) watcher();
     return this.#latest;
   }
 }

@@ -68,7 +68,10 @@ async function findOverlooked(db: Database, at: Instant): Promise<void> {
 }
 
 const passOn = (db: Database, at?: Instant) =>
-  clockPass((work) => db.transaction(work), { at, closingSoonMs: db.settings.closingSoonMs });
+  clockPass((work) => db.background.transaction(work, { deadlineMs: db.deadlineFor("batch") }), {
+    at,
+    closingSoonMs: db.settings.closingSoonMs,
+  });
 
 /** The full pass: looks at every record, prunes old events, and returns once its own are published. */
 export async function tick(db: Database, at?: Instant): Promise<ClockReport & { pruned: number }> {
@@ -87,7 +90,7 @@ const ANYTHING_DUE = `SELECT ${CATALOGUE_SUBJECTS.map(
 /** Runs the clock in the background. Row locks keep the clocks of several nodes off each other's records. */
 export function startClock(db: Database, onError: (error: unknown) => void): Routine[] {
   const duePass = async () => {
-    const [row] = await db.lookup<{ due: boolean }>(ANYTHING_DUE, [null]);
+    const [row] = await db.prompt.lookup<{ due: boolean }>(ANYTHING_DUE, [null]);
     if (row?.due) await passOn(db);
     return PASS_EVERY_MS;
   };

@@ -1,12 +1,15 @@
 import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
 import { listen } from "../db/listener.ts";
-import { FEED_CHANNEL } from "../feed/publish.ts";
+import { FEED_CHANNEL, type Publication } from "../feed/publish.ts";
 import { PENDING_CHANNEL, POLL_MS, startPublisher } from "../feed/publisher.ts";
+import { ReplicaReader } from "../feed/replica.ts";
 import { Routine } from "../feed/routine.ts";
 import { Views } from "../feed/views.ts";
 import { startClock } from "../ingest/clock.ts";
 import { Executor } from "./executor.ts";
+import { Health } from "./health.ts";
+import { failureLog } from "./log.ts";
 import { Renderer } from "./renderer.ts";
 
 /** All of a server but its transports. It keeps nothing that the database does not have. */
@@ -16,20 +19,52 @@ export interface Node {
   views: Views;
   executor: Executor;
   renderer: Renderer;
+  health: Health;
+  replica: ReplicaReader | undefined;
+  published: { events: number };
   stop(): Promise<void>;
 }
 
-export async function startNode(db: Database, log: Logger, { clock = true } = {}): Promise<Node> {
-  const views = new Views(db, db.settings.cacheBytes);
-  await views.fresh();
-  const failed = (routine: string) => (err: unknown) => log.warn({ err }, `the ${routine} failed and will try again`);
+/** Keeps the views fresh, which also shows first whether the database is there. */
+function startReader(db: Database, views: Views, log: Logger): Routine {
+  let report: ((error: unknown) => void) | undefined;
+  const read = async () => {
+    await views.fresh();
+    if (report) log.info("the database answers again");
+    report = undefined;
+    return POLL_MS;
+  };
+  return new Routine(read, (error) => {
+    report ??= failureLog(log, "the feed reader failed and will try again");
+    report(error);
+    db.dropIdle();
+  });
+}
 
-  const publisher = startPublisher(db, (publication) => views.receive(publication), failed("publisher"));
-  const reader = new Routine(() => views.fresh().then(() => POLL_MS), failed("feed reader"));
+export async function startNode(db: Database, log: Logger, { clock = true } = {}): Promise<Node> {
+  const { replicaUrl, cacheBytes } = db.settings;
+  const failed = (routine: string) => failureLog(log, `the ${routine} failed and will try again`);
+  const replica = replicaUrl
+    ? new ReplicaReader(db, replicaUrl, failureLog(log, "reading from the primary"))
+    : undefined;
+  const views = new Views(replica ?? db.within(db.deadlineFor("read")), cacheBytes, db.prompt);
+  await views.fresh().catch(async (error) => {
+    await replica?.close();
+    throw error;
+  });
+
+  const published = { events: 0 };
+  const onPublished = (publication: Publication) => {
+    published.events += publication.events.length;
+    views.receive(publication);
+  };
+  const publisher = startPublisher(db.background.within(db.deadlineFor("batch")), onPublished, failed("publisher"));
+  const reader = startReader(db, views, log);
+  const health = new Health(db, views, publisher);
   const routines = [publisher, reader, ...(clock ? startClock(db, failed("clock")) : [])];
   const stopping = new AbortController();
   const wakers = { [PENDING_CHANNEL]: () => publisher.wake(), [FEED_CHANNEL]: () => reader.wake() };
-  const listening = listen(db.endpoint, wakers, stopping.signal);
+  const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 
   const executor = new Executor(db, views, log);
   return {
@@ -38,9 +73,13 @@ export async function startNode(db: Database, log: Logger, { clock = true } = {}
     views,
     executor,
     renderer: new Renderer(executor),
+    health,
+    replica,
+    published,
     async stop() {
       stopping.abort();
-      await Promise.all([listening, ...routines.map((routine) => routine.stop())]);
+      await Promise.all([listening, health.stop(), ...routines.map((routine) => routine.stop())]);
+      await replica?.close();
     },
   };
 }

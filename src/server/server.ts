@@ -1,9 +1,13 @@
 import { once } from "node:events";
-import { createServer, type ServerResponse } from "node:http";
+import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
 import { invalid, messageOf } from "../errors.ts";
+import { Drain } from "./drain.ts";
+import { Metrics } from "./metrics.ts";
+import { createMonitoringHandler } from "./monitoring.ts";
 import { type Node, startNode } from "./node.ts";
 import { serveSockets } from "./sockets.ts";
 import { createGraphqlHandler } from "./yoga.ts";
@@ -15,8 +19,8 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
-const reply = (response: ServerResponse, status: number, text: string) =>
-  void response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(`${text}\n`);
+/** Longer than load balancers keep an idle connection, or they would send requests into one that is closing. */
+const KEEP_ALIVE_MS = 65_000;
 
 /** Serves a database on the host and port of its settings. Closing the server leaves the database open. */
 export async function startServer(
@@ -28,14 +32,19 @@ export async function startServer(
   const graphql = createGraphqlHandler(node);
   const server = createServer((request, response) => {
     const path = request.url?.split("?", 1)[0];
-    if (path === "/graphql") return void graphql(request, response);
-    if (path === "/healthz") return reply(response, 200, "ok");
-    if (path !== "/readyz") return reply(response, 404, "Not found. The API is at /graphql.");
-    node.views.fresh().then(
-      () => reply(response, 200, "ready"),
-      () => reply(response, 503, "The database is unavailable."),
-    );
+    if (path !== "/graphql") return void monitoring(path, request, response);
+    const startedAt = performance.now();
+    response.on("finish", () => {
+      const ms = performance.now() - startedAt;
+      metrics.observeRequest(response.statusCode, ms);
+      log.debug({ method: request.method, status: response.statusCode, ms: Math.round(ms) }, "request");
+    });
+    void graphql(request, response);
   });
+  server.keepAliveTimeout = KEEP_ALIVE_MS;
+  const metrics = new Metrics(node);
+  const drain = new Drain(server);
+  const monitoring = createMonitoringHandler(node, metrics, drain);
 
   const { host, port } = db.settings;
   try {
@@ -49,9 +58,9 @@ export async function startServer(
     url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/graphql`,
     node,
     async close() {
-      const closed = once(server.close(), "close");
-      await closeSockets();
-      await closed;
+      node.health.isDraining = true;
+      await sleep(db.settings.drainDelayMs);
+      await drain.run(closeSockets);
       await node.stop();
     },
   };

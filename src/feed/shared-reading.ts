@@ -1,0 +1,14 @@
+/** Each call gets a reading that began after it. Calls that arrive during one reading share the next. */
+export function sharedReading<Result>(read: () => Promise<Result>): () => Promise<Result> {
+  let current: Promise<unknown> = Promise.resolve();
+  let next: Promise<Result> | undefined;
+  return () => {
+    if (next) return next;
+    next = current.then(() => {
+      next = undefined;
+      return read();
+    });
+    current = next.catch(() => {});
+    return next;
+  };
+}
