@@ -9,6 +9,7 @@ import { pullCommand } from "./pull.ts";
 import { serveCommand } from "./serve.ts";
 import { sourceCommand } from "./source.ts";
 import { tickCommand } from "./tick.ts";
+import { transferCommand } from "./transfer.ts";
 import { watchCommand } from "./watch.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
@@ -22,6 +23,7 @@ const program = new Command("tidemark")
   .addCommand(watchCommand)
   .addCommand(mirrorCommand)
   .addCommand(tickCommand)
+  .addCommand(transferCommand)
   .addCommand(sourceCommand);
 
 // A reader such as `head` may stop early.
