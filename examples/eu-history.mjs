@@ -1,6 +1,6 @@
 // Daily listings of EU calls, in the shape of data/grants.json in github.com/MichelNivard/eu-grants-feed.
 //
-//   tidemark import FOLDER --source eu --map examples/eu-history.mjs --complete --grace 14d
+//   tidemark import FOLDER --source eu-history --map examples/eu-history.mjs --complete --grace 14d
 //
 // Calls drop out of these listings for days on end and come back, hence the grace period.
 

@@ -16,7 +16,11 @@ const FundingType = builder.objectRef<Funding>("Funding").implement({
 const RuleType = builder.objectRef<Rule>("Rule").implement({
   description: "One condition on applicants.",
   fields: (t) => ({
-    id: t.exposeString("id", { description: "Unique within its subsidy only, so no key for a client cache." }),
+    id: t.exposeString("id", {
+      description:
+        "Unique within one version only. A client cache that merges objects by `id` must select `key` instead.",
+    }),
+    key: t.exposeString("id", { description: "The same as `id`, under a name that client caches do not merge by." }),
     field: t.exposeString("field", { nullable: true, description: "What it tests, such as `company.age`." }),
     operator: t.exposeString("operator", { nullable: true, description: "How it compares, such as `lte`." }),
     value: t.expose("value", { type: "JSON", nullable: true, description: "What it compares with." }),

@@ -1,5 +1,5 @@
 import type { Database } from "../db/database.ts";
-import { databaseTime } from "../db/sql.ts";
+import { databaseTime, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { publishPending } from "../feed/publish.ts";
 import { addMs, type Instant } from "../records/time.ts";
@@ -10,8 +10,8 @@ import type { ImportReport, Listing } from "./listing.ts";
 export interface DatedListing {
   name: string;
   observedAt: Instant;
-  /** Called only when its turn comes. */
-  open(): Listing | Promise<Listing>;
+  /** Called in its transaction, through which it may read what is stored. */
+  open(tx: Sql): Listing | Promise<Listing>;
 }
 
 export interface ReplayOptions extends Omit<ImportOptions, "observedAt"> {
@@ -39,12 +39,11 @@ async function replay(db: Database, transact: Transact, listings: DatedListing[]
       options.onListing?.(dated, undefined);
       continue;
     }
-    const listing = await dated.open();
     await transact((tx) => tx.query(HOLD_CLOCK, [source]));
     // Just before, so that the listing's own versions are the ones in force at its time.
     await clockPass(transact, { source, at: addMs(observedAt, -1), closingSoonMs });
     const report = await transact(async (tx) => {
-      const written = await applyListing(tx, listing, { ...options, observedAt }, closingSoonMs);
+      const written = await applyListing(tx, await dated.open(tx), { ...options, observedAt }, closingSoonMs);
       await tx.query(HOLD_CLOCK, [source]);
       return written;
     });

@@ -56,8 +56,9 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
     else if (state === "same") report.unchanged++;
     else if (state === "compare") toCompare.push(listed);
     else {
-      inserts.push({ ...rowAt(listed.document, at, closingSoonMs), listedHash: listed.hash });
-      count(run, listed.id, "created");
+      const row = { ...rowAt(listed.document, at, closingSoonMs), listedHash: listed.hash };
+      inserts.push(row);
+      count(run, listed.id, "created", () => diff(subject.name, { id: listed.id }, row.document));
     }
   });
 

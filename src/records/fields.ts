@@ -34,16 +34,21 @@ export const text = z.string().overwrite(cleanText);
 export const number = z.number().nullish();
 export const textSet = z.array(text.nullable()).transform(sortedSet).nullish();
 
-export const instant = z
-  .string()
-  .meta({ description: "ISO 8601 with a zone. A bare date means 00:00 UTC." })
-  .transform((value, context) => {
-    if (value.trim() === "") return undefined;
-    const read = readInstant(value);
-    if (!read) context.addIssue(`must be ${INSTANT_HINT}; got ${JSON.stringify(value.slice(0, 60))}`);
-    return read;
-  })
-  .nullish();
+const instantOrDate = (timeOfBareDate: string) =>
+  z
+    .string()
+    .meta({ description: `ISO 8601 with a zone. A bare date means ${timeOfBareDate} UTC.` })
+    .transform((given, context) => {
+      const value = given.trim();
+      if (value === "") return undefined;
+      const read = readInstant(value.length === "2026-03-04".length ? `${value}T${timeOfBareDate}Z` : value);
+      if (!read) context.addIssue(`must be ${INSTANT_HINT}; got ${JSON.stringify(value.slice(0, 60))}`);
+      return read;
+    })
+    .nullish();
+
+export const instant = instantOrDate("00:00:00");
+const deadline = instantOrDate("23:59:59");
 
 export const currency = text
   .overwrite((code) => code.toUpperCase())
@@ -114,8 +119,8 @@ export const catalogueFields = {
   url: text.nullish(),
   application_window: group({
     opens_at: instant,
-    closes_at: instant,
-    deadlines: z.array(instant).transform(sortedSet).nullish(),
+    closes_at: deadline,
+    deadlines: z.array(deadline).transform(sortedSet).nullish(),
   }).nullish(),
   provenance: group({
     first_seen_at: instant,

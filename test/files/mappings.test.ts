@@ -90,6 +90,5 @@ describe("a folder", () => {
     [{}, "holds no listing"],
     [{ "latest.json": "" }, "needs one date in its name"],
     [{ "2026-02-30.json": "" }, "not a real date"],
-    [{ "2026-02-01.json": "", "2026-02-01.csv": "" }, "are both dated"],
   ])("is refused as %j", async (files, message) => await expect(dated(files)).rejects.toThrow(message));
 });

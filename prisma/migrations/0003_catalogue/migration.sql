@@ -51,7 +51,7 @@ DECLARE
 BEGIN
   IF value IS NULL OR value = 'null' THEN
     RETURN NULL;
-  ELSIF kind <> 'any' AND jsonb_typeof(value) <> replace(kind, 'instant', 'string') THEN
+  ELSIF kind <> 'any' AND jsonb_typeof(value) <> regexp_replace(kind, 'instant|deadline', 'string') THEN
     problem := format('expected %s, received %s', kind, jsonb_typeof(value));
   ELSIF kind IN ('any', 'number') THEN
     IF value @? 'strict $.**{33 to last}' THEN
@@ -62,10 +62,10 @@ BEGIN
     conformed := jsonb_strip_nulls(value);
   ELSIF kind = 'string' THEN
     conformed := to_jsonb(nullif(normalize(btrim(value #>> '{}', E' \t\r\n\u00a0')), ''));
-  ELSIF kind = 'instant' THEN
+  ELSIF kind IN ('instant', 'deadline') THEN
     words := value #>> '{}';
     IF words ~* '^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?))?$' THEN
-      instant := words || CASE length(words) WHEN 10 THEN 'T00:00Z' ELSE '' END;
+      instant := words || CASE WHEN length(words) > 10 THEN '' WHEN kind = 'deadline' THEN 'T23:59:59Z' ELSE 'T00:00Z' END;
     END IF;
     IF instant >= '0001-01-01Z' AND instant < '10000-01-01Z' THEN
       conformed := to_jsonb(tidemark.iso(instant));
@@ -122,7 +122,7 @@ DECLARE
   shapes jsonb := own_shapes || '{
     "titles": {"*": "string"}, "descriptions": {"*": "string"}, "status": "string", "issuer": "string",
     "regions": ["string"], "topics": ["string"], "url": "string",
-    "application_window": {"opens_at": "instant", "closes_at": "instant", "deadlines": ["instant"]},
+    "application_window": {"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"]},
     "provenance": {"first_seen_at": "instant", "last_checked_at": "instant", "content_hash": "string", "fields": "any"}
   }';
   document_fields text;

@@ -53,11 +53,5 @@ export async function datedFiles(folder: string, given: FileOptions): Promise<Da
   if (files.length === 0) throw invalid(`${folder} holds no listing: no JSON, JSON Lines, CSV, TSV or xlsx file.`);
 
   files.sort((a, b) => Date.parse(a.observedAt) - Date.parse(b.observedAt));
-  for (const [index, { path, observedAt }] of files.entries()) {
-    const next = files[index + 1];
-    if (next?.observedAt === observedAt) {
-      throw invalid(`${path} and ${next.path} are both dated ${observedAt}. Give each its own time, or remove one.`);
-    }
-  }
   return files;
 }

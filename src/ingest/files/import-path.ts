@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import type { Database } from "../../db/database.ts";
+import type { Sql } from "../../db/sql.ts";
 import { invalid } from "../../errors.ts";
 import { checkSourceId } from "../../records/normalise.ts";
 import { catalogueSubject } from "../../records/subjects.ts";
@@ -35,11 +36,11 @@ async function importFile(db: Database, path: string, bytes: number, reading: Fi
   });
 }
 
-async function importFolder(db: Database, folder: string, reading: FileOptions, options: PathOptions) {
-  const listings = (await datedFiles(folder, reading)).map(({ path, observedAt }) => ({
+async function importFolder(db: Database, folder: string, reading: (sql: Sql) => FileOptions, options: PathOptions) {
+  const listings = (await datedFiles(folder, reading(db))).map(({ path, observedAt }) => ({
     name: path,
     observedAt,
-    open: () => openListing(path, reading),
+    open: (tx: Sql) => openListing(path, reading(tx)),
   }));
   const done = { listings: 0, records: 0, recordsOfThisOne: 0 };
   return replayListings(db, listings, {
@@ -86,11 +87,15 @@ export async function prepareImport(
     );
     const graceMs = given.graceMs ?? (given.complete ? builtIn?.graceMs : undefined);
     const options = { ...given, subject: subject.name, graceMs };
-    // A folder's dry run is one open transaction, for which a query beside it would wait on the embedded database.
-    const reply = builtIn && replyReader(builtIn, given, isFolder && given.dryRun ? undefined : db);
-    const reading = { ...given, subject, format: fileFormat, mapping, reply };
+    const reading = (sql: Sql) => ({
+      ...given,
+      subject,
+      format: fileFormat,
+      mapping,
+      reply: builtIn && replyReader(builtIn, given, sql),
+    });
     return isFolder
       ? importFolder(db, path, reading, options)
-      : importFile(db, path, found?.size ?? 0, reading, options);
+      : importFile(db, path, found?.size ?? 0, reading(db), options);
   };
 }

@@ -13,13 +13,13 @@ export async function sourceOfFormat(format: string): Promise<Source> {
   throw invalid(`Unknown format ${JSON.stringify(format)}. Use one of ${known}.`);
 }
 
-/** Reads a source's saved replies. With `db`, notices link to those that are already stored. */
-export function replyReader(builtIn: Source, options: { source: string; complete?: boolean }, db: Sql | undefined) {
+/** Reads a source's saved replies. Notices link to those that are already stored. */
+export function replyReader(builtIn: Source, options: { source: string; complete?: boolean }, db: Sql) {
   return async (reply: unknown, place: string): Promise<Listing> => {
     const { rows, total = 0, next, shortfall } = builtIn.read(reply, place);
     if (options.complete && (next || shortfall || total > rows.length)) {
       throw invalid(`${place} says that it holds only a part of the results, so leave out --complete.`);
     }
-    return db ? listingOf(db, options.source, builtIn, rows) : { entries: [builtIn.entries(reply, place)] };
+    return listingOf(db, options.source, builtIn, rows);
   };
 }

@@ -1,0 +1,87 @@
+import { existsSync, readFileSync } from "node:fs";
+import { buildSchema, isEnumType, isIntrospectionType, isSpecifiedScalarType, isUnionType, printSchema } from "graphql";
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { getDatamodel } from "../../src/db/generated/pothos.ts";
+import { schema } from "../../src/graphql/schema.ts";
+import { catalogueSubjects } from "../../src/records/subjects.ts";
+import { root } from "../support/cli.ts";
+import { startTidemark } from "../support/tidemark.ts";
+
+const CONTRACT = `${root}../shared/contract.graphql`;
+const ownTypes = (of = schema) =>
+  Object.values(of.getTypeMap()).filter((type) => !isIntrospectionType(type) && !isSpecifiedScalarType(type));
+const membersOf = (type: any): any[] =>
+  isEnumType(type) ? [...type.getValues()] : Object.values(type.getFields?.() ?? {});
+
+test("the published schemas are those of the source; `npm run schema` writes them", () => {
+  expect(readFileSync(`${root}schema.graphql`, "utf8")).toBe(`${printSchema(schema)}\n`);
+  for (const { name, schema: document } of Object.values(catalogueSubjects)) {
+    const { title, ...published } = JSON.parse(readFileSync(`${root}docs/${name}.schema.json`, "utf8"));
+    expect(published).toEqual(z.toJSONSchema(document, { io: "input" }));
+    expect(published.required).toEqual(["id", "titles"]);
+  }
+});
+
+test("every type, field, argument and value has a description", () => {
+  const parts = ownTypes().flatMap((type) => [
+    type,
+    ...membersOf(type).flatMap((member) => [member, ...(member.args ?? [])]),
+  ]);
+  expect(parts.length).toBeGreaterThan(300);
+  expect(parts.filter(({ description }) => !description).map(({ name }) => name)).toEqual([]);
+});
+
+test.skipIf(!existsSync(CONTRACT))("the schema holds all of the contract", () => {
+  const text = readFileSync(CONTRACT, "utf8");
+  // The contract names some types only in its comments.
+  const named = new Set(text.match(/\b\w*(Connection|Version)\b/g));
+  const stubs = [...named].filter(
+    (name) => !new RegExp(`(type|interface) ${name}\\b`).test(text) && /^[A-Z]/.test(name),
+  );
+  const signatures = (of: typeof schema) =>
+    ownTypes(of).flatMap((type) => [
+      ...(isUnionType(type) ? type.getTypes().map((member) => `${type} | ${member}`) : [type.name]),
+      ...((type as any).getInterfaces?.() ?? []).map((parent) => `${type} implements ${parent}`),
+      ...membersOf(type).flatMap(({ name, type: result, args = [] }) => [
+        `${type}.${name}: ${result}`,
+        ...args.map((arg) => `${type}.${name}(${arg.name}: ${arg.type} = ${arg.defaultValue})`),
+      ]),
+    ]);
+  const contract = signatures(buildSchema(`${text} ${stubs.map((name) => `type ${name}`).join("\n")}`));
+  const served = new Set(signatures(schema));
+  expect(contract.filter((signature) => !served.has(signature))).toEqual([]);
+});
+
+test("schema.prisma has the tables and columns that the migrations make", async () => {
+  const t = await startTidemark();
+  const TYPES = {
+    String: "text|uuid",
+    Int: "int4",
+    BigInt: "int8",
+    Float: "float8",
+    Boolean: "bool",
+    DateTime: "timestamptz|date",
+    Json: "jsonb?",
+    Bytes: "bytea",
+  };
+  const models = readFileSync(`${root}prisma/schema.prisma`, "utf8").matchAll(/^model \w+ \{([^]*?)^\}/gm);
+  const declared = new Map<string, RegExp>();
+  for (const [, body] of models) {
+    const table = /@@map\("(\w+)"\)/.exec(body!)![1];
+    for (const [line, field, type, raw, suffix] of body!.matchAll(/^ +(\w+) +(\w+)(?:\("(\w+)"\))?(\?|\[\])?.*$/gm)) {
+      if (type! in getDatamodel().datamodel.models) continue;
+      const column = /@map\("(\w+)"\)/.exec(line)?.[1] ?? field;
+      const nullable = { "?": "YES", "[]": "(YES|NO)" }[suffix!] ?? "NO";
+      declared.set(
+        `${table}.${column}`,
+        new RegExp(`^${suffix === "[]" ? "_" : ""}(${raw ?? TYPES[type!]}) ${nullable}$`),
+      );
+    }
+  }
+  const columns = await t.sql(`SELECT table_name || '.' || column_name AS name, udt_name || ' ' || is_nullable AS type
+    FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
+    WHERE table_schema = 'tidemark' AND table_type = 'BASE TABLE' AND table_name <> 'migration'`);
+  expect([...declared.keys()].sort()).toEqual(columns.map(({ name }) => name).sort());
+  expect(columns.filter(({ name, type }) => !declared.get(name)!.test(type))).toEqual([]);
+});
