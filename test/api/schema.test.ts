@@ -65,7 +65,7 @@ test("schema.prisma has the tables and columns that the migrations make", async 
     Json: "jsonb?",
     Bytes: "bytea",
   };
-  const models = readFileSync(`${root}prisma/schema.prisma`, "utf8").matchAll(/^model \w+ \{([^]*?)^\}/gm);
+  const models = readFileSync(`${root}prisma/schema.prisma`, "utf8").matchAll(/^model \w+ \{(.*?)^\}/gms);
   const declared = new Map<string, RegExp>();
   for (const [, body] of models) {
     const table = /@@map\("(\w+)"\)/.exec(body!)![1];
