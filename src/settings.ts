@@ -16,6 +16,12 @@ export interface Settings {
   /** For versions and events together. */
   cacheBytes: number;
   adminKey: string | undefined;
+  /** A plan's name, or `none`. Undefined leaves it to where a request comes from. */
+  anonymousPlan: string | undefined;
+  allowedOrigins: string[] | undefined;
+  trustedProxies: string[] | undefined;
+  /** For each statement that a read runs. */
+  statementMs: number;
   metricsKey: string | undefined;
   logLevel: string;
   /** How long a node that is told to stop keeps serving while /readyz turns its load balancer away. */
@@ -43,6 +49,17 @@ function parseLogLevel(text: string): string {
   throw invalid(`LOG_LEVEL must be one of ${levels.join(", ")}; got ${JSON.stringify(text)}.`);
 }
 
+const listOf = (text: string | undefined) => (text?.trim() ? text.split(/[,\s]+/).filter(Boolean) : undefined);
+
+function parseOrigin(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (text === "*") return text;
+  if (url?.host && !url.host.includes("*") && url.pathname.length <= 1) return `${url.protocol}//${url.host}`;
+  throw invalid(
+    `TIDEMARK_ALLOWED_ORIGINS takes origins such as https://example.org, or *; got ${JSON.stringify(text)}.`,
+  );
+}
+
 export function readSettings(env: Environment = process.env): Settings {
   return {
     databaseUrl: env.DATABASE_URL || undefined,
@@ -54,6 +71,10 @@ export function readSettings(env: Environment = process.env): Settings {
     port: parseCount(env.PORT || "4000", "PORT", 65_535),
     cacheBytes: parseCount(env.TIDEMARK_CACHE_MB || "256", "TIDEMARK_CACHE_MB", 65_536) * 2 ** 20,
     adminKey: env.TIDEMARK_ADMIN_KEY || undefined,
+    anonymousPlan: env.TIDEMARK_ANONYMOUS_PLAN?.trim() || undefined,
+    allowedOrigins: listOf(env.TIDEMARK_ALLOWED_ORIGINS)?.map(parseOrigin),
+    trustedProxies: listOf(env.TIDEMARK_TRUSTED_PROXY),
+    statementMs: parseTimeout(env.TIDEMARK_STATEMENT_TIMEOUT || "30s", "TIDEMARK_STATEMENT_TIMEOUT"),
     metricsKey: env.TIDEMARK_METRICS_KEY || undefined,
     logLevel: parseLogLevel(env.LOG_LEVEL || "info"),
     drainDelayMs: parseDuration(env.TIDEMARK_DRAIN_DELAY || "0", "TIDEMARK_DRAIN_DELAY"),

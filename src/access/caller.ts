@@ -1,21 +1,41 @@
-import { hash, timingSafeEqual } from "node:crypto";
+import type { Plan } from "../db/generated/prisma/client.ts";
 import { TidemarkError } from "../errors.ts";
-import type { Settings } from "../settings.ts";
 
 export const FEATURES = ["search", "change_feed", "history", "as_of"] as const;
 export type Feature = (typeof FEATURES)[number];
 
-export interface Caller {
-  isAdmin: boolean;
+/** What a plan allows. A limit that is null does not apply. */
+export interface Rights extends Omit<Plan, "name" | "features" | "quota"> {
   plan: string;
   features: readonly Feature[];
+  quota: number | null;
+  isAdmin: boolean;
 }
 
-const digestOf = (key: string) => hash("sha256", key, "buffer");
+export interface Caller extends Rights {
+  /** Whose rate, quota and sockets these are: a key's, or an address's. */
+  account: string;
+}
 
-export function identify({ adminKey }: Settings, key: string | undefined): Caller {
-  if (key === undefined) return { isAdmin: false, plan: "local", features: FEATURES };
-  if (adminKey && timingSafeEqual(digestOf(key), digestOf(adminKey)))
-    return { isAdmin: true, plan: "admin", features: FEATURES };
-  throw new TidemarkError("UNAUTHENTICATED", "This key is not valid.");
+export const rightsOf = ({ name, features, quota, ...limits }: Plan): Rights => ({
+  ...limits,
+  plan: name,
+  features: FEATURES.filter((feature) => features.includes(feature)),
+  quota: quota === null ? null : Number(quota),
+  isAdmin: false,
+});
+
+const UNLIMITED = { features: FEATURES, requestsPerMinute: null, quota: null, quotaSeconds: null, sockets: null };
+export const ADMIN: Caller = { ...UNLIMITED, plan: "admin", account: "admin", isAdmin: true };
+export const LOCAL: Caller = { ...UNLIMITED, plan: "local", account: "local", isAdmin: false };
+
+/** Refuses `what` to a caller who lacks the feature. */
+export function requireFeature(caller: Caller, feature: Feature | "admin", what: string): void {
+  if (feature === "admin" ? caller.isAdmin : caller.features.includes(feature)) return;
+  const message =
+    feature === "admin"
+      ? "Mutations need an admin key. Make one with `tidemark keys create --admin`, or set TIDEMARK_ADMIN_KEY on " +
+        "the server, and send it as `Authorization: Bearer <key>`."
+      : `${what} needs the feature ${feature}, which the plan ${caller.plan} lacks. Use a key whose plan has it.`;
+  throw new TidemarkError("FORBIDDEN", message, { feature });
 }

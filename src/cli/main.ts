@@ -4,7 +4,9 @@ import { Command } from "commander";
 import { explainFailure } from "../db/failures.ts";
 import { messageOf } from "../errors.ts";
 import { importCommand } from "./import.ts";
+import { keysCommand } from "./keys.ts";
 import { mirrorCommand } from "./mirror.ts";
+import { plansCommand } from "./plans.ts";
 import { pullCommand } from "./pull.ts";
 import { serveCommand } from "./serve.ts";
 import { sourceCommand } from "./source.ts";
@@ -22,6 +24,8 @@ const program = new Command("tidemark")
   .addCommand(serveCommand)
   .addCommand(watchCommand)
   .addCommand(mirrorCommand)
+  .addCommand(keysCommand)
+  .addCommand(plansCommand)
   .addCommand(tickCommand)
   .addCommand(transferCommand)
   .addCommand(sourceCommand);

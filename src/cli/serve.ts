@@ -24,6 +24,7 @@ export const serveCommand = new Command("serve")
       const server = await startServer(db, log);
       log.info({ url: server.url, listener: !!db.listenerEndpoint, replica: !!server.node.replica }, "started");
       console.log(`Tidemark is serving ${server.url}`);
+      console.log(`Without a key: ${server.node.perimeter.anonymousAccess}.`);
       if (db.isEmbedded) console.log(`Database: embedded, in ${db.settings.dataDir}\n  psql "${db.endpoint.url}"`);
       if (db.isEmbedded)
         console.log("Next, in another terminal:\n  npx tidemark import examples/subsidies.json --source mine");

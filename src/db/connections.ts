@@ -2,6 +2,7 @@ import pg from "pg";
 import { readInstant } from "../records/time.ts";
 import { explainFailure } from "./failures.ts";
 import type { Reader, Sql } from "./sql.ts";
+import { cancelAfter } from "./statement-time.ts";
 
 export interface Endpoint {
   url: string;
@@ -88,6 +89,13 @@ async function rowsOf<Row>(on: pg.Pool | pg.ClientBase, query: pg.QueryConfig): 
   }
 }
 
+function timedRowsOf<Row>(pool: pg.Pool, query: pg.QueryConfig, statementMs: number | undefined): Promise<Row[]> {
+  if (!statementMs) return rowsOf(pool, query);
+  return cancelAfter(statementMs, pool, (client) => rowsOf<Row>(client, query)).catch((error) =>
+    Promise.reject(explainFailure(error)),
+  );
+}
+
 /** The pools on one Postgres server. */
 export class Connections implements Reader {
   readonly pool: pg.Pool;
@@ -100,22 +108,25 @@ export class Connections implements Reader {
     this.#lookups = ownsSessions ? createPool(endpoint, LOOKUP_SESSION) : undefined;
   }
 
-  query<Row>(text: string, values?: unknown[], deadlineMs?: number): Promise<Row[]> {
-    return rowsOf(this.pool, withDeadline({ text, values }, deadlineMs));
+  query<Row>(text: string, values?: unknown[], deadlineMs?: number, statementMs?: number): Promise<Row[]> {
+    return timedRowsOf(this.pool, withDeadline({ text, values }, deadlineMs), statementMs);
   }
 
-  lookup<Row>(text: string, values?: unknown[], deadlineMs?: number): Promise<Row[]> {
-    if (!this.#lookups) return this.query(text, values, deadlineMs);
+  lookup<Row>(text: string, values?: unknown[], deadlineMs?: number, statementMs?: number): Promise<Row[]> {
+    if (!this.#lookups) return this.query(text, values, deadlineMs, statementMs);
     const name = this.#statementNames.get(text) ?? `lookup_${this.#statementNames.size}`;
     this.#statementNames.set(text, name);
-    return rowsOf(this.#lookups, withDeadline({ name, text, values }, deadlineMs));
+    return timedRowsOf(this.#lookups, withDeadline({ name, text, values }, deadlineMs), statementMs);
   }
 
-  /** A reader whose statements fail, and lose their connection, when no answer comes in time. */
-  within(deadlineMs: number | undefined): Reader {
+  /**
+   * A reader whose statements fail, and lose their connection, when no answer comes in time. After `statementMs`,
+   * Postgres is asked to cancel them.
+   */
+  within(deadlineMs: number | undefined, statementMs?: number): Reader {
     return {
-      query: (text, values) => this.query(text, values, deadlineMs),
-      lookup: (text, values) => this.lookup(text, values, deadlineMs),
+      query: (text, values) => this.query(text, values, deadlineMs, statementMs),
+      lookup: (text, values) => this.lookup(text, values, deadlineMs, statementMs),
     };
   }
 

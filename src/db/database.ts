@@ -39,6 +39,11 @@ export class Database extends Connections {
     return this.isEmbedded ? undefined : this.settings.databaseTimeoutMs * TIMEOUTS_PER_DEADLINE[kind];
   }
 
+  /** For callers' reads, here or on a replica. The embedded database cannot cancel a statement. */
+  readerOn(server: Connections): Reader {
+    return server.within(this.deadlineFor("read"), this.isEmbedded ? undefined : this.settings.statementMs);
+  }
+
   /** For trivial statements. */
   get prompt(): Reader {
     return this.background.within(this.deadlineFor("trivial"));

@@ -62,10 +62,9 @@ export class ReplicaReader implements Reader {
   }
 
   async #route<Rows>(run: (on: Reader) => Promise<Rows>): Promise<Rows> {
-    const deadlineMs = this.#db.deadlineFor("read");
     try {
       if (this.isInUse && (await this.#catchesUp())) {
-        const rows = await run((this.#replica as Connections).within(deadlineMs));
+        const rows = await run(this.#db.readerOn(this.#replica as Connections));
         this.answered.replica++;
         return rows;
       }
@@ -75,7 +74,7 @@ export class ReplicaReader implements Reader {
       this.#onError(error);
     }
     this.answered.primary++;
-    return run(this.#db.within(deadlineMs));
+    return run(this.#db.readerOn(this.#db));
   }
 
   async #resume(): Promise<void> {

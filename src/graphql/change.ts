@@ -5,6 +5,7 @@ import { tombstoneOf } from "../history/version.ts";
 import type { Summary } from "../records/summary.ts";
 import { builder } from "./builder.ts";
 import { NO_ITEMS } from "./catalogue-record.ts";
+import { loadVersion } from "./metering.ts";
 import { TombstoneType } from "./tombstone.ts";
 import { FieldChangeType, StatusType, TextsType } from "./values.ts";
 import { VersionType } from "./version.ts";
@@ -58,7 +59,7 @@ export const ChangeType = builder.objectRef<FeedEvent>("Change").implement({
       type: VersionType,
       nullable: true,
       description: "The record at this version, whole.",
-      resolve: (event, _, context) => (canSee(context, event) ? context.view.versions.get(event) : null),
+      resolve: (event, _, context) => (canSee(context, event) ? loadVersion(context, event) : null),
     }),
     removal: t.field({
       type: TombstoneType,

@@ -31,12 +31,16 @@ export function connectionType<Shape extends Page<Shape["nodes"][number]>>(
   return builder.objectRef<Shape>(`${name}Connection`).implement({
     description,
     fields: (t) => ({
-      nodes: t.field({ type: [node], description: "The items of this page.", resolve: (page) => page.nodes as never }),
+      nodes: t.field({
+        type: [node],
+        description: "The items of this page.",
+        resolve: (page, _, { reading }) => reading.serve(page) as never,
+      }),
       edges: t.field({
         type: [edge],
         description: "The items of this page, each with its cursor.",
-        resolve: (page) =>
-          page.nodes.map((item, index) => ({ node: item, cursor: page.cursorOf(item, index) })) as never,
+        resolve: (page, _, { reading }) =>
+          reading.serve(page).map((item, index) => ({ node: item, cursor: page.cursorOf(item, index) })) as never,
       }),
       pageInfo: t.field({
         type: builder.pageInfoRef(),

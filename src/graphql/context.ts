@@ -1,11 +1,16 @@
 import type { Caller } from "../access/caller.ts";
+import type { Tally } from "../access/tally.ts";
 import type { Database } from "../db/database.ts";
 import type { Sight } from "../feed/view.ts";
 import type { Views } from "../feed/views.ts";
+import type { Reading } from "./reading.ts";
 
 /** What resolvers work with. Reads go through `view`, writes through `db`. */
 export interface Context extends Sight {
   caller: Caller;
+  /** Undefined if the plan has no quota. */
+  tally: Tally | undefined;
+  reading: Reading;
   db: Database;
   views: Views;
 }

@@ -1,4 +1,4 @@
-import { TidemarkError } from "../errors.ts";
+import { requireFeature } from "../access/caller.ts";
 import type { Tombstone } from "../history/version.ts";
 import { tombstoneOf } from "../history/version.ts";
 import { importListing } from "../ingest/import.ts";
@@ -14,13 +14,7 @@ import { VersionType } from "./version.ts";
 
 /** Runs a write for an admin. What the mutation then selects is read from after it. */
 async function asAdmin<Result>(context: Context, write: () => Promise<Result>): Promise<Result> {
-  if (!context.isAdmin) {
-    throw new TidemarkError(
-      "FORBIDDEN",
-      "Mutations need an admin key. Set TIDEMARK_ADMIN_KEY on the server and send it as `Authorization: Bearer <key>`.",
-      { feature: "admin" },
-    );
-  }
+  requireFeature(context.caller, "admin", "A mutation");
   const result = await write();
   context.view = await context.views.fresh();
   return result;

@@ -1,21 +1,35 @@
+import { type Feature, requireFeature } from "../access/caller.ts";
 import { invalid } from "../errors.ts";
 import { hiddenSubjects } from "../feed/view.ts";
 import { MAX_PAGE_SIZE } from "../history/page-size.ts";
 import { builder } from "./builder.ts";
 import type { Context } from "./context.ts";
+import { served } from "./metering.ts";
 import { findVisible } from "./record.ts";
 import { recordTypeName, versionTypeName } from "./version.ts";
 
 async function findChange(context: Context, seq: number) {
   const { base, head, events } = context.view;
-  const [event] = seq > base.seq && seq <= head.seq ? await events.getMany([seq]) : [];
+  if (seq <= base.seq || seq > head.seq) return null;
+  const event = await context.reading.load(async () => (await events.getMany([seq]))[0]);
   return event && !hiddenSubjects(context).includes(event.subject) ? { ...event, __typename: "Change" } : null;
 }
 
+const CHANGE_ID = /^change\/([1-9]\d{0,14})$/;
+const VERSION_ID = /^version\/([1-9]\d{0,8})\/(.+)$/s;
+
+/** By the form of the id, so that a refusal does not tell what exists. */
+function checkId({ caller }: Context, id: string): void {
+  const need = (feature: Feature, what: string) => requireFeature(caller, feature, `Fetching ${what} by its id`);
+  if (CHANGE_ID.test(id)) need("change_feed", "an event");
+  else if (VERSION_ID.test(id)) need("history", "a version");
+  else need("search", "a record");
+}
+
 async function findNode(context: Context, id: string) {
-  const [, seq] = /^change\/([1-9]\d{0,14})$/.exec(id) ?? [];
+  const [, seq] = CHANGE_ID.exec(id) ?? [];
   if (seq) return findChange(context, Number(seq));
-  const [, version, recordId = id] = /^version\/([1-9]\d{0,8})\/(.+)$/s.exec(id) ?? [];
+  const [, version, recordId = id] = VERSION_ID.exec(id) ?? [];
   const found = await findVisible(context, { recordId, version: version ? Number(version) : undefined });
   return found && { ...found, __typename: version ? versionTypeName(found) : recordTypeName(found.subject) };
 }
@@ -26,7 +40,10 @@ builder.queryFields((t) => ({
     nullable: true,
     description: "A record, version or event by its id. Null if it is unknown or not served.",
     args: { id: t.arg.id({ required: true, description: "Its `id`." }) },
-    resolve: (_, { id }, context) => findNode(context, id),
+    resolve: (_, { id }, context) => {
+      checkId(context, id);
+      return served(context, findNode(context, id));
+    },
   }),
   nodes: t.field({
     type: [builder.nodeInterfaceRef()],
@@ -35,7 +52,8 @@ builder.queryFields((t) => ({
     args: { ids: t.arg.idList({ required: true, description: `At most ${MAX_PAGE_SIZE}.` }) },
     resolve: (_, { ids }, context) => {
       if (ids.length > MAX_PAGE_SIZE) throw invalid(`nodes takes at most ${MAX_PAGE_SIZE} ids; got ${ids.length}.`);
-      return Promise.all(ids.map((id) => findNode(context, id)));
+      for (const id of ids) checkId(context, id);
+      return Promise.all(ids.map((id) => served(context, findNode(context, id))));
     },
   }),
 }));

@@ -6,6 +6,7 @@ import { readVersionPage } from "../history/version-page.ts";
 import { builder } from "./builder.ts";
 import { type CountedPage, countedConnectionType, pageArguments, type Types } from "./connection.ts";
 import type { Context } from "./context.ts";
+import { loadVersion, loadVersionAsOf, served, versionsOf } from "./metering.ts";
 import { TombstoneType } from "./tombstone.ts";
 import { FieldChangeType } from "./values.ts";
 import { recordTypeName, VersionType } from "./version.ts";
@@ -15,10 +16,10 @@ export async function findVisible(
   context: Context,
   { recordId, version }: Pick<VersionKey, "recordId"> & { version?: number },
 ) {
-  // Postgres would refuse it, and with it the other requests' ids in its batch.
-  if (recordId.includes("\0")) return null;
   const { versions } = context.view;
-  const found = await (version === undefined ? versions.last(recordId) : versions.get({ recordId, version }));
+  const found = await context.reading.load(() =>
+    version === undefined ? versions.last(recordId) : versions.get({ recordId, version }),
+  );
   return found && canSee(context, found) ? found : null;
 }
 
@@ -62,21 +63,22 @@ export function recordTypes({ name, description, idDescription, content }: Recor
         type: versionPage,
         description: "Newest first, keyed by version.",
         args: pageArguments(t.arg),
-        resolve: (last, args, { view }) => readVersionPage(view.versions, last, args),
+        resolve: (last, args, context) => readVersionPage(versionsOf(context, last), last, args),
       }),
       atVersion: t.field({
         type: version,
         nullable: true,
         description: "One version by its number; null if there is none.",
         args: { version: t.arg.int({ required: true, description: "From 1." }) },
-        resolve: ({ recordId }, { version }, { view }) => view.versions.get({ recordId, version }),
+        resolve: (last, { version }, context) =>
+          served(context, loadVersion(context, { recordId: last.recordId, version }, last)),
       }),
       asOf: t.field({
         type: version,
         nullable: true,
         description: "The version in force at that instant; null before the first.",
         args: { at: t.arg({ type: "DateTime", required: true, description: "The instant." }) },
-        resolve: (last, { at }, { view }) => view.versions.asOf(last, at),
+        resolve: (last, { at }, context) => served(context, loadVersionAsOf(context, last, at)),
       }),
       diff: t.field({
         type: [FieldChangeType],
@@ -85,7 +87,7 @@ export function recordTypes({ name, description, idDescription, content }: Recor
           from: t.arg.int({ required: true, description: "The version that gives `before`." }),
           to: t.arg.int({ required: true, description: "The version that gives `after`." }),
         },
-        resolve: (last, { from, to }, { view }) => diffVersions(view.versions, last, from, to),
+        resolve: (last, { from, to }, context) => diffVersions(versionsOf(context, last), last, from, to),
       }),
     }),
   });
@@ -98,7 +100,7 @@ export function recordTypes({ name, description, idDescription, content }: Recor
       args: { id: t.arg.id({ required: true, description: idDescription }) },
       resolve: async (_, { id }, context) => {
         const last = await findVisible(context, { recordId: id });
-        return last && recordTypeName(last.subject) === name ? last : null;
+        return last && recordTypeName(last.subject) === name ? served(context, last) : null;
       },
     }),
   );

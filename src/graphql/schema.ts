@@ -1,4 +1,5 @@
 import { builder } from "./builder.ts";
+import { metered } from "./metering.ts";
 import "./scalars.ts";
 import "./changes.ts";
 import "./mutations.ts";
@@ -7,4 +8,4 @@ import "./search.ts";
 import "./sync.ts";
 import "./viewer.ts";
 
-export const schema = builder.toSchema();
+export const schema = metered(builder.toSchema());

@@ -1,3 +1,4 @@
+import { LIMITS } from "../access/limits.ts";
 import { pageSize } from "../history/page-size.ts";
 import type { Tombstone, Version } from "../history/version.ts";
 import { readCatalogueAsOf } from "../sync/catalogue-as-of.ts";
@@ -40,7 +41,11 @@ builder.objectFields(SyncConnectionType, (t) => ({
     description:
       "What a correct copy hashes to once this pass is applied: the SHA-256, in hex, of the lines " +
       "`<id>\\t<contentHash>\\n` in byte order of id. It reads every record, so ask for it once.",
-    resolve: ({ pass }, _, context) => digestOf(context, pass),
+    resolve: ({ pass }, _, { view, isAdmin, db }) => {
+      // Its time grows with the catalogue, so it has its own. A replica would not hold still for that long.
+      const patient = db.isEmbedded ? db : db.within(LIMITS.digestMs * 1.1, LIMITS.digestMs);
+      return digestOf({ view: { ...view, db: patient }, isAdmin }, pass);
+    },
   }),
 }));
 

@@ -1,8 +1,10 @@
 import { changesOf, hashOf } from "../history/derived.ts";
 import { tombstoneOf, type Version } from "../history/version.ts";
 import { isCatalogueSubject } from "../records/document.ts";
+import { MAX_RECORD_BYTES } from "../records/fields.ts";
 import { builder } from "./builder.ts";
 import { type CountedPage, countedConnectionType } from "./connection.ts";
+import { loadVersion, versionsOf } from "./metering.ts";
 import { TombstoneType } from "./tombstone.ts";
 import { FieldChangeType } from "./values.ts";
 
@@ -29,9 +31,9 @@ export const VersionType = builder.interfaceRef<Version>("Version").implement({
       type: "DateTime",
       nullable: true,
       description: "Exclusive; null while this version is in force.",
-      resolve: ({ recordId, version }, _, { view }) => {
-        const next = view.versions.get({ recordId, version: version + 1 });
-        return next instanceof Promise ? next.then((found) => found?.validFrom) : next.validFrom;
+      resolve: (current, _, context) => {
+        const next = loadVersion(context, { recordId: current.recordId, version: current.version + 1 }, current);
+        return next instanceof Promise ? next.then((found) => found?.validFrom) : next?.validFrom;
       },
     }),
     recordedAt: t.expose("recordedAt", {
@@ -48,7 +50,11 @@ export const VersionType = builder.interfaceRef<Version>("Version").implement({
     changes: t.field({
       type: [FieldChangeType],
       description: "Against the version before; empty for the first.",
-      resolve: (version, _, { view }) => changesOf(view.versions, version),
+      resolve: (version, _, context) => {
+        // Remembered changes come without a load, and may hold all of the version before.
+        context.reading.bytes += MAX_RECORD_BYTES;
+        return changesOf(versionsOf(context, version), version);
+      },
     }),
     document: t.expose("document", { type: "JSON", description: "The canonical document." }),
     removal: t.field({

@@ -1,14 +1,30 @@
-import type { Caller } from "../access/caller.ts";
+import { instantAt } from "../records/time.ts";
 import { builder } from "./builder.ts";
+import type { Context } from "./context.ts";
 
-const ViewerType = builder.objectRef<Caller>("Viewer").implement({
-  description: "The caller's rights.",
+const ViewerType = builder.objectRef<Pick<Context, "caller" | "tally">>("Viewer").implement({
+  description: "The caller's rights. Asking for them takes nothing from the quota.",
   fields: (t) => ({
-    plan: t.exposeString("plan", { description: "The name of the caller's plan." }),
-    features: t.exposeStringList("features", { description: "Of `search`, `change_feed`, `history` and `as_of`." }),
+    plan: t.string({ description: "The name of the caller's plan.", resolve: ({ caller }) => caller.plan }),
+    features: t.stringList({
+      description: "Of `search`, `change_feed`, `history` and `as_of`.",
+      resolve: ({ caller }) => caller.features,
+    }),
+    quotaRemaining: t.field({
+      type: "SafeInt",
+      nullable: true,
+      description: "The records left in this period, before this request. Null if the plan has no quota.",
+      resolve: ({ caller, tally }) => tally?.remaining(caller),
+    }),
+    quotaResetsAt: t.field({
+      type: "DateTime",
+      nullable: true,
+      description: "When the next period starts. Null if the plan has no quota.",
+      resolve: ({ tally }) => tally && instantAt(tally.resetsAt),
+    }),
   }),
 });
 
 builder.queryField("viewer", (t) =>
-  t.field({ type: ViewerType, description: "The caller's rights.", resolve: (_root, _args, { caller }) => caller }),
+  t.field({ type: ViewerType, description: "The caller's rights.", resolve: (_root, _args, context) => context }),
 );

@@ -1,14 +1,13 @@
 import type { IncomingMessage } from "node:http";
 
-const withoutScheme = (value: unknown) =>
-  value === undefined || value === null || value === ""
-    ? undefined
-    : String(value)
-        .replace(/^Bearer +/i, "")
-        .trim();
+/** A value that is no text is a wrong key, and not the lack of one. */
+function withoutScheme(value: unknown): string | undefined {
+  if (value === undefined || value === null || value === "") return undefined;
+  return typeof value === "string" ? value.replace(/^Bearer +/i, "").trim() : "";
+}
 
 export const keyOfRequest = ({ headers }: IncomingMessage) =>
-  withoutScheme(headers.authorization ?? headers["x-api-key"]);
+  withoutScheme(headers.authorization || headers["x-api-key"]);
 
 /** GraphiQL sends its headers as connection parameters, in the case they were typed in. */
 export function keyOfConnection(parameters: Record<string, unknown> | undefined, upgrade: IncomingMessage) {

@@ -1,6 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
-import type { Batch, Follower } from "../feed/follower.ts";
+import type { Follower } from "../feed/follower.ts";
+import type { Rendition } from "./renderer.ts";
 import type { Turns } from "./turns.ts";
 
 /** What a socket may have unsent before its subscriptions wait, and fall behind in the feed instead. */
@@ -24,27 +25,37 @@ function drained({ stream }: Link): Promise<void> {
   });
 }
 
+export interface Outlet extends Rendition {
+  /** How many of the events wanted may be sent. They count as sent. */
+  allow(wanted: number): number | Promise<number>;
+  turns: Turns;
+}
+
 /** Sends a follower's events as graphql-ws `next` messages, a batch per system call, until it is closed. */
-export async function deliver(
-  link: Link,
-  subscriptionId: string,
-  follower: Follower,
-  render: (batch: Batch) => Buffer[] | Promise<Buffer[]>,
-  turns: Turns,
-): Promise<void> {
+export async function deliver(link: Link, subscriptionId: string, follower: Follower, outlet: Outlet): Promise<void> {
   const { socket, stream } = link;
+  const { render, eventsAtOnce, allow, turns } = outlet;
   const opening = Buffer.from(`{"id":${JSON.stringify(subscriptionId)},"type":"next","payload":`);
+  const isOver = () => follower.isClosed || socket.readyState !== socket.OPEN;
   for (let batch = await follower.next(); batch; batch = await follower.next()) {
-    const results = await render(batch);
-    for (let sent = 0; sent < results.length; ) {
-      if (stream.writableNeedDrain && stream.writableLength > MAX_UNSENT_BYTES) await drained(link);
-      const turn = turns.take();
-      if (turn) await turn;
-      if (follower.isClosed || socket.readyState !== socket.OPEN) return;
-      stream.cork();
-      do socket.send(Buffer.concat([opening, results[sent++] as Buffer, CLOSING_BRACE]), AS_TEXT);
-      while (sent < results.length && stream.writableLength <= MAX_UNSENT_BYTES);
-      stream.uncork();
+    const { events, view } = batch;
+    for (let from = 0; from < events.length && !isOver(); ) {
+      const allowed = allow(Math.min(events.length - from, eventsAtOnce));
+      const count = typeof allowed === "number" ? allowed : await allowed;
+      const results = await render(
+        count === events.length ? batch : { events: events.slice(from, from + count), view },
+      );
+      from += count;
+      for (let sent = 0; sent < count; ) {
+        if (stream.writableNeedDrain && stream.writableLength > MAX_UNSENT_BYTES) await drained(link);
+        const turn = turns.take();
+        if (turn) await turn;
+        if (isOver()) return;
+        stream.cork();
+        do socket.send(Buffer.concat([opening, results[sent++] as Buffer, CLOSING_BRACE]), AS_TEXT);
+        while (sent < count && stream.writableLength <= MAX_UNSENT_BYTES);
+        stream.uncork();
+      }
     }
   }
 }

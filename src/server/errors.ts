@@ -1,7 +1,9 @@
 import { GraphQLError } from "graphql";
 import type { Logger } from "pino";
-import { explainFailure } from "../db/failures.ts";
+import { explainFailure, sqlStateOf } from "../db/failures.ts";
 import { TidemarkError } from "../errors.ts";
+
+const CANCELLED = "57014";
 
 function rootCause(error: unknown): unknown {
   return error instanceof GraphQLError && error.originalError ? rootCause(error.originalError) : error;
@@ -15,6 +17,14 @@ export function publicError(error: unknown, log: Logger): GraphQLError {
     new GraphQLError(message, { nodes, source, positions, path, extensions });
   const cause = explainFailure(rootCause(error));
   if (cause instanceof TidemarkError) return at(located && !path ? located.message : cause.message, cause.extensions);
+  if (sqlStateOf(cause) === CANCELLED) {
+    const advice = "Try again, with a narrower filter or a smaller page if it goes on.";
+    return at(`The database took longer than the limit on statement time. ${advice}`, { code: "UNAVAILABLE" });
+  }
+  // The compiled code finds some faults of arguments only as it runs.
+  if (located && !located.originalError && /^Argument "/.test(located.message)) {
+    return at(located.message, { code: "INVALID_PARAMETER" });
+  }
   // Before execution there is no path, and the fault is the request's.
   if (located && !path) return at(located.message, { code: "INVALID_PARAMETER" });
   log.error({ err: cause, path }, "internal error");

@@ -1,40 +1,71 @@
 import { createSourceEventStream, type ExecutionResult, type GraphQLError, getVariableValues } from "graphql";
 import type { Logger } from "pino";
 import type { Caller } from "../access/caller.ts";
+import type { Quotas } from "../access/quotas.ts";
+import type { Tally } from "../access/tally.ts";
 import type { Database } from "../db/database.ts";
+import type { FeedEvent } from "../feed/event.ts";
 import { Follower } from "../feed/follower.ts";
 import type { View } from "../feed/view.ts";
 import type { Views } from "../feed/views.ts";
 import type { Context } from "../graphql/context.ts";
+import { Reading } from "../graphql/reading.ts";
 import { schema } from "../graphql/schema.ts";
+import { checkDemands, type Variables } from "./demands.ts";
 import { publicError } from "./errors.ts";
+import { checkVariables } from "./input.ts";
 import { InvalidOperation, type Operation } from "./operation.ts";
+import { checkResponseSize } from "./response-size.ts";
 
+const MOST_ERRORS = 100;
+
+/** An operation that its caller may run with these variables. */
 export interface Call {
   operation: Operation;
-  variables: Record<string, unknown> | null | undefined;
+  variables: Variables;
   caller: Caller;
+  cost: number;
+}
+
+export function callOf(operation: Operation, given: Variables | null | undefined, caller: Caller): Call {
+  const variables = given ?? {};
+  checkVariables(operation.definition, variables);
+  return { operation, variables, caller, cost: checkDemands(operation.demands, caller, variables) };
 }
 
 /** Runs operations, the same way for HTTP and for WebSocket. */
 export class Executor {
   readonly #db: Database;
   readonly #views: Views;
+  readonly #quotas: Quotas;
   readonly #log: Logger;
 
-  constructor(db: Database, views: Views, log: Logger) {
+  constructor(db: Database, views: Views, quotas: Quotas, log: Logger) {
     this.#db = db;
     this.#views = views;
+    this.#quotas = quotas;
     this.#log = log;
   }
 
-  /** Runs a query or a mutation. */
+  /** Runs a query or a mutation. A response is served whole or not at all, so the last one may overdraw the quota. */
   async run(call: Call): Promise<ExecutionResult> {
-    return this.execute(call, await this.#views.fresh(), undefined);
+    const { caller, operation } = call;
+    const counting = this.#quotas.tallyOf(caller);
+    const tally = counting instanceof Promise ? await counting : counting;
+    if (operation.demands.readsRecords) tally?.check(caller);
+    const context = this.#context(call, await this.#views.fresh(), tally);
+    const result = await this.#execute(call, context, undefined);
+    if (tally && result.data && context.reading.served) {
+      // Requests that ran beside this one may have used up the rest.
+      tally.check(caller);
+      this.#quotas.add(tally, context.reading.served);
+    }
+    return result;
   }
 
   /** Starts a subscription. The caller closes the follower. */
   async follow(call: Call): Promise<Follower> {
+    (await this.#quotas.tallyOf(call.caller))?.check(call.caller);
     const { document, definition } = call.operation;
     const stream = await createSourceEventStream({
       schema,
@@ -47,15 +78,11 @@ export class Executor {
     throw new InvalidOperation((stream as ExecutionResult).errors ?? []);
   }
 
-  /** Executes on a given view. For a subscription, `root` is the event. */
-  async execute(call: Call, view: View, root: unknown): Promise<ExecutionResult> {
-    const result = await call.operation.execute(root, this.#context(call, view), call.variables);
-    if (!result.errors) return result;
-    // The compiled code refuses a bad variable without saying what is wrong with it.
-    const definitions = "data" in result ? [] : (call.operation.definition.variableDefinitions ?? []);
-    const errors =
-      getVariableValues(schema, definitions, call.variables ?? {}, { maxErrors: 10 }).errors ?? result.errors;
-    return { ...result, errors: errors.map((error) => publicError(error, this.#log)) };
+  /** A subscription's result for one event. It counts towards no quota, since subscribers share it. */
+  render(call: Call, view: View, event: FeedEvent): Promise<ExecutionResult> {
+    const context = this.#context(call, view);
+    context.reading.bytes = event.size;
+    return this.#execute(call, context, event);
   }
 
   /** What to tell the caller of anything that was thrown. */
@@ -65,7 +92,20 @@ export class Executor {
     );
   }
 
-  #context({ caller }: Call, view: View): Context {
-    return { view, isAdmin: caller.isAdmin, caller, db: this.#db, views: this.#views };
+  async #execute({ operation, variables, cost }: Call, context: Context, root: unknown): Promise<ExecutionResult> {
+    const result = await operation.execute(root, context, variables);
+    const { refusal, bytes } = context.reading;
+    if (refusal) throw refusal;
+    checkResponseSize(result.data, { fields: operation.demands.fields, cost, recordBytes: bytes });
+    if (!result.errors) return result;
+    // The compiled code refuses a bad variable without saying what is wrong with it.
+    const definitions = "data" in result ? [] : (operation.definition.variableDefinitions ?? []);
+    const errors = getVariableValues(schema, definitions, variables, { maxErrors: 10 }).errors ?? result.errors;
+    return { ...result, errors: errors.slice(0, MOST_ERRORS).map((error) => publicError(error, this.#log)) };
+  }
+
+  #context({ caller, operation }: Call, view: View, tally?: Tally): Context {
+    const reading = new Reading(operation.demands.aliases);
+    return { view, isAdmin: caller.isAdmin, caller, tally, reading, db: this.#db, views: this.#views };
   }
 }

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { type Access, checkAnonymousPlan, startAccess } from "../access/access.ts";
 import type { Database } from "../db/database.ts";
 import { listen } from "../db/listener.ts";
 import { FEED_CHANNEL, type Publication } from "../feed/publish.ts";
@@ -10,6 +11,7 @@ import { startClock } from "../ingest/clock.ts";
 import { Executor } from "./executor.ts";
 import { Health } from "./health.ts";
 import { failureLog } from "./log.ts";
+import { Perimeter } from "./perimeter.ts";
 import { Renderer } from "./renderer.ts";
 
 /** All of a server but its transports. It keeps nothing that the database does not have. */
@@ -17,6 +19,8 @@ export interface Node {
   db: Database;
   log: Logger;
   views: Views;
+  access: Access;
+  perimeter: Perimeter;
   executor: Executor;
   renderer: Renderer;
   health: Health;
@@ -44,10 +48,12 @@ function startReader(db: Database, views: Views, log: Logger): Routine {
 export async function startNode(db: Database, log: Logger, { clock = true } = {}): Promise<Node> {
   const { replicaUrl, cacheBytes } = db.settings;
   const failed = (routine: string) => failureLog(log, `the ${routine} failed and will try again`);
+  const perimeter = new Perimeter(db.settings);
+  await checkAnonymousPlan(db);
   const replica = replicaUrl
     ? new ReplicaReader(db, replicaUrl, failureLog(log, "reading from the primary"))
     : undefined;
-  const views = new Views(replica ?? db.within(db.deadlineFor("read")), cacheBytes, db.prompt);
+  const views = new Views(replica ?? db.readerOn(db), cacheBytes, db.prompt);
   await views.fresh().catch(async (error) => {
     await replica?.close();
     throw error;
@@ -66,11 +72,14 @@ export async function startNode(db: Database, log: Logger, { clock = true } = {}
   const wakers = { [PENDING_CHANNEL]: () => publisher.wake(), [FEED_CHANNEL]: () => reader.wake() };
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 
-  const executor = new Executor(db, views, log);
+  const access = startAccess(db, failed("saving of usage"));
+  const executor = new Executor(db, views, access.quotas, log);
   return {
     db,
     log,
     views,
+    access,
+    perimeter,
     executor,
     renderer: new Renderer(executor),
     health,
@@ -78,7 +87,7 @@ export async function startNode(db: Database, log: Logger, { clock = true } = {}
     published,
     async stop() {
       stopping.abort();
-      await Promise.all([listening, health.stop(), ...routines.map((routine) => routine.stop())]);
+      await Promise.all([listening, access.stop(), health.stop(), ...routines.map((routine) => routine.stop())]);
       await replica?.close();
     },
   };

@@ -1,19 +1,19 @@
-import {
-  type DocumentNode,
-  GraphQLError,
-  getOperationAST,
-  type OperationDefinitionNode,
-  parse,
-  validate,
-} from "graphql";
+import { type DocumentNode, GraphQLError, getOperationAST, type OperationDefinitionNode, validate } from "graphql";
 import { type CompiledQuery, compileQuery, isCompiledQuery } from "graphql-jit";
 import { LRUCache } from "lru-cache";
+import { tooComplex } from "../access/limits.ts";
 import { schema } from "../graphql/schema.ts";
+import type { Demands } from "./demands.ts";
+import { checkLiterals } from "./input.ts";
+import { survey } from "./survey.ts";
+import { parseWithinLimits } from "./syntax.ts";
 
-/** An operation that is parsed, valid and compiled. */
+/** An operation that is parsed, valid and within the limits on its text. */
 export interface Operation {
   document: DocumentNode;
   definition: OperationDefinitionNode;
+  demands: Demands;
+  /** Compiles it on first use, so that one which is refused never is. */
   execute: CompiledQuery["query"];
 }
 
@@ -27,29 +27,52 @@ export class InvalidOperation extends Error {
   }
 }
 
-// The syntax tree and the compiled code take some hundred times the room of the text.
-const operations = new LRUCache<string, Operation>({ maxSize: 500_000, sizeCalculation: (_, key) => key.length + 200 });
+/** What graphql's validation says when it runs out of its own budget. */
+const GAVE_UP = /^(Validation aborted|Maximum (fragment reuse|introspection depth) exceeded)/;
 
-function compile(query: string, name: string | undefined): Operation {
-  const document = parse(query);
-  const errors = validate(schema, document);
-  if (errors.length) throw new InvalidOperation(errors);
+// The syntax tree and the compiled code take some hundred times the room of the text, with its fragments spread.
+const operations = new LRUCache<string, Operation>({
+  maxSize: 500_000,
+  sizeCalculation: ({ demands }, key) => Math.max(key.length, demands.fields * 10) + 200,
+});
+
+function compile(document: DocumentNode, name: string | undefined): Operation["execute"] {
+  const compiled = compileQuery(schema, document, name);
+  if (!isCompiledQuery(compiled)) throw new InvalidOperation(compiled.errors ?? []);
+  return compiled.query;
+}
+
+function prepare(query: string, name: string | undefined): Operation {
+  const document = parseWithinLimits(query);
   const definition = getOperationAST(document, name);
-  if (!definition) {
+  const demands = definition && survey(document, definition);
+  const errors = validate(schema, document, undefined, { maxErrors: 20 });
+  const gaveUp = errors.find(({ message }) => GAVE_UP.test(message));
+  if (gaveUp) throw tooComplex(`This query is too intricate to check: ${gaveUp.message}`);
+  if (errors.length) throw new InvalidOperation(errors);
+  if (!definition || !demands) {
     throw new GraphQLError(
       name ? `There is no operation named "${name}".` : "Name the operation to run in operationName.",
     );
   }
-  const compiled = compileQuery(schema, document, name);
-  if (!isCompiledQuery(compiled)) throw new InvalidOperation(compiled.errors ?? []);
-  return { document, definition, execute: compiled.query };
+  checkLiterals(document);
+  const operation: Operation = {
+    document,
+    definition,
+    demands,
+    execute(...args) {
+      operation.execute = compile(document, name);
+      return operation.execute(...args);
+    },
+  };
+  return operation;
 }
 
 export function operationFor(query: string, operationName: string | null | undefined): Operation {
   const key = operationName ? `${JSON.stringify(operationName)}${query}` : ` ${query}`;
   let operation = operations.get(key);
   if (!operation) {
-    operation = compile(query, operationName || undefined);
+    operation = prepare(query, operationName || undefined);
     operations.set(key, operation);
   }
   return operation;

@@ -27,6 +27,14 @@ interface Rendering {
   json: Buffer | Promise<Buffer>;
 }
 
+/** How one subscription's events become JSON. */
+export interface Rendition {
+  render(batch: Batch): Buffer[] | Promise<Buffer[]>;
+  /** Fewer for a subscription with aliases, each of which may repeat a whole record. */
+  eventsAtOnce: number;
+}
+
+const EVENTS_AT_ONCE = 100;
 const SEQS_PER_GROUP = 2 ** 20;
 
 /** Executes and serialises each event once for all the subscribers that select the same of it, with the same rights. */
@@ -47,19 +55,19 @@ export class Renderer {
     this.#executor = executor;
   }
 
-  /** The function that gives a subscriber's results for a batch, as JSON. */
-  for(call: Call): (batch: Batch) => Buffer[] | Promise<Buffer[]> {
+  for(call: Call): Rendition {
     const group = this.#groupOf(call);
-    return ({ events, view }) => {
+    const render = ({ events, view }: Batch) => {
       const results = events.map((event) => this.#render(call, group, event, view));
       return results.some((json) => json instanceof Promise) ? Promise.all(results) : (results as Buffer[]);
     };
+    return { render, eventsAtOnce: Math.ceil(EVENTS_AT_ONCE / (1 + call.operation.demands.aliases)) };
   }
 
   #groupOf({ operation: { document, definition }, variables, caller }: Call): number {
     const shape = this.#shapes.get(document) ?? shapeOf(document);
     this.#shapes.set(document, shape);
-    const values = shape.variables.map((name) => ({ value: variables?.[name] }));
+    const values = shape.variables.map((name) => ({ value: variables[name] }));
     const key = JSON.stringify([caller.isAdmin, caller.features, definition.name?.value, values]) + shape.text;
     const group = this.#groups.get(key) ?? ++this.#groupCount;
     this.#groups.set(key, group);
@@ -72,7 +80,7 @@ export class Renderer {
     const known = this.#renderings.get(key);
     // Another view may hide the event's source, or end its version.
     if (known?.seq === seq && known.view === view) return known.json;
-    const json = this.#executor.execute(call, view, event).then((result) => {
+    const json = this.#executor.render(call, view, event).then((result) => {
       const failure = result.errors?.find(({ extensions }) => extensions.code === "UNAVAILABLE");
       // Half an event must not pass for the event: the subscriber resumes from its cursor instead.
       if (failure) {

@@ -1,80 +1,107 @@
-import type { Server } from "node:http";
-import type { ExecutionArgs } from "graphql";
-import { CloseCode } from "graphql-ws";
-import { useServer } from "graphql-ws/use/ws";
-import { WebSocketServer } from "ws";
-import { type Caller, identify } from "../access/caller.ts";
-import type { Follower } from "../feed/follower.ts";
+import type { IncomingMessage, Server } from "node:http";
+import type { ExecutionArgs, GraphQLError } from "graphql";
+import { makeServer, type SubscribePayload } from "graphql-ws";
+import { TRUST_MS } from "../access/identities.ts";
+import { LIMITS, tooComplex } from "../access/limits.ts";
+import { Routine } from "../feed/routine.ts";
 import { schema } from "../graphql/schema.ts";
+import { mostBytesFor } from "./body.ts";
 import { keyOfConnection } from "./credentials.ts";
-import { deliver } from "./delivery.ts";
+import { deliver, type Link } from "./delivery.ts";
+import { callOf } from "./executor.ts";
+import { Lobby } from "./lobby.ts";
+import { failureLog } from "./log.ts";
 import type { Node } from "./node.ts";
 import { operationFor } from "./operation.ts";
+import { refuseWriteFrom } from "./perimeter.ts";
+import { closeWith, type Session, Sessions } from "./sessions.ts";
+import { allowMessagesOf, listenForSockets } from "./socket-server.ts";
+import { allowanceOf, lifetimeOf } from "./subscription.ts";
 import { Turns } from "./turns.ts";
 
-const MAX_MESSAGE_BYTES = 16_000_000;
-const PING_EVERY_MS = 30_000;
-
-/**
- * graphql-ws runs the protocol, and would serialise every result for every subscriber. So it gets a
- * stream with no results, which only says when the subscription ends, and `deliver` sends the events.
- */
-function lifetimeOf(follower: Follower, run: () => Promise<void>): AsyncIterableIterator<never> {
-  const ended = { done: true, value: undefined } as const;
-  return {
-    [Symbol.asyncIterator]() {
-      return this;
-    },
-    next: () =>
-      run()
-        .finally(() => follower.close())
-        .then(() => ended),
-    async return() {
-      follower.close();
-      return ended;
-    },
-  };
+interface Peer {
+  upgrade: IncomingMessage;
+  otherOrigin: string | undefined;
+  leaveLobby(): void;
+  session?: Session;
+  /** Counted here, because graphql-ws forgets an operation that its client has cancelled while it still runs. */
+  operations: number;
 }
 
 /** Serves graphql-ws at /graphql. Gives the function that closes every socket. */
-export function serveSockets(server: Server, { db, executor, renderer }: Node): () => Promise<void> {
+export function serveSockets(server: Server, node: Node): () => Promise<void> {
+  const { access, executor, renderer, perimeter } = node;
   const turns = new Turns();
-  const sockets = new WebSocketServer({ server, path: "/graphql", maxPayload: MAX_MESSAGE_BYTES });
+  const lobby = new Lobby();
+  const sessions = new Sessions(access.identities);
+  const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
+
+  async function start(peer: Peer & Link, id: string, payload: SubscribePayload): Promise<ExecutionArgs> {
+    const session = peer.session as Session;
+    access.rates.take(session.caller);
+    if (peer.operations > LIMITS.operationsPerSocket) {
+      throw tooComplex(`A socket runs at most ${LIMITS.operationsPerSocket} subscriptions and queries at a time.`);
+    }
+    const { query, operationName, variables } = payload;
+    const operation = operationFor(query, operationName);
+    const kind = operation.definition.operation;
+    if (kind === "mutation") refuseWriteFrom(peer.otherOrigin);
+    const call = callOf(operation, variables, session.caller);
+    const args = { schema, document: operation.document, operationName: operationName || undefined };
+    if (kind !== "subscription") return { ...args, rootValue: await executor.run(call) };
+    const follower = await executor.follow(call);
+    const outlet = { ...renderer.for(call), allow: allowanceOf(access.quotas, session), turns };
+    const run = () => deliver(peer, id, follower, outlet).catch((error) => Promise.reject(publicErrorOf(error)));
+    peer.operations++;
+    return { ...args, rootValue: lifetimeOf(follower, run, () => peer.operations--) };
+  }
+
   // What `onSubscribe` has started travels to graphql-ws's next step as the root value.
   const started = ({ rootValue }: ExecutionArgs) => rootValue as never;
-  const { dispose } = useServer<Record<string, unknown>, { caller: Caller }>(
-    {
-      execute: started,
-      subscribe: started,
-      onConnect({ connectionParams, extra }) {
-        try {
-          extra.caller = identify(db.settings, keyOfConnection(connectionParams, extra.request));
-        } catch (error) {
-          extra.socket.close(CloseCode.Forbidden, `UNAUTHENTICATED: ${executor.errorsOf(error)[0]?.message}`);
-          return false;
-        }
-      },
-      async onSubscribe({ extra }, id, { query, operationName, variables }) {
-        try {
-          const operation = operationFor(query, operationName);
-          const call = { operation, variables, caller: extra.caller as Caller };
-          const args = { schema, document: operation.document, operationName };
-          if (operation.definition.operation !== "subscription")
-            return { ...args, rootValue: await executor.run(call) };
-          const follower = await executor.follow(call);
-          const link = { socket: extra.socket, stream: extra.request.socket };
-          const run = () =>
-            deliver(link, id, follower, renderer.for(call), turns).catch((error) =>
-              Promise.reject(executor.errorsOf(error)[0]),
-            );
-          return { ...args, rootValue: lifetimeOf(follower, run) };
-        } catch (error) {
-          return executor.errorsOf(error);
-        }
-      },
+  const protocol = makeServer<Record<string, unknown>, Peer & Link>({
+    execute: started,
+    subscribe: started,
+    connectionInitWaitTimeout: LIMITS.authenticationMs,
+    async onConnect({ connectionParams, extra: peer }) {
+      try {
+        const credentials = perimeter.credentialsOf(peer.upgrade, keyOfConnection(connectionParams, peer.upgrade));
+        peer.session = await sessions.join(peer.socket, credentials);
+        peer.leaveLobby();
+        allowMessagesOf(peer.socket, mostBytesFor(peer.session.caller));
+      } catch (error) {
+        const { extensions, message } = publicErrorOf(error);
+        closeWith(peer.socket, { code: extensions.code, message });
+        return false;
+      }
     },
-    sockets,
-    PING_EVERY_MS,
+    async onSubscribe({ extra: peer }, id, payload) {
+      peer.operations++;
+      try {
+        return await start(peer, id, payload);
+      } catch (error) {
+        return executor.errorsOf(error);
+      } finally {
+        peer.operations--;
+      }
+    },
+  });
+
+  const closeSockets = listenForSockets<Peer>(server, {
+    protocol,
+    admit: (upgrade) => ({
+      upgrade,
+      otherOrigin: perimeter.admit(upgrade),
+      leaveLobby: lobby.enter(upgrade.socket, perimeter.credentialsOf(upgrade, undefined)),
+      operations: 0,
+    }),
+    refusalOf(thrown) {
+      const error = publicErrorOf(thrown);
+      return { status: error.extensions.code === "FORBIDDEN" ? 403 : 429, body: JSON.stringify({ errors: [error] }) };
+    },
+  });
+  const reviewer = new Routine(
+    () => sessions.review().then(() => TRUST_MS),
+    failureLog(node.log, "the keys of open sockets could not be checked"),
   );
-  return async () => dispose();
+  return async () => void (await Promise.all([closeSockets(), reviewer.stop()]));
 }

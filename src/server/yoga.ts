@@ -1,72 +1,99 @@
-import type { IncomingMessage } from "node:http";
-import { type ExecutionResult, GraphQLError } from "graphql";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { ExecutionResult, GraphQLError } from "graphql";
 import { createYoga, type GraphQLParams, type Plugin } from "graphql-yoga";
-import { identify } from "../access/caller.ts";
-import { invalid } from "../errors.ts";
+import type { Caller } from "../access/caller.ts";
+import { invalid, messageOf } from "../errors.ts";
 import { schema } from "../graphql/schema.ts";
 import { readJsonBody } from "./body.ts";
+import { shareWith } from "./cors.ts";
 import { keyOfRequest } from "./credentials.ts";
+import { callOf } from "./executor.ts";
 import { graphiqlOptions } from "./graphiql.ts";
+import { badRequest, recoded, withStatus } from "./http-errors.ts";
 import type { Node } from "./node.ts";
 import { operationFor } from "./operation.ts";
+import { refuseWriteFrom } from "./perimeter.ts";
 
-const STATUS_BY_CODE: Record<string, number> = { UNAUTHENTICATED: 401, UNAVAILABLE: 503 };
-
-/** The reply to a request that never ran. `spec` lets Yoga answer 200 to clients that accept only plain JSON. */
-function refusal(errors: readonly GraphQLError[]): ExecutionResult {
-  for (const { extensions } of errors) {
-    const status = STATUS_BY_CODE[String(extensions.code)];
-    extensions.http ??= status ? { status } : { status: 400, spec: true };
-  }
-  return { errors };
+interface Exchange {
+  req: IncomingMessage;
+  /** Of a page that may read, and is not the server's own. */
+  otherOrigin?: string;
+  /** Known before the body is read. */
+  caller?: Caller;
 }
 
-const withHttp = (message: string, http: object) =>
-  new GraphQLError(message, { extensions: { code: "INVALID_PARAMETER", http } });
+const refusal = (errors: readonly GraphQLError[]): ExecutionResult => ({ errors: errors.map(withStatus) });
 
 /** Yoga speaks GraphQL over HTTP and serves GraphiQL. Operations run on the executor that sockets use too. */
-export function createGraphqlHandler({ db, executor }: Node) {
-  async function answer({ query = "", operationName, variables }: GraphQLParams, request: IncomingMessage) {
+export function createGraphqlHandler({ access, executor, perimeter }: Node) {
+  const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
+
+  async function admit(exchange: Exchange): Promise<Caller> {
+    const { req } = exchange;
+    const caller = await access.identities.identify(perimeter.credentialsOf(req, keyOfRequest(req)));
+    access.rates.take(caller);
+    exchange.caller = caller;
+    return caller;
+  }
+
+  async function readPost(exchange: Exchange): Promise<GraphQLParams> {
+    const caller = await admit(exchange);
+    // A browser sends the other types across origins without asking first.
+    if (!/^application\/json\b/i.test(exchange.req.headers["content-type"] ?? "")) {
+      throw badRequest("Send the request as application/json.", { status: 415 });
+    }
     try {
-      const caller = identify(db.settings, keyOfRequest(request));
+      return (await readJsonBody(exchange.req, caller)) as GraphQLParams;
+    } catch (error) {
+      const refused = publicErrorOf(error);
+      refused.extensions.http = { status: refused.extensions.code === "TOO_COMPLEX" ? 413 : 400 };
+      throw refused;
+    }
+  }
+
+  async function answer({ query = "", operationName, variables }: GraphQLParams, exchange: Exchange) {
+    try {
+      if (operationName != null && typeof operationName !== "string") throw invalid("operationName must be a string.");
       const operation = operationFor(query, operationName);
       const kind = operation.definition.operation;
       if (kind === "subscription")
         throw invalid("Subscriptions run over WebSocket, with graphql-ws, at this same URL.");
-      if (kind === "mutation" && request.method !== "POST") {
-        return refusal([withHttp("Send mutations by POST.", { status: 405, headers: { Allow: "POST" } })]);
+      if (kind === "mutation") {
+        if (exchange.req.method !== "POST") {
+          return refusal([badRequest("Send mutations by POST.", { status: 405, headers: { Allow: "POST" } })]);
+        }
+        refuseWriteFrom(exchange.otherOrigin);
       }
-      const result = await executor.run({ operation, variables, caller });
+      const result = await executor.run(callOf(operation, variables, exchange.caller as Caller));
       return "data" in result ? result : refusal(result.errors ?? []);
     } catch (error) {
       return refusal(executor.errorsOf(error));
     }
   }
 
-  const plugin: Plugin<object, { req: IncomingMessage }> = {
-    onRequestParse({ serverContext: { req }, setRequestParser }) {
-      if (req.method !== "POST") return;
-      setRequestParser(async () => {
-        // A browser sends the other types across origins without asking first.
-        if (!/^application\/json\b/i.test(req.headers["content-type"] ?? "")) {
-          throw withHttp("Send the request as application/json.", { status: 415 });
+  const plugin: Plugin<object, Exchange> = {
+    onRequestParse({ serverContext, requestParser, setRequestParser }) {
+      const { method } = serverContext.req;
+      if (method === "POST") setRequestParser(() => readPost(serverContext));
+      if (method !== "GET" || !requestParser) return;
+      setRequestParser(async (request) => {
+        await admit(serverContext);
+        try {
+          return await requestParser(request);
+        } catch (error) {
+          throw badRequest(`variables and extensions must be JSON: ${messageOf(error)}`, { status: 400 });
         }
-        const body = await readJsonBody(req).catch((error) => {
-          const [refused] = executor.errorsOf(error) as [GraphQLError];
-          refused.extensions.http = { status: refused.extensions.code === "TOO_COMPLEX" ? 413 : 400 };
-          throw refused;
-        });
-        return body as GraphQLParams;
       });
     },
     onParams({ setParamsHandler }) {
-      setParamsHandler(({ params, context }) => answer(params, (context as unknown as { req: IncomingMessage }).req));
+      setParamsHandler(({ params, context }) => answer(params, context as unknown as Exchange));
     },
   };
 
-  return createYoga<{ req: IncomingMessage }>({
+  const yoga = createYoga<Exchange>({
     schema,
     plugins: [plugin],
+    maskedErrors: { maskError: (error) => recoded(error) ?? withStatus(publicErrorOf(error)) },
     cors: false,
     landingPage: false,
     logging: false,
@@ -77,4 +104,18 @@ export function createGraphqlHandler({ db, executor }: Node) {
     // Several megabytes, which only a browser needs.
     renderGraphiQL: async (options) => (await import("@graphql-yoga/render-graphiql")).renderGraphiQL(options),
   });
+
+  return (req: IncomingMessage, response: ServerResponse) => {
+    let otherOrigin: string | undefined;
+    try {
+      otherOrigin = perimeter.admit(req);
+    } catch (error) {
+      const body = JSON.stringify({ errors: executor.errorsOf(error) });
+      return void response.writeHead(403, { "content-type": "application/json; charset=utf-8" }).end(body);
+    }
+    if (otherOrigin && shareWith(otherOrigin, req, response)) return;
+    // A shared cache would give one caller's answer to the next.
+    if (req.method === "GET") response.setHeader("cache-control", "no-store");
+    return yoga(req, response, { req, otherOrigin });
+  };
 }

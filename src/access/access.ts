@@ -1,0 +1,39 @@
+import type { Database } from "../db/database.ts";
+import { invalid, messageOf } from "../errors.ts";
+import { Routine } from "../feed/routine.ts";
+import { Identities } from "./identities.ts";
+import { findPlan } from "./plans.ts";
+import { Quotas, SAVE_EVERY_MS } from "./quotas.ts";
+import { Rates } from "./rates.ts";
+
+/** A node's knowledge of its callers. */
+export interface Access {
+  identities: Identities;
+  rates: Rates;
+  quotas: Quotas;
+  /** Saves the last counts. */
+  stop(): Promise<void>;
+}
+
+export async function checkAnonymousPlan(db: Database): Promise<void> {
+  const { anonymousPlan } = db.settings;
+  if (anonymousPlan && anonymousPlan !== "none") {
+    await findPlan(db, anonymousPlan).catch((error) => {
+      throw invalid(`TIDEMARK_ANONYMOUS_PLAN must be a plan, or none. ${messageOf(error)}`);
+    });
+  }
+}
+
+export function startAccess(db: Database, onError: (error: unknown) => void): Access {
+  const quotas = new Quotas(db.within(db.deadlineFor("trivial")));
+  const saver = new Routine(() => quotas.save().then(() => SAVE_EVERY_MS), onError);
+  return {
+    identities: new Identities(db),
+    rates: new Rates(),
+    quotas,
+    async stop() {
+      await saver.stop();
+      await quotas.save().catch(onError);
+    },
+  };
+}

@@ -1,0 +1,81 @@
+import DataLoader from "dataloader";
+import { LRUCache } from "lru-cache";
+import type { Database } from "../db/database.ts";
+import type { ApiKey } from "../db/generated/prisma/client.ts";
+import { TidemarkError } from "../errors.ts";
+import { ADMIN, type Caller, LOCAL, type Rights, rightsOf } from "./caller.ts";
+import { hashKey, stateOf } from "./keys.ts";
+
+/** How long a node goes by what it last read of a key or a plan. */
+export const TRUST_MS = 1_000;
+
+/** What a request shows of who sent it. */
+export interface Credentials {
+  key: string | undefined;
+  address: string;
+  /** A direct caller of a server on loopback. */
+  isLocal: boolean;
+}
+
+type Grant = Pick<ApiKey, "revokedAt" | "expiresAt"> & { caller: Caller };
+
+/** Reads in batches, and remembers each answer for a moment. */
+function remembered<Value>(read: (names: string[]) => Promise<Map<string, Value>>) {
+  const cacheMap = new LRUCache<string, Promise<Value | undefined>>({ max: 10_000, ttl: TRUST_MS, ttlResolution: 0 });
+  const inOrder = async (names: readonly string[]) => {
+    const found = await read([...names]);
+    return names.map((name) => found.get(name));
+  };
+  return new DataLoader(inOrder, { cacheMap, maxBatchSize: 1_000 });
+}
+
+const unauthenticated = (message: string) => new TidemarkError("UNAUTHENTICATED", message);
+
+/** Says who a caller is, and what their plan allows. */
+export class Identities {
+  readonly #anonymousPlan: string | undefined;
+  readonly #adminHash: string | undefined;
+  readonly #grants: DataLoader<string, Grant | undefined>;
+  readonly #plans: DataLoader<string, Rights | undefined>;
+
+  constructor({ prisma, settings }: Database) {
+    this.#anonymousPlan = settings.anonymousPlan;
+    this.#adminHash = settings.adminKey && hashKey(settings.adminKey);
+    this.#plans = remembered(async (names) => {
+      const plans = await prisma.plan.findMany({ where: { name: { in: names } } });
+      return new Map(plans.map((plan) => [plan.name, rightsOf(plan)]));
+    });
+    this.#grants = remembered(async (hashes) => {
+      const keys = await prisma.apiKey.findMany({ where: { hash: { in: hashes } }, include: { plan: true } });
+      return new Map(
+        keys.map(({ hash, id, plan, revokedAt, expiresAt }) => {
+          const caller = { ...(plan ? rightsOf(plan) : ADMIN), account: `key:${id}` };
+          return [hash, { caller, revokedAt, expiresAt }];
+        }),
+      );
+    });
+  }
+
+  identify(credentials: Credentials): Caller | Promise<Caller> {
+    const { key, isLocal } = credentials;
+    if (key === undefined) return isLocal && !this.#anonymousPlan ? LOCAL : this.#anonymous(credentials);
+    // The time that it takes to compare hashes tells nothing of the key.
+    const hash = hashKey(key);
+    return hash === this.#adminHash ? ADMIN : this.#holderOf(hash);
+  }
+
+  async #holderOf(hash: string): Promise<Caller> {
+    const grant = await this.#grants.load(hash);
+    if (!grant) throw unauthenticated("This key is not valid. Check that it was copied whole.");
+    const state = stateOf(grant);
+    if (state !== "active") throw unauthenticated(`This key is ${state}. Ask for a new one.`);
+    return grant.caller;
+  }
+
+  async #anonymous({ address }: Credentials): Promise<Caller> {
+    const name = this.#anonymousPlan ?? "free";
+    const rights = name !== "none" && (await this.#plans.load(name));
+    if (!rights) throw unauthenticated("This server needs a key. Send it as `Authorization: Bearer <key>`.");
+    return { ...rights, account: `address:${address}` };
+  }
+}

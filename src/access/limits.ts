@@ -1,0 +1,27 @@
+import { TidemarkError } from "../errors.ts";
+
+/** What one request or socket may ask, whatever its plan. docs/limits.md explains each. */
+export const LIMITS = {
+  requestBytes: 1_000_000,
+  adminRequestBytes: 16_000_000,
+  queryLength: 200_000,
+  tokens: 20_000,
+  nesting: 64,
+  depth: 20,
+  aliases: 100,
+  nameLength: 100,
+  fields: 5_000,
+  fragments: 1_000,
+  repeats: 50,
+  cost: 1_000_000,
+  responseBytes: 64_000_000,
+  listItems: 5_000_000,
+  operationsPerSocket: 100,
+  unauthenticatedSockets: 1_000,
+  digestMs: 300_000,
+  authenticationMs: 10_000,
+} as const;
+
+export const tooComplex = (message: string) => new TidemarkError("TOO_COMPLEX", message);
+
+export const figure = (count: number) => count.toLocaleString("en-US");

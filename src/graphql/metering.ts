@@ -1,0 +1,64 @@
+import { defaultFieldResolver, type GraphQLSchema, getNullableType, isListType, isObjectType } from "graphql";
+import type { Version, VersionKey } from "../history/version.ts";
+import type { VersionStore } from "../history/version-store.ts";
+import type { Instant } from "../records/time.ts";
+import type { Context } from "./context.ts";
+import { LOADING_BYTES } from "./reading.ts";
+import { isPaged } from "./weights.ts";
+
+/** A version is taken to be as large as another of its record, and never so small that over 1,000 load at once. */
+const sizeLike = ({ size }: Version) => Math.max(size, LOADING_BYTES / 1_000);
+
+/** Stands in for the view's store where only `getMany` is used, and reads within the request's budget. */
+export function versionsOf(context: Context, sibling: Version) {
+  const getMany = (keys: VersionKey[]) => {
+    // A refusal rejects the loads under way too, and `Promise.all` must be there to hear them.
+    const found = keys.map((key) => attempt(() => loadVersion(context, key, sibling)));
+    return found.some((version) => version instanceof Promise) ? Promise.all(found) : found;
+  };
+  return { getMany } as unknown as VersionStore;
+}
+
+function attempt<Value>(run: () => Value): Value | Promise<never> {
+  try {
+    return run();
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}
+
+export const loadVersion = ({ view, reading }: Context, key: VersionKey, sibling?: Version) =>
+  reading.load(() => view.versions.get(key), sibling && sizeLike(sibling));
+
+export const loadVersionAsOf = ({ view, reading }: Context, last: Version, at: Instant) =>
+  reading.load(() => view.versions.asOf(last, at), sizeLike(last));
+
+/** Counts a record that was asked for by itself towards the quota, if it exists. */
+export function served<Found>(context: Context, found: Found | Promise<Found>): Found | Promise<Found> {
+  if (found instanceof Promise) return found.then((awaited) => served(context, awaited));
+  if (found) context.reading.served++;
+  return found;
+}
+
+/** Puts every page at the root, and every list inside a record, under the request's budget. */
+export function metered(schema: GraphQLSchema): GraphQLSchema {
+  for (const type of Object.values(schema.getTypeMap())) {
+    if (!isObjectType(type) || /^__|Connection$/.test(type.name)) continue;
+    for (const field of Object.values(type.getFields())) {
+      const { resolve = defaultFieldResolver } = field;
+      if (type === schema.getQueryType()) {
+        if (!isPaged(field)) continue;
+        field.resolve = (root, args, context: Context, info) =>
+          context.reading.load(() => resolve(root, args, context, info), LOADING_BYTES / 2);
+      } else if (isListType(getNullableType(field.type))) {
+        field.resolve = (parent, args, context: Context, info) => {
+          const items = resolve(parent, args, context, info);
+          return items instanceof Promise
+            ? items.then((all) => context.reading.list(all))
+            : context.reading.list(items);
+        };
+      }
+    }
+  }
+  return schema;
+}
