@@ -1,6 +1,7 @@
 import { invalid, messageOf, TidemarkError } from "../errors.ts";
 
-const LOST_STATE = /^(08|57P0|53300$|25P03$|ECONN|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|ENOENT)/;
+const LOST_STATE =
+  /^(08|57P0|53300$|25P03$|3D000$|ECONN|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|ENOENT)/;
 const LOST_MESSAGE =
   /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying|timeout expired|Query read timeout)/;
 
