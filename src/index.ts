@@ -13,6 +13,7 @@ export type {
   Row,
   SourceDefinition,
 } from "./ingest/sources/source.ts";
+export { type MergeOptions, merge } from "./merge/merge.ts";
 export type { NoticeDocument, NoticeInput } from "./records/notice.ts";
 export type { SubsidyDocument, SubsidyInput } from "./records/subsidy.ts";
 export { readSettings, type Settings } from "./settings.ts";

@@ -3,15 +3,19 @@ import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { explainFailure } from "../db/failures.ts";
 import { messageOf } from "../errors.ts";
+import { dumpCommand } from "./dump.ts";
 import { importCommand } from "./import.ts";
 import { keysCommand } from "./keys.ts";
+import { mergeCommand } from "./merge.ts";
 import { mirrorCommand } from "./mirror.ts";
 import { plansCommand } from "./plans.ts";
 import { pullCommand } from "./pull.ts";
 import { serveCommand } from "./serve.ts";
 import { sourceCommand } from "./source.ts";
 import { tickCommand } from "./tick.ts";
+import { trackCommand } from "./track.ts";
 import { transferCommand } from "./transfer.ts";
+import { untrackCommand } from "./untrack.ts";
 import { watchCommand } from "./watch.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
@@ -24,6 +28,10 @@ const program = new Command("tidemark")
   .addCommand(serveCommand)
   .addCommand(watchCommand)
   .addCommand(mirrorCommand)
+  .addCommand(trackCommand)
+  .addCommand(untrackCommand)
+  .addCommand(mergeCommand)
+  .addCommand(dumpCommand)
   .addCommand(keysCommand)
   .addCommand(plansCommand)
   .addCommand(tickCommand)

@@ -6,6 +6,7 @@ import { publishPending } from "../feed/publish.ts";
 import { Routine } from "../feed/routine.ts";
 import { CATALOGUE_SUBJECTS } from "../records/document.ts";
 import type { Instant } from "../records/time.ts";
+import { reconcileAltered } from "../tracking/reconcile.ts";
 import {
   advance,
   advanceBatch,
@@ -73,12 +74,20 @@ const passOn = (db: Database, at?: Instant) =>
     closingSoonMs: db.settings.closingSoonMs,
   });
 
-/** The full pass: looks at every record, prunes old events, and returns once its own are published. */
-export async function tick(db: Database, at?: Instant): Promise<ClockReport & { pruned: number }> {
+/**
+ * The full pass: looks at every record and tracked table, prunes old events, and returns once its own are published.
+ * `onProblem` hears of each tracked table that needs a person.
+ */
+export async function tick(
+  db: Database,
+  at?: Instant,
+  onProblem: (problem: string) => void = console.error,
+): Promise<ClockReport & { pruned: number }> {
   const now = await databaseTime(db);
   if (at && at > now) throw invalid(`The clock cannot run ahead: ${at} is in the future, and it is now ${now}.`);
   await findOverlooked(db, at ?? now);
   const report = await passOn(db, at);
+  for (const problem of await reconcileAltered(db)) onProblem(problem);
   await publishPending(db);
   return { ...report, pruned: await pruneEvents(db, db.settings.retentionMs) };
 }
@@ -96,7 +105,7 @@ export function startClock(db: Database, onError: (error: unknown) => void): Rou
   };
   let started = false;
   const fullPass = async () => {
-    if (started) await tick(db);
+    if (started) await tick(db, undefined, onError);
     // The first one waits a minute, so that a node that starts is not busy with it.
     const pauseMs = started ? FULL_PASS_EVERY_MS : 60_000;
     started = true;

@@ -24,6 +24,8 @@ CREATE TABLE tidemark.version (
   canonical_id text,
   -- Kept by a removal, so that a restored record answers to the clock as it did before.
   declared_status text,
+  -- Kept by a removal, so that a tracked row that its transaction puts back gets its two dates back.
+  row_dates timestamptz[],
   document jsonb NOT NULL,
   PRIMARY KEY (record_id, version)
 );
@@ -92,11 +94,13 @@ CREATE CONSTRAINT TRIGGER wake_publisher AFTER INSERT ON tidemark.pending
 -- The PL/pgSQL statements that append a subject's versions. They are generated, and not called,
 -- because only a trigger's own function sees its transition tables.
 --
--- `touched` is a query for (id, document, declared_status): each record that a statement may have
+-- `touched` is a query for (id, document, <kept>): each record that a statement may have
 -- changed, once, with its document as the table holds it now, or null if it is gone. Transition rows
 -- would not do: a nested trigger may have changed them since.
 -- `same_content` compares `touched.document` with `last.document`, bookkeeping aside.
-CREATE FUNCTION tidemark.versioning_code(subject text, touched text, same_content text DEFAULT 'false')
+-- `kept` is the column that a removal keeps. With a null `subject`, `touched` has that column too.
+CREATE FUNCTION tidemark.versioning_code(
+  subject text, touched text, same_content text DEFAULT 'false', kept text DEFAULT 'declared_status')
 RETURNS text LANGUAGE sql IMMUTABLE RETURN format($code$
   -- An old snapshot still sees a row that was deleted since, and not the version that removed it.
   IF current_setting('transaction_isolation') <> 'read committed' THEN
@@ -118,14 +122,14 @@ RETURNS text LANGUAGE sql IMMUTABLE RETURN format($code$
 
   WITH appended AS (
     INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
-                                  xact, cause, removal, canonical_id, declared_status, size, document)
-    SELECT touched.id, coalesce(last.version, 0) + 1, %1$L, next.valid_from, writer.started_at,
+                                  xact, cause, removal, canonical_id, %4$I, size, document)
+    SELECT touched.id, coalesce(last.version, 0) + 1, %1$s, next.valid_from, writer.started_at,
       coalesce(last.created_at, next.valid_from),
       CASE WHEN last.removal IS NULL AND %3$s THEN last.updated_at ELSE next.valid_from END,
       writer.xact, writer.cause,
       CASE WHEN touched.document IS NULL THEN coalesce(writer.removal, 'deleted') END,
       CASE WHEN touched.document IS NULL THEN writer.canonical_id END,
-      CASE WHEN touched.document IS NULL THEN touched.declared_status END,
+      CASE WHEN touched.document IS NULL THEN touched.%4$I END,
       coalesce(pg_column_size(touched.document), last.size), coalesce(touched.document, last.document)
     FROM (SELECT tidemark.write_time() AS valid_from, tidemark.transaction_start() AS started_at,
             pg_current_xact_id() AS xact, coalesce(tidemark.setting('cause'), 'sql') AS cause,
@@ -148,7 +152,7 @@ RETURNS text LANGUAGE sql IMMUTABLE RETURN format($code$
   SELECT array_agg(record_id), array_agg(version), sum(weight)
   FROM (SELECT *, sum(weight) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS chunk FROM appended) weighed
   GROUP BY chunk;
-$code$, subject, touched, same_content);
+$code$, coalesce(quote_literal(subject), 'touched.subject'), touched, same_content, kept);
 
 -- The number of the version in force at an instant.
 CREATE FUNCTION tidemark.version_at(id text, instant timestamptz) RETURNS TABLE (version integer)

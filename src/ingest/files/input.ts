@@ -10,6 +10,8 @@ export interface Input {
   path: string;
   /** A label that `TextDecoder` knows. UTF-8 by default. */
   encoding?: string;
+  /** For JSON: a number of any form that a double would change comes back as text. */
+  keepDigits?: boolean;
   /** Called with the size of each piece taken from disk. */
   onRead?: (bytes: number) => void;
 }

@@ -12,16 +12,26 @@ export interface JsonRecord {
 const WHOLE_FILE_LIMIT = { bytes: 256_000_000, advice: "Use JSON Lines, which has no limit." };
 const BATCH_SIZE = 1_000;
 const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+const LONG_DECIMAL = /[\d.]{16}|\de[+-]?\d{3}/i;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
 const WRAPPER_NAMES = /^(data|documents|items|notices|records|results|rows|subsidies)$/i;
 
 const losesDigits = (token: string) => /^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token));
 
+const significantDigits = (number: string) => number.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");
+
+const changesAsDouble = (token: string) =>
+  token[0] !== '"' &&
+  (losesDigits(token) ||
+    !Number.isFinite(Number(token)) ||
+    significantDigits(String(Number(token))) !== significantDigits(token));
+
 /** A whole number too long for a double comes back as text, with every digit. */
-function parseJson(text: string): unknown {
+function parseJson(text: string, { keepDigits }: Input): unknown {
   const value = JSON.parse(text);
-  if (!LONG_NUMBER.test(text)) return value;
-  return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (losesDigits(token) ? `"${token}"` : token)));
+  const [suspect, loses] = keepDigits ? [LONG_DECIMAL, changesAsDouble] : [LONG_NUMBER, losesDigits];
+  if (!suspect.test(text)) return value;
+  return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (loses(token) ? `"${token}"` : token)));
 }
 
 const causeOf = (error: unknown) =>
@@ -34,7 +44,7 @@ export async function readJson(input: Input): Promise<unknown> {
   for await (const piece of readText(input, readBytes(input, WHOLE_FILE_LIMIT))) text += piece;
   if (text.trim() === "") throw invalid(`${nameOf(input)} is empty.`);
   try {
-    return parseJson(text);
+    return parseJson(text, input);
   } catch (error) {
     const [, position] = /at position (\d+)/.exec(messageOf(error)) ?? [];
     const line = position ? `, line ${text.slice(0, Number(position)).split("\n").length}` : "";
@@ -79,7 +89,7 @@ export async function* readJsonLines(input: Input): AsyncGenerator<JsonRecord[]>
         throw invalid(`${name} does not have one record a line. If it is one JSON value, add --format json.`);
       }
       try {
-        if (text) records.push({ value: parseJson(text), place });
+        if (text) records.push({ value: parseJson(text, input), place });
       } catch (error) {
         records.push({ value: undefined, place, problem: `is not valid JSON (${causeOf(error)})` });
       }

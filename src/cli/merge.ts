@@ -1,0 +1,29 @@
+import { Command } from "commander";
+import type { MergeOptions } from "../merge/merge.ts";
+import { withDatabase } from "./database.ts";
+import { listOption, rethrowPrintable } from "./remote.ts";
+import { addSpellingOptions } from "./spelling-options.ts";
+
+type Options = MergeOptions & { json?: boolean };
+
+async function runMerge(table: string, file: string, options: Options) {
+  const [{ merge }, { reportText }] = await Promise.all([import("../merge/merge.ts"), import("./import-output.ts")]);
+  const report = await withDatabase((db) => merge(db, table, file, options));
+  console.log(options.json ? JSON.stringify(report) : reportText(report));
+  if (options.dryRun) console.error("This was a dry run: nothing was written.");
+}
+
+export const mergeCommand = new Command("merge")
+  .description("make a tracked table agree with a file, by natural key, so that its rows keep their ids")
+  .argument("<table>", "a tracked table")
+  .argument("<file>", "JSON, JSON Lines, CSV, TSV or xlsx, plain or .gz; or - for standard input")
+  .addOption(listOption("--key <columns>", "the columns by which a record finds its row").makeOptionMandatory())
+  .option("--complete", "the file holds every row, so delete those that it lacks")
+  .option("--allow-mass-removal", "accept a complete file that is empty or lacks over 20% of the rows")
+  .option("--format <name>", "json, jsonl, csv, tsv or xlsx")
+  .addOption(listOption("--ignore-columns <names>", "fields of the file to leave out"))
+  .option("--dry-run", "count what would change, and write nothing")
+  .option("--json", "print the report as JSON")
+  .action((table: string, file: string, options: Options) => runMerge(table, file, options).catch(rethrowPrintable));
+
+addSpellingOptions(mergeCommand);

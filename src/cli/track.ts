@@ -1,0 +1,51 @@
+import { Command, Option } from "commander";
+import { invalid } from "../errors.ts";
+import type { Declaration } from "../tracking/declaration.ts";
+import type { Tracked, TrackOptions } from "../tracking/track.ts";
+import { withDatabase } from "./database.ts";
+import { printable } from "./printable.ts";
+import { listOption, rethrowPrintable } from "./remote.ts";
+
+type Options = TrackOptions & Omit<Declaration, "table"> & { config?: string; private?: boolean };
+
+function reportLines({ subject, isPublic, columns, versions }: Tracked): string[] {
+  const names = (wanted: string) => columns.flatMap(({ name, role }) => (role === wanted ? [name] : [])).join(", ");
+  return [
+    `${subject} is tracked and ${isPublic ? "public" : "private"}: ${versions.toLocaleString("en")} new versions.`,
+    `  served: ${names("served")}`,
+    ...(names("ignored") ? [`  ignored: ${names("ignored")}`] : []),
+  ];
+}
+
+async function runTrack(tables: string[], { config, dryRun, includingHistory, private: hide, ...given }: Options) {
+  const chosen = hide ? { ...given, public: false } : given;
+  if (config && (tables.length || Object.keys(chosen).length)) {
+    throw invalid("With --config, the tables and their options go in the file.");
+  }
+  if (!config && !tables.length) throw invalid("Name a table, or a file of them with --config.");
+  const [{ readConfig }, { track }] = await Promise.all([
+    import("../tracking/declaration.ts"),
+    import("../tracking/track.ts"),
+  ]);
+  const declarations = config ? await readConfig(config) : tables.map((table) => ({ table, ...chosen }));
+  const all = await withDatabase((db) => track(db, declarations, { dryRun, includingHistory }));
+  const lines = dryRun
+    ? all.flatMap(({ statements }) => statements.flatMap((statement) => `${statement};\n`.split("\n")))
+    : all.flatMap(reportLines);
+  for (const line of lines) console.log(printable(line));
+  if (dryRun) console.error("This was a dry run: nothing was changed.");
+}
+
+export const trackCommand = new Command("track")
+  .description("give a table of your own versions, a feed and an updated_at that means its content changed")
+  .argument("[tables...]", "such as votes or public._AToB")
+  .addOption(listOption("--ignore <columns>", "never serve these, nor count a change in them"))
+  .addOption(listOption("--serve <columns>", "stop ignoring these"))
+  .addOption(listOption("--dates-parent <column>", "a change also moves the updated_at of the row that this refers to"))
+  .addOption(listOption("--key <columns>", "the unique columns that make ids; by default the primary key"))
+  .option("--public", "serve it without an admin key")
+  .addOption(new Option("--private", "serve it to admins only, as at first").conflicts("public"))
+  .option("--including-history", "confirm that a table which was private serves its past too")
+  .option("--config <file>", "a JSON file that declares many tables")
+  .option("--dry-run", "print the SQL, and change nothing")
+  .action((tables: string[], options: Options) => runTrack(tables, options).catch(rethrowPrintable));

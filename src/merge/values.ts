@@ -1,0 +1,58 @@
+import { invalid } from "../errors.ts";
+import { type Conventions, quoted } from "../ingest/files/conventions.ts";
+import { readDate } from "../ingest/files/dates.ts";
+import type { Readers } from "../ingest/files/values.ts";
+import type { Column } from "../tracking/table.ts";
+
+/** What Postgres reads as a column's value. JSON columns get their text. */
+export type Value = string | number | boolean | unknown[] | null;
+
+export const isJsonKind = (kind: string) => kind === "json" || kind === "jsonb";
+export const isTimeKind = (kind: string) => kind === "date" || kind.startsWith("timestamp");
+const isNumberKind = (kind: string) => /^(int[248]|float[48]|numeric)$/.test(kind);
+
+const ENDLESS = /^(nan|-?infinity)$/i;
+
+/** A date or time as people write it. The readers stop at milliseconds, and a column may hold more. */
+function readTime<From>(read: Readers<From>, from: From, text: string, kind: string, conventions: Conventions) {
+  if (kind !== "date") {
+    const [, micro = ""] = /:\d\d[.,]\d{3}(\d{1,3})/.exec(text) ?? [];
+    return read.instant(from)?.replace("Z", `${micro}Z`) ?? null;
+  }
+  const { date, time = "" } = readDate(text, conventions);
+  if (/[1-9]/.test(time)) throw invalid(`${quoted(text)} has a time of day, and the column holds only dates`);
+  return date;
+}
+
+/** Reads a spreadsheet's cell as its column's type asks. A blank cell is null. */
+export function readCell<From>(
+  read: Readers<From>,
+  from: From,
+  { kind }: Column,
+  isKey: boolean,
+  conventions: Conventions,
+): Value {
+  const text = isKey || kind === "int8" ? read.key(from) : read.text(from);
+  if (text === undefined) return null;
+  if (ENDLESS.test(text)) return text;
+  if (isTimeKind(kind)) return readTime(read, from, text, kind, conventions);
+  if (isNumberKind(kind)) {
+    const decimal = read.decimal(from) as string;
+    return kind.startsWith("int") ? decimal.replace(/\.0+$/, "") : decimal;
+  }
+  if (kind === "bool") return read.boolean(from) as boolean;
+  return kind === "array" && !text.startsWith("{") ? (read.list(from) as string[]) : text;
+}
+
+const withBigints = (_name: string, value: unknown) => (typeof value === "bigint" ? String(value) : value);
+
+/** Takes a value of a JSON record, or of a program's own object, as it is. */
+export function readValue(value: unknown, { kind, type }: Column): Value {
+  if (value === null) return null;
+  if (isJsonKind(kind)) return JSON.stringify(value, withBigints);
+  if (value instanceof Date) return value.toISOString();
+  if (value instanceof Uint8Array) return `\\x${Buffer.from(value).toString("hex")}`;
+  if (kind === "array" && Array.isArray(value)) return JSON.parse(JSON.stringify(value, withBigints));
+  if (typeof value === "object") throw invalid(`holds a list or an object, and the column's type is ${type}`);
+  return String(value);
+}

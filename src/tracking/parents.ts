@@ -1,0 +1,28 @@
+import type { Sql } from "../db/sql.ts";
+import { invalid } from "../errors.ts";
+import type { Table } from "./table.ts";
+import { readTrackings, type TrackedColumn } from "./tracking.ts";
+
+/** Checks that each column which should date a parent leads to one that has a date. */
+export async function checkParents(sql: Sql, table: Table, columns: TrackedColumn[]): Promise<void> {
+  const links = columns.filter((column) => column.dates_parent);
+  if (!links.length) return;
+  const trackings = await readTrackings(sql);
+  const references = await sql.query<{ numbers: number[]; parentOid: number; parent: string }>(
+    `SELECT conkey AS numbers, confrelid AS "parentOid", confrelid::regclass::text AS parent
+     FROM pg_constraint WHERE conrelid = $1 AND contype = 'f' AND conparentid = 0`,
+    [table.oid],
+  );
+  for (const link of links) {
+    const refuse = (cause: string) => invalid(`${table.sql}.${link.name} cannot date a parent: ${cause}.`);
+    const followed = references.filter(({ numbers }) => numbers.includes(link.number));
+    if (!followed.length) throw refuse("it is in no foreign key");
+    for (const { numbers, parentOid, parent } of followed) {
+      const unserved = columns.find(({ number, role }) => numbers.includes(number) && role !== "served");
+      if (unserved) throw refuse(`${unserved.name} is ignored`);
+      const tracked = trackings.find(({ tableOid }) => tableOid === parentOid);
+      if (!tracked) throw refuse(`${parent} is not tracked. Track it first, or both together`);
+      if (!tracked.columns.some(({ role }) => role === "updated_at")) throw refuse(`${parent} has no updated_at`);
+    }
+  }
+}
