@@ -1,0 +1,29 @@
+import assert from "node:assert/strict";
+import type { Bench, Suite } from "../harness/bench.ts";
+import type { Figure } from "../harness/figure.ts";
+import { loader } from "../harness/http.ts";
+import { alternate, pluck } from "../harness/rounds.ts";
+import { READS, type Read } from "./queries.ts";
+import { catalogueSite } from "./site.ts";
+
+const withKey =
+  (read: Read) =>
+  async (bench: Bench): Promise<Figure[]> => {
+    const site = await catalogueSite(bench);
+    const { output } = await bench.tidemark(site.databaseUrl, "keys", "create", "--plan", "pro", "--json");
+    const { key } = JSON.parse(output);
+    assert(key);
+    const requests = await READS[read].requests(site);
+    const contenders = {
+      keyed: await loader(bench, site.url, requests, { key }),
+      open: await loader(bench, site.url, requests),
+    };
+    await alternate(1, contenders);
+    const { keyed, open } = await alternate(bench.options.rounds, contenders);
+    const rates = { ours: pluck(keyed, "rate"), baseline: pluck(open, "rate"), baselineName: "no key" };
+    return [
+      { name: `${READS[read].name}, with a key and a quota`, unit: "requests/s", ...rates, target: { atLeast: 0.9 } },
+    ];
+  };
+
+export const keys: Suite = { record: withKey("record"), feed: withKey("feed") };

@@ -1,0 +1,33 @@
+import { catalogueSet, tenfoldSet } from "../data/data-sets.ts";
+import { COPIES } from "../data/multiply.ts";
+import type { Bench } from "../harness/bench.ts";
+import { loader, type Requests } from "../harness/http.ts";
+import type { Environment, Server } from "../harness/processes.ts";
+import { alternate } from "../harness/rounds.ts";
+import type { Site } from "./queries.ts";
+
+export const NO_CACHE = { TIDEMARK_CACHE_MB: "0" };
+
+async function siteOn(bench: Bench, databaseUrl: string, copies: number, env: Environment): Promise<Site & Server> {
+  const server = await bench.serve({ DATABASE_URL: databaseUrl, ...env }, `copies${copies}`);
+  return { ...server, databaseUrl, records: bench.records, copies };
+}
+
+/** A server on a copy of the catalogue, so that every case starts from the same data. */
+export const catalogueSite = async (bench: Bench, env: Environment = {}) =>
+  siteOn(bench, await bench.database(await catalogueSet(bench)), 1, env);
+
+/** A server on the tenfold catalogue itself, which is too large to copy. */
+export const tenfoldSite = async (bench: Bench, env: Environment = {}) =>
+  siteOn(bench, bench.postgres.urlOf(await tenfoldSet(bench)), COPIES, env);
+
+/** The median milliseconds of two kinds of request, sent one at a time. */
+export async function compareCosts(bench: Bench, ours: [string, Requests], baseline: [string, Requests]) {
+  async function contender([url, requests]: [string, Requests]) {
+    const load = await loader(bench, url, requests, { connections: 1 });
+    await load(2);
+    return async () => (await load(Math.ceil(bench.options.seconds / 2))).p50;
+  }
+  const contenders = { ours: await contender(ours), baseline: await contender(baseline) };
+  return { unit: "ms", ...(await alternate(bench.options.rounds, contenders)) };
+}
