@@ -6,6 +6,7 @@ import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
 import { invalid, messageOf } from "../errors.ts";
 import { Drain } from "./drain.ts";
+import { isExplorerPath, serveExplorer } from "./explorer.ts";
 import { Metrics } from "./metrics.ts";
 import { createMonitoringHandler } from "./monitoring.ts";
 import { type Node, startNode } from "./node.ts";
@@ -32,6 +33,7 @@ export async function startServer(
   const graphql = createGraphqlHandler(node);
   const server = createServer((request, response) => {
     const path = request.url?.split("?", 1)[0];
+    if (isExplorerPath(path)) return void serveExplorer(path, request, response, log);
     if (path !== "/graphql") return void monitoring(path, request, response);
     const startedAt = performance.now();
     response.on("finish", () => {
