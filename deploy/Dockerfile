@@ -13,6 +13,7 @@ COPY --from=build /app/package.json /app/schema.graphql ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/prisma prisma
 COPY --from=build /app/dist dist
+COPY --from=build /app/examples examples
 RUN chmod +x dist/cli/main.js && ln -s /app/dist/cli/main.js /usr/local/bin/tidemark && install -d -o node /data
 ENV NODE_ENV=production HOST=0.0.0.0 TIDEMARK_DATA_DIR=/data
 USER node

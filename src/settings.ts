@@ -7,7 +7,7 @@ export interface Settings {
   /** For the listener, when `databaseUrl` is a pooler's. */
   directUrl: string | undefined;
   replicaUrl: string | undefined;
-  /** How long a node waits for the answer to a trivial statement. Its other deadlines are multiples of this. */
+  /** How long a node waits for the answer to a trivial statement. Its other deadlines build on this. */
   databaseTimeoutMs: number;
   /** Holds the embedded database, which is used when there is no `databaseUrl`. */
   dataDir: string;

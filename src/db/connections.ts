@@ -8,6 +8,8 @@ export interface Endpoint {
   url: string;
   /** Awaited before each new connection. */
   ready?(): Promise<void>;
+  /** For statements that bring no deadline of their own, such as Prisma's. */
+  deadlineMs?: number;
 }
 
 const types = new pg.TypeOverrides();
@@ -19,7 +21,10 @@ const SESSION = "SET TIME ZONE 'UTC'; SET datestyle = 'ISO';";
 // Ends a statement whose client has given up on it. Postgres on Windows refuses the setting.
 const WATCH_CLIENT = `DO $$ BEGIN SET client_connection_check_interval = '2s';
   EXCEPTION WHEN invalid_parameter_value THEN END $$;`;
-const OWN_SESSION = `${SESSION} SET jit = off; SET default_transaction_isolation = 'read committed'; ${WATCH_CLIENT}`;
+// A machine that vanishes in mid-transaction would otherwise keep its locks for two hours.
+const KEEP_ALIVE = "SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 5;";
+const OWN_SESSION = `${SESSION} SET jit = off; SET default_transaction_isolation = 'read committed';
+  ${WATCH_CLIENT} ${KEEP_ALIVE}`;
 // A kept plan outlives the table sizes it was made for, so it must never scan.
 const LOOKUP_SESSION = `${OWN_SESSION} SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;
   SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_bitmapscan = off;`;
@@ -30,8 +35,9 @@ const CONNECT_TIMEOUT_MS = 30_000;
 export const withDeadline = (query: pg.QueryConfig, deadlineMs: number | undefined): pg.QueryConfig =>
   Object.assign(query, { query_timeout: deadlineMs });
 
-const clientConfig = ({ url }: Endpoint): pg.ClientConfig => ({
+const clientConfig = ({ url, deadlineMs }: Endpoint): pg.ClientConfig => ({
   connectionString: url,
+  query_timeout: deadlineMs,
   fallback_application_name: "tidemark",
   connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
   keepAlive: true,

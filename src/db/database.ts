@@ -10,7 +10,7 @@ import type { Reader } from "./sql.ts";
 
 type OpenEndpoint = Endpoint & { close?(): Promise<void> };
 
-const TIMEOUTS_PER_DEADLINE = { trivial: 1, batch: 3, read: 6 };
+const TIMEOUTS_PER_DEADLINE = { trivial: 1, batch: 3 };
 
 export class Database extends Connections {
   readonly endpoint: OpenEndpoint;
@@ -26,7 +26,7 @@ export class Database extends Connections {
     this.endpoint = endpoint;
     this.settings = settings;
     this.prisma = new PrismaClient({ adapter: new PrismaPg(this.pool) });
-    this.background = new Connections(endpoint, ownsSessions);
+    this.background = new Connections({ ...endpoint, deadlineMs: this.deadlineFor("batch") }, ownsSessions);
     const direct = settings.directUrl ? { url: settings.directUrl } : undefined;
     this.listenerEndpoint = direct ?? (ownsSessions || this.isEmbedded ? endpoint : undefined);
   }
@@ -41,7 +41,8 @@ export class Database extends Connections {
 
   /** For callers' reads, here or on a replica. The embedded database cannot cancel a statement. */
   readerOn(server: Connections): Reader {
-    return server.within(this.deadlineFor("read"), this.isEmbedded ? undefined : this.settings.statementMs);
+    const { statementMs, databaseTimeoutMs } = this.settings;
+    return this.isEmbedded ? server.within(undefined) : server.within(statementMs + databaseTimeoutMs, statementMs);
   }
 
   /** For trivial statements. */

@@ -64,7 +64,7 @@ export async function startNode(db: Database, log: Logger, { clock = true } = {}
     published.events += publication.events.length;
     views.receive(publication);
   };
-  const publisher = startPublisher(db.background.within(db.deadlineFor("batch")), onPublished, failed("publisher"));
+  const publisher = startPublisher(db.background, onPublished, failed("publisher"));
   const reader = startReader(db, views, log);
   const health = new Health(db, views, publisher);
   const routines = [publisher, reader, ...(clock ? startClock(db, failed("clock")) : [])];

@@ -64,6 +64,23 @@ describe.skipIf(lacksCluster)("leaving the embedded database", () => {
     await expect(shell.run("Move from embedded to Postgres", env)).rejects.toThrow("is in use");
   }, 300_000);
 
+  test("a tracked table is refused by name, and the way that the refusal gives keeps its history", async () => {
+    const [from, to] = [await startTidemark(), await startTidemark()];
+    const create = "CREATE TABLE votes (id int PRIMARY KEY, choice text); INSERT INTO votes VALUES";
+    await from.sql(`${create} (1, 'for'), (2, 'for')`);
+    expect(await from.cli("track", "votes")).toMatchObject({ code: 0 });
+    await from.sql("UPDATE votes SET choice = 'against' WHERE id = 1");
+    await expect(transfer(from.db, to.db)).rejects.toThrow("these are tracked: public.votes. Untrack them");
+
+    expect(await from.cli("untrack", "votes")).toMatchObject({ code: 0 });
+    await transfer(from.db, to.db);
+    await to.sql(`${create} (1, 'against'), (2, 'for')`);
+    expect(await to.cli("track", "votes")).toMatchObject({ code: 0 });
+    expect(await to.admin.feed()).toEqual(await from.admin.feed());
+    await to.sql("DELETE FROM votes WHERE id = 1");
+    expect((await to.admin.feed()).slice(3)).toMatchObject([{ type: "public.votes.removed", version: 3 }]);
+  });
+
   test("a transfer that fails leaves the target as it was", async () => {
     const [from, to] = [await startTidemark(), await startTidemark()];
     await from.import([call("1")]);
