@@ -5,15 +5,13 @@ import pg from "pg";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { isCatalogueSubject } from "../records/document.ts";
+import { catalogueSubjects } from "../records/subjects.ts";
 import { findTable, partitionTree, readColumns, type Table } from "../tracking/table.ts";
 import { findTracked } from "../tracking/tracking.ts";
 import { writeGzipped } from "./folder.ts";
 import { connectionOf, outputOf } from "./postgres-tools.ts";
 
 const FILE = "tables.sql.gz";
-
-/** What `tidemark.subsidy` and `tidemark.notice` hold besides their documents. */
-const CATALOGUE_UNSERVED = ["source", "declared_status", "due_at", "updated_at", "listed_hash", "closes_at", "amount"];
 
 // pg_dump leaves out all that is not a table. Schemas and enums are what most tables need.
 const PREAMBLE = `
@@ -24,15 +22,22 @@ const PREAMBLE = `
   FROM pg_type t JOIN pg_attribute ON atttypid IN (t.oid, t.typarray) WHERE typtype = 'e' AND attrelid = ANY ($1)
   ORDER BY 1, 2`;
 
-// A reuser's database has neither the triggers' functions, nor the policies' roles, nor the tables that were not named.
-const UNRESTORABLE = `SELECT oid FROM pg_constraint WHERE conrelid = ANY ($1) AND contype = 'f' AND confrelid <> ALL ($1)`;
+// A reuser's database lacks the functions of triggers and indexes, the roles of policies, and the tables not named.
+const UNRESTORABLE = `
+  SELECT format('; %s %s ', tableoid, oid) AS mark FROM pg_constraint
+  WHERE conrelid = ANY ($1) AND contype = 'f' AND confrelid <> ALL ($1)
+  UNION SELECT format('; %s %s ', classid, objid) FROM pg_depend JOIN pg_index ON objid = indexrelid
+  WHERE indrelid = ANY ($1) AND classid = 'pg_class'::regclass AND refclassid IN ('pg_proc'::regclass, 'pg_opclass'::regclass)`;
 const UNRESTORABLE_KINDS = /^\d+; \d+ \d+ (TRIGGER|POLICY|ROW SECURITY|PUBLICATION TABLE|RULE) /;
 
 async function tableOf(tx: Sql, subject: string): Promise<{ table: Table; unservedColumns: string[] }> {
   if (isCatalogueSubject(subject)) {
     const table = await findTable(tx, `tidemark.${subject}`);
     const names = (await readColumns(tx, table)).map(({ name }) => name);
-    return { table, unservedColumns: names.filter((name) => CATALOGUE_UNSERVED.includes(name)) };
+    return {
+      table,
+      unservedColumns: names.filter((name) => name !== "id" && !catalogueSubjects[subject].fields.includes(name)),
+    };
   }
   const { table, tracking } = await findTracked(tx, subject);
   if (!table) throw invalid(`The table of ${subject} is gone. Its last versions can be dumped with --format jsonl.`);
@@ -57,7 +62,7 @@ export async function dumpTables(
   }
   const oids = [tables.map(({ oid }) => oid)];
   const preamble = await tx.query<{ statement: string }>(PREAMBLE, oids);
-  const leftOut = (await tx.query<{ oid: number }>(UNRESTORABLE, oids)).map(({ oid }) => ` ${oid} FK CONSTRAINT `);
+  const leftOut = await tx.query<{ mark: string }>(UNRESTORABLE, oids);
   const { snapshot } = await onlyRow(tx.query<{ snapshot: string }>("SELECT pg_export_snapshot() AS snapshot"));
 
   const [archive, list] = [join(folder, "archive"), join(folder, "list")];
@@ -67,7 +72,7 @@ export async function dumpTables(
   const dump = [`--dbname=${dbname}`, `--snapshot=${snapshot}`, `--file=${archive}`, "--strict-names", ...options];
   await text(outputOf("pg_dump", [...dump, ...patterns], { signal, env }));
   const items = (await text(outputOf("pg_restore", ["--list", archive], { signal }))).split("\n");
-  const isKept = (item: string) => !UNRESTORABLE_KINDS.test(item) && !leftOut.some((mark) => item.includes(mark));
+  const isKept = (item: string) => !UNRESTORABLE_KINDS.test(item) && !leftOut.some(({ mark }) => item.includes(mark));
   await writeFile(list, items.filter(isKept).join("\n"));
 
   async function* script() {

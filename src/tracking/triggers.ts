@@ -22,8 +22,10 @@ SET search_path = pg_catalog, pg_temp SET extra_float_digits = 1${settings} AS $
 /** A statement fires the statement triggers only of the table that it names, so each partition gets its own. */
 function triggersSql({ id, table, columns }: Compiled, tree: Table[]): string[] {
   const { dates, versions } = functionsOf(id);
+  // ALWAYS, because bulk loaders turn ordinary triggers off with session_replication_role.
   const create = (name: string, event: string, on: Table, options: string, run: string) =>
-    `CREATE OR REPLACE TRIGGER "${name}" ${event} ON ${on.sql} ${options} EXECUTE FUNCTION ${run}()`;
+    `CREATE OR REPLACE TRIGGER "${name}" ${event} ON ${on.sql} ${options} EXECUTE FUNCTION ${run}();
+ALTER TABLE ${on.sql} ENABLE ALWAYS TRIGGER "${name}"`;
   const isPartitioned = table.kind === "p";
   // Spares an identical row the call. A condition on the whole row depends on no column.
   const unlessSame = isPartitioned || columns.some((column) => column.isGenerated) ? "" : " WHEN (OLD.* *<> NEW.*)";

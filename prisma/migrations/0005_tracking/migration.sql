@@ -318,7 +318,7 @@ BEGIN
   layout.subject := t.subject;
   layout.obstacle := tidemark.obstacle(t, relation);
   layout.id := tidemark.id_sql(t.subject, columns, 'r');
-  layout.old_id := tidemark.id_sql(t.subject, columns, 'OLD');
+  layout.old_id := CASE WHEN layout.obstacle IS NULL THEN tidemark.id_sql(t.subject, columns, 'OLD') ELSE 'NULL' END;
   layout.document := tidemark.document_sql(columns, 'r');
   layout.old_dates := format('ARRAY[%s, %s]',
     tidemark.date_sql(columns, 'created_at', 'OLD'), tidemark.date_sql(columns, 'updated_at', 'OLD'));
@@ -464,6 +464,7 @@ $$;
 
 CREATE CONSTRAINT TRIGGER date_parents AFTER INSERT ON tidemark.pending DEFERRABLE INITIALLY DEFERRED
   FOR EACH ROW WHEN (current_setting('tidemark.links', true) = 'on') EXECUTE FUNCTION tidemark.date_parents();
+ALTER TABLE tidemark.pending ENABLE ALWAYS TRIGGER date_parents;
 
 REVOKE EXECUTE ON FUNCTION tidemark.date_parents, tidemark.wake_publisher FROM PUBLIC;
 
