@@ -1,13 +1,11 @@
-import DataLoader from "dataloader";
-import { LRUCache } from "lru-cache";
+import { PrismaPg } from "@prisma/adapter-pg";
+import type DataLoader from "dataloader";
 import type { Database } from "../db/database.ts";
-import type { ApiKey } from "../db/generated/prisma/client.ts";
+import { type ApiKey, PrismaClient } from "../db/generated/prisma/client.ts";
 import { TidemarkError } from "../errors.ts";
 import { ADMIN, type Caller, LOCAL, type Rights, rightsOf } from "./caller.ts";
 import { hashKey, stateOf } from "./keys.ts";
-
-/** How long a node goes by what it last read of a key or a plan. */
-export const TRUST_MS = 1_000;
+import { remembered } from "./remembered.ts";
 
 /** What a request shows of who sent it. */
 export interface Credentials {
@@ -19,16 +17,6 @@ export interface Credentials {
 
 type Grant = Pick<ApiKey, "revokedAt" | "expiresAt"> & { caller: Caller };
 
-/** Reads in batches, and remembers each answer for a moment. */
-function remembered<Value>(read: (names: string[]) => Promise<Map<string, Value>>) {
-  const cacheMap = new LRUCache<string, Promise<Value | undefined>>({ max: 10_000, ttl: TRUST_MS, ttlResolution: 0 });
-  const inOrder = async (names: readonly string[]) => {
-    const found = await read([...names]);
-    return names.map((name) => found.get(name));
-  };
-  return new DataLoader(inOrder, { cacheMap, maxBatchSize: 1_000 });
-}
-
 const unauthenticated = (message: string) => new TidemarkError("UNAUTHENTICATED", message);
 
 /** Says who a caller is, and what their plan allows. */
@@ -38,14 +26,18 @@ export class Identities {
   readonly #grants: DataLoader<string, Grant | undefined>;
   readonly #plans: DataLoader<string, Rights | undefined>;
 
-  constructor({ prisma, settings }: Database) {
+  constructor(db: Database) {
+    const { settings } = db;
+    const deadlineMs = db.deadlineFor("trivial");
+    // Every request waits for these reads, so they must not queue behind slow searches.
+    const prisma = new PrismaClient({ adapter: new PrismaPg(db.background.pool) });
     this.#anonymousPlan = settings.anonymousPlan;
     this.#adminHash = settings.adminKey && hashKey(settings.adminKey);
-    this.#plans = remembered(async (names) => {
+    this.#plans = remembered(deadlineMs, async (names) => {
       const plans = await prisma.plan.findMany({ where: { name: { in: names } } });
       return new Map(plans.map((plan) => [plan.name, rightsOf(plan)]));
     });
-    this.#grants = remembered(async (hashes) => {
+    this.#grants = remembered(deadlineMs, async (hashes) => {
       const keys = await prisma.apiKey.findMany({ where: { hash: { in: hashes } }, include: { plan: true } });
       return new Map(
         keys.map(({ hash, id, plan, revokedAt, expiresAt }) => {

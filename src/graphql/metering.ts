@@ -12,19 +12,10 @@ const sizeLike = ({ size }: Version) => Math.max(size, LOADING_BYTES / 1_000);
 /** Stands in for the view's store where only `getMany` is used, and reads within the request's budget. */
 export function versionsOf(context: Context, sibling: Version) {
   const getMany = (keys: VersionKey[]) => {
-    // A refusal rejects the loads under way too, and `Promise.all` must be there to hear them.
-    const found = keys.map((key) => attempt(() => loadVersion(context, key, sibling)));
+    const found = keys.map((key) => loadVersion(context, key, sibling));
     return found.some((version) => version instanceof Promise) ? Promise.all(found) : found;
   };
   return { getMany } as unknown as VersionStore;
-}
-
-function attempt<Value>(run: () => Value): Value | Promise<never> {
-  try {
-    return run();
-  } catch (error) {
-    return Promise.reject(error);
-  }
 }
 
 export const loadVersion = ({ view, reading }: Context, key: VersionKey, sibling?: Version) =>
@@ -53,9 +44,12 @@ export function metered(schema: GraphQLSchema): GraphQLSchema {
       } else if (isListType(getNullableType(field.type))) {
         field.resolve = (parent, args, context: Context, info) => {
           const items = resolve(parent, args, context, info);
-          return items instanceof Promise
-            ? items.then((all) => context.reading.list(all))
-            : context.reading.list(items);
+          const { reading } = context;
+          if (!(items instanceof Promise)) return reading.list(items);
+          return items.then(
+            (all) => reading.list(all),
+            (error) => reading.fail(error),
+          );
         };
       }
     }

@@ -1,5 +1,4 @@
 import { figure, LIMITS, tooComplex } from "../access/limits.ts";
-import type { TidemarkError } from "../errors.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
 
 /** What one request may have on its way from the database. A record's size is known only once it is here. */
@@ -7,38 +6,45 @@ export const LOADING_BYTES = 100_000_000;
 
 type Maybe<Value> = Value | Promise<Value>;
 
+/** An execution cannot be aborted, and errors from all its remaining fields would take seconds. So it is left waiting. */
+const never = () => new Promise<never>(() => {});
+
 /** What one execution has read and served. It stops the execution before that gets too much. */
 export class Reading {
   /** The records that count towards the quota. */
   served = 0;
   /** Of the records that it touched, each as often as it did. */
   bytes = 0;
-  refusal: TidemarkError | undefined;
   readonly #servedPages = new Set<object>();
   readonly #held = new Set<object>();
   #heldBytes = 0;
   #itemsLeft: number;
+  #failures = 0;
   #room = LOADING_BYTES;
   readonly #waiting: (() => void)[] = [];
   #nextWaiting = 0;
+  #isStopped = false;
+  #reject: (error: unknown) => void = () => {};
 
   /** Each alias may repeat a field of every item of a list. */
   constructor(aliases: number) {
     this.#itemsLeft = LIMITS.listItems / (1 + aliases);
   }
 
+  /** The result of an execution, or the reason why it was stopped. */
+  watch<Result>(execute: () => Maybe<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.#reject = reject;
+      Promise.resolve(execute()).then(resolve, reject);
+    });
+  }
+
   /** Runs a load when it is its turn, and counts what it gives: a record, a page or nothing. */
   load<Value>(start: () => Maybe<Value>, expectedBytes = MAX_RECORD_BYTES): Maybe<Value> {
-    if (this.refusal) throw this.refusal;
+    if (this.#isStopped) return never();
     if (this.#room <= 0) {
-      return new Promise((resolve, reject) =>
-        this.#waiting.push(() => {
-          try {
-            resolve(this.load(start, expectedBytes));
-          } catch (error) {
-            reject(error);
-          }
-        }),
+      return new Promise((resolve) =>
+        this.#waiting.push(() => resolve((async () => this.load(start, expectedBytes))())),
       );
     }
     const loading = start();
@@ -46,15 +52,13 @@ export class Reading {
     this.#room -= expectedBytes;
     return loading.then(
       (value) => {
-        try {
-          return this.#hold(value);
-        } finally {
-          this.#release(expectedBytes);
-        }
+        const held = this.#hold(value);
+        this.#release(expectedBytes);
+        return held;
       },
       (error) => {
         this.#release(expectedBytes);
-        throw error;
+        return this.fail(error);
       },
     );
   }
@@ -67,33 +71,40 @@ export class Reading {
   }
 
   /** Counts the items of a list inside a record. */
-  list<Items>(items: Items): Items {
-    this.#itemsLeft -= (items as unknown[] | undefined)?.length ?? 0;
-    if (this.#itemsLeft < 0) this.#refuse("The lists in the response would be too long");
-    if (this.refusal) throw this.refusal;
-    return items;
+  list<Items>(items: Items): Maybe<Items> {
+    this.#itemsLeft -= Array.isArray(items) ? items.length : 0;
+    return this.#itemsLeft < 0 ? this.#refuse("The lists in the response would be too long") : items;
   }
 
-  #hold<Value>(value: Value): Value {
+  /** Throws a field's error. Once many fields have failed, it is the whole request's. */
+  fail(error: unknown): Promise<never> {
+    if (++this.#failures <= LIMITS.errors) throw error;
+    return this.#stop(error);
+  }
+
+  #hold<Value>(value: Value): Maybe<Value> {
     const page = value as { nodes?: { size?: number }[]; size?: number } | null | undefined;
     for (const record of page?.nodes ?? (page ? [page] : [])) {
       const { size = 0 } = record;
       this.bytes += size;
       if (this.#held.size < this.#held.add(record).size) this.#heldBytes += size;
     }
-    if (this.#heldBytes > LIMITS.responseBytes) {
-      this.#refuse(`The request reads over ${figure(LIMITS.responseBytes)} bytes of records`);
-    }
-    if (this.refusal) throw this.refusal;
-    return value;
+    if (this.#heldBytes <= LIMITS.responseBytes) return value;
+    return this.#refuse(`The request reads over ${figure(LIMITS.responseBytes)} bytes of records`);
   }
 
-  #release(expectedBytes: number): void {
-    this.#room += expectedBytes;
+  #release(bytes: number): void {
+    this.#room += bytes;
     while (this.#room > 0 && this.#nextWaiting < this.#waiting.length) this.#waiting[this.#nextWaiting++]?.();
   }
 
-  #refuse(cause: string): void {
-    this.refusal ??= tooComplex(`${cause}. Ask for smaller pages, or use fewer aliases.`);
+  #refuse(cause: string): Promise<never> {
+    return this.#isStopped ? never() : this.#stop(tooComplex(`${cause}. Ask for smaller pages, or use fewer aliases.`));
+  }
+
+  #stop(error: unknown): Promise<never> {
+    this.#isStopped = true;
+    this.#reject(error);
+    return never();
   }
 }

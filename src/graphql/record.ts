@@ -63,7 +63,8 @@ export function recordTypes({ name, description, idDescription, content }: Recor
         type: versionPage,
         description: "Newest first, keyed by version.",
         args: pageArguments(t.arg),
-        resolve: (last, args, context) => readVersionPage(versionsOf(context, last), last, args),
+        resolve: (last, args, context) =>
+          readVersionPage(versionsOf(context, last), last, args).catch((error) => context.reading.fail(error)),
       }),
       atVersion: t.field({
         type: version,

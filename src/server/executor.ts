@@ -1,6 +1,7 @@
 import { createSourceEventStream, type ExecutionResult, type GraphQLError, getVariableValues } from "graphql";
 import type { Logger } from "pino";
 import type { Caller } from "../access/caller.ts";
+import { LIMITS } from "../access/limits.ts";
 import type { Quotas } from "../access/quotas.ts";
 import type { Tally } from "../access/tally.ts";
 import type { Database } from "../db/database.ts";
@@ -16,8 +17,6 @@ import { publicError } from "./errors.ts";
 import { checkVariables } from "./input.ts";
 import { InvalidOperation, type Operation } from "./operation.ts";
 import { checkResponseSize } from "./response-size.ts";
-
-const MOST_ERRORS = 100;
 
 /** An operation that its caller may run with these variables. */
 export interface Call {
@@ -93,15 +92,14 @@ export class Executor {
   }
 
   async #execute({ operation, variables, cost }: Call, context: Context, root: unknown): Promise<ExecutionResult> {
-    const result = await operation.execute(root, context, variables);
-    const { refusal, bytes } = context.reading;
-    if (refusal) throw refusal;
-    checkResponseSize(result.data, { fields: operation.demands.fields, cost, recordBytes: bytes });
+    const { reading } = context;
+    const result = await reading.watch(() => operation.execute(root, context, variables));
+    checkResponseSize(result.data, { fields: operation.demands.fields, cost, recordBytes: reading.bytes });
     if (!result.errors) return result;
     // The compiled code refuses a bad variable without saying what is wrong with it.
     const definitions = "data" in result ? [] : (operation.definition.variableDefinitions ?? []);
     const errors = getVariableValues(schema, definitions, variables, { maxErrors: 10 }).errors ?? result.errors;
-    return { ...result, errors: errors.slice(0, MOST_ERRORS).map((error) => publicError(error, this.#log)) };
+    return { ...result, errors: errors.slice(0, LIMITS.errors).map((error) => publicError(error, this.#log)) };
   }
 
   #context({ caller, operation }: Call, view: View, tally?: Tally): Context {

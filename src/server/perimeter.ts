@@ -10,7 +10,7 @@ const LOOPBACK = /^(localhost|(::ffff:)?127(\.\d{1,3}){3}|::1)$/i;
 const LOCAL_HOST = /^(([\w-]+\.)*localhost\.?|127(\.\d{1,3}){3}|\[::1\])(:\d+)?$/i;
 const FORWARDING = /^(forwarded|via|x-forwarded-.*|x-real-ip|.*-(client|connecting)-ip)$/;
 
-/** nginx adds no header unless it is told to, but gives itself away by speaking HTTP/1.0. */
+/** A proxy that adds no header may still give itself away by speaking HTTP/1.0, as no browser does. */
 function isForwarded({ headers, httpVersion }: IncomingMessage): boolean {
   for (const name in headers) if (FORWARDING.test(name)) return true;
   return httpVersion === "1.0";

@@ -55,7 +55,7 @@ export class Sessions {
       try {
         this.#update(session, await this.#identities.identify(session.credentials));
       } catch (error) {
-        if (!(error instanceof TidemarkError)) throw error;
+        if (!(error instanceof TidemarkError) || error.code === "UNAVAILABLE") throw error;
         for (const socket of session.sockets) closeWith(socket, error);
       }
     });

@@ -1,8 +1,8 @@
 import type { IncomingMessage, Server } from "node:http";
 import type { ExecutionArgs, GraphQLError } from "graphql";
 import { makeServer, type SubscribePayload } from "graphql-ws";
-import { TRUST_MS } from "../access/identities.ts";
 import { LIMITS, tooComplex } from "../access/limits.ts";
+import { TRUST_MS } from "../access/remembered.ts";
 import { Routine } from "../feed/routine.ts";
 import { schema } from "../graphql/schema.ts";
 import { mostBytesFor } from "./body.ts";

@@ -1,5 +1,6 @@
 import { type DocumentNode, Lexer, parse, Source, TokenKind } from "graphql";
 import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import { invalid } from "../errors.ts";
 
 const NESTING: Partial<Record<TokenKind, number>> = {
   [TokenKind.BRACE_L]: 1,
@@ -23,6 +24,8 @@ export function parseWithinLimits(query: string): DocumentNode {
     if (tokens > LIMITS.tokens)
       throw tooComplex(`A query holds at most ${figure(LIMITS.tokens)} tokens. ${USE_VARIABLES}`);
     if (nesting > LIMITS.nesting) throw tooComplex(`A query nests at most ${LIMITS.nesting} brackets.`);
+    // The compiled code uses names as the keys of plain objects.
+    if (kind === TokenKind.NAME && value === "__proto__") throw invalid("The name __proto__ is reserved. Use another.");
     if (kind === TokenKind.NAME && value.length > LIMITS.nameLength) {
       throw tooComplex(`A name in a query has at most ${LIMITS.nameLength} characters.`);
     }

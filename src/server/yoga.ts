@@ -53,7 +53,9 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
 
   async function answer({ query = "", operationName, variables }: GraphQLParams, exchange: Exchange) {
     try {
-      if (operationName != null && typeof operationName !== "string") throw invalid("operationName must be a string.");
+      if (operationName != null && typeof operationName !== "string") {
+        return refusal([badRequest("operationName must be a string.", { status: 400 })]);
+      }
       const operation = operationFor(query, operationName);
       const kind = operation.definition.operation;
       if (kind === "subscription")

@@ -1,0 +1,37 @@
+import DataLoader from "dataloader";
+import { LRUCache } from "lru-cache";
+import { TidemarkError } from "../errors.ts";
+
+/** How long a node goes by what it last read of a key or a plan. */
+export const TRUST_MS = 1_000;
+
+/** Prisma has no deadline of its own, and a link can go silent without closing. */
+function within<Value>(deadlineMs: number | undefined, reading: Promise<Value>): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const fail = (cause: unknown) =>
+      reject(
+        Object.assign(new TidemarkError("UNAVAILABLE", "The database is unavailable. Try again shortly."), { cause }),
+      );
+    const timer = deadlineMs && setTimeout(fail, deadlineMs, "no answer in time");
+    reading.then(resolve, fail).finally(() => clearTimeout(timer));
+  });
+}
+
+/** Reads by name, one batch at a time however many are asked for, and remembers each answer for a moment. */
+export function remembered<Value>(
+  deadlineMs: number | undefined,
+  read: (names: string[]) => Promise<Map<string, Value>>,
+) {
+  let last: Promise<unknown> = Promise.resolve();
+  async function inOrder(names: readonly string[]) {
+    const reading = within(deadlineMs, read([...names]));
+    last = reading.catch(() => {});
+    const found = await reading;
+    return names.map((name) => found.get(name));
+  }
+  return new DataLoader(inOrder, {
+    cacheMap: new LRUCache<string, Promise<Value | undefined>>({ max: 20_000, ttl: TRUST_MS, ttlResolution: 0 }),
+    maxBatchSize: 10_000,
+    batchScheduleFn: (dispatch) => void last.then(() => setImmediate(dispatch)),
+  });
+}
