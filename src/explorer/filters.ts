@@ -60,6 +60,7 @@ export function Filters({ address, counts }: { address: Address; counts?: CountS
       input({
         type,
         max: type === "date" ? "9999-12-31" : undefined,
+        step: "any",
         value: address.get(name) ?? "",
         onInput: ({ currentTarget }) => change({ [name]: currentTarget.value }, { replace: true }),
       }),

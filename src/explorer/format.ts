@@ -15,7 +15,8 @@ export const relativeDay = (instant: string) => relativeFormat.format(daysUntil(
 /** An instant's date in the reader's zone, as a date input takes it. */
 export function dateOf(instant: string): string {
   const date = new Date(instant);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  const parts = [date.getFullYear(), date.getMonth() + 1, date.getDate()];
+  return parts.map((part, index) => String(part).padStart(index ? 2 : 4, "0")).join("-");
 }
 
 /** The first or last millisecond of a date in the reader's zone. Undefined if it is no date. */

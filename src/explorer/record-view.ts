@@ -57,7 +57,7 @@ export function RecordView({ id, address }: { id: string; address: Address }) {
           input({
             type: "date",
             max: "9999-12-31",
-            value: at ? date : "",
+            value: date,
             onInput: ({ currentTarget }) => change({ on: currentTarget.value }, { replace: !!date }),
           }),
         ),

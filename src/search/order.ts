@@ -7,8 +7,8 @@ export type RecordOrder = "RELEVANCE" | "CLOSES_SOONEST" | "RECENTLY_UPDATED" | 
 export interface SortKey {
   sql: string;
   type: "text" | "float8";
-  /** Repeats a filter's range in terms of the key, so that a walk along its index starts and stops there. */
-  bounds?(filter: RecordFilter, parameters: Parameters): unknown[];
+  /** What a filter asks of the key's field, in terms of the key, so that its index can find the range. */
+  range?(filter: RecordFilter, parameters: Parameters): string | undefined;
 }
 
 const CLOSES = "coalesce(closes_at, 'never')";
@@ -19,17 +19,16 @@ export const SORT_KEYS: Record<Exclude<RecordOrder, "RELEVANCE">, SortKey> = {
   CLOSES_SOONEST: {
     sql: CLOSES,
     type: "text",
-    bounds: ({ closesAfter, closesBefore }, parameters) => [
-      closesAfter && `${CLOSES} >= ${parameters.add(closesAfter)}`,
-      closesBefore && `${CLOSES} < ${parameters.add(closesBefore)}`,
-    ],
+    range: ({ closesAfter, closesBefore }, parameters) =>
+      closesAfter || closesBefore
+        ? `${CLOSES} >= ${parameters.add(closesAfter ?? "")} AND ${CLOSES} < ${parameters.add(closesBefore ?? "never")}`
+        : undefined,
   },
   RECENTLY_UPDATED: { sql: "date_part('epoch', timestamptz 'epoch' - updated_at)", type: "float8" },
   AMOUNT_DESC: {
     sql: AMOUNT,
     type: "float8",
-    bounds: ({ amountAtLeast }, parameters) => [
-      typeof amountAtLeast === "number" && `${AMOUNT} <= ${parameters.add(-amountAtLeast)}`,
-    ],
+    range: ({ amountAtLeast }, parameters) =>
+      typeof amountAtLeast === "number" ? `${AMOUNT} <= ${parameters.add(-amountAtLeast)}` : undefined,
   },
 };

@@ -4,10 +4,12 @@ import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments
 import { cutPage, pageSize } from "../history/page-size.ts";
 import type { CatalogueSubjectName } from "../records/document.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
-import { type Hit, type Stretch, sortMatches, walkMatches } from "./hits.ts";
 import { type RecordOrder, SORT_KEYS } from "./order.ts";
 import type { Search } from "./search.ts";
+import { sortMatches } from "./sort.ts";
+import type { Hit, Stretch } from "./stretch.ts";
 import { parseTerms } from "./terms.ts";
+import { walkMatches, walkQuickly } from "./walk.ts";
 
 export const MAX_RESULTS = 1_000;
 
@@ -36,21 +38,22 @@ function readCursor(cursor: string, binding: string, order: RecordOrder): Place 
 }
 
 async function readStretch(stretch: Stretch, after: Place | undefined): Promise<{ hits: Hit[]; ranked: boolean }> {
-  const { terms } = stretch.search;
+  if (stretch.sortKey) {
+    const hits = (await walkQuickly(stretch)) ?? (await sortMatches(stretch)) ?? (await walkMatches(stretch));
+    return { hits, ranked: false };
+  }
   // A stretch that was begun by rank, or by date for having too many matches, ends that way.
-  const isSettled = !stretch.sortKey && !!after;
-  const sorted = terms && (!isSettled || after.ranked) && (await sortMatches({ ...stretch, after }, terms, isSettled));
-  return sorted
-    ? { hits: sorted, ranked: !stretch.sortKey }
-    : { hits: await walkMatches({ ...stretch, after }), ranked: false };
+  const ranked = (after?.ranked ?? true) && (await sortMatches(stretch, { howeverMany: !!after }));
+  return { hits: ranked || (await walkMatches(stretch)), ranked: !!ranked };
 }
 
 async function readHits(search: Search, order: RecordOrder, limit: number, after?: Place): Promise<Placed[]> {
   const parts = order === "RELEVANCE" ? [{ inTitle: true }, { inTitle: false }] : [{ sortKey: SORT_KEYS[order] }];
   const placed: Placed[] = [];
   for (let part = after?.part ?? 0; part < parts.length && placed.length < limit; part++) {
-    const stretch = { search, ...parts[part], limit: limit - placed.length };
-    const { hits, ranked } = await readStretch(stretch, part === after?.part ? after : undefined);
+    const from = part === after?.part ? after : undefined;
+    const stretch = { search, ...parts[part], after: from, limit: limit - placed.length };
+    const { hits, ranked } = await readStretch(stretch, from);
     for (const { id, stamp, key } of hits) placed.push({ id, stamp, key, part, ranked });
   }
   return placed;

@@ -1,7 +1,8 @@
 import type { Parameters, Reader } from "../db/sql.ts";
 import { filterSql, tableFacets } from "../history/filter-sql.ts";
-import type { CatalogueSubjectName } from "../records/document.ts";
+import { type CatalogueSubjectName, STATUSES } from "../records/document.ts";
 import type { RecordFilter } from "../records/filter.ts";
+import { SORT_KEYS } from "./order.ts";
 import type { Terms } from "./terms.ts";
 
 /** Which records are wanted, and where to look. A subject's table holds only the records that are served. */
@@ -18,7 +19,17 @@ export const TITLE_WORDS = "ts_filter(words, '{a}')";
 export const termsSql = ({ wanted, unwanted }: Terms, parameters: Parameters, { marked = true } = {}) =>
   `tidemark.words_query(${parameters.add(JSON.stringify(wanted))}, ${parameters.add(unwanted)}, ${marked})`;
 
+export const allOf = (...conditions: unknown[]) => conditions.filter(Boolean).join(" AND ");
+
 /** The condition on the rows of the subject's table, as `r`. */
-export const matchSql = ({ subject, filter, terms }: Search, parameters: Parameters) =>
-  filterSql(subject, filter, tableFacets("r"), parameters) +
-  (terms ? ` AND words @@ ${termsSql(terms, parameters)}` : "");
+export function matchSql({ subject, filter, terms }: Search, parameters: Parameters): string {
+  const { closesAfter, closesBefore, amountAtLeast, ...others } = filter;
+  const ranges = allOf(...Object.values(SORT_KEYS).map((key) => key.range?.(filter, parameters)));
+  // Status leads the indexes that find a range.
+  if (ranges) others.statuses ??= [...STATUSES];
+  return allOf(
+    filterSql(subject, others, tableFacets("r"), parameters),
+    ranges,
+    terms && `words @@ ${termsSql(terms, parameters)}`,
+  );
+}

@@ -17,7 +17,7 @@ const TERM = /(-?)(?:"([^"]*)"?|([^\s"]+))/g;
 export function parseTerms(q: string | null | undefined): Terms | undefined {
   if (!q?.trim()) return undefined;
   if (q.length > MAX_LENGTH) throw invalid(`q holds at most ${MAX_LENGTH} characters; got ${q.length}.`);
-  const found = [...q.toWellFormed().replaceAll("\0", " ").replace(QUOTES, '"').matchAll(TERM)];
+  const found = [...q.replace(QUOTES, '"').matchAll(TERM)];
   if (found.length > MAX_TERMS) throw invalid(`q holds at most ${MAX_TERMS} words or phrases; got ${found.length}.`);
 
   const terms: Terms = { wanted: [], unwanted: [] };

@@ -67,8 +67,8 @@ test.each([
   ["archives war OR tidal", "war"],
   ["war archives", "war"],
   ["the of", ""],
-  ["tidal\0", "roofs"],
-  ["tidal \ud83d", "roofs"],
+  ["tidal 🌊", "roofs"],
+  ["ÉCOLES ﬁnancées", "ecoles"],
   ["!&|:*()\\'", ""],
   ["'; DROP TABLE subsidy --", ""],
 ])("%j finds %j", async (q, ids) => {
@@ -84,10 +84,11 @@ test("a blank search finds everything, and an exclusion everything else", async 
   expect((await found("-archive")).split(" ")).toHaveLength(6);
 });
 
-test("an overlong search is refused", async () => {
-  for (const q of ["x".repeat(1001), "x ".repeat(51)]) {
-    expect(await tidemark.failure(SEARCH, { q })).toMatchObject({ code: "INVALID_PARAMETER", message: /at most/ });
+test("an overlong or unreadable search is refused", async () => {
+  for (const q of ["x".repeat(1001), "x ".repeat(51), "a\0", "\ud83d"]) {
+    expect(await tidemark.failure(SEARCH, { q })).toMatchObject({ code: "INVALID_PARAMETER" });
   }
+  expect((await tidemark.failure('{ subsidies(q: "a\\u0000") { totalCount } }')).code).toBe("INVALID_PARAMETER");
 });
 
 test("search follows imports, SQL and removal", async () => {

@@ -4,10 +4,17 @@
 CREATE FUNCTION tidemark.fold(words text, language text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
   IF octet_length(words) > length(words) THEN
-    words := lower(regexp_replace(normalize(words, NFKD), '[\u0300-\u036f\u00ad]+', '', 'g'));
-    words := replace(replace(replace(replace(words, 'œ', 'oe'), 'Œ', 'oe'), 'æ', 'ae'), 'Æ', 'ae');
-    words := replace(replace(replace(replace(words, 'ß', 'ss'), 'ẞ', 'ss'), 'ø', 'o'), 'Ø', 'o');
-    words := regexp_replace(replace(replace(words, 'ł', 'l'), 'Ł', 'l'), '[\u00a1-\u00bf\u02bc\u2000-\u20cf]', ' ', 'g');
+    -- normalize costs as much as fifty of these, and after them most text has no need of it.
+    words := replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(words,
+      'é', 'e'), 'è', 'e'), 'ê', 'e'), 'ë', 'e'), 'à', 'a'), 'ä', 'a'), 'ö', 'o'), 'ü', 'u'), 'ß', 'ss'), 'œ', 'oe'),
+      '’', ' '), '™', ' '), E'\u00a0', ' ');
+  END IF;
+  IF octet_length(words) > length(words) THEN
+    words := regexp_replace(normalize(words, NFKD), '[\u0300-\u036f\u00ad]+', '', 'g');
+    words := replace(replace(replace(replace(replace(replace(replace(replace(words,
+      'Œ', 'oe'), 'ẞ', 'ss'), 'æ', 'ae'), 'Æ', 'ae'), 'ø', 'o'), 'Ø', 'o'), 'ł', 'l'), 'Ł', 'l');
+    -- A database in the C locale takes all of these signs for letters.
+    words := regexp_replace(words, '[\u00a1-\u00bf\u02bc\u2000-\u20cf]', ' ', 'g');
   END IF;
   -- Postgres would take wind/solar for a path, <5 kW> for a tag and the end of COVID-19 for a negative number.
   words := replace(replace(replace(replace(replace(replace(replace(lower(words COLLATE "C"),
@@ -122,7 +129,7 @@ BEGIN
     CREATE INDEX %1$s_title_words ON tidemark.%1$I USING gin (ts_filter(words, '{a}')) WITH (gin_pending_list_limit = 512);
     CREATE INDEX %1$s_labels ON tidemark.%1$I USING gin (tidemark.labels(regions), tidemark.labels(topics))
       WITH (gin_pending_list_limit = 512);
-    CREATE INDEX %1$s_source ON tidemark.%1$I (source, status);
+    CREATE INDEX %1$s_source ON tidemark.%1$I (source);
 
     -- The keys of src/search/order.ts. Status leads, or open records would lie behind all the closed ones.
     CREATE INDEX %1$s_closes_soonest ON tidemark.%1$I (status, coalesce(closes_at, 'never'), id);
@@ -133,3 +140,5 @@ END $install$;
 
 CALL tidemark.install_search('subsidy');
 CALL tidemark.install_search('notice');
+
+CREATE INDEX subsidy_instrument_type ON tidemark.subsidy (instrument_type) WHERE instrument_type IS NOT NULL;

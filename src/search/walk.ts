@@ -1,0 +1,48 @@
+import { Parameters } from "../db/sql.ts";
+import { STATUSES } from "../records/document.ts";
+import { SORT_KEYS } from "./order.ts";
+import { allOf, matchSql } from "./search.ts";
+import { afterSql, type Hit, type Stretch, titleSql } from "./stretch.ts";
+
+/** How many rows a quick walk may pass for each one wanted. */
+const QUICK_ROWS = 40;
+/** Each mix of filter fields is a statement that every connection keeps, so only the simple ones are kept. */
+const QUICK_FIELDS = 2;
+
+/** Status leads every order's index, so a walk merges one for each status. */
+function walkSql(stretch: Stretch, { quick }: { quick: boolean }): [string, unknown[]] {
+  const { search, sortKey = SORT_KEYS.RECENTLY_UPDATED } = stretch;
+  const { statuses, ...filter } = search.filter;
+  const parameters = new Parameters();
+  const limit = `${parameters.add(stretch.limit)}::integer`;
+  const range = allOf(afterSql(stretch, sortKey, parameters), quick && sortKey.range?.(filter, parameters));
+  const matches = allOf(matchSql({ ...search, filter }, parameters), titleSql(stretch, parameters));
+  // Without a limit of its own, a subquery is planned as if all its rows were wanted.
+  const merged = (columns: string, condition: string, most: string) => {
+    const walks = (statuses ?? STATUSES).map(
+      (status) => `(SELECT ${columns}, xmin AS stamp, ${sortKey.sql} AS key FROM tidemark.${search.subject} r
+        WHERE ${allOf(`status = ${parameters.add(status)}`, range, condition)} ORDER BY key, id LIMIT ${most})`,
+    );
+    return `SELECT * FROM (${walks.join(" UNION ALL ")}) walks ORDER BY key, id LIMIT ${most}`;
+  };
+  const text = quick
+    ? `SELECT id, stamp, key FROM (${merged("*", "", `${limit} * ${QUICK_ROWS}`)}) r
+       WHERE ${matches} ORDER BY key, id LIMIT ${limit}`
+    : merged("id", matches, limit);
+  return [text, parameters.values];
+}
+
+/**
+ * Reads along an order's index with a kept plan. Most filters fill a page within a few hundred rows, which
+ * takes less time than planning does. Undefined for a search that does not.
+ */
+export async function walkQuickly(stretch: Stretch): Promise<Hit[] | undefined> {
+  const { db, filter, terms } = stretch.search;
+  const fields = Object.keys(filter).filter((field) => field !== "statuses");
+  if (terms || fields.length > QUICK_FIELDS) return undefined;
+  const hits = await db.lookup<Hit>(...walkSql(stretch, { quick: true }));
+  return hits.length === stretch.limit || !fields.length ? hits : undefined;
+}
+
+/** Reads along an order's index for as long as it takes, unless the planner knows better. */
+export const walkMatches = (stretch: Stretch) => stretch.search.db.query<Hit>(...walkSql(stretch, { quick: false }));
