@@ -4,14 +4,11 @@ import { readFile, rename, stat, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import split from "split2";
+import { ignoring } from "../db/embedded/layout.ts";
 
-function unlessMissing(error: NodeJS.ErrnoException): undefined {
-  if (error.code !== "ENOENT") throw error;
-}
+export const statIfAny = (path: string): Promise<Stats | undefined> => stat(path).catch(ignoring("ENOENT"));
 
-export const statIfAny = (path: string): Promise<Stats | undefined> => stat(path).catch(unlessMissing);
-
-export const textIfAny = (path: string) => readFile(path, "utf8").catch(unlessMissing);
+export const textIfAny = (path: string) => readFile(path, "utf8").catch(ignoring("ENOENT"));
 
 /** A reader, or a run after a crash, finds the old text or the new. */
 export async function replaceText(path: string, text: string) {

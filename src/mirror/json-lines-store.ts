@@ -1,6 +1,7 @@
-import { rename, rm } from "node:fs/promises";
+import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { HeldRecord, MirrorStore } from "../client/index.ts";
+import { ignoring } from "../db/embedded/layout.ts";
 import { invalid } from "../errors.ts";
 import { Draft } from "./draft.ts";
 import { linesOf, replaceText, statIfAny } from "./files.ts";
@@ -46,8 +47,14 @@ export class JsonLinesStore implements MirrorStore {
   }
 
   async open() {
+    if (/(^|\/)$/.test(this.#path)) throw invalid("The copy needs a file name, such as subsidies.jsonl.");
     // Checked first, to leave no folder beside someone else's file.
     if (!(await statIfAny(this.#beside("")))) await this.#recognise([]);
+    await mkdir(this.#beside(""))
+      .catch(ignoring("EEXIST"))
+      .catch(({ code }) => {
+        throw invalid(`Cannot write ${this.#path} (${code}). Check that its folder exists and is writable.`);
+      });
     this.#unlock = await lock(this.#beside(""));
     if (!this.#unlock) throw invalid(`Another tidemark mirror is writing ${this.#path}. Let it finish, or stop it.`);
     const state = await readState(this.#beside("state.json"));

@@ -129,6 +129,12 @@ test("refuses a file that it did not make, or that was edited, and leaves it alo
   expect(readFileSync(path, "utf8")).toContain("mine");
 });
 
+test("refuses a path that cannot be a file", async () => {
+  const folder = scratchFolder();
+  await expect(cursorOf(`${folder}/new/`)).rejects.toThrow("needs a file name");
+  await expect(cursorOf(`${folder}/missing/copy.jsonl`)).rejects.toThrow("Check that its folder exists");
+});
+
 test("is bound to its subject and filter until the file is deleted", async () => {
   const path = await copyOf("s:1");
   expect(await cursorOf(path, { filter: { regions: ["b", "a"], topics: undefined } })).toBe("c1");

@@ -79,7 +79,7 @@ test("the follow recipe prints a deadline that moved while it was not running", 
   const first = example("follow-deadlines.ts", server.url, file);
   await expect.poll(() => existsSync(file)).toBe(true);
   first.child.kill("SIGKILL");
-  await server.list("a", calls(2, { application_window: { closes_at: "2099-01-01" } }));
+  await server.list("a", calls(2, { application_window: { closes_at: "2099-01-01T00:00:00Z" } }));
   const second = example("follow-deadlines.ts", server.url, file);
   await expect.poll(() => second.stdout).toBe('{"id":"a:0","closesAt":"2099-01-01T00:00:00.000Z"}\n');
 });

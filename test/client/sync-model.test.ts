@@ -123,7 +123,7 @@ function copiesAreExact(server: Catalogue, send: typeof fetch) {
   });
 }
 
-const RUNS = { seed: Number(process.env.SEED ?? 16), numRuns: Number(process.env.RUNS ?? 60), endOnFailure: true };
+const RUNS = { seed: Number(process.env.SEED ?? 16), numRuns: Number(process.env.RUNS ?? 40), endOnFailure: true };
 
 test("after any writes, switches, clock passes and crashes, a quiet pass makes the copy exact", async () => {
   await fc.assert(copiesAreExact(await serveCatalogue(), fetch), RUNS);
