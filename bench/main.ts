@@ -20,8 +20,20 @@ import { live } from "./suites/live.ts";
 import { million } from "./suites/million.ts";
 import { reads } from "./suites/reads.ts";
 import { searches } from "./suites/search.ts";
+import { tracking } from "./suites/tracking.ts";
 
-const SUITES: Record<string, Suite> = { reads, live, imports, copies, depth, searches, keys, commands, million };
+const SUITES: Record<string, Suite> = {
+  reads,
+  live,
+  imports,
+  copies,
+  depth,
+  searches,
+  keys,
+  commands,
+  tracking,
+  million,
+};
 const CASES = Object.entries(SUITES).flatMap(([suite, cases]) =>
   Object.entries(cases).map(([name, run]) => ({ suite, name: `${suite}/${name}`, run })),
 );

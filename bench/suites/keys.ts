@@ -10,6 +10,8 @@ const withKey =
   (read: Read) =>
   async (bench: Bench): Promise<Figure[]> => {
     const site = await catalogueSite(bench);
+    // Counted like any other limits, but out of the load's reach.
+    await bench.tidemark(site.databaseUrl, "plans", "set", "pro", "--rate", "100000000", "--quota", "100000000000");
     const { output } = await bench.tidemark(site.databaseUrl, "keys", "create", "--plan", "pro", "--json");
     const { key } = JSON.parse(output);
     assert(key);
