@@ -46,10 +46,7 @@ export function metered(schema: GraphQLSchema): GraphQLSchema {
           const items = resolve(parent, args, context, info);
           const { reading } = context;
           if (!(items instanceof Promise)) return reading.list(items);
-          return items.then(
-            (all) => reading.list(all),
-            (error) => reading.fail(error),
-          );
+          return items.then((all) => reading.list(all));
         };
       }
     }

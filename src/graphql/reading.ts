@@ -23,6 +23,7 @@ export class Reading {
   #room = LOADING_BYTES;
   readonly #waiting: (() => void)[] = [];
   #nextWaiting = 0;
+  #turn: Promise<unknown> = Promise.resolve();
   #isStopped = false;
   #reject: (error: unknown) => void = () => {};
 
@@ -58,9 +59,15 @@ export class Reading {
       },
       (error) => {
         this.#release(expectedBytes);
-        return this.fail(error);
+        return this.#fail(error);
       },
     );
+  }
+
+  /** Starts fields one after another, so that a mistake in their arguments is seen before it is made for every record. */
+  inTurn<Value>(start: () => Promise<Value>): Promise<Value> {
+    this.#turn = this.#turn.then();
+    return this.#turn.then(() => (this.#isStopped ? never() : start())).catch((error) => this.#fail(error));
   }
 
   /** Counts a page's items once, however often they are selected. */
@@ -77,7 +84,7 @@ export class Reading {
   }
 
   /** Throws a field's error. Once many fields have failed, it is the whole request's. */
-  fail(error: unknown): Promise<never> {
+  #fail(error: unknown): Promise<never> {
     if (++this.#failures <= LIMITS.errors) throw error;
     return this.#stop(error);
   }

@@ -64,7 +64,7 @@ export function recordTypes({ name, description, idDescription, content }: Recor
         description: "Newest first, keyed by version.",
         args: pageArguments(t.arg),
         resolve: (last, args, context) =>
-          readVersionPage(versionsOf(context, last), last, args).catch((error) => context.reading.fail(error)),
+          context.reading.inTurn(() => readVersionPage(versionsOf(context, last), last, args)),
       }),
       atVersion: t.field({
         type: version,
@@ -88,7 +88,8 @@ export function recordTypes({ name, description, idDescription, content }: Recor
           from: t.arg.int({ required: true, description: "The version that gives `before`." }),
           to: t.arg.int({ required: true, description: "The version that gives `after`." }),
         },
-        resolve: (last, { from, to }, context) => diffVersions(versionsOf(context, last), last, from, to),
+        resolve: (last, { from, to }, context) =>
+          context.reading.inTurn(() => diffVersions(versionsOf(context, last), last, from, to)),
       }),
     }),
   });
