@@ -5,6 +5,11 @@ const LOST_STATE =
 const LOST_MESSAGE =
   /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying|timeout expired|Query read timeout)/;
 
+const OUTAGE = "The database is unavailable. Try again shortly.";
+
+/** By its message, which is all that is left of an error that has been through a GraphQL result. */
+export const isOutage = (error: unknown) => messageOf(error) === OUTAGE;
+
 export const sqlStateOf = (error: unknown) => (error as { code?: string } | undefined)?.code ?? "";
 
 /** Turns the database's failures that a user can act on into Tidemark's errors. */
@@ -13,7 +18,7 @@ export function explainFailure(error: unknown): unknown {
   // Raised by Tidemark's own SQL, with a message for users.
   if (sqlStateOf(error) === "TM001") return invalid(messageOf(error));
   if (LOST_STATE.test(sqlStateOf(error)) || LOST_MESSAGE.test(messageOf(error))) {
-    const lost = new TidemarkError("UNAVAILABLE", "The database is unavailable. Try again shortly.");
+    const lost = new TidemarkError("UNAVAILABLE", OUTAGE);
     return Object.assign(lost, { cause: error });
   }
   if (sqlStateOf(error) === "40P01") {

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isOutage } from "../db/failures.ts";
 import { TidemarkError } from "../errors.ts";
 import type { FeedEvent } from "./event.ts";
 import { startOf } from "./locate.ts";
@@ -9,6 +11,7 @@ import type { Sight, View } from "./view.ts";
 import type { Views } from "./views.ts";
 
 const BATCH_SIZE = 100;
+const RETRY_MS = 500;
 
 export interface Batch {
   events: FeedEvent[];
@@ -47,9 +50,7 @@ export class Follower {
   async next(): Promise<Batch | undefined> {
     while (!this.isClosed) {
       const view = this.#views.latest;
-      if (view.epoch !== this.#start.epoch) {
-        throw new TidemarkError("UNAVAILABLE", "The database was restored. Subscribe again from your cursor.");
-      }
+      this.#checkEpoch(view);
       if (this.position < view.base.seq) throw resyncRequired("This subscription fell behind the retained events.");
       if (this.position >= view.head.seq) {
         await new Promise<void>((resolve) => {
@@ -58,11 +59,37 @@ export class Follower {
         continue;
       }
       const range = { after: this.position, through: view.head.seq };
-      const events = await readEvents({ view, isAdmin: this.#start.isAdmin }, this.#selection, range, BATCH_SIZE);
+      const sight = { view, isAdmin: this.#start.isAdmin };
+      const events = await this.outlast(() => readEvents(sight, this.#selection, range, BATCH_SIZE));
       this.position = events[BATCH_SIZE - 1]?.seq ?? range.through;
       if (events.length && !this.isClosed) return { events, view };
     }
     return undefined;
+  }
+
+  /** Runs a read, and again until the database is back if it is away, so that an outage ends no subscription. */
+  outlast<Result>(read: () => Result | Promise<Result>): Result | Promise<Result> {
+    const result = read();
+    return result instanceof Promise ? result.catch((error) => this.#retry(read, error)) : result;
+  }
+
+  async #retry<Result>(read: () => Result | Promise<Result>, firstError: unknown): Promise<Result> {
+    let failure = firstError;
+    while (isOutage(failure) && !this.isClosed) {
+      await sleep(RETRY_MS);
+      try {
+        this.#checkEpoch(await this.#views.fresh());
+        return await read();
+      } catch (error) {
+        failure = error;
+      }
+    }
+    throw failure;
+  }
+
+  #checkEpoch({ epoch }: View): void {
+    if (epoch === this.#start.epoch) return;
+    throw new TidemarkError("UNAVAILABLE", "The database was restored. Subscribe again from your cursor.");
   }
 
   /** GraphQL takes a subscription's source as an iterable. The server reads it by batch, through `next`. */

@@ -42,9 +42,8 @@ export async function deliver(link: Link, subscriptionId: string, follower: Foll
     for (let from = 0; from < events.length && !isOver(); ) {
       const allowed = allow(Math.min(events.length - from, eventsAtOnce));
       const count = typeof allowed === "number" ? allowed : await allowed;
-      const results = await render(
-        count === events.length ? batch : { events: events.slice(from, from + count), view },
-      );
+      const part = count === events.length ? batch : { events: events.slice(from, from + count), view };
+      const results = await follower.outlast(() => render(part));
       from += count;
       for (let sent = 0; sent < count; ) {
         if (stream.writableNeedDrain && stream.writableLength > MAX_UNSENT_BYTES) await drained(link);

@@ -63,6 +63,32 @@ describe.skipIf(lacksCluster)("a node whose database fails", () => {
     expect(times("the publisher failed")).toBeOneOf([1, 2]);
   });
 
+  test.each([
+    ["event", "seq subjectId"],
+    ["version", "seq subjectId snapshot { document }"],
+  ])("keeps a subscription that is reading the %s table when Postgres crashes", async (table, fields) => {
+    const cluster = await ownCluster();
+    const node = await startTidemark({ env: { DATABASE_URL: cluster.url, TIDEMARK_CACHE_MB: "0" } });
+    const after = await node.latestCursor();
+    await node.sql(insertSql(1));
+    // The node's other statements would wait behind a lock too. This view holds up only the subscriber's.
+    await rowsAt(
+      cluster.url,
+      `CREATE UNLOGGED TABLE hold AS SELECT;
+       ALTER TABLE tidemark.${table} RENAME TO held;
+       CREATE VIEW tidemark.${table} AS SELECT * FROM tidemark.held
+         WHERE (SELECT count(pg_sleep(100)) FROM hold WHERE current_query() ~ 'AS "recordId"' AND current_query() !~ 'pending') = 0`,
+    );
+    const live = node.overSocket(`subscription { changes(after: "${after}") { ${fields} } }`);
+    await expect
+      .poll(() => rowsAt(cluster.url, "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+      .toHaveLength(1);
+    // Recovery empties the unlogged table.
+    await cluster.crash();
+    await cluster.start();
+    await expect.poll(() => [...idsOf(live.events), ...live.errors]).toEqual(["1"]);
+  });
+
   test("gets over links that all go silent and never close", async () => {
     const url = await newDatabase();
     const link = await relayTo(url);
