@@ -80,6 +80,8 @@ async function measure() {
     program.error(`${options.dist} holds no build. Run npm run build.`);
   const postgres = await startPostgres(options.keep);
   const interrupted = new Promise<void>((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
+  // An interrupted case may start another process while Postgres stops.
+  process.on("exit", killChildren);
   const all: Figure[] = [];
 
   async function runCases() {

@@ -4,12 +4,12 @@ import { SOURCE } from "../data/documents.ts";
 import { JSON_LINES, writeListing } from "../data/listings.ts";
 import type { Bench, Suite } from "../harness/bench.ts";
 import type { Figure } from "../harness/figure.ts";
-import { ask, loader } from "../harness/http.ts";
+import { loader } from "../harness/http.ts";
 import { sql } from "../harness/postgres.ts";
 import { type Environment, runNode } from "../harness/processes.ts";
 import { alternate, secondsOf } from "../harness/rounds.ts";
 import { counted } from "../report/numbers.ts";
-import { recordsById } from "./queries.ts";
+import { latestCursor, recordsById } from "./queries.ts";
 
 async function help(bench: Bench): Promise<Figure[]> {
   const times = await alternate(bench.options.rounds * 3, {
@@ -20,7 +20,7 @@ async function help(bench: Bench): Promise<Figure[]> {
 }
 
 const untilFirstAnswer = (bench: Bench, env: Environment) =>
-  bench.scope(() => secondsOf(async () => ask((await bench.serve(env)).url, "{ changes(last: 1) { latestSeq } }")));
+  bench.scope(() => secondsOf(async () => latestCursor((await bench.serve(env)).url)));
 
 async function start(bench: Bench): Promise<Figure[]> {
   const contender = async (set: string) => {

@@ -7,7 +7,7 @@ import { ask } from "../harness/http.ts";
 import { psql } from "../harness/postgres.ts";
 import { alternate, secondsOf } from "../harness/rounds.ts";
 import { counted } from "../report/numbers.ts";
-import { SYNC_PAGE } from "./queries.ts";
+import { askDigest, SYNC_PAGE } from "./queries.ts";
 import { catalogueSite } from "./site.ts";
 
 const DOCUMENTS = `COPY (
@@ -60,7 +60,7 @@ async function memory(bench: Bench): Promise<Figure[]> {
 
 async function digest(bench: Bench): Promise<Figure[]> {
   const { url, records } = await catalogueSite(bench);
-  const ours = () => secondsOf(() => ask(url, `{ sync(subject: "subsidy", first: 0) { digest } }`));
+  const ours = () => secondsOf(() => askDigest(url));
   const times = await alternate(bench.options.rounds, { ours });
   return [{ name: `Digest of ${counted(records, "records")}`, unit: "s", ...times }];
 }

@@ -4,10 +4,10 @@ import { seeded } from "../data/random.ts";
 import { Audience, type Variables, type Written } from "../harness/audience.ts";
 import type { Bench, Suite } from "../harness/bench.ts";
 import { type Figure, median, percentile } from "../harness/figure.ts";
-import { ask } from "../harness/http.ts";
 import { alternate, secondsOf } from "../harness/rounds.ts";
 import { peerStage, type Stage, tidemarkStage } from "../harness/stage.ts";
 import { counted } from "../report/numbers.ts";
+import { latestCursor } from "./queries.ts";
 
 const alike = (count: number, variables: Variables = {}) => Array.from({ length: count }, () => variables);
 
@@ -118,8 +118,8 @@ async function crowd(bench: Bench): Promise<Figure[]> {
 async function reconnect(bench: Bench): Promise<Figure[]> {
   const count = bench.scaled(5_000);
   const { server, write } = await tidemarkStage(bench);
-  const latest = () => ask<{ changes: { latestCursor: string } }>(server.url, "{ changes(last: 1) { latestCursor } }");
-  const audience = new Audience(alike(count, { after: (await latest()).changes.latestCursor }));
+  const latest = () => latestCursor(server.url);
+  const audience = new Audience(alike(count, { after: await latest() }));
   bench.defer(() => audience.leave());
   const { written } = await write(1_000);
   await sleep(1_000);

@@ -9,7 +9,7 @@ import { ask, type Requests } from "../harness/http.ts";
 import { sql } from "../harness/postgres.ts";
 import { alternate, secondsOf } from "../harness/rounds.ts";
 import { counted } from "../report/numbers.ts";
-import { forEachRead, READS, type Site, SYNC_PAGE } from "./queries.ts";
+import { askDigest, forEachRead, latestCursor, READS, type Site, SYNC_PAGE } from "./queries.ts";
 import { commonWord, rareSearches } from "./search.ts";
 import { catalogueSite, compareCosts, NO_CACHE, tenfoldSite } from "./site.ts";
 
@@ -27,22 +27,17 @@ const growth =
   };
 
 const passOf = (changes: number) => async (site: Site) => {
-  const { changes: feed } = await ask<{ changes: { latestCursor: string } }>(
-    site.url,
-    "{ changes(last: 1) { latestCursor } }",
-  );
+  const variables = { after: await latestCursor(site.url) };
   const ids = Array.from({ length: changes }, (_, step) => idOf(step * Math.floor(site.records / changes)));
   await sql(site.databaseUrl, "UPDATE tidemark.subsidy SET issuer = clock_timestamp() WHERE id = ANY ($1)", [ids]);
   await sleep(1_000);
-  const variables = { after: feed.latestCursor };
   const { sync } = await ask<{ sync: { nodes: unknown[] } }>(site.url, SYNC_PAGE, variables);
   assert.equal(sync.nodes.length, changes);
   return { query: SYNC_PAGE, variables: [variables] };
 };
 
 async function digest(bench: Bench): Promise<Figure[]> {
-  const contender = (site: Site) => () =>
-    secondsOf(() => ask(site.url, `{ sync(subject: "subsidy", first: 0) { digest } }`));
+  const contender = (site: Site) => () => secondsOf(() => askDigest(site.url));
   const contenders = { ours: contender(await tenfoldSite(bench)), baseline: contender(await catalogueSite(bench)) };
   return [{ ...labels(bench, "Digest"), unit: "s", ...(await alternate(bench.options.rounds, contenders)) }];
 }

@@ -19,7 +19,7 @@ export interface Site {
 type Size = Pick<Site, "records" | "copies">;
 
 /** Of history, from 0 to 1. */
-export type Stretch = [from: number, to: number];
+type Stretch = [from: number, to: number];
 const WHOLE: Stretch = [0, 1];
 
 export function draws<Draw>(draw: (random: Random) => Draw): Draw[] {
@@ -30,8 +30,8 @@ export function draws<Draw>(draw: (random: Random) => Draw): Draw[] {
 const within = (random: Random, [from, to]: Stretch) => from + random.fraction() * (to - from);
 const anyId = (random: Random, { records, copies }: Size) => idOf(random.below(records), random.below(copies));
 
-export const FEED_PAGE = `query ($after: String, $first: Int = 100) {
-  changes(first: $first, after: $after) {
+const FEED_PAGE = `query ($after: String) {
+  changes(first: 100, after: $after) {
     nodes {
       seq type subjectId version occurredAt changes { field before after } summary { title { en } status closesAt }
     }
@@ -49,7 +49,7 @@ export const SYNC_PAGE = `query ($after: String, $first: Int = 100) {
 /** `seqs` are the positions that its cursors stand for. */
 export type Pages = Requests & { seqs: number[] };
 
-export async function feedPages({ databaseUrl, records, copies }: Site, stretch = WHOLE): Promise<Pages> {
+async function feedPages({ databaseUrl, records, copies }: Site, stretch = WHOLE): Promise<Pages> {
   const seqs = draws((random) => 1 + Math.floor(within(random, stretch) * (records * copies * VERSIONS - 101)));
   const positions = await sql<{ seq: number; nonce: string }>(
     databaseUrl,
@@ -61,7 +61,7 @@ export async function feedPages({ databaseUrl, records, copies }: Site, stretch 
 }
 
 /** Pages of one first pass, which begins now. */
-export async function syncPages({ url, databaseUrl }: Site, stretch = WHOLE): Promise<Pages> {
+async function syncPages({ url, databaseUrl }: Site, stretch = WHOLE): Promise<Pages> {
   const open = await sql<{ seq: number }>(
     databaseUrl,
     "SELECT seq::int FROM tidemark.span WHERE subject = 'subsidy' AND until_seq IS NULL ORDER BY span.seq",
@@ -74,7 +74,7 @@ export async function syncPages({ url, databaseUrl }: Site, stretch = WHOLE): Pr
   return { query: SYNC_PAGE, variables: seqs.map((seq) => ({ after: cursorAt(seq) })), seqs };
 }
 
-export const filteredLists = (): Requests => ({
+const filteredLists = (): Requests => ({
   query: `query ($region: String!, $closesAfter: DateTime) {
     subsidies(first: 50, orderBy: CLOSES_SOONEST, filter: { statuses: [OPEN], regions: [$region], closesAfter: $closesAfter }) {
       nodes { id title status issuer regions url applicationWindow { closesAt } funding { amountMax currency } }
@@ -96,7 +96,7 @@ export const recordsById = (site: Size): Requests => ({
   variables: draws((random) => ({ id: anyId(random, site) })),
 });
 
-export const histories = (site: Site, stretch = WHOLE): Requests => ({
+const histories = (site: Site, stretch = WHOLE): Requests => ({
   query: `query ($id: ID!, $at: DateTime!) {
     subsidy(id: $id) {
       versions(first: 10) { nodes { version validFrom title status } }
@@ -121,3 +121,8 @@ export type Read = keyof typeof READS;
 
 export const forEachRead = <Case>(make: (read: Read) => Case) =>
   Object.fromEntries((Object.keys(READS) as Read[]).map((read) => [read, make(read)]));
+
+export const latestCursor = async (url: string) =>
+  (await ask<{ changes: { latestCursor: string } }>(url, "{ changes(last: 1) { latestCursor } }")).changes.latestCursor;
+
+export const askDigest = (url: string) => ask(url, `{ sync(subject: "subsidy", first: 0) { digest } }`);
