@@ -4,6 +4,7 @@ import {
   get,
   idsOf,
   insertSql,
+  LISTENERS,
   lacksCluster,
   metricsOf,
   newDatabase,
@@ -12,8 +13,6 @@ import {
   relayTo,
   rowsAt,
 } from "./setup.ts";
-
-const LISTENERS = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND query ~ '^(LISTEN|SELECT$)'";
 
 describe.skipIf(lacksCluster)("a node whose database fails", () => {
   test.each(["killed", "silent"])("delivers while its listener is %s, and listens again", async (fault) => {

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startPgBouncer } from "../support/pgbouncer.ts";
 import { call, startTidemark } from "../support/tidemark.ts";
-import { insertSql, lacksPgBouncer, newDatabase, rowsAt } from "./setup.ts";
+import { insertSql, LISTENERS, lacksPgBouncer, newDatabase, rowsAt } from "./setup.ts";
 
 // PgBouncer leaves the last name in place for a client that gives none, and plpgsql's settings appear when it loads.
 const SESSION = `SELECT pg_backend_pid() AS pid,
@@ -56,8 +56,7 @@ describe.skipIf(lacksPgBouncer)("behind PgBouncer in transaction mode", () => {
   test("listens on DATABASE_DIRECT_URL", async () => {
     const { url, direct } = await pooledDatabase(1);
     await startTidemark({ env: { DATABASE_URL: url, DATABASE_DIRECT_URL: direct } });
-    const listeners = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND query ~ '^(LISTEN|SELECT$)'";
-    await expect.poll(() => rowsAt(direct, listeners)).toHaveLength(1);
+    await expect.poll(() => rowsAt(direct, LISTENERS)).toHaveLength(1);
     expect((await rowsAt(url, SESSION))[0].channels).toEqual([]);
   });
 });

@@ -53,6 +53,9 @@ export async function rowsAt(url: string, text: string): Promise<any[]> {
   return (await client.query(text).finally(() => client.end())).rows;
 }
 
+export const LISTENERS =
+  "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND query ~ '^(LISTEN|SELECT$)'";
+
 export const insertSql = (key: string | number) =>
   `INSERT INTO tidemark.subsidy (id, titles) VALUES ('test:${key}', '{"en": "Call ${key}"}')`;
 
