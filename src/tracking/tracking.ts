@@ -32,7 +32,15 @@ export interface Tracking {
 
 /** The SQL for a table's present shape. `tidemark.layout` describes the fields. */
 export type Layout = Record<
-  "shape" | "changed" | "rekeyed" | "dates_on_insert" | "old_id" | "id" | "touched" | "touched_by_update",
+  | "shape"
+  | "changed"
+  | "rekeyed"
+  | "dates_on_insert"
+  | "old_id"
+  | "id"
+  | "touched"
+  | "touched_as_written"
+  | "was_changed",
   string
 > &
   Record<DateRole | "obstacle", string | null> & { has_parents: boolean };

@@ -13,6 +13,9 @@ export interface Compiled {
   columns: Column[];
 }
 
+/** The statements that append versions: from the table, or from the statement's rows as it wrote them. */
+export type Versioning = Record<"anyRows" | "changedRows" | "anyAsWritten" | "changedAsWritten", string>;
+
 /** Postgres works these out when it plans them, and again after any change of the table. */
 function guards({ id, table, layout }: Compiled) {
   const tracked = `tidemark.tracked_table(${id})`;
@@ -58,6 +61,7 @@ BEGIN
       ${updated.set(updatedOnInsert)}
       RETURN NEW;
     END IF;
+    IF pg_trigger_depth() > 1 THEN PERFORM set_config('tidemark.cascaded', 'on', true); END IF;
     ${created.keep}
     IF ${layout.changed} OR ${redating} THEN
       ${updated.set(updated.next(updated.old))}
@@ -96,15 +100,21 @@ END`;
 }
 
 /** After each statement, or each row of a partition that has no triggers of its own yet: appends versions. */
-export function versionsCode(compiled: Compiled, versioning: { onUpdate: string; otherwise: string }): string {
+export function versionsCode(compiled: Compiled, versioning: Versioning): string {
   const { fits, presentLayout } = guards(compiled);
   return `
 BEGIN
   IF TG_OP = 'DELETE' THEN PERFORM set_config('tidemark.deleted', 'on', true); END IF;
   IF TG_LEVEL = 'STATEMENT' AND TG_OP <> 'TRUNCATE' AND ${fits} THEN
     ${compiled.layout.has_parents ? "PERFORM set_config('tidemark.links', 'on', true);" : ""}
-    IF TG_OP = 'UPDATE' THEN${versioning.onUpdate}
-    ELSE${versioning.otherwise}
+    -- A transaction's first write has no need to read the table again, unless a cascade followed it.
+    IF TG_OP <> 'DELETE' AND tidemark.setting('wrote') IS NULL AND tidemark.setting('cascaded') IS NULL
+        AND current_setting('transaction_isolation') = 'read committed' THEN
+      IF TG_OP = 'UPDATE' THEN${versioning.changedAsWritten}
+      ELSE${versioning.anyAsWritten}
+      END IF;
+    ELSIF TG_OP = 'UPDATE' THEN${versioning.changedRows}
+    ELSE${versioning.anyRows}
     END IF;
     RETURN NULL;
   END IF;
@@ -124,7 +134,7 @@ BEGIN
     END IF;
     FOR batch IN EXECUTE
       CASE TG_LEVEL WHEN 'ROW' THEN 'WITH written AS (SELECT ($1).*) ' ELSE '' END
-        || tidemark.in_batches(CASE TG_OP WHEN 'UPDATE' THEN layout.touched_by_update ELSE layout.touched END)
+        || tidemark.in_batches(CASE TG_OP WHEN 'UPDATE' THEN tidemark.only_changed(layout.touched, layout.was_changed) ELSE layout.touched END)
       USING CASE TG_OP WHEN 'DELETE' THEN OLD ELSE NEW END
     LOOP
       PERFORM tidemark.append_versions(layout.subject, batch);

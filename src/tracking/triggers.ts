@@ -2,7 +2,7 @@ import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { partitionTree, readColumns, type Table } from "./table.ts";
 import { readLayout } from "./tracking.ts";
-import { type Compiled, datesCode, versionsCode } from "./trigger-code.ts";
+import { type Compiled, datesCode, type Versioning, versionsCode } from "./trigger-code.ts";
 
 const functionsOf = (id: number) => ({
   dates: `tidemark.tracked_${id}_dates`,
@@ -51,15 +51,17 @@ ALTER TABLE ${on.sql} ENABLE ALWAYS TRIGGER "${name}"`;
   ];
 }
 
+const versioningSql = (touched: string) => `tidemark.versioning_code($1, ${touched}, kept => 'row_dates')`;
+
 /** The statements that give a table the triggers for its present shape. */
 export async function compileTriggers(sql: Sql, id: number, subject: string, table: Table): Promise<string[]> {
   const layout = await readLayout(sql, id, table);
   if (layout.obstacle) throw invalid(`${table.sql} cannot be tracked: ${layout.obstacle}.`);
   const versioning = await onlyRow(
-    sql.query<{ onUpdate: string; otherwise: string }>(
-      `SELECT tidemark.versioning_code($1, $2, kept => 'row_dates') AS "onUpdate",
-         tidemark.versioning_code($1, $3, kept => 'row_dates') AS otherwise`,
-      [subject, layout.touched_by_update, layout.touched],
+    sql.query<Versioning>(
+      `SELECT ${versioningSql("$2")} AS "anyRows", ${versioningSql("tidemark.only_changed($2, $4)")} AS "changedRows",
+         ${versioningSql("$3")} AS "anyAsWritten", ${versioningSql("tidemark.only_changed($3, $4)")} AS "changedAsWritten"`,
+      [subject, layout.touched, layout.touched_as_written, layout.was_changed],
     ),
   );
   const compiled = { id, subject, table, layout, columns: await readColumns(sql, table) };

@@ -272,8 +272,10 @@ CREATE TYPE tidemark.layout AS (
   changed text, rekeyed text,
   -- Expressions: NEW's two dates, the id of OLD, and the id and document of `r`.
   dates_on_insert text, old_dates text, old_id text, id text, document text,
-  -- Queries for `versioning_code`.
-  touched text, touched_by_update text
+  -- Queries for `versioning_code`: one that reads the table, and one that trusts the statement's rows.
+  touched text, touched_as_written text,
+  -- The condition that an update has changed a row of `written`.
+  was_changed text
 );
 
 CREATE FUNCTION tidemark.id_sql(subject text, columns tidemark.tracked_column[], alias text) RETURNS text
@@ -313,7 +315,6 @@ DECLARE
   key_index oid := tidemark.key_index(t, relation);
   layout tidemark.layout;
   same_key text;
-  touched text;
 BEGIN
   layout.subject := t.subject;
   layout.obstacle := tidemark.obstacle(t, relation);
@@ -349,21 +350,24 @@ BEGIN
     AND (o.amopfamily, o.amoplefttype, o.amoprighttype) = (class.opcfamily, class.opcintype, class.opcintype);
 
   -- A cascade can put one row twice among a statement's rows.
-  touched := format('SELECT once.id, present.document, once.row_dates FROM (
-      SELECT DISTINCT ON (1) %s AS id, ARRAY[%s, %s] AS row_dates, %s FROM written',
+  SELECT format('SELECT once.id, present.document, once.row_dates
+    FROM (SELECT DISTINCT ON (1) %s AS id, ARRAY[%s, %s] AS row_dates, %s FROM written) once
+    LEFT JOIN LATERAL (SELECT %s AS document FROM (SELECT %s) written, %s r WHERE %s OFFSET 0) present ON true',
     tidemark.id_sql(t.subject, columns, 'written'),
     tidemark.date_sql(columns, 'created_at', 'written'), tidemark.date_sql(columns, 'updated_at', 'written'),
-    (SELECT string_agg(format('written.%I AS key_%s', name, key_position), ', ') FROM unnest(columns) WHERE key_position IS NOT NULL));
-  same_key := format(') once LEFT JOIN LATERAL (SELECT %s AS document FROM (SELECT %s) written, %s r WHERE %s OFFSET 0) present ON true',
-    layout.document,
-    (SELECT string_agg(format('once.key_%s AS %I', key_position, name), ', ') FROM unnest(columns) WHERE key_position IS NOT NULL),
-    relation, same_key);
-  layout.touched := touched || same_key;
-  -- Rows that an update left as they were have kept their date.
-  layout.touched_by_update := touched || CASE WHEN layout.updated_at IS NULL THEN '' ELSE
-    format(' WHERE %s >= (SELECT tidemark.transaction_start())', tidemark.date_sql(columns, 'updated_at', 'written')) END || same_key;
+    string_agg(format('written.%I AS key_%s', name, key_position), ', '), layout.document,
+    string_agg(format('once.key_%s AS %I', key_position, name), ', '), relation, same_key)
+  INTO layout.touched FROM unnest(columns) WHERE key_position IS NOT NULL;
+  layout.touched_as_written := format('SELECT %s AS id, %s AS document, NULL::timestamptz[] AS row_dates FROM written r',
+    layout.id, layout.document);
+  layout.was_changed := CASE WHEN layout.updated_at IS NULL THEN 'true'
+    ELSE tidemark.date_sql(columns, 'updated_at', 'written') || ' >= (SELECT tidemark.transaction_start())' END;
   RETURN layout;
 END $$;
+
+-- Narrows a query for `versioning_code` to the rows that an update has changed.
+CREATE FUNCTION tidemark.only_changed(touched text, was_changed text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN format('WITH written AS (SELECT * FROM written WHERE %s) %s', was_changed, touched);
 
 -- Writing ------------------------------------------------------------------------------------------------
 
@@ -411,7 +415,7 @@ END $$;
 
 -- At commit, so that links which a transaction deletes and puts back date nothing.
 CREATE FUNCTION tidemark.date_parents() RETURNS trigger LANGUAGE plpgsql
-SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   link tidemark.tracking := (SELECT t FROM tidemark.tracking t
     WHERE starts_with(NEW.record_ids[1], t.subject || ':') AND t.columns @> '[{"dates_parent": true}]');
