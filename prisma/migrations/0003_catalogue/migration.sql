@@ -43,15 +43,19 @@ END $$;
 CREATE FUNCTION tidemark.conform(path text, value jsonb, shape jsonb) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
   kind text := CASE jsonb_typeof(shape) WHEN 'string' THEN shape #>> '{}' ELSE jsonb_typeof(shape) END;
+  -- What JavaScript trims.
+  white_space CONSTANT text := E' \t\n\u000b\f\r\u00a0\u1680\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a'
+    '\u2028\u2029\u202f\u205f\u3000\ufeff';
   words text;
   instant timestamptz;
   field text;
+  member jsonb;
   conformed jsonb;
   problem text;
 BEGIN
   IF value IS NULL OR value = 'null' THEN
     RETURN NULL;
-  ELSIF kind <> 'any' AND jsonb_typeof(value) <> regexp_replace(kind, 'instant|deadline', 'string') THEN
+  ELSIF kind <> 'any' AND jsonb_typeof(value) <> regexp_replace(kind, 'instant|deadline|currency', 'string') THEN
     problem := format('expected %s, received %s', kind, jsonb_typeof(value));
   ELSIF kind IN ('any', 'number') THEN
     IF value @? 'strict $.**{33 to last}' THEN
@@ -60,8 +64,12 @@ BEGIN
       problem := 'holds a number too large for JSON';
     END IF;
     conformed := jsonb_strip_nulls(value);
-  ELSIF kind = 'string' THEN
-    conformed := to_jsonb(nullif(normalize(btrim(value #>> '{}', E' \t\r\n\u00a0')), ''));
+  ELSIF kind IN ('string', 'currency') THEN
+    words := nullif(btrim(normalize(value #>> '{}'), white_space), '');
+    IF kind = 'currency' AND words !~ '^[A-Za-z]{3}$' THEN
+      problem := 'must be a three-letter currency code such as EUR';
+    END IF;
+    conformed := to_jsonb(CASE kind WHEN 'currency' THEN upper(words COLLATE "C") ELSE words END);
   ELSIF kind IN ('instant', 'deadline') THEN
     words := value #>> '{}';
     IF words ~* '^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?))?$' THEN
@@ -79,15 +87,19 @@ BEGIN
           FROM jsonb_array_elements(value) given, tidemark.conform(path || '[]', given, shape -> 0) item
           WHERE item IS NOT NULL) items;
   ELSE
-    FOR field IN SELECT jsonb_object_keys(value) LOOP
+    FOR field, member IN SELECT * FROM jsonb_each(value) LOOP
+      field := CASE WHEN shape ? '*' THEN lower(field COLLATE "C") ELSE field END;
       IF field = '!' OR NOT (shape ? field AND field <> '*' OR shape ? '*' AND field ~ '^[a-z]{2,3}(-[a-z0-9]{1,8})*$') THEN
         RAISE '%.%: is not a known %', path, field, CASE WHEN shape ? '*' THEN 'language code, such as en' ELSE 'field' END
           USING ERRCODE = 'check_violation';
       END IF;
-      conformed := coalesce(conformed, '{}') || jsonb_build_object(
-        field, tidemark.conform(path || '.' || field, value -> field, coalesce(shape -> field, shape -> '*')));
+      member := tidemark.conform(path || '.' || field, member, coalesce(shape -> field, shape -> '*'));
+      CONTINUE WHEN member IS NULL;
+      IF conformed -> field <> member THEN
+        problem := format('has two different texts for %s', field);
+      END IF;
+      conformed := coalesce(conformed, '{}') || jsonb_build_object(field, member);
     END LOOP;
-    conformed := nullif(jsonb_strip_nulls(conformed), '{}');
     IF shape ? '!' AND NOT conformed ?& ARRAY(SELECT jsonb_array_elements_text(shape -> '!')) THEN
       problem := format('needs %s', shape -> '!');
     END IF;
@@ -246,7 +258,7 @@ CREATE TABLE tidemark.subsidy (
 
 CALL tidemark.install_subject('subsidy', '{
   "instrument_type": "string",
-  "funding": {"amount_min": "number", "amount_max": "number", "budget_total": "number", "rate_max": "number", "currency": "string"},
+  "funding": {"amount_min": "number", "amount_max": "number", "budget_total": "number", "rate_max": "number", "currency": "currency"},
   "eligibility": {"rules": [
     {"!": ["id"], "id": "string", "field": "string", "operator": "string", "value": "any", "text": "string", "provenance": "any"}
   ]}
@@ -264,7 +276,7 @@ CREATE TABLE tidemark.notice (
 
 CALL tidemark.install_subject('notice', '{
   "notice_type": "string", "contract_nature": "string", "published_at": "instant", "related_ids": ["string"],
-  "estimated_value": {"!": ["amount", "currency"], "amount": "number", "currency": "string"}
+  "estimated_value": {"!": ["amount", "currency"], "amount": "number", "currency": "currency"}
 }');
 
 DROP TABLE tidemark.catalogue_record;
