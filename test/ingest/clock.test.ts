@@ -105,3 +105,12 @@ test("the clock leaves a replaying source alone, and the replay ends at the pres
   expect(await replayListings(t.db, listings, { source: "test" })).toMatchObject({ created: 0, updated: 2 });
   expect(await state(t)).toEqual(["CLOSED", day(23)]);
 });
+
+test("an import undoes a status that SQL declared", async () => {
+  const t = await startTidemark();
+  await t.import([call("a")]);
+  await t.sql("UPDATE tidemark.subsidy SET declared_status = 'closed'");
+  expect(await tick(t.db)).toMatchObject({ changed: 1 });
+  await t.import([call("a")]);
+  expect(await state(t)).toEqual(["OPEN", null]);
+});

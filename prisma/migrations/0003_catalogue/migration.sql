@@ -179,6 +179,8 @@ BEGIN
         END IF;
         IF NEW.status IS DISTINCT FROM OLD.status THEN
           NEW.declared_status := NEW.status;
+        ELSIF NEW.declared_status <> OLD.declared_status THEN
+          NEW.listed_hash := NULL;
         END IF;
         IF (NEW.status, NEW.declared_status, NEW.application_window)
             IS DISTINCT FROM (OLD.status, OLD.declared_status, OLD.application_window) THEN
