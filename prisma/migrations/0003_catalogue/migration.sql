@@ -14,6 +14,23 @@ CREATE TABLE tidemark.source (
   pull_state jsonb
 );
 
+-- A source that changed without its records would leave ghosts in mirrors, or serve what was hidden.
+CREATE FUNCTION tidemark.has_history(source_id text) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM tidemark.version
+  WHERE record_id > source_id || ':' COLLATE "C" AND record_id < source_id || ';' COLLATE "C");
+
+CREATE TRIGGER refuse_switch BEFORE UPDATE OF enabled ON tidemark.source
+  FOR EACH ROW WHEN (NEW.enabled <> OLD.enabled AND tidemark.setting('cause') IS NULL)
+  EXECUTE FUNCTION tidemark.refuse('use `tidemark source disable` or `enable`, which also tell mirrors');
+CREATE TRIGGER refuse_rename BEFORE UPDATE OF id, subject ON tidemark.source
+  FOR EACH ROW WHEN ((NEW.id, NEW.subject) <> (OLD.id, OLD.subject))
+  EXECUTE FUNCTION tidemark.refuse('a source keeps its id and subject; import into a new one');
+CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.source
+  FOR EACH ROW WHEN (tidemark.has_history(OLD.id))
+  EXECUTE FUNCTION tidemark.refuse('the source has history; use `tidemark source disable`');
+CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.source
+  EXECUTE FUNCTION tidemark.refuse('use `tidemark source disable`');
+
 -- Records that complete listings have lacked, while their grace period runs.
 CREATE TABLE tidemark.absence (
   record_id text COLLATE "C" PRIMARY KEY,
