@@ -63,9 +63,5 @@ export async function removeAbsent(run: ImportRun, live: Live, listed: number): 
     count(run, record.id, "removed");
   }
   await tx.query("INSERT INTO tidemark.absence SELECT unnest($1::text[]), $2", [newlyAbsent, at]);
-  await tx.query(
-    `WITH forgotten AS (DELETE FROM tidemark.absence WHERE record_id = ANY ($1))
-     DELETE FROM tidemark.${subject.name} WHERE id = ANY ($1)`,
-    [expired.map(({ id }) => id)],
-  );
+  await tx.query(`DELETE FROM tidemark.${subject.name} WHERE id = ANY ($1)`, [expired.map(({ id }) => id)]);
 }

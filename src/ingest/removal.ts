@@ -25,7 +25,6 @@ export async function reinstate(
   closingSoonMs: number,
 ) {
   const rows = removed.map((stored) => rowAt(asDeclared(stored), later(at, stored.validFrom), closingSoonMs));
-  await tx.query("DELETE FROM tidemark.absence WHERE record_id = ANY ($1)", [removed.map(({ id }) => id)]);
   await insertRows(tx, subject, rows);
 }
 

@@ -180,3 +180,14 @@ test("a disabled source's content is hidden from all but admins, by every path",
     stderr: expect.stringContaining("Unknown source"),
   });
 });
+
+test("a record that SQL puts back gets a whole new grace period", async () => {
+  const t = await startTidemark();
+  const graced = { complete: true, graceMs: 3 * DAY_MS };
+  await t.import(many(2), { observedAt: day(1) });
+  await t.import(many(1), { ...graced, observedAt: day(2) });
+  await t.sql("DELETE FROM tidemark.subsidy WHERE id = 'test:c1'");
+  await t.import(many(1), graced);
+  await t.sql(`INSERT INTO tidemark.subsidy (id, titles) VALUES ('test:c1', '{"en": "Back"}')`);
+  expect(await t.import(many(1), graced)).toMatchObject({ removed: 0 });
+});

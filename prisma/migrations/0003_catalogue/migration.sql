@@ -219,6 +219,8 @@ BEGIN
     BEGIN
       IF TG_OP = 'INSERT' THEN
         PERFORM tidemark.admit(source, %1$L) FROM (SELECT DISTINCT source FROM written) sources;
+      ELSIF TG_OP = 'DELETE' THEN
+        DELETE FROM tidemark.absence WHERE record_id = ANY (ARRAY(SELECT id FROM written));
       END IF;
       %5$s
       RETURN NULL;
