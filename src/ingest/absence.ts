@@ -63,5 +63,7 @@ export async function removeAbsent(run: ImportRun, live: Live, listed: number): 
     count(run, record.id, "removed");
   }
   await tx.query("INSERT INTO tidemark.absence SELECT unnest($1::text[]), $2", [newlyAbsent, at]);
+  // A dry replay is one transaction, whose removals would otherwise take back its earlier listings' versions.
+  if (options.dryRun) await tx.query("SELECT set_config('tidemark.wrote', '', true)");
   await tx.query(`DELETE FROM tidemark.${subject.name} WHERE id = ANY ($1)`, [expired.map(({ id }) => id)]);
 }
