@@ -25,7 +25,7 @@ export async function reinstate(
   closingSoonMs: number,
 ) {
   const rows = removed.map((stored) => rowAt(asDeclared(stored), later(at, stored.validFrom), closingSoonMs));
-  await insertRows(tx, subject, rows);
+  await insertRows(tx, subject, rows, "keep");
 }
 
 /** Changes one record in a transaction, and gives its last version once that is published. */

@@ -76,12 +76,14 @@ const rowsJson = (rows: Row[]) =>
     })),
   );
 
-export async function insertRows(tx: Sql, subject: CatalogueSubject, rows: Row[]): Promise<void> {
+/** A removed record has no row to lock, so another writer may insert it first. `theirs` is what becomes of that row. */
+export async function insertRows(tx: Sql, subject: CatalogueSubject, rows: Row[], theirs: "replace" | "keep") {
   if (!rows.length) return;
+  const replace = `UPDATE SET (${columnsOf(subject)}) = (${columnsOf(subject, "excluded.")})`;
   await tx.query(
     `INSERT INTO tidemark.${subject.name} (id, ${columnsOf(subject)})
      SELECT id, ${columnsOf(subject)} FROM jsonb_populate_recordset(NULL::tidemark.${subject.name}, $1)
-     ON CONFLICT (id) DO UPDATE SET (${columnsOf(subject)}) = (${columnsOf(subject, "excluded.")})`,
+     ON CONFLICT (id) DO ${theirs === "keep" ? "NOTHING" : replace}`,
     [rowsJson(rows)],
   );
 }

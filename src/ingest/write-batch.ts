@@ -84,6 +84,6 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
     count(run, id, stored.removal ? "restored" : "updated", () => diff(subject.name, stored.document, row.document));
   }
 
-  await insertRows(tx, subject, inserts);
+  await insertRows(tx, subject, inserts, "replace");
   await updateRows(tx, subject, updates);
 }
