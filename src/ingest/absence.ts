@@ -51,7 +51,8 @@ export async function removeAbsent(run: ImportRun, live: Live, listed: number): 
     `SELECT r.id, (SELECT since FROM tidemark.absence WHERE record_id = r.id),
        (SELECT valid_from FROM ${lastVersionSql("r.id")} v) AS "validFrom"
      FROM tidemark.${subject.name} r
-     WHERE ${SAYS_LIVE} AND r.id <> ALL ($2) AND (SELECT true FROM pg_temp.listed WHERE id = r.id) IS NULL`,
+     WHERE ${SAYS_LIVE} AND r.id <> ALL ($2) AND (SELECT true FROM pg_temp.listed WHERE id = r.id) IS NULL
+     FOR UPDATE OF r`,
     [options.source, live.lapsedIds],
   );
   const newlyAbsent = absent.filter(({ since }) => !since).map(({ id }) => id);

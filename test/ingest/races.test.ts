@@ -25,4 +25,16 @@ describe.skipIf(!hasPostgres)("with a writer in mid-transaction", () => {
     );
     expect(restoreRecord).toMatchObject({ version: 3, document: { titles: { en: "Newer" } } });
   });
+
+  test("a complete listing does not remove a record that is closed meanwhile", async () => {
+    const t = await startTidemark();
+    await t.import([call("a"), call("b")]);
+    const report = await behind(t, "UPDATE tidemark.subsidy SET status = 'closed' WHERE id = 'test:b'", () =>
+      t.import([call("a")], { complete: true }),
+    );
+    expect(report).toMatchObject({ removed: 0 });
+    expect(await t.query(`{ subsidy(id: "test:b") { status removal { reason } } }`)).toEqual({
+      subsidy: { status: "CLOSED", removal: null },
+    });
+  });
 });
