@@ -358,8 +358,9 @@ BEGIN
     string_agg(format('written.%I AS key_%s', name, key_position), ', '), layout.document,
     string_agg(format('once.key_%s AS %I', key_position, name), ', '), relation, same_key)
   INTO layout.touched FROM unnest(columns) WHERE key_position IS NOT NULL;
-  layout.touched_as_written := format('SELECT %s AS id, %s AS document, NULL::timestamptz[] AS row_dates FROM written r',
-    layout.id, layout.document);
+  -- A statement's rows lack virtual generated columns.
+  layout.touched_as_written := CASE WHEN EXISTS (SELECT FROM unnest(columns) WHERE is_generated) THEN layout.touched
+    ELSE format('SELECT %s AS id, %s AS document, NULL::timestamptz[] AS row_dates FROM written r', layout.id, layout.document) END;
   layout.was_changed := CASE WHEN layout.updated_at IS NULL THEN 'true'
     ELSE tidemark.date_sql(columns, 'updated_at', 'written') || ' >= (SELECT tidemark.transaction_start())' END;
   RETURN layout;
