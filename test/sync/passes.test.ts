@@ -78,6 +78,18 @@ test("a pass starts from syncedUntil or a feed cursor, with no margin", async ()
   expect((await page(t, { updatedSince: published })).brief).toEqual(["a 1", "b 1"]);
 });
 
+test("syncedUntil misses nothing when the database's clock goes back", async () => {
+  const t = await startTidemark();
+  await t.sql("UPDATE tidemark.feed SET head_published_at = now() + interval '1 hour'");
+  let { syncedUntil } = await page(t);
+  for (const key of "ab") {
+    await t.import(calls(key));
+    const pass = await page(t, { updatedSince: syncedUntil });
+    expect([pass.brief, Date.parse(pass.syncedUntil) - Date.parse(syncedUntil)]).toEqual([[`${key} 1`], 1]);
+    syncedUntil = pass.syncedUntil;
+  }
+});
+
 test("a cursor holds only with the arguments that made it", async () => {
   const t = await startTidemark();
   await t.import(calls("ab"));
