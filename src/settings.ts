@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { getHeapStatistics } from "node:v8";
 import { invalid } from "./errors.ts";
 import { parseDuration } from "./records/time.ts";
 
@@ -60,6 +61,9 @@ function parseOrigin(text: string): string {
   );
 }
 
+/** Node sizes its heap by the machine or container, and needs most of it free to collect garbage cheaply. */
+const defaultCacheMb = () => Math.min(512, Math.floor(getHeapStatistics().heap_size_limit / 2 ** 20 / 4));
+
 export function readSettings(env: Environment = process.env): Settings {
   return {
     databaseUrl: env.DATABASE_URL || undefined,
@@ -69,7 +73,7 @@ export function readSettings(env: Environment = process.env): Settings {
     dataDir: resolve(env.TIDEMARK_DATA_DIR || ".tidemark"),
     host: env.HOST || "127.0.0.1",
     port: parseCount(env.PORT || "4000", "PORT", 65_535),
-    cacheBytes: parseCount(env.TIDEMARK_CACHE_MB || "256", "TIDEMARK_CACHE_MB", 65_536) * 2 ** 20,
+    cacheBytes: parseCount(env.TIDEMARK_CACHE_MB || String(defaultCacheMb()), "TIDEMARK_CACHE_MB", 65_536) * 2 ** 20,
     adminKey: env.TIDEMARK_ADMIN_KEY || undefined,
     anonymousPlan: env.TIDEMARK_ANONYMOUS_PLAN?.trim() || undefined,
     allowedOrigins: listOf(env.TIDEMARK_ALLOWED_ORIGINS)?.map(parseOrigin),

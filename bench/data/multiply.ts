@@ -48,17 +48,23 @@ async function multiplyTable(client: pg.Client, name: string) {
      FROM pg_index WHERE indrelid = $1::regclass AND NOT indisprimary`,
     [table],
   );
+  const { rows: triggers } = await client.query<{ name: string }>(
+    "SELECT tgname AS name FROM pg_trigger WHERE tgrelid = $1::regclass AND tgenabled = 'A'",
+    [table],
+  );
+  const always = (state: string) =>
+    triggers.map(({ name }) => `ALTER TABLE ${table} ${state} TRIGGER ${name}`).join(";");
   const values = columns.map(
     ({ name, type, marked }) => MOVED[name] ?? (marked ? `${remarked(`${name}::text`)}::${type}` : name),
   );
-  await client.query(`BEGIN; SET LOCAL session_replication_role = replica;
+  await client.query(`BEGIN; SET LOCAL session_replication_role = replica; ${always("DISABLE")};
     CREATE TEMPORARY TABLE original ON COMMIT DROP AS TABLE ${table};
     ${indexes.map(({ drop }) => drop).join(";")}; TRUNCATE ${table}`);
   for (let copy = 0; copy < COPIES; copy++) {
     await client.query(`INSERT INTO ${table} (${columns.map(({ name }) => name)})
       SELECT ${values} FROM original, (SELECT ${copy} AS copy, '${markOf(copy)}' AS mark) this, public.stretch`);
   }
-  await client.query(`${indexes.map(({ create }) => create).join(";")}; COMMIT`);
+  await client.query(`${indexes.map(({ create }) => create).join(";")}; ${always("ENABLE ALWAYS")}; COMMIT`);
 }
 
 export async function multiply(url: string): Promise<void> {

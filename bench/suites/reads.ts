@@ -14,6 +14,9 @@ const PEER = new URL("../peers/postgraphile/", import.meta.url);
 /** PostGraphile takes this long to reach its speed. */
 const WARM_UP_SECONDS = 6;
 
+/** Random requests take this long to fill Tidemark's cache. */
+const FILL_SECONDS: Record<Read, number> = { feed: 45, list: 30, record: 20, history: 20, sync: 20 };
+
 const PEER_QUERIES: Record<Read, string> = {
   feed: `query ($after: Cursor) {
     page: allChanges(first: 100, after: $after) {
@@ -74,8 +77,8 @@ async function compare(bench: Bench, read: Read): Promise<Figure[]> {
     peer: await loader(bench, peer.url, theirs),
   };
   const loads = await whileWriting(databaseUrl, records, async () => {
-    const warmUp = Math.min(WARM_UP_SECONDS, 2 * bench.options.seconds);
-    for (const load of Object.values(contenders)) await load(load === contenders.cold ? 2 : warmUp);
+    await contenders.warm(Math.ceil(FILL_SECONDS[read] * Math.min(1, bench.options.scale * 2)));
+    for (const load of [contenders.cold, contenders.peer]) await load(WARM_UP_SECONDS);
     return alternate(bench.options.rounds, contenders);
   });
   const samples = (side: "warm" | "cold", measure: "rate" | "p99") => ({

@@ -12,8 +12,14 @@ export interface Endpoint {
   deadlineMs?: number;
 }
 
+/** Sessions are in UTC, where Postgres's spelling is a few characters from ours. Every version has four times. */
+function instantOf(text: string): string {
+  if (text[10] !== " " || !text.endsWith("+00")) return readInstant(text) ?? text;
+  return `${text.slice(0, 10)}T${text.slice(11, 19)}.${text.slice(20, -3).padEnd(3, "0").slice(0, 3)}Z`;
+}
+
 const types = new pg.TypeOverrides();
-types.setTypeParser(pg.types.builtins.TIMESTAMPTZ, (text) => readInstant(text) ?? text);
+types.setTypeParser(pg.types.builtins.TIMESTAMPTZ, instantOf);
 types.setTypeParser(pg.types.builtins.INT8, Number);
 
 // PgBouncer keeps these two for each client. Prisma's adapter misreads times in any other zone.

@@ -12,7 +12,8 @@ const KEPT_TRIGGER = "words_insert";
 interface Table {
   name: string;
   columns: string;
-  triggers: string[];
+  /** Each with the words that enable it again. */
+  triggers: [name: string, enable: string][];
   references: string[];
 }
 
@@ -21,8 +22,9 @@ const nameSql = (oid: string) => `(SELECT format('tidemark.%I', relname) FROM pg
 const TABLES = `SELECT ${nameSql("t.oid")} AS name,
     (SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
      WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns,
-    ARRAY(SELECT quote_ident(tgname) FROM pg_trigger
-      WHERE tgrelid = t.oid AND NOT tgisinternal AND tgenabled = 'O' AND tgname <> '${KEPT_TRIGGER}') AS triggers,
+    ARRAY(SELECT json_build_array(quote_ident(tgname), CASE tgenabled WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END)
+      FROM pg_trigger
+      WHERE tgrelid = t.oid AND NOT tgisinternal AND tgname <> '${KEPT_TRIGGER}') AS triggers,
     ARRAY(SELECT ${nameSql("confrelid")} FROM pg_constraint
       WHERE conrelid = t.oid AND contype = 'f' AND confrelid <> t.oid) AS references
   FROM pg_class t WHERE relnamespace = 'tidemark'::regnamespace AND relkind = 'r' AND relname <> 'migration' ORDER BY 1`;
@@ -73,14 +75,16 @@ async function copyRows(source: Sql, target: Sql, { name, columns }: Table): Pro
 async function copySchema(source: Sql, target: Sql): Promise<Record<string, number>> {
   await refuseTracked(source);
   const tables = inOrder(await target.query<Table>(TABLES));
-  const setTriggers = async (state: "DISABLE" | "ENABLE") => {
+  const setTriggers = async (enabled: boolean) => {
     for (const { name, triggers } of tables) {
-      for (const trigger of triggers) await target.query(`ALTER TABLE ${name} ${state} TRIGGER ${trigger}`);
+      for (const [trigger, enable] of triggers) {
+        await target.query(`ALTER TABLE ${name} ${enabled ? enable : "DISABLE"} TRIGGER ${trigger}`);
+      }
     }
   };
   await target.query(`LOCK ${tables.map(({ name }) => name)}`);
   await refuseUsed(target, tables);
-  await setTriggers("DISABLE");
+  await setTriggers(false);
   for (const { name } of tables.toReversed()) await target.query(`DELETE FROM ${name}`);
   const counts: Record<string, number> = {};
   for (const table of tables) counts[table.name] = await copyRows(source, target, table);
@@ -89,7 +93,7 @@ async function copySchema(source: Sql, target: Sql): Promise<Record<string, numb
      WHERE schemaname = 'tidemark' AND last_value IS NOT NULL`,
   );
   for (const { name, value } of sequences) await target.query("SELECT setval($1, $2)", [name, value]);
-  await setTriggers("ENABLE");
+  await setTriggers(true);
   await target.query(`ANALYZE ${tables.map(({ name }) => name)}`);
   return counts;
 }

@@ -1,11 +1,12 @@
 import { cutPage, type PageArguments, pageDirection } from "../history/page-size.ts";
+import type { Shortcut } from "../history/shortcut.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
 import { seqOfCursor, startOf } from "./locate.ts";
 import { feedCursor, type Position } from "./position.ts";
 import { readEvents, select } from "./read.ts";
 import type { ChangeFilter } from "./selection.ts";
-import type { Sight, View } from "./view.ts";
+import { hiddenSubjects, type Sight, type View } from "./view.ts";
 
 export interface FeedArguments {
   filter?: ChangeFilter | null;
@@ -14,7 +15,8 @@ export interface FeedArguments {
 }
 
 export interface FeedPage {
-  events: FeedEvent[];
+  nodes: FeedEvent[];
+  cursorOf(event: FeedEvent): string;
   hasNextPage: boolean;
   hasPreviousPage: boolean;
   endCursor: string;
@@ -30,17 +32,34 @@ async function positionAt(view: View, seq: number): Promise<Position> {
   return seq === view.head.seq ? view.head : ((await view.events.getMany([seq]))[0] as Position);
 }
 
-export async function readFeedPage(sight: Sight, args: FeedArguments & PageArguments): Promise<FeedPage> {
-  const { view } = sight;
+function throughShortcut({ view, isAdmin }: Sight, shortcut: Shortcut): Sight {
+  const getMany = (seqs: number[]) =>
+    shortcut(
+      seqs,
+      (seq) => seq,
+      (missing, options) => view.events.getMany(missing, options),
+    );
+  return { view: { ...view, events: { getMany } }, isAdmin };
+}
+
+export async function readFeedPage(
+  given: Sight,
+  args: FeedArguments & PageArguments,
+  shortcut: Shortcut,
+): Promise<FeedPage> {
   const { size, backwards } = pageDirection(args);
-  const selection = select(sight, args.filter, args.since);
+  const selection = select(given, args.filter, args.since);
+  // A filter needs the events themselves.
+  const sight = selection.takesAll(hiddenSubjects(given)) ? throughShortcut(given, shortcut) : given;
+  const { view } = sight;
   const after = await startOf(view, args.after ?? undefined, selection.since, view.base);
   const through = args.before == null ? view.head.seq : Math.max(after, (await seqOfCursor(view, args.before)) - 1);
   const { rows, hasMore } = cutPage(await readEvents(sight, selection, { after, through }, size + 1, backwards), size);
   const events = backwards ? rows.reverse() : rows;
   const last = events.at(-1);
   return {
-    events,
+    nodes: events,
+    cursorOf,
     hasNextPage: backwards ? args.before != null : hasMore,
     hasPreviousPage: backwards ? hasMore : args.after != null && after > view.base.seq,
     // An empty page moves its reader past the events that the filter refused.

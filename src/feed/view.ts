@@ -1,5 +1,6 @@
 import type { Reader } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
+import type { Cache } from "../history/cache.ts";
 import type { VersionStore } from "../history/version-store.ts";
 import { sourceOf } from "../records/document.ts";
 import type { EventStore } from "./event-store.ts";
@@ -9,7 +10,8 @@ import type { FeedState } from "./state.ts";
 export interface View extends FeedState {
   db: Reader;
   versions: VersionStore;
-  events: EventStore;
+  events: Pick<EventStore, "getMany">;
+  cache: Cache;
   /** Rises when the database turns out to have been restored. */
   epoch: number;
 }

@@ -1,6 +1,7 @@
 import { onlyRow, type Reader } from "../db/sql.ts";
-import { VersionCache, VersionStore } from "../history/version-store.ts";
-import { createEventCache, EventStore } from "./event-store.ts";
+import { createCache } from "../history/cache.ts";
+import { VersionStore } from "../history/version-store.ts";
+import { EventStore } from "./event-store.ts";
 import type { Publication } from "./publish.ts";
 import { sharedReading } from "./shared-reading.ts";
 import { CONTINUES_SQL, type FeedState, STATE_SQL } from "./state.ts";
@@ -38,7 +39,7 @@ export class Views {
   receive({ events, state }: Publication): void {
     const followsOn = events[0]?.seq === this.latest.head.seq + 1 && state.tableId === this.latest.tableId;
     if (!followsOn) return;
-    for (const event of events) this.#stores.eventCache.set(event.seq, event);
+    for (const event of events) this.#stores.cache.set(event.seq, event);
     this.#adopt(state, "");
   }
 
@@ -87,7 +88,6 @@ export class Views {
 }
 
 function createStores(db: Reader, cacheBytes: number, epoch: number) {
-  const eventCache = createEventCache(Math.floor(cacheBytes / 4));
-  const versions = new VersionStore(db, new VersionCache(Math.floor((cacheBytes * 3) / 4)));
-  return { db, versions, events: new EventStore(db, eventCache), eventCache, epoch };
+  const cache = createCache(cacheBytes);
+  return { db, versions: new VersionStore(db, cache), events: new EventStore(db, cache), cache, epoch };
 }

@@ -1,11 +1,12 @@
 import type { FeedEvent } from "../feed/event.ts";
 import { Follower } from "../feed/follower.ts";
-import { cursorOf, readFeedPage } from "../feed/page.ts";
+import { readFeedPage } from "../feed/page.ts";
 import { feedCursor } from "../feed/position.ts";
 import type { ChangeFilter } from "../feed/selection.ts";
 import { builder } from "./builder.ts";
 import { ChangeType } from "./change.ts";
 import { type ArgumentBuilder, connectionType, type Page, pageArguments } from "./connection.ts";
+import { readRendered } from "./renderings.ts";
 
 const ChangeFilterType = builder.inputRef<ChangeFilter>("ChangeFilter").implement({
   description: "Values within a list are alternatives; all given fields must hold. An empty list sets no condition.",
@@ -51,10 +52,8 @@ builder.queryField("changes", (t) =>
     type: ChangeConnectionType,
     description: "The feed, oldest first, keyed by seq.",
     args: { ...selectionArguments(t.arg), ...pageArguments(t.arg) },
-    resolve: async (_, args, context) => {
-      const { events, ...page } = await readFeedPage(context, args);
-      return { nodes: events, cursorOf, ...page };
-    },
+    resolve: (_, args, context, info) =>
+      readRendered(context, info, (shortcut) => readFeedPage(context, args, shortcut)),
   }),
 );
 

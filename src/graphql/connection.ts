@@ -1,6 +1,7 @@
 import type { ArgBuilder, OutputType } from "@pothos/core";
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from "../history/page-size.ts";
 import { builder } from "./builder.ts";
+import { Rendering } from "./renderings.ts";
 
 export type Types = typeof builder.$inferSchemaTypes;
 
@@ -16,10 +17,30 @@ export interface Page<Node> {
 /** A page whose list can be counted. The count runs only if it is asked for. */
 export type CountedPage<Node> = Page<Node> & { totalCount(): number | Promise<number> };
 
-const cursorAt = <Node>(page: Page<Node>, index: number) => {
-  const node = page.nodes[index];
-  return node === undefined ? null : page.cursorOf(node, index);
-};
+class PageInfo<Node> {
+  readonly hasNextPage: boolean;
+  readonly hasPreviousPage: boolean;
+  readonly #page: Page<Node>;
+
+  constructor(page: Page<Node>) {
+    this.hasNextPage = page.hasNextPage;
+    this.hasPreviousPage = page.hasPreviousPage;
+    this.#page = page;
+  }
+
+  get startCursor(): string | null {
+    return this.#cursorAt(0);
+  }
+
+  get endCursor(): string | null {
+    return this.#page.endCursor ?? this.#cursorAt(this.#page.nodes.length - 1);
+  }
+
+  #cursorAt(index: number): string | null {
+    const node = this.#page.nodes[index];
+    return node === undefined ? null : this.#page.cursorOf(node, index);
+  }
+}
 
 /** A Relay connection over `Page`s. Edges and cursors are made only for a query that selects them. */
 export function connectionType<Shape extends Page<Shape["nodes"][number]>>(
@@ -34,7 +55,7 @@ export function connectionType<Shape extends Page<Shape["nodes"][number]>>(
       nodes: t.field({
         type: [node],
         description: "The items of this page.",
-        resolve: (page, _, { reading }) => reading.serve(page) as never,
+        resolve: (page, _, { reading }) => reading.serve(page).filter((item) => !(item instanceof Rendering)) as never,
       }),
       edges: t.field({
         type: [edge],
@@ -45,12 +66,7 @@ export function connectionType<Shape extends Page<Shape["nodes"][number]>>(
       pageInfo: t.field({
         type: builder.pageInfoRef(),
         description: "Where this page stands.",
-        resolve: (page) => ({
-          hasNextPage: page.hasNextPage,
-          hasPreviousPage: page.hasPreviousPage,
-          startCursor: cursorAt(page, 0),
-          endCursor: page.endCursor ?? cursorAt(page, page.nodes.length - 1),
-        }),
+        resolve: (page) => new PageInfo(page),
       }),
     }),
   });

@@ -11,6 +11,8 @@ export interface Context extends Sight {
   /** Undefined if the plan has no quota. */
   tally: Tally | undefined;
   reading: Reading;
+  /** Complete the result once it has been executed. */
+  finishers: ((data: Record<string, unknown>) => void)[];
   db: Database;
   views: Views;
 }

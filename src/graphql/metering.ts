@@ -1,6 +1,6 @@
 import { defaultFieldResolver, type GraphQLSchema, getNullableType, isListType, isObjectType } from "graphql";
 import type { Version, VersionKey } from "../history/version.ts";
-import type { VersionStore } from "../history/version-store.ts";
+import type { VersionSource } from "../history/version-store.ts";
 import type { Instant } from "../records/time.ts";
 import type { Context } from "./context.ts";
 import { LOADING_BYTES } from "./reading.ts";
@@ -9,13 +9,21 @@ import { isPaged } from "./weights.ts";
 /** A version is taken to be as large as another of its record, and never so small that over 1,000 load at once. */
 const sizeLike = ({ size }: Version) => Math.max(size, LOADING_BYTES / 1_000);
 
-/** Stands in for the view's store where only `getMany` is used, and reads within the request's budget. */
-export function versionsOf(context: Context, sibling: Version) {
-  const getMany = (keys: VersionKey[]) => {
-    const found = keys.map((key) => loadVersion(context, key, sibling));
-    return found.some((version) => version instanceof Promise) ? Promise.all(found) : found;
-  };
-  return { getMany } as unknown as VersionStore;
+const VERSIONS_AT_ONCE = 10;
+
+/** Reads a record's versions within the request's budget. */
+export function versionsOf({ view, reading }: Context, sibling: Version): VersionSource {
+  function getMany(keys: VersionKey[]): Version[] | Promise<Version[]> {
+    if (keys.length <= VERSIONS_AT_ONCE) {
+      return reading.load(() => view.versions.getMany(keys), keys.length * sizeLike(sibling));
+    }
+    const parts = [];
+    for (let from = 0; from < keys.length; from += VERSIONS_AT_ONCE) {
+      parts.push(getMany(keys.slice(from, from + VERSIONS_AT_ONCE)));
+    }
+    return Promise.all(parts).then((versions) => versions.flat());
+  }
+  return { getMany };
 }
 
 export const loadVersion = ({ view, reading }: Context, key: VersionKey, sibling?: Version) =>

@@ -8,11 +8,14 @@ import { served } from "./metering.ts";
 import { findVisible } from "./record.ts";
 import { recordTypeName, versionTypeName } from "./version.ts";
 
+/** One version object serves as a record and as a version, so the type is named on a stand-in for it. */
+const named = (__typename: string, node: object): object => Object.assign(Object.create(node), { __typename });
+
 async function findChange(context: Context, seq: number) {
   const { base, head, events } = context.view;
   if (seq <= base.seq || seq > head.seq) return null;
   const event = await context.reading.load(async () => (await events.getMany([seq]))[0]);
-  return event && !hiddenSubjects(context).includes(event.subject) ? { ...event, __typename: "Change" } : null;
+  return event && !hiddenSubjects(context).includes(event.subject) ? named("Change", event) : null;
 }
 
 const CHANGE_ID = /^change\/([1-9]\d{0,14})$/;
@@ -31,7 +34,7 @@ async function findNode(context: Context, id: string) {
   if (seq) return findChange(context, Number(seq));
   const [, version, recordId = id] = VERSION_ID.exec(id) ?? [];
   const found = await findVisible(context, { recordId, version: version ? Number(version) : undefined });
-  return found && { ...found, __typename: version ? versionTypeName(found) : recordTypeName(found.subject) };
+  return found && named(version ? versionTypeName(found) : recordTypeName(found.subject), found);
 }
 
 builder.queryFields((t) => ({

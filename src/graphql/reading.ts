@@ -1,10 +1,9 @@
 import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import type { Maybe } from "../history/shortcut.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
 
 /** What one request may have on its way from the database. A record's size is known only once it is here. */
 export const LOADING_BYTES = 100_000_000;
-
-type Maybe<Value> = Value | Promise<Value>;
 
 /** An execution cannot be aborted, and errors from all its remaining fields would take seconds. So it is left waiting. */
 const never = () => new Promise<never>(() => {});
@@ -40,7 +39,7 @@ export class Reading {
     });
   }
 
-  /** Runs a load when it is its turn, and counts what it gives: a record, a page or nothing. */
+  /** Runs a load when it is its turn, and counts what it gives: records, a page or nothing. */
   load<Value>(start: () => Maybe<Value>, expectedBytes = MAX_RECORD_BYTES): Maybe<Value> {
     if (this.#isStopped) return never();
     if (this.#room <= 0) {
@@ -91,7 +90,7 @@ export class Reading {
 
   #hold<Value>(value: Value): Maybe<Value> {
     const page = value as { nodes?: { size?: number }[]; size?: number } | null | undefined;
-    for (const record of page?.nodes ?? (page ? [page] : [])) {
+    for (const record of Array.isArray(value) ? value : (page?.nodes ?? (page ? [page] : []))) {
       const { size = 0 } = record;
       this.bytes += size;
       if (this.#held.size < this.#held.add(record).size) this.#heldBytes += size;

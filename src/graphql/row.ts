@@ -8,5 +8,5 @@ export const rowTypes = recordTypes({
 });
 
 builder.objectField(rowTypes.record, "document", (t) =>
-  t.expose("document", { type: "JSON", description: "Its tracked columns, by name." }),
+  t.expose("json", { type: "JSON", description: "Its tracked columns, by name." }),
 );

@@ -9,6 +9,7 @@ import { builder } from "./builder.ts";
 import { type CountedPage, countedConnectionType, forwardArguments, type Types } from "./connection.ts";
 import { noticeTypes } from "./notice.ts";
 import { RecordFilterType } from "./record-filter.ts";
+import { readRendered } from "./renderings.ts";
 import { subsidyTypes } from "./subsidy.ts";
 import { StatusType } from "./values.ts";
 import { recordTypeName } from "./version.ts";
@@ -94,8 +95,10 @@ function searchField(field: string, subject: CatalogueSubjectName, record: Outpu
         orderBy: t.arg({ type: RecordOrderType, description: "`RELEVANCE` by default." }),
         ...forwardArguments(t.arg),
       },
-      resolve: async (_, args, { view }) => {
-        const page = await readSearchPage(view, subject, args);
+      resolve: async (_, args, context, info) => {
+        const page = await readRendered(context, info, (shortcut) =>
+          readSearchPage(context.view, subject, args, shortcut),
+        );
         return { ...page, totalCount: () => countMatches(page.search) };
       },
     }),

@@ -8,6 +8,7 @@ import { builder } from "./builder.ts";
 import { connectionType, forwardArguments, type Page } from "./connection.ts";
 import { noticeTypes } from "./notice.ts";
 import { RecordFilterType } from "./record-filter.ts";
+import { readRendered } from "./renderings.ts";
 import { rowTypes } from "./row.ts";
 import { subsidyTypes } from "./subsidy.ts";
 import { TombstoneType } from "./tombstone.ts";
@@ -69,13 +70,15 @@ builder.queryFields((t) => {
           description: "Starts from an earlier `syncedUntil` instead of a cursor.",
         }),
       },
-      resolve: async (_, args, context) => {
+      resolve: async (_, args, context, info) => {
         const size = pageSize(args.first);
         const pass = await openPass(context, args);
-        const { entries, seqs, hasNextPage } = await readSyncPage(context, pass, size);
+        const { nodes, seqs, hasNextPage } = await readRendered(context, info, (shortcut) =>
+          readSyncPage(context, pass, size, shortcut),
+        );
         return {
           pass,
-          nodes: entries,
+          nodes,
           hasNextPage,
           hasPreviousPage: !pass.isFirstPage,
           cursorOf: (_entry: unknown, index: number) => passCursor(pass, seqs[index] as number),

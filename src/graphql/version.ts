@@ -56,7 +56,7 @@ export const VersionType = builder.interfaceRef<Version>("Version").implement({
         return changesOf(versionsOf(context, version), version);
       },
     }),
-    document: t.expose("document", { type: "JSON", description: "The canonical document." }),
+    document: t.expose("json", { type: "JSON", description: "The canonical document." }),
     removal: t.field({
       type: TombstoneType,
       nullable: true,

@@ -2,7 +2,7 @@ import { invalid } from "../errors.ts";
 import { diff, type FieldChange } from "../records/diff.ts";
 import { contentHash } from "../records/hash.ts";
 import type { Version } from "./version.ts";
-import type { VersionStore } from "./version-store.ts";
+import type { VersionSource } from "./version-store.ts";
 
 // Worked out on first use, and kept for as long as the version is cached.
 const hashes = new WeakMap<Version, string>();
@@ -15,7 +15,7 @@ export function hashOf(version: Version): string {
 }
 
 /** What a version changed. It needs no event, so it is there as soon as the version is. */
-export function changesOf(store: VersionStore, version: Version): FieldChange[] | Promise<FieldChange[]> {
+export function changesOf(store: VersionSource, version: Version): FieldChange[] | Promise<FieldChange[]> {
   if (version.version === 1) return [];
   return (
     changes.get(version) ??
@@ -27,7 +27,7 @@ export function changesOf(store: VersionStore, version: Version): FieldChange[] 
 }
 
 /** What differs between two versions of a record, up to its `last`. */
-export async function diffVersions(store: VersionStore, last: Version, from: number, to: number) {
+export async function diffVersions(store: VersionSource, last: Version, from: number, to: number) {
   const { recordId, subject } = last;
   const missing = [from, to].find((version) => version < 1 || version > last.version);
   if (missing !== undefined) throw invalid(`${recordId} has versions 1 to ${last.version}, and no version ${missing}.`);

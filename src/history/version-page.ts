@@ -1,7 +1,7 @@
 import { encodeCursor, invalidCursor, matchCursor } from "./cursor.ts";
 import { type PageArguments, pageDirection } from "./page-size.ts";
 import type { Version, VersionKey } from "./version.ts";
-import type { VersionStore } from "./version-store.ts";
+import type { VersionSource } from "./version-store.ts";
 
 const cursorOf = ({ version, recordId }: VersionKey) => encodeCursor("v", version, recordId);
 
@@ -12,7 +12,7 @@ function versionOfCursor(cursor: string, recordId: string): number {
 }
 
 /** A page of a record's versions, newest first. They are numbered without gaps, so it takes no search. */
-export async function readVersionPage(store: VersionStore, last: Version, args: PageArguments) {
+export async function readVersionPage(store: VersionSource, last: Version, args: PageArguments) {
   const { recordId } = last;
   const { size, backwards } = pageDirection(args);
   const highest = args.after == null ? last.version : Math.min(last.version, versionOfCursor(args.after, recordId) - 1);

@@ -2,30 +2,26 @@ import DataLoader from "dataloader";
 import { LRUCache } from "lru-cache";
 import type { Reader } from "../db/sql.ts";
 import type { Instant } from "../records/time.ts";
-import { lastVersionSql, VERSION_COLUMNS, type Version, type VersionKey, versionSql } from "./version.ts";
+import type { Cache } from "./cache.ts";
+import { filled, type Maybe } from "./shortcut.ts";
+import { lastVersionSql, VERSION_COLUMNS, Version, type VersionKey, type VersionRow, versionSql } from "./version.ts";
 
-const BY_KEY = `SELECT ${VERSION_COLUMNS} FROM unnest($1::text[], $2::int[]) wanted (id, version),
+const BY_KEY = `SELECT wanted.place::int, ${VERSION_COLUMNS}
+  FROM unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place),
   LATERAL ${versionSql("wanted.id", "wanted.version")} v`;
 
-const LAST_IF_NEW = `SELECT ${VERSION_COLUMNS} FROM unnest($1::text[], $2::int[]) known (id, version),
+const LAST_IF_NEW = `SELECT known.place::int, ${VERSION_COLUMNS}
+  FROM unnest($1::text[], $2::int[]) WITH ORDINALITY known (id, version, place),
   LATERAL ${lastVersionSql("known.id")} v WHERE v.version <> known.version`;
 
 const NUMBER_AT = `SELECT (SELECT version FROM tidemark.version_at(id, instant))
   FROM unnest($1::text[], $2::timestamptz[]) wanted (id, instant)`;
 
+type Placed = VersionRow & { place: number };
+
 const keyOf = ({ recordId, version }: VersionKey) => `${version}:${recordId}`;
 
-/** Committed versions never change, so they are kept by key and never invalidated. */
-export class VersionCache {
-  readonly versions: LRUCache<string, Version>;
-  /** The last version seen of each record. A hint: it is checked on every use. */
-  readonly lastSeen = new LRUCache<string, { version: number; stamp?: string }>({ max: 200_000 });
-
-  constructor(maxBytes: number) {
-    // A parsed document takes about as much again as its text.
-    this.versions = new LRUCache({ maxSize: maxBytes || 1, sizeCalculation: ({ size }) => size + 700 });
-  }
-}
+export type VersionSource = Pick<VersionStore, "getMany">;
 
 /**
  * Reads versions. Its loaders serve the whole process and remember nothing themselves, so concurrent
@@ -33,84 +29,107 @@ export class VersionCache {
  */
 export class VersionStore {
   readonly #db: Reader;
-  readonly #cache: VersionCache;
+  readonly #cache: Cache;
+  /** The key of the last version seen of each record. A hint: it is checked on every use. */
+  readonly #lastSeen = new LRUCache<string, { key: string; stamp?: string }>({ max: 250_000 });
 
-  constructor(db: Reader, cache: VersionCache) {
+  constructor(db: Reader, cache: Cache) {
     this.#db = db;
     this.#cache = cache;
   }
 
-  readonly #byKey = batched<VersionKey, Version | null>((keys) => this.#fetch(keys, true));
+  readonly #byKeys = inBatches(keyOf, (keys: VersionKey[]) => this.#fetch(keys, true));
 
-  readonly #last = batched<string, Version | null>(async (ids) => {
-    const known = new Map(ids.map((id) => [id, this.#lastSeen(id)]));
-    const numbers = [...known.values()].map((seen) => seen?.version ?? 0);
-    for (const version of await this.#db.lookup<Version>(LAST_IF_NEW, [[...known.keys()], numbers])) {
-      known.set(version.recordId, version);
-      this.#cache.versions.set(keyOf(version), version);
-      this.#cache.lastSeen.set(version.recordId, { version: version.version });
+  readonly #lastOf = inBatches(String, async (ids: string[]) => {
+    const known = ids.map((id) => this.#seenLast(id) ?? null);
+    for (const row of await this.#db.lookup<Placed>(LAST_IF_NEW, [ids, known.map((seen) => seen?.version ?? 0)])) {
+      const key = keyOf(row);
+      const last = new Version(row);
+      known[row.place - 1] = last;
+      this.#cache.set(key, last);
+      this.#lastSeen.set(row.recordId, { key });
     }
-    return ids.map((id) => known.get(id) ?? null);
+    return known;
   });
 
-  readonly #numberAt = batched<[string, Instant], number | null>(async (wanted) => {
-    const values = [wanted.map(([id]) => id), wanted.map(([, at]) => at)];
-    return (await this.#db.lookup<{ version: number | null }>(NUMBER_AT, values)).map(({ version }) => version);
-  });
+  readonly #numbersAt = inBatches(String, (wanted: [string, Instant][]) =>
+    this.#db.lookup<{ version: number | null }>(NUMBER_AT, [wanted.map(([id]) => id), wanted.map(([, at]) => at)]),
+  );
 
   get(key: VersionKey): Version | Promise<Version | null> {
-    return this.#cache.versions.get(keyOf(key)) ?? this.#byKey.load(key);
+    return this.#cached(key) ?? this.#byKeys([key]).then(([found]) => found ?? null);
   }
 
-  /** Versions that are known to exist, in the order asked. */
-  getMany(keys: VersionKey[]): Version[] | Promise<Version[]> {
-    return allOf(keys.map((key) => this.get(key))) as Version[] | Promise<Version[]>;
+  /** Versions that are known to exist, in the order asked. A walk through everything should not `remember` them. */
+  getMany(keys: VersionKey[], { remember = true } = {}): Maybe<Version[]> {
+    return filled(keys, (key) => this.#cached(key), remember ? this.#byKeys : (missing) => this.#fetch(missing, false));
   }
 
-  /** As `getMany`, for a walk through the whole catalogue, which would flush the cache to no purpose. */
-  getOnce(keys: VersionKey[]): Promise<Version[]> {
-    return this.#fetch(keys, false) as Promise<Version[]>;
-  }
-
-  last(id: string): Promise<Version | null> {
-    return this.#last.load(id);
+  async last(id: string): Promise<Version | null> {
+    return (await this.#lastOf([id]))[0] ?? null;
   }
 
   /** The last versions of table rows. `stamp` is a row's `xmin`: while it stays, so does the last version. */
-  lastOfRows(rows: { id: string; stamp: string }[]): Version[] | Promise<Version[]> {
-    const load = async (id: string, stamp: string) => {
-      const last = (await this.last(id)) as Version;
-      this.#cache.lastSeen.set(id, { version: last.version, stamp });
-      return last;
+  lastOfRows(rows: { id: string; stamp: string }[]): Maybe<Version[]> {
+    const load = async (missing: typeof rows) => {
+      const versions = (await this.#lastOf(missing.map(({ id }) => id))) as Version[];
+      for (const [index, { id, stamp }] of missing.entries()) {
+        this.#lastSeen.set(id, { key: keyOf(versions[index] as Version), stamp });
+      }
+      return versions;
     };
-    return allOf(rows.map(({ id, stamp }) => this.#lastSeen(id, stamp) ?? load(id, stamp)));
+    return filled(rows, ({ id, stamp }) => this.#seenLast(id, stamp), load);
   }
 
   /** The version in force at an instant, among those up to `last`. */
   async asOf(last: Version, at: Instant): Promise<Version | null> {
     if (at >= last.validFrom) return last;
     if (at < last.createdAt) return null;
-    const version = await this.#numberAt.load([last.recordId, at]);
+    const version = (await this.#numbersAt([[last.recordId, at]]))[0]?.version;
     return version ? this.get({ recordId: last.recordId, version }) : null;
   }
 
-  #lastSeen(recordId: string, stamp?: string): Version | undefined {
-    const seen = this.#cache.lastSeen.get(recordId);
-    if (!seen || (stamp && stamp !== seen.stamp)) return undefined;
-    return this.#cache.versions.get(keyOf({ recordId, version: seen.version }));
+  #cached(key: VersionKey): Version | undefined {
+    return this.#cache.get(keyOf(key)) as Version | undefined;
   }
 
-  async #fetch(keys: readonly VersionKey[], remember: boolean): Promise<(Version | null)[]> {
+  #seenLast(recordId: string, stamp?: string): Version | undefined {
+    const seen = this.#lastSeen.get(recordId);
+    return !seen || (stamp && stamp !== seen.stamp) ? undefined : (this.#cache.get(seen.key) as Version | undefined);
+  }
+
+  async #fetch(keys: VersionKey[], remember: boolean): Promise<(Version | null)[]> {
+    const found = keys.map((): Version | null => null);
     const values = [keys.map(({ recordId }) => recordId), keys.map(({ version }) => version)];
-    const found = new Map((await this.#db.lookup<Version>(BY_KEY, values)).map((version) => [keyOf(version), version]));
-    if (remember) for (const [key, version] of found) this.#cache.versions.set(key, version);
-    return keys.map((key) => found.get(keyOf(key)) ?? null);
+    for (const row of await this.#db.lookup<Placed>(BY_KEY, values)) {
+      const version = new Version(row);
+      found[row.place - 1] = version;
+      if (remember) this.#cache.set(keyOf(row), version);
+    }
+    return found;
   }
 }
 
-const batched = <Key, Value>(load: DataLoader.BatchLoadFn<Key, Value>) =>
-  new DataLoader(load, { cache: false, maxBatchSize: 10_000 });
-
-/** Stays synchronous when nothing has to be waited for. */
-const allOf = <Value>(values: (Value | Promise<Value>)[]) =>
-  values.some((value) => value instanceof Promise) ? Promise.all(values) : (values as Value[]);
+/** Joins the lists of keys that are asked for at one time into one load, in which each key comes once. */
+function inBatches<Key, Value>(
+  nameOf: (key: Key) => string,
+  load: (keys: Key[]) => Promise<Value[]>,
+): (keys: Key[]) => Promise<Value[]> {
+  const loader = new DataLoader<Key[], Value[]>(
+    async (lists) => {
+      const unique: Key[] = [];
+      const places = new Map<string, number>();
+      function placeOf(key: Key): number {
+        const name = nameOf(key);
+        const place = places.get(name) ?? unique.push(key) - 1;
+        places.set(name, place);
+        return place;
+      }
+      const placed = lists.map((keys) => keys.map(placeOf));
+      const values = await load(unique);
+      return placed.map((list) => list.map((place) => values[place] as Value));
+    },
+    { cache: false, maxBatchSize: 1_000 },
+  );
+  return (keys) => loader.load(keys);
+}

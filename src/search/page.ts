@@ -1,7 +1,9 @@
 import { invalid } from "../errors.ts";
 import type { View } from "../feed/view.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../history/cursor.ts";
-import { cutPage, pageSize } from "../history/page-size.ts";
+import { cutPage, DEFAULT_PAGE_SIZE, pageSize } from "../history/page-size.ts";
+import type { Shortcut } from "../history/shortcut.ts";
+import type { Version } from "../history/version.ts";
 import type { CatalogueSubjectName } from "../records/document.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 import { type RecordOrder, SORT_KEYS } from "./order.ts";
@@ -59,7 +61,29 @@ async function readHits(search: Search, order: RecordOrder, limit: number, after
   return placed;
 }
 
-export async function readSearchPage(view: View, subject: CatalogueSubjectName, args: SearchArguments) {
+/** A part at a time, so that very large records end the page before all of them are in memory. */
+async function recordsOf({ versions }: View, hits: Hit[], shortcut: Shortcut): Promise<Version[]> {
+  let records: Version[] = [];
+  for (let from = 0; from < hits.length; from += DEFAULT_PAGE_SIZE) {
+    // While a row's stamp stays, so does its last version.
+    const part = await shortcut(
+      hits.slice(from, from + DEFAULT_PAGE_SIZE),
+      ({ id, stamp }) => `${stamp} ${id}`,
+      (rows) => versions.lastOfRows(rows),
+    );
+    const page = cutPage(records.concat(part), hits.length);
+    records = page.rows;
+    if (page.hasMore) break;
+  }
+  return records;
+}
+
+export async function readSearchPage(
+  view: View,
+  subject: CatalogueSubjectName,
+  args: SearchArguments,
+  shortcut: Shortcut,
+) {
   const search: Search = { db: view.db, subject, filter: tidyFilter(args.filter), terms: parseTerms(args.q) };
   const asked = args.orderBy ?? "RELEVANCE";
   const order = asked === "RELEVANCE" && !search.terms?.wanted.length ? "RECENTLY_UPDATED" : asked;
@@ -73,7 +97,7 @@ export async function readSearchPage(view: View, subject: CatalogueSubjectName, 
   if (position >= MAX_RESULTS && hits.length) {
     throw invalid(`Search serves the first ${MAX_RESULTS} matches. Narrow it, or use sync to copy every record.`);
   }
-  const { rows: nodes } = cutPage(await view.versions.lastOfRows(hits.slice(0, size)), size);
+  const nodes = await recordsOf(view, hits.slice(0, size), shortcut);
   return {
     search,
     nodes,

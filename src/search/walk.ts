@@ -1,5 +1,7 @@
+import { LRUCache } from "lru-cache";
 import { Parameters } from "../db/sql.ts";
 import { STATUSES } from "../records/document.ts";
+import { labelBoundsSql } from "./label-bounds.ts";
 import { SORT_KEYS } from "./order.ts";
 import { allOf, matchSql } from "./search.ts";
 import { afterSql, type Hit, type Stretch, titleSql } from "./stretch.ts";
@@ -9,13 +11,20 @@ const QUICK_ROWS = 40;
 /** Each mix of filter fields is a statement that every connection keeps, so only the simple ones are kept. */
 const QUICK_FIELDS = 2;
 
+/** Rows that the index passes over escape a quick walk's limit, so it may do that only for labels that filled a page. */
+const commonLabels = new LRUCache<string, boolean>({ maxSize: 500_000, sizeCalculation: (_, key) => key.length + 50 });
+
 /** Status leads every order's index, so a walk merges one for each status. */
-function walkSql(stretch: Stretch, { quick }: { quick: boolean }): [string, unknown[]] {
+function walkSql(stretch: Stretch, { quick, bounded }: { quick: boolean; bounded?: boolean }): [string, unknown[]] {
   const { search, sortKey = SORT_KEYS.RECENTLY_UPDATED } = stretch;
   const { statuses, ...filter } = search.filter;
   const parameters = new Parameters();
   const limit = `${parameters.add(stretch.limit)}::integer`;
-  const range = allOf(afterSql(stretch, sortKey, parameters), quick && sortKey.range?.(filter, parameters));
+  const range = allOf(
+    afterSql(stretch, sortKey, parameters),
+    quick && sortKey.range?.(filter, parameters),
+    bounded && labelBoundsSql(search, parameters),
+  );
   const matches = allOf(matchSql({ ...search, filter }, parameters), titleSql(stretch, parameters));
   // Without a limit of its own, a subquery is planned as if all its rows were wanted.
   const merged = (columns: string, condition: string, most: string) => {
@@ -37,11 +46,14 @@ function walkSql(stretch: Stretch, { quick }: { quick: boolean }): [string, unkn
  * takes less time than planning does. Undefined for a search that does not.
  */
 export async function walkQuickly(stretch: Stretch): Promise<Hit[] | undefined> {
-  const { db, filter, terms } = stretch.search;
+  const { db, subject, filter, terms } = stretch.search;
   const fields = Object.keys(filter).filter((field) => field !== "statuses");
   if (terms || fields.length > QUICK_FIELDS) return undefined;
-  const hits = await db.lookup<Hit>(...walkSql(stretch, { quick: true }));
-  return hits.length === stretch.limit || !fields.length ? hits : undefined;
+  const labels = JSON.stringify([subject, filter.statuses, filter.regions, filter.topics]);
+  const hits = await db.lookup<Hit>(...walkSql(stretch, { quick: true, bounded: commonLabels.get(labels) }));
+  const isFull = hits.length === stretch.limit;
+  commonLabels.set(labels, isFull && stretch.limit > 10);
+  return isFull || !fields.length ? hits : undefined;
 }
 
 /** Reads along an order's index for as long as it takes, unless the planner knows better. */

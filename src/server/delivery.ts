@@ -1,13 +1,12 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import type { Follower } from "../feed/follower.ts";
+import { framesOf } from "./frames.ts";
 import type { Rendition } from "./renderer.ts";
 import type { Turns } from "./turns.ts";
 
 /** What a socket may have unsent before its subscriptions wait, and fall behind in the feed instead. */
 const MAX_UNSENT_BYTES = 64 * 1024;
-const CLOSING_BRACE = Buffer.from("}");
-const AS_TEXT = { binary: false };
 
 export interface Link {
   socket: WebSocket;
@@ -50,10 +49,9 @@ export async function deliver(link: Link, subscriptionId: string, follower: Foll
         const turn = turns.take();
         if (turn) await turn;
         if (isOver()) return;
-        stream.cork();
-        do socket.send(Buffer.concat([opening, results[sent++] as Buffer, CLOSING_BRACE]), AS_TEXT);
-        while (sent < count && stream.writableLength <= MAX_UNSENT_BYTES);
-        stream.uncork();
+        const { frames, end } = framesOf(opening, results, sent);
+        stream.write(frames);
+        sent = end;
       }
     }
   }

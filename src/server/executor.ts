@@ -94,7 +94,12 @@ export class Executor {
   async #execute({ operation, variables, cost }: Call, context: Context, root: unknown): Promise<ExecutionResult> {
     const { reading } = context;
     const result = await reading.watch(() => operation.execute(root, context, variables));
-    checkResponseSize(result.data, { fields: operation.demands.fields, cost, recordBytes: reading.bytes });
+    const bounds = { fields: operation.demands.fields, cost, recordBytes: reading.bytes };
+    checkResponseSize(result.data, bounds);
+    if (result.data && context.finishers.length) {
+      for (const finish of context.finishers) finish(result.data);
+      checkResponseSize(result.data, bounds);
+    }
     if (!result.errors) return result;
     // The compiled code refuses a bad variable without saying what is wrong with it.
     const definitions = "data" in result ? [] : (operation.definition.variableDefinitions ?? []);
@@ -104,6 +109,6 @@ export class Executor {
 
   #context({ caller, operation }: Call, view: View, tally?: Tally): Context {
     const reading = new Reading(operation.demands.aliases);
-    return { view, isAdmin: caller.isAdmin, caller, tally, reading, db: this.#db, views: this.#views };
+    return { view, isAdmin: caller.isAdmin, caller, tally, reading, finishers: [], db: this.#db, views: this.#views };
   }
 }

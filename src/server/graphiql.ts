@@ -44,3 +44,6 @@ export const graphiqlOptions = {
   subscriptionsProtocol: "WS" as const,
   defaultTabs: [SEARCH, HISTORY, FEED, LIVE].map((query) => ({ query })),
 };
+
+/** GraphiQL animates a tab from under the pointer, so that a click on it is lost. */
+export const STEADY_TABS = "<style>.graphiql-tab{transform:none!important}</style>";

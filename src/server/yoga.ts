@@ -4,11 +4,12 @@ import { createYoga, type GraphQLParams, type Plugin } from "graphql-yoga";
 import type { Caller } from "../access/caller.ts";
 import { invalid, messageOf } from "../errors.ts";
 import { schema } from "../graphql/schema.ts";
+import { stringifyJson } from "../records/json-text.ts";
 import { readJsonBody } from "./body.ts";
 import { shareWith } from "./cors.ts";
 import { keyOfRequest } from "./credentials.ts";
 import { callOf } from "./executor.ts";
-import { graphiqlOptions } from "./graphiql.ts";
+import { graphiqlOptions, STEADY_TABS } from "./graphiql.ts";
 import { badRequest, recoded, withStatus } from "./http-errors.ts";
 import type { Node } from "./node.ts";
 import { operationFor } from "./operation.ts";
@@ -23,6 +24,8 @@ interface Exchange {
 }
 
 const refusal = (errors: readonly GraphQLError[]): ExecutionResult => ({ errors: errors.map(withStatus) });
+
+const stringifyResult = ({ data, errors }: ExecutionResult) => stringifyJson({ data, errors });
 
 /** Yoga speaks GraphQL over HTTP and serves GraphiQL. Operations run on the executor that sockets use too. */
 export function createGraphqlHandler({ access, executor, perimeter }: Node) {
@@ -67,7 +70,7 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
         refuseWriteFrom(exchange.otherOrigin);
       }
       const result = await executor.run(callOf(operation, variables, exchange.caller as Caller));
-      return "data" in result ? result : refusal(result.errors ?? []);
+      return "data" in result ? { ...result, stringify: stringifyResult } : refusal(result.errors ?? []);
     } catch (error) {
       return refusal(executor.errorsOf(error));
     }
@@ -104,7 +107,8 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
     parserAndValidationCache: false,
     graphiql: graphiqlOptions,
     // Several megabytes, which only a browser needs.
-    renderGraphiQL: async (options) => (await import("@graphql-yoga/render-graphiql")).renderGraphiQL(options),
+    renderGraphiQL: async (options) =>
+      (await import("@graphql-yoga/render-graphiql")).renderGraphiQL(options) + STEADY_TABS,
   });
 
   return (req: IncomingMessage, response: ServerResponse) => {

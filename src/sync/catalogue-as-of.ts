@@ -53,7 +53,7 @@ export async function readCatalogueAsOf(sight: Sight, { subject, at, filter, fir
   );
   const { rows, hasMore } = cutPage(keys, size);
   return {
-    nodes: await versions.getOnce(rows),
+    nodes: await versions.getMany(rows, { remember: false }),
     hasNextPage: hasMore,
     hasPreviousPage: after != null,
     cursorOf: ({ recordId }: Version) => encodeCursor("a", boundTo, recordId),

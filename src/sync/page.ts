@@ -2,13 +2,14 @@ import { onlyRow, Parameters } from "../db/sql.ts";
 import { resyncRequired } from "../feed/position.ts";
 import { hiddenSources, type Sight } from "../feed/view.ts";
 import { cutPage, DEFAULT_PAGE_SIZE } from "../history/page-size.ts";
+import type { Shortcut } from "../history/shortcut.ts";
 import { type Tombstone, tombstoneOf, type Version } from "../history/version.ts";
 import { type Status, sourceOf } from "../records/document.ts";
 import { entriesSql, type Stretch } from "./entries-sql.ts";
 import type { Pass } from "./pass.ts";
 
 export interface SyncPage {
-  entries: (Version | Tombstone)[];
+  nodes: (Version | Tombstone)[];
   /** Where each entry stands in the pass. */
   seqs: number[];
   hasNextPage: boolean;
@@ -39,7 +40,7 @@ function tombstoneFor(sight: Sight, at: Version): Tombstone {
   return tombstoneOf(at) ?? { recordId, version, removal: "left_filter", currentStatus: at.document.status as Status };
 }
 
-export async function readSyncPage(sight: Sight, pass: Pass, size: number): Promise<SyncPage> {
+export async function readSyncPage(sight: Sight, pass: Pass, size: number, shortcut: Shortcut): Promise<SyncPage> {
   const found = await overEntries<[number, string, number, number, boolean][] | null>(
     sight,
     stretchOf(sight, pass),
@@ -54,13 +55,15 @@ export async function readSyncPage(sight: Sight, pass: Pass, size: number): Prom
     served,
   }));
   const { rows, hasMore } = cutPage(keys, size);
-  const { versions } = sight.view;
-  const loaded = await (size > DEFAULT_PAGE_SIZE ? versions.getOnce(rows) : versions.getMany(rows));
-  return {
-    entries: loaded.map((version, index) => (rows[index]?.served ? version : tombstoneFor(sight, version))),
-    seqs: rows.map(({ seq }) => seq),
-    hasNextPage: hasMore,
-  };
+  const load = async (missing: typeof rows, options: { remember: boolean }) =>
+    (await sight.view.versions.getMany(missing, options)).map((at, index) =>
+      missing[index]?.served ? at : tombstoneFor(sight, at),
+    );
+  // Large pages are those of a full copy, which would flush the cache to no purpose.
+  const nodes = await (size > DEFAULT_PAGE_SIZE
+    ? load(rows, { remember: false })
+    : shortcut(rows, ({ seq, served }) => (served ? seq : undefined), load));
+  return { nodes, seqs: rows.map(({ seq }) => seq), hasNextPage: hasMore };
 }
 
 export const countEntries = (sight: Sight, pass: Pass) =>

@@ -14,7 +14,7 @@ test("GraphiQL's four tabs work, and the last receives a live event", async () =
   await tidemark.import([call("first")]);
   const page = await visit(tidemark, "/graphql", { viewport: { width: 1400, height: 1000 } });
   const open = async (tab: string) => {
-    await page.locator(".graphiql-tab-button", { hasText: tab }).press("Enter");
+    await page.locator(".graphiql-tab-button", { hasText: tab }).click();
     // GraphiQL takes a moment to read the tab's operation, and then puts it in the URL.
     if (tab !== "Search") await expect.poll(() => page.url()).toContain(tab);
     return run(page, tab);

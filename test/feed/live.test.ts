@@ -77,6 +77,17 @@ test("each event shows its own values, in each subscriber's own selection", asyn
   );
 });
 
+test("messages of each length that a frame's header can state arrive whole", async () => {
+  const t = await startTidemark();
+  await t.import([call("a")]);
+  const subscriber = await t.subscribe("c: changes { a: after }");
+  const issuers = [...Array.from({ length: 40 }, (_, n) => n + 1), 65_400, 65_500, 200_000].map((length) =>
+    "x".repeat(length),
+  );
+  for (const issuer of issuers) await t.import([call("a", { issuer })]);
+  await eventually(() => expect(subscriber.events.map(({ c }) => c[0].a)).toEqual(issuers));
+});
+
 test("with no NOTIFY at all, the poll still delivers", async () => {
   const t = await startTidemark();
   await t.sql("ALTER TABLE tidemark.pending DISABLE TRIGGER wake_publisher");

@@ -48,6 +48,14 @@ test("an import with keys shuffled, or as read from the API, writes not even a d
   expect(await tuple()).toEqual(before);
 });
 
+test("a bulk loader that turns ordinary triggers off still writes versions", async () => {
+  await t.sql(`DO $$ BEGIN SET LOCAL session_replication_role = replica;
+    INSERT INTO tidemark.subsidy (id, titles) VALUES ('loader:a', '{"en": "Loaded"}'); END $$`);
+  expect((await t.query(`{ subsidies(q: "loaded") { nodes { id version } } }`)).subsidies.nodes).toEqual([
+    { id: "loader:a", version: 1 },
+  ]);
+});
+
 test("an import undoes what SQL changed since the same listing", async () => {
   await t.import([call("undone")]);
   await t.sql(setIssuer("test:undone", "By hand"));

@@ -240,6 +240,11 @@ BEGIN
        EXECUTE FUNCTION tidemark.%1$s_version()', subject, operation, CASE operation WHEN 'delete' THEN 'OLD' ELSE 'NEW' END);
   END LOOP;
 
+  -- Bulk loaders turn ordinary triggers off with session_replication_role.
+  EXECUTE format('ALTER TABLE tidemark.%I %s', subject, (
+    SELECT string_agg(format('ENABLE ALWAYS TRIGGER %I', tgname), ', ') FROM pg_trigger
+    WHERE tgrelid = format('tidemark.%I', subject)::regclass AND NOT tgisinternal));
+
   EXECUTE format('CREATE INDEX %1$s_due ON tidemark.%1$I (due_at) WHERE due_at IS NOT NULL', subject);
 END $install$;
 

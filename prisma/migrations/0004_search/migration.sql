@@ -124,6 +124,7 @@ BEGIN
     CREATE TRIGGER words_update BEFORE UPDATE ON tidemark.%1$I FOR EACH ROW
       WHEN (NEW.words IS NULL OR (NEW.titles, NEW.descriptions, NEW.issuer) IS DISTINCT FROM (OLD.titles, OLD.descriptions, OLD.issuer))
       EXECUTE FUNCTION tidemark.index_words();
+    ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER words_insert, ENABLE ALWAYS TRIGGER words_update;
 
     CREATE INDEX %1$s_words ON tidemark.%1$I USING gin (words);
     CREATE INDEX %1$s_title_words ON tidemark.%1$I USING gin (ts_filter(words, '{a}')) WITH (gin_pending_list_limit = 512);
@@ -132,10 +133,12 @@ BEGIN
     CREATE INDEX %1$s_source ON tidemark.%1$I (source);
 
     -- The keys of src/search/order.ts. Status leads, or open records would lie behind all the closed ones.
-    CREATE INDEX %1$s_closes_soonest ON tidemark.%1$I (status, coalesce(closes_at, 'never'), id);
-    CREATE INDEX %1$s_recently_updated ON tidemark.%1$I (status, date_part('epoch', timestamptz 'epoch' - updated_at), id);
-    CREATE INDEX %1$s_amount_desc ON tidemark.%1$I (status, coalesce(-amount, 'Infinity'), id);
-  $code$, subject);
+    -- The first and last region and topic trail, for src/search/label-bounds.ts.
+    CREATE INDEX %1$s_closes_soonest ON tidemark.%1$I (status, coalesce(closes_at, 'never'), id, %2$s);
+    CREATE INDEX %1$s_recently_updated ON tidemark.%1$I (status, date_part('epoch', timestamptz 'epoch' - updated_at), id, %2$s);
+    CREATE INDEX %1$s_amount_desc ON tidemark.%1$I (status, coalesce(-amount, 'Infinity'), id, %2$s);
+  $code$, subject, $$left(regions[1], 12) COLLATE "C", left(regions[cardinality(regions)], 12) COLLATE "C",
+    left(topics[1], 12) COLLATE "C", left(topics[cardinality(topics)], 12) COLLATE "C"$$);
 END $install$;
 
 CALL tidemark.install_search('subsidy');

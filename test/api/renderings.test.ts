@@ -1,0 +1,79 @@
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { JsonText, stringifyJson } from "../../src/records/json-text.ts";
+import { call, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
+
+let t: Tidemark;
+let uncached: Tidemark;
+beforeAll(async () => {
+  t = await openTidemark();
+  uncached = await openTidemark({ env: { ...t.env, TIDEMARK_CACHE_MB: "0" } });
+});
+afterAll(async () => {
+  await uncached.close();
+  await t.close();
+});
+
+const CONTENT = "id title(language: $language) issuer @skip(if: $brief)";
+const PAGES = [
+  `changes(first: $n) { nodes { seq cursor changes { after } summary { title { en } } snapshot { ... on SubsidyVersion { ${CONTENT} } } } }`,
+  `changes(first: $n) { items: nodes { seq cursor changes { after } summary @skip(if: $brief) { issuer } } pageInfo { startCursor endCursor } }`,
+  `changes(last: $n) { nodes { seq } edges { cursor node { type } } }`,
+  `changes(last: $n, filter: { regions: ["north"] }) { nodes { seq summary { issuer } } }`,
+  `subsidies(first: $n) { nodes { version ${CONTENT} } pageInfo { endCursor } }`,
+  `subsidies(first: $n) { nodes { id source { lastImportAt } } }`,
+  `sync(subject: "subsidy", first: $n) { nodes { ... on SubsidyVersion { ${CONTENT} document } } pageInfo { endCursor } }`,
+  `sync(subject: "subsidy", first: $n, filter: { regions: ["north"] }, updatedSince: "2000-01-01") {
+    nodes { __typename ... on Version { validTo version } ... on Tombstone { reason } } }`,
+];
+
+test("pages made of remembered items equal those made afresh, through every change", async () => {
+  async function compare() {
+    for (const page of PAGES) {
+      // The last field only makes use of every variable.
+      const query = `query ($n: Int, $language: String, $brief: Boolean!) {
+        page: ${page} subsidy(id: "none") { ${CONTENT} } }`;
+      for (const variables of [
+        { n: 3, language: "en", brief: false },
+        { n: 50, language: "nl", brief: false },
+        { n: 50, language: "en", brief: true },
+        { n: 50, language: "en", brief: false },
+      ]) {
+        expect(await t.admin.query(query, variables)).toEqual(await uncached.admin.query(query, variables));
+        expect(await t.query(query, variables)).toEqual(await uncached.query(query, variables));
+      }
+    }
+  }
+  const listed = (issuer: string, region: string, keys = "abcdef") =>
+    t.import(
+      [...keys].map((key) =>
+        call(key, { titles: { en: `"E" ${key}`, nl: `N\u2028🌊 ${key}` }, issuer, regions: [region] }),
+      ),
+    );
+  for (const change of [
+    () => listed("first", "north"),
+    () => listed("second", "south", "bd"),
+    () => t.sql(`UPDATE tidemark.subsidy SET provenance = '{"content_hash": "x"}' WHERE id = 'test:a'`),
+    () => t.sql("DELETE FROM tidemark.subsidy WHERE id = 'test:c'"),
+    () => t.admin.query(`mutation { setSourceEnabled(id: "test", enabled: false) { id } }`),
+    () => t.admin.query(`mutation { setSourceEnabled(id: "test", enabled: true) { id } }`),
+  ]) {
+    await change();
+    await compare();
+  }
+});
+
+test("a page that was served before loads no document, over a socket either", async () => {
+  await t.import([call("a")], { source: "again" });
+  const query = `{ sync(subject: "subsidy") { nodes { ... on Version { document } } } }`;
+  const first = await t.query(query);
+  const loads = vi.spyOn(t.server.node.views.latest.versions, "getMany");
+  const socket = t.overSocket(query);
+  await eventually(() => expect(socket.results).toEqual([{ data: first }]));
+  expect(loads).not.toHaveBeenCalled();
+});
+
+test("JSON texts are copied as they are, and parsed for any other serialiser", () => {
+  const value = { a: new JsonText('{"n": 1.0}'), b: ["$&", new JsonText("[2]")] };
+  expect(stringifyJson(value)).toBe('{"a":{"n": 1.0},"b":["$&",[2]]}');
+  expect(JSON.stringify(value)).toBe('{"a":{"n":1},"b":["$&",[2]]}');
+});
