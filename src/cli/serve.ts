@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { withDatabase } from "./database.ts";
+import { nextCommand } from "./next-command.ts";
 
 /** Past this, a statement that never ends no longer holds up the exit. Postgres rolls it back. */
 const LONGEST_STOP_MS = 25_000;
@@ -24,10 +25,12 @@ export const serveCommand = new Command("serve")
       const server = await startServer(db, log);
       log.info({ url: server.url, listener: !!db.listenerEndpoint, replica: !!server.node.replica }, "started");
       console.log(`Tidemark is serving ${server.url}`);
+      console.log(`Explorer: ${new URL("/", server.url)}`);
       console.log(`Without a key: ${server.node.perimeter.anonymousAccess}.`);
-      if (db.isEmbedded) console.log(`Database: embedded, in ${db.settings.dataDir}\n  psql "${db.endpoint.url}"`);
-      if (db.isEmbedded)
-        console.log("Next, in another terminal:\n  npx tidemark import examples/subsidies.json --source mine");
+      if (db.isEmbedded) {
+        console.log(`Database: embedded, in ${db.settings.dataDir}\n  psql "${db.endpoint.url}"`);
+        console.log(`Next, in another terminal:\n  ${nextCommand(db.settings.dataDir)}`);
+      }
       const reason = await Promise.race([stopped, server.node.health.superseded]);
       if (typeof reason === "string") log.info({ signal: reason }, "draining");
       else {

@@ -1,0 +1,100 @@
+import { exec, spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { root } from "./support/cli.ts";
+
+const scratch = mkdtempSync(join(tmpdir(), "tidemark-"));
+const checkout = join(scratch, "checkout");
+const app = join(scratch, "my app");
+const installed = join(app, "node_modules/tidemark");
+const manifest = JSON.parse(readFileSync(`${root}package.json`, "utf8"));
+
+const env = { PATH: process.env.PATH, HOME: process.env.HOME, npm_config_cache: join(scratch, "cache") };
+const sh = async (command: string, cwd = app) => {
+  const { stdout } = await promisify(exec)(command, { cwd, env: { ...env, npm_config_offline: "true" } }).catch(
+    (error) => Promise.reject(new Error(`${error.message}${error.stdout}`)),
+  );
+  return stdout.trim();
+};
+
+function write(path: string, text: string) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}
+
+function link(target: string, path: string) {
+  mkdirSync(dirname(path), { recursive: true });
+  symlinkSync(target, path);
+}
+
+// Packs a copy, so that the checkout's dist/ is left alone, and installs it by hand, so that no registry is needed.
+beforeAll(async () => {
+  const inputs = ["package.json", "tsconfig.json", "codegen.ts", "prisma.config.ts", "scripts", "src", "test"];
+  for (const path of [...inputs, ...manifest.files.filter((name: string) => name !== "dist")]) {
+    cpSync(join(root, path), join(checkout, path), { recursive: true });
+  }
+  link(`${root}node_modules`, join(checkout, "node_modules"));
+  write(join(checkout, "dist/stale.js"), "");
+  await sh("npm pack", checkout);
+
+  write(join(app, "package.json"), '{ "type": "module" }');
+  mkdirSync(installed, { recursive: true });
+  await sh("tar -xzf ../../../checkout/tidemark-*.tgz --strip-components 1", installed);
+  for (const name of [...Object.keys(manifest.dependencies), "@types/node"]) {
+    link(`${root}node_modules/${name}`, join(app, "node_modules", name));
+  }
+  link(join(installed, manifest.bin.tidemark), join(app, "node_modules/.bin/tidemark"));
+});
+
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+test("nothing of an earlier build is packed", () => {
+  expect(existsSync(join(installed, "dist/index.js"))).toBe(true);
+  expect(existsSync(join(installed, "dist/stale.js"))).toBe(false);
+});
+
+test("npx tidemark in the checkout does not build again", async () => {
+  write(join(checkout, "dist/in-use.js"), "");
+  expect(await sh("npx tidemark --version", checkout)).toBe(manifest.version);
+  expect(existsSync(join(checkout, "dist/in-use.js"))).toBe(true);
+});
+
+test("the installed bin serves the explorer, and the next command that it prints works", async () => {
+  const server = spawn(join(app, "node_modules/.bin/tidemark"), ["serve", "--sample"], {
+    cwd: app,
+    env: { ...env, PORT: "0", TIDEMARK_DATA_DIR: "it's here" },
+  });
+  const exited = once(server, "exit");
+  onTestFinished(async () => {
+    server.kill();
+    await exited;
+  });
+  let output = "";
+  for (const stream of [server.stdout, server.stderr]) stream.on("data", (text) => (output += text));
+  await expect.poll(() => output, { timeout: 90_000 }).toMatch(/terminal:\n.+\n/);
+
+  await sh(/terminal:\n(.+)/.exec(output)![1]!);
+  const explorer = /Explorer: (\S+)/.exec(output)![1]!;
+  expect((await fetch(`${explorer}explorer/main.js`)).status).toBe(200);
+  const reply = await fetch(`${explorer}graphql?query={subsidy(id:"mine:orchard"){title}}`);
+  expect(await reply.json()).toEqual({ data: { subsidy: { title: "Replanting old orchards" } } });
+});
+
+test("both entry points import and type-check from outside", async () => {
+  write(
+    join(app, "use.ts"),
+    `import { importListing, type SubsidyInput } from "tidemark";
+     import { type Change, follow } from "tidemark/client";
+     // @ts-expect-error
+     const subsidy: SubsidyInput = { id: "a", titles: 1 };
+     // @ts-expect-error
+     const seq: Change["seq"] = "1";
+     console.log(typeof importListing, typeof follow);`,
+  );
+  await sh(`"${root}node_modules/.bin/tsc" --strict --module nodenext --types node use.ts`);
+  expect(await sh("node use.js")).toBe("function function");
+});
