@@ -1,0 +1,37 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { posix } from "node:path";
+import { expect, test } from "vitest";
+import { root } from "./support/cli.ts";
+
+/** A layer imports only those before it. */
+const LAYERS =
+  "errors records settings client explorer db history feed sync search tracking ingest merge dump mirror access graphql server cli index".split(
+    " ",
+  );
+
+const layerOf = (path: string) => path.split(/[/.]/)[0]!;
+
+const imports = readdirSync(`${root}src`, { recursive: true, encoding: "utf8" })
+  .filter((file) => file.endsWith(".ts") && !file.includes("generated/"))
+  .flatMap((file) =>
+    [...readFileSync(`${root}src/${file}`, "utf8").matchAll(/\b(?:from|import)[\s(]+"(\.[^"]+)"/g)].map(([, path]) => {
+      const target = posix.join(posix.dirname(file), path!);
+      return { file, target, from: layerOf(file), to: layerOf(target) };
+    }),
+  );
+
+test("every folder of src is a layer, and the architecture page lists them in this order", () => {
+  expect(new Set(imports.flatMap(({ from, to }) => [from, to]))).toEqual(new Set(LAYERS));
+  const page = readFileSync(`${root}docs/architecture.md`, "utf8");
+  const cells = [...page.matchAll(/^\| (`.*?) \|/gm)].map(([, cell]) => cell).join();
+  expect(cells.match(/\w+/g)).toEqual(LAYERS);
+});
+
+test("imports point one way", () => {
+  expect(imports.filter(({ from, to }) => LAYERS.indexOf(to) > LAYERS.indexOf(from))).toEqual([]);
+});
+
+test("code for browsers imports nothing of the server's", () => {
+  const forBrowsers = ["errors", "records", "client", "explorer"];
+  expect(imports.filter(({ from, to }) => forBrowsers.includes(from) && !forBrowsers.includes(to))).toEqual([]);
+});
