@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 
 export type Environment = Record<string, string>;
 
-export interface Memory {
+interface Memory {
   /** After a garbage collection. */
   residentMb: number;
   peakMb: number;

@@ -12,9 +12,7 @@ const STATUSES: Status[] = ["OPEN", "ANNOUNCED", "CLOSED", "CANCELLED"];
 const FACETS = { statuses: "status", regions: "region", topics: "topic", sources: "source" } as const;
 type Facet = keyof typeof FACETS;
 
-export const NO_FILTERS = Object.fromEntries(
-  [...Object.values(FACETS), "from", "until", "amount"].map((name) => [name, ""]),
-);
+const NO_FILTERS = Object.fromEntries([...Object.values(FACETS), "from", "until", "amount"].map((name) => [name, ""]));
 
 export function filterOf(address: Address): RecordFilter {
   const some = <Value>(values: Value[]) => (values.length ? values : undefined);

@@ -3,7 +3,7 @@ import { isJsonObject, type Json, STATUSES } from "./document.ts";
 import { INSTANT_HINT, readInstant } from "./time.ts";
 
 export const MAX_RECORD_BYTES = 1_000_000;
-export const MAX_RECORD_DEPTH = 32;
+const MAX_RECORD_DEPTH = 32;
 export const MAX_KEY_LENGTH = 500;
 
 /** Postgres stores neither NUL nor half a surrogate pair. */

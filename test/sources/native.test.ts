@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { importListing } from "../../src/ingest/import.ts";
 import { builtInSources } from "../../src/ingest/sources/index.ts";
 import { useCatalogue } from "./catalogue.ts";
 import { hasNative, native } from "./upstream.ts";
@@ -36,11 +35,8 @@ async function imported(name: string) {
 
 describe.skipIf(!hasNative)("real replies", () => {
   test.each(FILES)("%s imports %s, and nothing the second time", async (name, file, count) => {
-    const { db, id, source, save, records } = fresh(name);
-    const listing = () => ({ entries: [source.entries(native(file), file)] });
-    const options = { source: id, subject: source.subject };
-    expect(await importListing(db, listing(), options)).toMatchObject({ created: count });
-    expect(await importListing(db, listing(), options)).toMatchObject({ unchanged: count });
+    const { db, id, save, records } = fresh(name);
+    expect(await save(native(file))).toMatchObject({ created: count });
     expect(await save(native(file))).toMatchObject({ unchanged: count });
     expect(await db.query("SELECT count(*) FROM tidemark.version WHERE record_id LIKE $1", [`${id}:%`])).toEqual([
       { count },
@@ -50,7 +46,7 @@ describe.skipIf(!hasNative)("real replies", () => {
 
   test.each(FILES)("only %s takes %s", (name, file) => {
     for (const [other, source] of Object.entries(builtInSources)) {
-      if (other !== name) expect(() => source.entries(native(file), file)).toThrow(`${file} is not`);
+      if (other !== name) expect(() => source.read(native(file), file)).toThrow(`${file} is not`);
     }
   });
 

@@ -6,7 +6,7 @@ import { fetchRows } from "../../src/ingest/sources/fetch-loop.ts";
 import { builtInSources } from "../../src/ingest/sources/index.ts";
 import { baseUrlOf } from "../../src/ingest/sources/load.ts";
 
-export const nativeDir = new URL("../../../shared/data/native/", import.meta.url);
+const nativeDir = new URL("../../../shared/data/native/", import.meta.url);
 export const hasNative = existsSync(nativeDir);
 export const native = (path: string) => JSON.parse(readFileSync(new URL(path, nativeDir), "utf8"));
 

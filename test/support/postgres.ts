@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createDatabaseOn, runSql } from "./cluster.ts";
 
-export { type Cluster, canStartCluster, pgBin, startCluster } from "./cluster.ts";
+export { canStartCluster, pgBin, startCluster } from "./cluster.ts";
 
 export interface TestDatabase {
   /** The settings that point Tidemark at this database. */

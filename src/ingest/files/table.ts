@@ -13,7 +13,7 @@ export interface TableOptions extends Conventions {
   sheet?: string;
 }
 
-export interface TableRow {
+interface TableRow {
   row: Row;
   /** Such as `calls.csv, row 12`, numbered as a spreadsheet shows it. */
   place: string;

@@ -37,7 +37,7 @@ function entryOf(row: Row, stored: StoredNotice | undefined, newest: Instant | u
 }
 
 /** Puts rows in the order in which they apply, drops repeats, and links notices in both directions. */
-export function arrange(received: Row[], storedNotices: StoredNotice[] = []): Entry[] {
+export function arrange(received: Row[], storedNotices: StoredNotice[]): Entry[] {
   const ranked = received.map((row) => ({ row, rank: rankOf(row), key: row.key ?? idOf(row) }));
   ranked.sort((a, b) => a.rank - b.rank || Number(a.key > b.key) - Number(a.key < b.key));
   const identify = (row: Row) => (row.partial && row.key) || idOf(row);

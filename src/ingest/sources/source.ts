@@ -1,7 +1,6 @@
 import type { CatalogueSubjectName, JsonObject } from "../../records/document.ts";
 import type { Instant } from "../../records/time.ts";
 import type { Entry } from "../listing.ts";
-import { arrange } from "./arrange.ts";
 
 /** An earlier notice that a row follows, named by its key or by its `alias`. */
 export interface Link {
@@ -92,8 +91,6 @@ export interface SourceDefinition {
 
 export interface Source extends SourceDefinition {
   graceMs: number;
-  /** One saved reply on its own. `listingOf` also takes in other replies and the stored records. */
-  entries(reply: unknown, place: string): Entry[];
 }
 
 export const HOUR_MS = 3_600_000;
@@ -102,5 +99,4 @@ export const DAY_MS = 24 * HOUR_MS;
 export const defineSource = (definition: SourceDefinition): Source => ({
   ...definition,
   graceMs: definition.graceMs ?? 3 * DAY_MS,
-  entries: (reply, place) => arrange(definition.read(reply, place).rows),
 });

@@ -28,7 +28,7 @@ async function storedNotices(db: Sql, sourceId: string, rows: Row[]): Promise<St
 }
 
 /**
- * The listing for the rows of any number of replies. Unlike `Source.entries` it sees the stored notices, so a
+ * The listing for the rows of any number of replies. It sees the stored notices, so a
  * cancellation reaches a notice imported earlier, and an old release cannot undo a newer one.
  */
 export async function listingOf(db: Sql, sourceId: string, source: Source, rows: Row[]): Promise<Listing> {
