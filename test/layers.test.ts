@@ -22,7 +22,7 @@ const imports = readdirSync(`${root}src`, { recursive: true, encoding: "utf8" })
 
 test("every folder of src is a layer, and the architecture page lists them in this order", () => {
   expect(new Set(imports.flatMap(({ from, to }) => [from, to]))).toEqual(new Set(LAYERS));
-  const page = readFileSync(`${root}docs/architecture.md`, "utf8");
+  const page = readFileSync(`${root}docs/architecture.md`, "utf8").split("## Layers")[1]!;
   const cells = [...page.matchAll(/^\| (`.*?) \|/gm)].map(([, cell]) => cell).join();
   expect(cells.match(/\w+/g)).toEqual(LAYERS);
 });
