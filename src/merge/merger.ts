@@ -3,6 +3,7 @@ import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import type { ImportReport } from "../ingest/listing.ts";
 import { guardMassRemoval } from "../ingest/mass-removal.ts";
+import { LIMIT_LOCK_WAITS } from "../tracking/tracking.ts";
 import { STAGE, type Staged } from "./stage.ts";
 import type { Target, TargetColumn } from "./target.ts";
 
@@ -32,13 +33,20 @@ export class Merger {
 
   async run(options: RemovalOptions): Promise<ImportReport> {
     await this.#refuseRepeats();
-    // Another writer could add the same natural key. Readers go on.
-    await this.#tx.query(`LOCK TABLE ${this.#target.table.sql} IN SHARE ROW EXCLUSIVE MODE`);
+    await this.#lock();
     await this.#refuseAmbiguity();
     const removed = options.complete ? await this.#remove(options) : 0;
     const updated = await this.#update();
     const { created, restored } = await this.#insert();
     return { created, updated, unchanged: this.#staged.count - created - restored - updated, removed, restored };
+  }
+
+  /** Another writer could add the same natural key. Readers go on. */
+  async #lock() {
+    const { oid, sql } = this.#target.table;
+    // Merges wait for each other here, however long, which holds up nobody else.
+    await this.#tx.query("SELECT pg_advisory_xact_lock(hashtext('tidemark.merge'), $1::oid::int)", [oid]);
+    await this.#tx.query(`${LIMIT_LOCK_WAITS}; LOCK TABLE ${sql} IN SHARE ROW EXCLUSIVE MODE`);
   }
 
   #counts<Name extends string>(text: string) {

@@ -67,9 +67,12 @@ export async function findTracked(sql: Sql, name: string): Promise<{ tracking: T
   return { tracking, table };
 }
 
-/** One change of tracking at a time. A wait for a table's lock holds up the application, so it is kept short. */
+/** The application's writes queue up behind a wait for a table's lock, so that wait is kept short. */
+export const LIMIT_LOCK_WAITS = "SET LOCAL lock_timeout = '10s'";
+
+/** One change of tracking at a time. */
 export const beginChange = (tx: Sql) =>
-  tx.query("SELECT pg_advisory_xact_lock(hashtext('tidemark.tracking')); SET LOCAL lock_timeout = '10s'");
+  tx.query(`SELECT pg_advisory_xact_lock(hashtext('tidemark.tracking')); ${LIMIT_LOCK_WAITS}`);
 
 export function explainRefusal(error: unknown): never {
   if (sqlStateOf(error) === "42501") {

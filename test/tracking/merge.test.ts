@@ -2,6 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { merge } from "../../src/index.ts";
+import { hasPostgres } from "../support/postgres.ts";
 import { scratchFolder, startTracking } from "./tracked.ts";
 
 const TABLE = `CREATE DOMAIN code AS varchar(4) NOT NULL;
@@ -115,4 +116,16 @@ test("a complete file that looks cut short needs --allow-mass-removal", async ()
   expect(await t.cli(...command)).toMatchObject({ code: 1, stderr: expect.stringContaining("lacks 29 of 30") });
   const { stdout } = await t.cli(...command, "--allow-mass-removal", "--json");
   expect(JSON.parse(stdout)).toEqual({ ...NONE, unchanged: 1, removed: 29 });
+});
+
+test.skipIf(!hasPostgres)("a merge that waits for an open transaction gives up, and merges take turns", async () => {
+  const t = await start();
+  const holder = await t.session();
+  await holder.query("BEGIN; INSERT INTO votes (ballot, member) VALUES ('V0', 'held')");
+  await expect(t.merge([vote("a")])).rejects.toThrow("keeps the table locked");
+  await holder.query("COMMIT");
+  expect(await Promise.all([t.merge([vote("a")]), t.merge([vote("b")])])).toMatchObject([
+    { created: 1 },
+    { created: 1 },
+  ]);
 });
