@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { createKey } from "../../src/access/keys.ts";
 import { ADMIN_KEY, apiAt, call, startTidemark } from "../support/tidemark.ts";
 import {
   get,
@@ -22,6 +23,12 @@ test("metrics need their key or the admin's, and theirs opens nothing else", asy
   expect((await apiAt(url, key).failure("{ sources { id } }")).code).toBe("UNAUTHENTICATED");
   const keyless = await startTidemark({ env: { TIDEMARK_ADMIN_KEY: "" } });
   expect((await get(keyless.url, "/metrics")).status).toBe(401);
+});
+
+test("a stored key opens metrics only if it is an admin's", async () => {
+  const { url, db } = await startTidemark();
+  const keys = [await createKey(db, { admin: true }), await createKey(db, { plan: "pro" })];
+  expect(await Promise.all(keys.map(async ({ key }) => (await get(url, "/metrics", key)).status))).toEqual([200, 401]);
 });
 
 test("metrics count requests, sockets, imports and a stalled subscriber's lag", async () => {
