@@ -26,4 +26,10 @@ export class Rates {
     }
     bucket.requests--;
   }
+
+  /** Counts more for a request that was let in. The caller's next ones wait for it, a minute at most. */
+  charge({ account, requestsPerMinute: rate }: Caller, requests: number): void {
+    const bucket = this.#buckets.get(account);
+    if (bucket && rate !== null) bucket.requests = Math.max(bucket.requests - requests, 1 - rate);
+  }
 }

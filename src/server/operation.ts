@@ -1,7 +1,7 @@
 import { type DocumentNode, GraphQLError, getOperationAST, type OperationDefinitionNode, validate } from "graphql";
 import { type CompiledQuery, compileQuery, isCompiledQuery } from "graphql-jit";
 import { LRUCache } from "lru-cache";
-import { tooComplex } from "../access/limits.ts";
+import { LIMITS, tooComplex } from "../access/limits.ts";
 import { schema } from "../graphql/schema.ts";
 import type { Demands } from "./demands.ts";
 import { checkLiterals } from "./input.ts";
@@ -29,6 +29,9 @@ export class InvalidOperation extends Error {
 
 /** What graphql's validation says when it runs out of its own budget. */
 const GAVE_UP = /^(Validation aborted|Maximum (fragment reuse|introspection depth) exceeded)/;
+
+const CHARACTERS_PER_REQUEST = 1_000;
+const FIELDS_PER_REQUEST = 50;
 
 // The syntax tree and the compiled code take some hundred times the room of the text, with its fragments spread.
 const operations = new LRUCache<string, Operation>({
@@ -68,11 +71,18 @@ function prepare(query: string, name: string | undefined): Operation {
   return operation;
 }
 
-export function operationFor(query: string, operationName: string | null | undefined): Operation {
+/** Checking and compiling a query takes far longer than running it, so a new one costs `charge` more requests. */
+export function operationFor(
+  query: string,
+  operationName: string | null | undefined,
+  charge: (requests: number) => void,
+): Operation {
   const key = operationName ? `${JSON.stringify(operationName)}${query}` : ` ${query}`;
   let operation = operations.get(key);
   if (!operation) {
+    charge(Math.floor(Math.min(query.length, LIMITS.queryLength) / CHARACTERS_PER_REQUEST));
     operation = prepare(query, operationName || undefined);
+    charge(Math.floor(operation.demands.fields / FIELDS_PER_REQUEST));
     operations.set(key, operation);
   }
   return operation;

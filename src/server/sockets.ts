@@ -43,7 +43,7 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
       throw tooComplex(`A socket runs at most ${LIMITS.operationsPerSocket} subscriptions and queries at a time.`);
     }
     const { query, operationName, variables } = payload;
-    const operation = operationFor(query, operationName);
+    const operation = operationFor(query, operationName, (requests) => access.rates.charge(session.caller, requests));
     const kind = operation.definition.operation;
     if (kind === "mutation") refuseWriteFrom(peer.otherOrigin);
     const call = callOf(operation, variables, session.caller);

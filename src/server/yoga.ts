@@ -59,7 +59,8 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
       if (operationName != null && typeof operationName !== "string") {
         return refusal([badRequest("operationName must be a string.", { status: 400 })]);
       }
-      const operation = operationFor(query, operationName);
+      const caller = exchange.caller as Caller;
+      const operation = operationFor(query, operationName, (requests) => access.rates.charge(caller, requests));
       const kind = operation.definition.operation;
       if (kind === "subscription")
         throw invalid("Subscriptions run over WebSocket, with graphql-ws, at this same URL.");
@@ -69,7 +70,7 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
         }
         refuseWriteFrom(exchange.otherOrigin);
       }
-      const result = await executor.run(callOf(operation, variables, exchange.caller as Caller));
+      const result = await executor.run(callOf(operation, variables, caller));
       return "data" in result ? { ...result, stringify: stringifyResult } : refusal(result.errors ?? []);
     } catch (error) {
       return refusal(executor.errorsOf(error));

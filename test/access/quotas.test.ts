@@ -115,6 +115,27 @@ test("a rate counts HTTP and WebSocket together, for each key apart, and refills
   await eventually(async () => expect((await ask({ query })).error).toBeUndefined(), 20_000);
 });
 
+test("a large query counts as more requests while it is new, valid or not", async () => {
+  const t = await startTidemark();
+  const small = { query: "{ viewer { plan } }" };
+  const wide = { query: `{ ${Array.from({ length: 100 }, (_, n) => `v${n}:viewer{plan features}`).join(" ")} }` };
+  const long = { query: `{ nothing } #${"x".repeat(9_000)}` };
+  async function statusesOf(...bodies: object[]) {
+    const { headers } = await keyOn(t, { requestsPerMinute: 5 });
+    const statuses = [];
+    for (const body of bodies) statuses.push((await send(t.url, body, headers)).error?.code);
+    return statuses;
+  }
+  expect(await statusesOf(wide, small)).toEqual([undefined, "RATE_LIMITED"]);
+  expect(await statusesOf(wide, wide, small)).toEqual([undefined, undefined, undefined]);
+  expect((await statusesOf(long, small))[1]).toBe("RATE_LIMITED");
+  const { ask } = await openSocket(t.url, (await keyOn(t, { requestsPerMinute: 5 })).headers);
+  await ask(long);
+  const { error } = await ask(small);
+  expect(error.code).toBe("RATE_LIMITED");
+  expect(error.retryAfter).toBeLessThanOrEqual(60);
+});
+
 test("periods end at midnight and on the first of the month, in UTC", () => {
   const end = (seconds, at) => new Date(endOfPeriod(seconds, Date.parse(at))).toISOString().slice(0, 13);
   expect(end(86_400, "2026-03-04T00:00:00Z")).toBe("2026-03-05T00");
