@@ -123,3 +123,45 @@ test("dating a parent runs its own triggers with their usual search path", async
   await t.eventsOf(`INSERT INTO "_AToB" VALUES (2, 'y')`);
   expect(await t.sql("TABLE log")).toEqual([{ id: 2 }]);
 });
+
+test.skipIf(!hasPostgres).each(["backers", "critics"])(
+  "commits that link the same parents in opposite orders, last through %s, do not deadlock",
+  async (links) => {
+    const t = await startTracking(
+      `CREATE TABLE bills (id int PRIMARY KEY); INSERT INTO bills VALUES (1), (2), (3);
+     CREATE TABLE backers (bill int REFERENCES bills, name text, PRIMARY KEY (bill, name));
+     CREATE TABLE critics (bill int REFERENCES bills, name text, PRIMARY KEY (bill, name));
+     CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.2); RETURN NULL; END';
+     CREATE TRIGGER linger AFTER UPDATE ON bills EXECUTE FUNCTION linger()`,
+      "bills",
+      { table: "backers", datesParent: ["bill"] },
+      { table: "critics", datesParent: ["bill"] },
+    );
+    const [one, other] = [await t.session(), await t.session()];
+    await one.query(`BEGIN; INSERT INTO backers VALUES (1, 'a'); INSERT INTO ${links} VALUES (2, 'a')`);
+    await other.query(`BEGIN; INSERT INTO backers VALUES (2, 'b'); INSERT INTO ${links} VALUES (1, 'b')`);
+    await t.sql("INSERT INTO backers VALUES (3, 'c')");
+    const third = "SELECT updated_at FROM bills WHERE id = 3";
+    const before = await t.value(third);
+    await Promise.all([one.query("COMMIT"), other.query("COMMIT")]);
+    expect(await t.value("SELECT count(*) FROM bills WHERE updated_at > created_at")).toBe(3);
+    expect(await t.value(third)).toEqual(before);
+  },
+);
+
+test.each(["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"])(
+  "under %s, each statement's links date their parents",
+  async (level) => {
+    const t = await startTracking(
+      `CREATE TABLE bills (id int PRIMARY KEY); INSERT INTO bills VALUES (1), (2), (3), (4);
+     CREATE TABLE backers (bill int PRIMARY KEY REFERENCES bills)`,
+      "bills",
+      { table: "backers", datesParent: ["bill"] },
+    );
+    await t.sql(`BEGIN ISOLATION LEVEL ${level}; INSERT INTO backers VALUES (1); INSERT INTO backers VALUES (2);
+    SET CONSTRAINTS ALL IMMEDIATE; INSERT INTO backers VALUES (3); COMMIT`);
+    expect(await t.value("SELECT array_agg(id ORDER BY id) FROM bills WHERE updated_at > created_at")).toEqual([
+      1, 2, 3,
+    ]);
+  },
+);

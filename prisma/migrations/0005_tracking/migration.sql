@@ -414,22 +414,43 @@ BEGIN
   PERFORM pg_catalog.set_config('tidemark.redating', '', true), pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
 END $$;
 
--- At commit, so that links which a transaction deletes and puts back date nothing.
+-- The chunks queued after one, by this transaction or by others that have committed. Under SERIALIZABLE none,
+-- because reading the queue would conflict with every other writer.
+CREATE FUNCTION tidemark.queued_after(chunk bigint) RETURNS SETOF tidemark.pending LANGUAGE plpgsql STABLE
+SET enable_seqscan = off AS $$
+BEGIN
+  IF current_setting('transaction_isolation') <> 'serializable' THEN
+    RETURN QUERY SELECT * FROM tidemark.pending WHERE id > chunk;
+  END IF;
+END $$;
+
+-- At commit, so that links which a transaction deletes and puts back date nothing. The first chunk of links does
+-- the work of all: were each to lock its own parents, two transactions could take them in opposite orders.
 CREATE FUNCTION tidemark.date_parents() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-  link tidemark.tracking := (SELECT t FROM tidemark.tracking t
-    WHERE starts_with(NEW.record_ids[1], t.subject || ':') AND t.columns @> '[{"dates_parent": true}]');
-  relation regclass;
+  last_chunk bigint;
+  first_ids text[];
   reference record;
 BEGIN
-  IF link.id IS NULL THEN
+  IF NEW.id <= tidemark.setting('dated_through')::bigint OR NOT EXISTS (SELECT FROM tidemark.tracking t
+      WHERE starts_with(NEW.record_ids[1], t.subject || ':') AND t.columns @> '[{"dates_parent": true}]') THEN
     RETURN NULL;
   END IF;
-  relation := tidemark.find_table(link.id);
+  SELECT max(id), array_agg(record_ids[1]) || NEW.record_ids[1] INTO last_chunk, first_ids FROM tidemark.queued_after(NEW.id);
+  IF last_chunk IS NOT NULL THEN
+    PERFORM set_config('tidemark.dated_through', last_chunk::text, true);
+  END IF;
   FOR reference IN
-    SELECT parent, f.confrelid::regclass AS parent_table, dated.name AS updated_at, pairs.*
-    FROM pg_constraint f
+    WITH links AS MATERIALIZED (
+      SELECT link, tidemark.find_table(link.id) AS relation FROM tidemark.tracking link
+      WHERE link.columns @> '[{"dates_parent": true}]' AND EXISTS (
+        SELECT FROM unnest(first_ids) first_id WHERE starts_with(first_id, link.subject || ':')))
+    SELECT parent, f.confrelid::regclass AS parent_table, dated.name AS updated_at, pairs.same_key, pairs.parent_key,
+      string_agg(format('SELECT %s FROM tidemark.link_documents(%L, $1, $2, %s) v (document)',
+        pairs.keys, (link).subject, NEW.id), ' UNION ALL ') AS linked
+    FROM links
+    JOIN pg_constraint f ON f.conrelid = relation AND f.contype = 'f' AND f.conparentid = 0
     JOIN tidemark.tracking parent ON tidemark.find_table(parent.id) = f.confrelid
     JOIN tidemark.columns_of(parent, f.confrelid) dated ON dated.role = 'updated_at'
       AND (tidemark.base_type(dated.type)).kind IN ('timestamp', 'timestamptz')
@@ -442,29 +463,31 @@ BEGIN
       FROM unnest(f.conkey, f.confkey, f.conpfeqop) pair (own, other, equals)
       JOIN tidemark.columns_of(link, relation) c ON c.number = pair.own
       JOIN pg_attribute a ON a.attrelid = f.confrelid AND a.attnum = pair.other) pairs
-    WHERE f.conrelid = relation AND f.contype = 'f' AND f.conparentid = 0 AND pairs.is_chosen
-    ORDER BY f.confrelid
+    WHERE pairs.is_chosen
+    GROUP BY 1, 2, 3, 4, 5 ORDER BY 2, 4
   LOOP
     -- The version before names the parent that a link has left. Parents are locked in key order.
     PERFORM tidemark.redate(reference.parent, format(
       'UPDATE %1$s r SET %2$I = tidemark.transaction_start() FROM (
-         SELECT %5$s FROM %1$s r WHERE EXISTS (SELECT FROM (
-           SELECT %3$s FROM tidemark.link_documents($1, $2) v (document) OFFSET 0) linked WHERE %4$s)
+         SELECT %5$s FROM %1$s r WHERE EXISTS (SELECT FROM (%3$s OFFSET 0) linked WHERE %4$s)
          ORDER BY %5$s FOR NO KEY UPDATE) linked
-       WHERE %4$s', reference.parent_table, reference.updated_at, reference.keys, reference.same_key, reference.parent_key),
+       WHERE %4$s', reference.parent_table, reference.updated_at, reference.linked, reference.same_key, reference.parent_key),
       NEW.record_ids, NEW.versions);
   END LOOP;
   RETURN NULL;
 END $$;
 
--- Both sides of the versions that a transaction has queued and not taken back.
-CREATE FUNCTION tidemark.link_documents(ids text[], versions integer[]) RETURNS SETOF jsonb LANGUAGE sql STABLE ROWS 10
-SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
-  SELECT side.document FROM unnest(ids, versions) queued (id, version),
-    LATERAL (SELECT cause FROM tidemark.version WHERE record_id = queued.id AND version = queued.version OFFSET 0) made,
+-- Both sides of a subject's versions that this transaction has queued, in a chunk or after it, and not taken back.
+CREATE FUNCTION tidemark.link_documents(link_subject text, ids text[], numbers integer[], chunk bigint) RETURNS SETOF jsonb
+LANGUAGE sql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
+  SELECT side.document
+  FROM (SELECT ids, numbers UNION ALL SELECT record_ids, versions FROM tidemark.queued_after(chunk)) chunks (ids, numbers),
+    unnest(chunks.ids, chunks.numbers) queued (id, version),
+    LATERAL (SELECT FROM tidemark.version WHERE record_id = queued.id AND version = queued.version
+      AND cause <> 'tracking_started' AND tidemark.is_uncommitted(xact, recorded_at) OFFSET 0) made,
     LATERAL (SELECT document FROM tidemark.version WHERE record_id = queued.id
       AND version BETWEEN queued.version - 1 AND queued.version AND removal IS NULL OFFSET 0) side
-  WHERE made.cause <> 'tracking_started'
+  WHERE starts_with(chunks.ids[1], link_subject || ':')
 $$;
 
 CREATE CONSTRAINT TRIGGER date_parents AFTER INSERT ON tidemark.pending DEFERRABLE INITIALLY DEFERRED
