@@ -46,13 +46,23 @@ export function readCell<From>(
 
 const withBigints = (_name: string, value: unknown) => (typeof value === "bigint" ? String(value) : value);
 
+const textOf = (value: Date | Uint8Array) =>
+  value instanceof Date ? value.toISOString() : `\\x${Buffer.from(value).toString("hex")}`;
+
+/** JSON alone would turn NaN and an invalid date into null, and bytes into an object. */
+function readItem(item: unknown): unknown {
+  if (Array.isArray(item)) return item.map(readItem);
+  if (item instanceof Date || item instanceof Uint8Array) return textOf(item);
+  if (typeof item === "number" && !Number.isFinite(item)) return String(item);
+  return JSON.parse(JSON.stringify(item ?? null, withBigints));
+}
+
 /** Takes a value of a JSON record, or of a program's own object, as it is. */
 export function readValue(value: unknown, { kind, type }: Column): Value {
   if (value === null) return null;
   if (isJsonKind(kind)) return JSON.stringify(value, withBigints);
-  if (value instanceof Date) return value.toISOString();
-  if (value instanceof Uint8Array) return `\\x${Buffer.from(value).toString("hex")}`;
-  if (kind === "array" && Array.isArray(value)) return JSON.parse(JSON.stringify(value, withBigints));
+  if (value instanceof Date || value instanceof Uint8Array) return textOf(value);
+  if (kind === "array" && Array.isArray(value)) return value.map(readItem);
   if (typeof value === "object") throw invalid(`holds a list or an object, and the column's type is ${type}`);
   return String(value);
 }

@@ -73,6 +73,19 @@ test("a spreadsheet, JSON and a program's objects give the same row, with every 
   expect(await t.value("SELECT xmin::text FROM votes")).toBe(stamp);
 });
 
+test("the items of an array are read as single values are", async () => {
+  const t = await startTracking(
+    "CREATE TABLE lists (id int PRIMARY KEY, f float8[], b bytea[], at timestamptz[])",
+    "lists",
+  );
+  const mergeOne = (record: object) => merge(t.db, "lists", [{ id: 1, ...record }], { key: ["id"] });
+  await mergeOne({ f: [1.5, Number.NaN, -Infinity, null], b: [Buffer.from("a")], at: [new Date(0)] });
+  expect(await t.documents("public.lists:1")).toEqual([
+    { id: 1, f: [1.5, "NaN", "-Infinity", null], b: ["\\x61"], at: ["1970-01-01T00:00:00.000Z"] },
+  ]);
+  await expect(mergeOne({ at: [new Date("never")] })).rejects.toThrow("record 1: at: Invalid time value");
+});
+
 test("bad input is refused with its place and cause, and nothing is written", async () => {
   const t = await start();
   await t.merge([vote("kept"), vote("twice"), { ...vote("twice"), ballot: "V2" }]);
