@@ -1,7 +1,7 @@
 import { diffWordsWithSpace } from "diff";
 import { h } from "preact";
 import { useMemo } from "preact/hooks";
-import { dayAndTime } from "./format.ts";
+import { valueText } from "./format.ts";
 import type { StepFragment } from "./generated/graphql.ts";
 import { tags } from "./tags.ts";
 
@@ -13,23 +13,12 @@ type FieldChange = StepFragment["changes"][number];
 const SHORT = 80;
 const CONTEXT = 90;
 
-function text(value: unknown): string {
-  if (Array.isArray(value)) return value.map(text).join(", ");
-  if (typeof value === "number") return value.toLocaleString(undefined, { maximumFractionDigits: 20 });
-  if (typeof value === "string")
-    return /^\d{4}-\d\d-\d\dT[\d:.]{12}Z$/.test(value) && Date.parse(value) ? dayAndTime(value) : value;
-  if (typeof value !== "object" || !value) return String(value);
-  return Object.entries(value)
-    .map(([name, part]) => `${name}: ${text(part)}`)
-    .join("; ");
-}
-
 const shorten = (same: string) =>
   same.length > 3 * CONTEXT ? `${same.slice(0, CONTEXT)} … ${same.slice(-CONTEXT)}` : same;
 
 function sides({ before, after }: FieldChange) {
   // Such as two times within one minute.
-  const show = text(before) === text(after) ? JSON.stringify : text;
+  const show = valueText(before) === valueText(after) ? JSON.stringify : valueText;
   const [left, right] = [show(before), show(after)];
   const isProse = before !== null && after !== null && Math.max(left.length, right.length) > SHORT;
   const words = isProse && diffWordsWithSpace(left, right, { maxEditLength: 200 });

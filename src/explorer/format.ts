@@ -46,3 +46,15 @@ export const causeText = (cause: string) => (CAUSES[cause] ? `by ${CAUSES[cause]
 /** Only a web address becomes a link. */
 export const webUrl = (url: string) =>
   URL.canParse(url) && /^https?:$/.test(new URL(url).protocol) ? new URL(url) : undefined;
+
+/** Any part of a document, for reading. */
+export function valueText(value: unknown): string {
+  if (Array.isArray(value)) return value.map(valueText).join(", ");
+  if (typeof value === "number") return value.toLocaleString(undefined, { maximumFractionDigits: 20 });
+  if (typeof value === "string")
+    return /^\d{4}-\d\d-\d\dT[\d:.]{12}Z$/.test(value) && Date.parse(value) ? dayAndTime(value) : value;
+  if (typeof value !== "object" || !value) return String(value);
+  return Object.entries(value)
+    .map(([name, part]) => `${name}: ${valueText(part)}`)
+    .join("; ");
+}

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { linkTo } from "./address.ts";
 import { amountOf } from "./card.ts";
-import { dayAndTime, label, money, webUrl } from "./format.ts";
+import { dayAndTime, label, money, valueText, webUrl } from "./format.ts";
 import type { NoticeDetailFragment, SubsidyDetailFragment } from "./generated/graphql.ts";
 import { tags } from "./tags.ts";
 
@@ -54,10 +54,7 @@ export function recordBody(record: SubsidyDetailFragment | NoticeDetailFragment)
     ul(
       "rules",
       rules.map(({ id, text, field, operator, value }) =>
-        li(
-          { key: id },
-          text ?? [field ?? id, operator, value !== null && JSON.stringify(value)].filter(Boolean).join(" "),
-        ),
+        li({ key: id }, text ?? [field ?? id, operator, value !== null && valueText(value)].filter(Boolean).join(" ")),
       ),
     ),
   ];
