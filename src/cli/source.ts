@@ -41,7 +41,8 @@ const switchCommand = (name: "enable" | "disable", description: string) =>
     });
 
 export const sourceCommand = new Command("source")
+  .alias("sources")
   .description("list, disable or enable sources")
-  .addCommand(list)
+  .addCommand(list, { isDefault: true })
   .addCommand(switchCommand("disable", "stop serving a source; mirrors get tombstones and its history is kept"))
   .addCommand(switchCommand("enable", "serve a disabled source again"));
