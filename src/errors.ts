@@ -26,3 +26,11 @@ export class TidemarkError extends Error {
 export const invalid = (message: string) => new TidemarkError("INVALID_PARAMETER", message);
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+/** For `.catch`: swallows the given system errors and no others. */
+export const ignoring =
+  (...codes: string[]) =>
+  (error: { code?: string }) => {
+    if (!codes.includes(error.code ?? "")) throw error;
+    return undefined;
+  };

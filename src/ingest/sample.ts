@@ -2,11 +2,10 @@ import type { Database } from "../db/database.ts";
 import type { SubsidyInput } from "../records/subsidy.ts";
 import { instantAt } from "../records/time.ts";
 import { replayListings } from "./replay.ts";
-
-const DAY_MS = 86_400_000;
+import { DAY_MS, HOUR_MS } from "./sources/source.ts";
 
 /** 16:00 UTC, some days from today. */
-const day = (days: number) => instantAt((Math.floor(Date.now() / DAY_MS) + days) * DAY_MS + 16 * 3_600_000);
+const day = (days: number) => instantAt((Math.floor(Date.now() / DAY_MS) + days) * DAY_MS + 16 * HOUR_MS);
 
 const subsidy = (id: string, en: string, description: string, fields: Partial<SubsidyInput>): SubsidyInput => ({
   id,

@@ -4,7 +4,7 @@ import { readFile, rename, stat, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import split from "split2";
-import { ignoring } from "../db/embedded/layout.ts";
+import { ignoring } from "../errors.ts";
 
 export const statIfAny = (path: string): Promise<Stats | undefined> => stat(path).catch(ignoring("ENOENT"));
 

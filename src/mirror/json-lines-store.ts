@@ -1,8 +1,7 @@
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { HeldRecord, MirrorStore } from "../client/index.ts";
-import { ignoring } from "../db/embedded/layout.ts";
-import { invalid } from "../errors.ts";
+import { ignoring, invalid } from "../errors.ts";
 import { Draft } from "./draft.ts";
 import { linesOf, replaceText, statIfAny } from "./files.ts";
 import { fromLine, idOfLine, toLine } from "./lines.ts";

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { chmod, lstat, mkdir, realpath, symlink } from "node:fs/promises";
 import { join } from "node:path";
+import { ignoring } from "../../errors.ts";
 
 /** macOS allows 103 bytes in a socket's path, and the names inside the socket directory take up to 26. */
 const LONGEST_SOCKET_DIR = 77;
@@ -15,14 +16,6 @@ export interface Layout {
   log: string;
   url: string;
 }
-
-/** For `.catch`: swallows the given system errors and no others. */
-export const ignoring =
-  (...codes: string[]) =>
-  (error: NodeJS.ErrnoException) => {
-    if (!codes.includes(error.code ?? "")) throw error;
-    return undefined;
-  };
 
 /** Creates what is missing of a data directory and says where its parts are. */
 export async function prepareLayout(dataDir: string): Promise<Layout> {

@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { connect, type Server, type Socket } from "node:net";
 import { join } from "node:path";
-import { ignoring } from "./layout.ts";
+import { ignoring } from "../../errors.ts";
 
 /** Makes `server` the holder of the lock until its process ends, unless the lock is taken. */
 export async function claimLock(socketDir: string, server: Server): Promise<boolean> {
