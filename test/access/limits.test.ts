@@ -211,7 +211,7 @@ describe("records of nearly 1 MB", () => {
       Array(1000).fill("list:1"),
       times(100, (i) => `a${i}: topics`),
     ),
-    `{ ${times(90, (i) => `a${i}: sync(subject: "subsidy", filter: { sources: ["big"] }, first: 101) { nodes { __typename } }`)} }`,
+    `{ ${times(90, (i) => `a${i}: sync(subject: "subsidy", filter: { sources: ["big"] }, first: 101) { nodes { ... on Version { document } } }`)} }`,
     `{ changes(filter: { sources: ["big"] }) { nodes { seq } } nodes(ids: ${JSON.stringify(ids)}) { ... on Subsidy { versions { nodes { id } } } } }`,
   ])("gigabytes are refused (%#)", async (query) => {
     expect((await errorOf(query)).code).toBe("TOO_COMPLEX");
