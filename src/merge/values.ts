@@ -1,6 +1,7 @@
 import { invalid } from "../errors.ts";
 import { type Conventions, quoted } from "../ingest/files/conventions.ts";
 import { readDate } from "../ingest/files/dates.ts";
+import { NUMBER_MARK } from "../ingest/files/json.ts";
 import type { Readers } from "../ingest/files/values.ts";
 import type { Column } from "../tracking/table.ts";
 
@@ -46,6 +47,8 @@ export function readCell<From>(
 
 const withBigints = (_name: string, value: unknown) => (typeof value === "bigint" ? String(value) : value);
 
+const MARKED_NUMBER = new RegExp(`"${NUMBER_MARK}([^"]*)"`, "g");
+
 const textOf = (value: Date | Uint8Array) =>
   value instanceof Date ? value.toISOString() : `\\x${Buffer.from(value).toString("hex")}`;
 
@@ -54,15 +57,15 @@ function readItem(item: unknown): unknown {
   if (Array.isArray(item)) return item.map(readItem);
   if (item instanceof Date || item instanceof Uint8Array) return textOf(item);
   if (typeof item === "number" && !Number.isFinite(item)) return String(item);
-  return JSON.parse(JSON.stringify(item ?? null, withBigints));
+  return JSON.parse(JSON.stringify(item ?? null, withBigints).replaceAll(NUMBER_MARK, ""));
 }
 
 /** Takes a value of a JSON record, or of a program's own object, as it is. */
 export function readValue(value: unknown, { kind, type }: Column): Value {
   if (value === null) return null;
-  if (isJsonKind(kind)) return JSON.stringify(value, withBigints);
+  if (isJsonKind(kind)) return JSON.stringify(value, withBigints).replace(MARKED_NUMBER, "$1");
   if (value instanceof Date || value instanceof Uint8Array) return textOf(value);
   if (kind === "array" && Array.isArray(value)) return value.map(readItem);
   if (typeof value === "object") throw invalid(`holds a list or an object, and the column's type is ${type}`);
-  return String(value);
+  return String(value).replace(NUMBER_MARK, "");
 }

@@ -32,8 +32,12 @@ export class Perimeter {
   readonly #trusts: ((address: string, hop: number) => boolean) | undefined;
   readonly #anonymousPlan: string | undefined;
 
-  constructor({ host, allowedOrigins, trustedProxies, anonymousPlan }: Settings) {
+  constructor({ host, allowedOrigins, trustedProxies, anonymousPlan, adminKey }: Settings) {
     this.#isOnLoopback = LOOPBACK.test(host);
+    // Wrong keys are not throttled, since one caller could then lock out all who share its address.
+    if (adminKey && adminKey.length < 16 && (!this.#isOnLoopback || trustedProxies)) {
+      throw invalid("TIDEMARK_ADMIN_KEY needs at least 16 characters on a public server. Try `openssl rand -hex 24`.");
+    }
     this.#origins = allowedOrigins ?? (this.#isOnLoopback ? [] : ["*"]);
     this.#anonymousPlan = anonymousPlan;
     try {

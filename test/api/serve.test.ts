@@ -3,6 +3,8 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { expect, onTestFinished, test } from "vitest";
+import { Perimeter } from "../../src/server/perimeter.ts";
+import { readSettings } from "../../src/settings.ts";
 import { apiAt, eventually } from "../support/api.ts";
 import { runCli, serveCli } from "../support/cli.ts";
 import { createTestDatabase, hasPostgres } from "../support/postgres.ts";
@@ -41,6 +43,13 @@ test.skipIf(!hasPostgres)("the sample never goes into Postgres", async () => {
   const server = await serveCli(database.env, ["--sample"]);
   onTestFinished(async () => void (await server.stop()));
   expect((await apiAt(server.url).query(SOURCES)).sources).toEqual([]);
+});
+
+test("a server that others can reach refuses an admin key that they could guess", () => {
+  const perimeter = (env: object) => () => new Perimeter(readSettings({ TIDEMARK_ADMIN_KEY: "secret", ...env }));
+  expect(perimeter({})).not.toThrow();
+  for (const env of [{ HOST: "0.0.0.0" }, { TIDEMARK_TRUSTED_PROXY: "loopback" }])
+    expect(perimeter(env)).toThrow("16 characters");
 });
 
 test("an unreachable database gets one plain sentence, without its password", async () => {

@@ -49,6 +49,13 @@ test("merge updates in place, inserts what is new and deletes only what a comple
   expect((await t.versions("public.votes:3")).map(({ cause }) => cause)).toEqual(["import", "import", "import"]);
 });
 
+test("a long number inside a JSON column stays a number, and a text of digits a text", async () => {
+  const t = await start();
+  const extra = `{"lon": 2.3522219000000002000001, "code": "12345678901234567890"}`;
+  await t.mergeFile("a.json", `[{"ballot": "V1", "member": "m", "extra": ${extra}}]`);
+  expect(await t.value("SELECT extra::jsonb::text FROM votes")).toBe(extra);
+});
+
 test("a spreadsheet, JSON and a program's objects give the same row, with every digit", async () => {
   const t = await start();
   const json = `{"ballot": "V1", "member": "é", "amount": 1234.567890123456789012, "big": 9007199254740993, "proxy": true,

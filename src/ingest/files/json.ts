@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { invalid, messageOf } from "../../errors.ts";
 import { isJsonObject } from "../../records/document.ts";
 import { type Input, MAX_LINE_LENGTH, nameOf, readBytes, readText } from "./input.ts";
@@ -16,6 +17,9 @@ const LONG_DECIMAL = /[\d.]{16}|\de[+-]?\d{3}/i;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
 const WRAPPER_NAMES = /^(data|documents|items|notices|records|results|rows|subsidies)$/i;
 
+/** With `keepDigits`, starts a text that was a number in the file. */
+export const NUMBER_MARK = randomUUID();
+
 const losesDigits = (token: string) => /^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token));
 
 const significantDigits = (number: string) => number.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");
@@ -31,7 +35,8 @@ function parseJson(text: string, { keepDigits }: Input): unknown {
   const value = JSON.parse(text);
   const [suspect, loses] = keepDigits ? [LONG_DECIMAL, changesAsDouble] : [LONG_NUMBER, losesDigits];
   if (!suspect.test(text)) return value;
-  return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (loses(token) ? `"${token}"` : token)));
+  const mark = keepDigits ? NUMBER_MARK : "";
+  return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (loses(token) ? `"${mark}${token}"` : token)));
 }
 
 const causeOf = (error: unknown) =>
