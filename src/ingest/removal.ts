@@ -38,6 +38,8 @@ async function changeRecord(
     const { subject: name } = await lastVersion(tx, id);
     if (!isCatalogueSubject(name)) throw invalid(`${id} is a row of a tracked table. Change it there, with SQL.`);
     await tx.query("SELECT tidemark.admit($1, $2)", [sourceOf(name, id), name]);
+    // A removed record has no row to lock, so an import that may be restoring it is waited for here.
+    await tx.query("SELECT FROM tidemark.source WHERE id = $1 FOR NO KEY UPDATE", [sourceOf(name, id)]);
     // One at a time, or two records could each become the other's duplicate.
     await tx.query("SELECT pg_advisory_xact_lock(hashtext('tidemark.removal'))");
     const subject = catalogueSubjects[name];
