@@ -28,11 +28,13 @@ async function loadCanonicalContent(client: pg.Client) {
     [VERSIONS],
   );
   await client.query(`CREATE TEMPORARY TABLE canonical (id text COLLATE "C" PRIMARY KEY, content text)`);
-  await client.query("INSERT INTO canonical SELECT * FROM json_each_text($1)", [
-    JSON.stringify(
-      Object.fromEntries(rows.map(({ document }) => [document.id, canonicalContent("subsidy", document)])),
-    ),
-  ]);
+  while (rows.length) {
+    const documents = rows.splice(-2_000).map(({ document }) => document);
+    await client.query("INSERT INTO canonical SELECT * FROM unnest($1::text[], $2::text[])", [
+      documents.map(({ id }) => id),
+      documents.map((document) => canonicalContent("subsidy", document)),
+    ]);
+  }
 }
 
 async function multiplyTable(client: pg.Client, name: string) {
