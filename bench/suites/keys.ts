@@ -3,7 +3,7 @@ import type { Bench, Suite } from "../harness/bench.ts";
 import type { Figure } from "../harness/figure.ts";
 import { loader } from "../harness/http.ts";
 import { alternate, pluck } from "../harness/rounds.ts";
-import { READS, type Read } from "./queries.ts";
+import { fillSeconds, READS, type Read } from "./queries.ts";
 import { catalogueSite } from "./site.ts";
 
 const withKey =
@@ -20,7 +20,8 @@ const withKey =
       keyed: await loader(bench, site.url, requests, { key }),
       open: await loader(bench, site.url, requests),
     };
-    await alternate(1, contenders);
+    await contenders.open(fillSeconds(read, bench.options.scale));
+    await contenders.keyed();
     const { keyed, open } = await alternate(bench.options.rounds, contenders);
     const rates = { ours: pluck(keyed, "rate"), baseline: pluck(open, "rate"), baselineName: "no key" };
     return [

@@ -7,15 +7,12 @@ import { run, sql } from "../harness/postgres.ts";
 import { alternate, pluck } from "../harness/rounds.ts";
 import { checkSameData } from "../harness/same-data.ts";
 import { whileWriting } from "../harness/writer.ts";
-import { forEachRead, type Pages, READS, type Read } from "./queries.ts";
+import { fillSeconds, forEachRead, type Pages, READS, type Read } from "./queries.ts";
 import { catalogueSite, NO_CACHE } from "./site.ts";
 
 const PEER = new URL("../peers/postgraphile/", import.meta.url);
 /** PostGraphile takes this long to reach its speed. */
 const WARM_UP_SECONDS = 6;
-
-/** Random requests take this long to fill Tidemark's cache. */
-const FILL_SECONDS: Record<Read, number> = { feed: 45, list: 30, record: 20, history: 20, sync: 20 };
 
 const PEER_QUERIES: Record<Read, string> = {
   feed: `query ($after: Cursor) {
@@ -77,7 +74,7 @@ async function compare(bench: Bench, read: Read): Promise<Figure[]> {
     peer: await loader(bench, peer.url, theirs),
   };
   const loads = await whileWriting(databaseUrl, records, async () => {
-    await contenders.warm(Math.ceil(FILL_SECONDS[read] * Math.min(1, bench.options.scale * 2)));
+    await contenders.warm(fillSeconds(read, bench.options.scale));
     for (const load of [contenders.cold, contenders.peer]) await load(WARM_UP_SECONDS);
     return alternate(bench.options.rounds, contenders);
   });

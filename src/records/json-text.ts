@@ -34,10 +34,8 @@ export function stringifyJson(value: unknown): string {
   try {
     const json = JSON.stringify(value);
     if (!texts.length) return json;
-    return json
-      .split(`"${MARK}"`)
-      .flatMap((part, index) => [part, texts[index] ?? ""])
-      .join("");
+    // With +, the texts are copied once, when they are sent.
+    return json.split(`"${MARK}"`).reduce((whole, part, index) => whole + texts[index - 1] + part);
   } finally {
     collecting = undefined;
   }
