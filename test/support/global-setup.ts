@@ -1,17 +1,28 @@
+import { execFileSync } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { canStartCluster, startCluster } from "./cluster.ts";
+
+/** Leaves an empty embedded database for tests to copy, which is several times quicker than making one. */
+async function useEmbedded() {
+  const template = await mkdtemp(join(tmpdir(), "tidemark-"));
+  const env = { PATH: process.env.PATH, TIDEMARK_DATA_DIR: template };
+  execFileSync(process.execPath, ["--import", "tsx", "src/cli/main.ts", "source", "list"], { env });
+  delete process.env.TEST_DATABASE_URL;
+  process.env.TEST_EMBEDDED_TEMPLATE = template;
+  return () => rm(template, { recursive: true });
+}
 
 /** Leaves the server that all test files share in TEST_DATABASE_URL, which the workers inherit. */
 export default async function setup() {
-  if (process.env.TIDEMARK_TEST_EMBEDDED === "1") {
-    delete process.env.TEST_DATABASE_URL;
-    return;
-  }
+  if (process.env.TIDEMARK_TEST_EMBEDDED === "1") return useEmbedded();
   if (process.env.TEST_DATABASE_URL) return;
   if (!canStartCluster) {
     const advice = "Install Postgres (pg_config and initdb) or set TEST_DATABASE_URL.";
     if (process.env.CI === "true") throw new Error(`CI must not skip the tests that need Postgres. ${advice}`);
     console.warn(`Testing on the embedded database, and skipping what needs two sessions. ${advice}`);
-    return;
+    return useEmbedded();
   }
   const cluster = await startCluster({ settings: { fsync: "off", max_connections: "300" } });
   process.env.TEST_DATABASE_URL = cluster.url;

@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { cp, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createDatabaseOn, runSql } from "./cluster.ts";
@@ -21,6 +21,7 @@ export const hasPostgres = !!serverUrl;
 export async function createTestDatabase(): Promise<TestDatabase> {
   if (!serverUrl) {
     const dataDir = await mkdtemp(join(tmpdir(), "tidemark-"));
+    await cp(`${process.env.TEST_EMBEDDED_TEMPLATE}/postgres`, `${dataDir}/postgres`, { recursive: true });
     return { env: { TIDEMARK_DATA_DIR: dataDir }, drop: () => rm(dataDir, { recursive: true, force: true }) };
   }
   const { name, url } = await createDatabaseOn(serverUrl);
