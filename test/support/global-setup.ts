@@ -7,8 +7,10 @@ import { canStartCluster, startCluster } from "./cluster.ts";
 /** Leaves an empty embedded database for tests to copy, which is several times quicker than making one. */
 async function useEmbedded() {
   const template = await mkdtemp(join(tmpdir(), "tidemark-"));
-  const env = { PATH: process.env.PATH, TIDEMARK_DATA_DIR: template };
-  execFileSync(process.execPath, ["--import", "tsx", "src/cli/main.ts", "source", "list"], { env });
+  // Not migrated, or all copies would be one feed. In a process of its own, since set-up files lack import.meta.resolve.
+  const open = `import { openEmbedded } from "./src/db/embedded/embedded.ts";
+    await (await openEmbedded(process.argv[1])).close();`;
+  execFileSync(process.execPath, ["--import", "tsx", "--input-type=module", "--eval", open, template]);
   delete process.env.TEST_DATABASE_URL;
   process.env.TEST_EMBEDDED_TEMPLATE = template;
   return () => rm(template, { recursive: true });
