@@ -1,8 +1,9 @@
 import pg from "pg";
 import { readInstant } from "../records/time.ts";
 import { explainFailure } from "./failures.ts";
+import { pipelineOn } from "./pipeline.ts";
 import type { Reader, Sql } from "./sql.ts";
-import { cancelAfter } from "./statement-time.ts";
+import { cancelAfter, withDeadline } from "./statement-time.ts";
 
 export interface Endpoint {
   url: string;
@@ -36,10 +37,6 @@ const LOOKUP_SESSION = `${OWN_SESSION} SET plan_cache_mode = force_generic_plan;
   SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_bitmapscan = off;`;
 
 const CONNECT_TIMEOUT_MS = 30_000;
-
-/** A link can go silent without closing. `pg` reads this option of a statement, and its types lack it. */
-export const withDeadline = (query: pg.QueryConfig, deadlineMs: number | undefined): pg.QueryConfig =>
-  Object.assign(query, { query_timeout: deadlineMs });
 
 const clientConfig = ({ url, deadlineMs }: Endpoint): pg.ClientConfig => ({
   connectionString: url,
@@ -83,11 +80,11 @@ export async function connect(endpoint: Endpoint): Promise<pg.Client> {
   return client;
 }
 
-function createPool(endpoint: Endpoint, session: string): pg.Pool {
+function createPool(endpoint: Endpoint, session: string, pipeline = false): pg.Pool {
   const Client = clientClass(endpoint) as pg.PoolConfig["Client"];
   const onConnect = async (client: pg.ClientBase) =>
     void (await client.query(withDeadline({ text: session }, endpoint.ready ? undefined : CONNECT_TIMEOUT_MS)));
-  return new pg.Pool({ ...clientConfig(endpoint), max: 10, idleTimeoutMillis: 60_000, Client, onConnect }).on(
+  return new pg.Pool({ ...clientConfig(endpoint), pipeline, max: 10, idleTimeoutMillis: 60_000, Client, onConnect }).on(
     "error",
     ignore,
   );
@@ -117,7 +114,7 @@ export class Connections implements Reader {
   /** `ownsSessions` is false behind a pooler and on the embedded database, where clients share a session. */
   constructor(endpoint: Endpoint, ownsSessions: boolean) {
     this.pool = createPool(endpoint, ownsSessions ? OWN_SESSION : SESSION);
-    this.#lookups = ownsSessions ? createPool(endpoint, LOOKUP_SESSION) : undefined;
+    this.#lookups = ownsSessions ? createPool(endpoint, LOOKUP_SESSION, true) : undefined;
   }
 
   query<Row>(text: string, values?: unknown[], deadlineMs?: number, statementMs?: number): Promise<Row[]> {
@@ -126,9 +123,11 @@ export class Connections implements Reader {
 
   lookup<Row>(text: string, values?: unknown[], deadlineMs?: number, statementMs?: number): Promise<Row[]> {
     if (!this.#lookups) return this.query(text, values, deadlineMs, statementMs);
-    const name = this.#statementNames.get(text) ?? `lookup_${this.#statementNames.size}`;
-    this.#statementNames.set(text, name);
-    return timedRowsOf(this.#lookups, withDeadline({ name, text, values }, deadlineMs), statementMs);
+    return timedRowsOf(this.#lookups, withDeadline(this.#named(text, values), deadlineMs), statementMs);
+  }
+
+  shortLookup<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    return this.lookup(text, values);
   }
 
   /**
@@ -136,9 +135,12 @@ export class Connections implements Reader {
    * Postgres is asked to cancel them.
    */
   within(deadlineMs: number | undefined, statementMs?: number): Reader {
+    const pipeline = this.#lookups && pipelineOn(this.#lookups, deadlineMs, statementMs);
+    const lookup: Reader["lookup"] = (text, values) => this.lookup(text, values, deadlineMs, statementMs);
     return {
       query: (text, values) => this.query(text, values, deadlineMs, statementMs),
-      lookup: (text, values) => this.lookup(text, values, deadlineMs, statementMs),
+      lookup,
+      shortLookup: pipeline ? (text, values) => pipeline.load(this.#named(text, values)) as Promise<never> : lookup,
     };
   }
 
@@ -180,5 +182,11 @@ export class Connections implements Reader {
 
   async close(): Promise<void> {
     await Promise.all([this.pool.end(), this.#lookups?.end()]);
+  }
+
+  #named(text: string, values: unknown[] | undefined): pg.QueryConfig {
+    const name = this.#statementNames.get(text) ?? `lookup_${this.#statementNames.size}`;
+    this.#statementNames.set(text, name);
+    return { name, text, values };
   }
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect, type Endpoint, withDeadline } from "./connections.ts";
+import { connect, type Endpoint } from "./connections.ts";
+import { withDeadline } from "./statement-time.ts";
 
 const PING_EVERY_MS = 5_000;
 const RECONNECT_AFTER_MS = 500;

@@ -1,6 +1,7 @@
 import { invalid, messageOf, TidemarkError } from "../errors.ts";
-import { connect, type Endpoint, withDeadline } from "./connections.ts";
+import { connect, type Endpoint } from "./connections.ts";
 import { sqlStateOf } from "./failures.ts";
+import { withDeadline } from "./statement-time.ts";
 
 const DESCRIBE = `SELECT pg_backend_pid() AS pid, current_setting('server_version_num')::int / 10000 AS major,
   current_setting('server_encoding') AS encoding, pg_is_in_recovery() AS "isReplica"`;

@@ -11,6 +11,8 @@ export interface Reader extends Sql {
    * planned once; planning takes longer than running it.
    */
   lookup<Row>(text: string, values?: unknown[]): Promise<Row[]>;
+  /** For a look-up that reads few rows whatever the data, so that others can queue behind it. */
+  shortLookup<Row>(text: string, values?: unknown[]): Promise<Row[]>;
 }
 
 /** The one row of a statement that always gives one. */

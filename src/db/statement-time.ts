@@ -1,5 +1,9 @@
 import pg from "pg";
 
+/** A link can go silent without closing. `pg` reads this option of a statement, and its types lack it. */
+export const withDeadline = (query: pg.QueryConfig, deadlineMs: number | undefined): pg.QueryConfig =>
+  Object.assign(query, { query_timeout: deadlineMs });
+
 /** What `pg` has for a cancel request, and its types lack. */
 interface Canceller extends pg.Connection {
   connect(portOrPath: number | string, host?: string): void;
@@ -22,17 +26,18 @@ function cancelStatementOf(client: pg.PoolClient): void {
  * transaction around each read; a cancel request needs neither, and PgBouncer passes it on.
  */
 export async function cancelAfter<Result>(
-  ms: number,
+  ms: number | undefined,
   pool: pg.Pool,
   run: (client: pg.PoolClient) => Promise<Result>,
 ): Promise<Result> {
   const client = await pool.connect();
   // A cancel that comes late would hit the connection's next statement.
   let isReusable = true;
-  const timer = setTimeout(() => {
+  const cancel = () => {
     isReusable = false;
     cancelStatementOf(client);
-  }, ms);
+  };
+  const timer = ms ? setTimeout(cancel, ms) : undefined;
   try {
     return await run(client);
   } catch (error) {

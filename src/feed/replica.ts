@@ -37,12 +37,15 @@ export class ReplicaReader implements Reader {
   readonly #url: string;
   readonly #onError: (error: unknown) => void;
   readonly #recheck: Routine;
+  readonly #fromPrimary: Reader;
   #replica: Connections | undefined;
+  #fromReplica: Reader | undefined;
   #target = { snapshot: "", lsn: 0 };
   #replayed = 0;
 
   constructor(db: Database, url: string, onError: (error: unknown) => void) {
     this.#db = db;
+    this.#fromPrimary = db.readerOn(db);
     this.#url = url;
     this.#onError = onError;
     this.#recheck = new Routine(() => this.#resume().then(() => RECHECK_MS), onError);
@@ -56,6 +59,10 @@ export class ReplicaReader implements Reader {
     return this.#route((on) => on.lookup(text, values));
   }
 
+  shortLookup<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    return this.#route((on) => on.shortLookup(text, values));
+  }
+
   async close(): Promise<void> {
     await this.#recheck.stop();
     await this.#replica?.close();
@@ -64,7 +71,7 @@ export class ReplicaReader implements Reader {
   async #route<Rows>(run: (on: Reader) => Promise<Rows>): Promise<Rows> {
     try {
       if (this.isInUse && (await this.#catchesUp())) {
-        const rows = await run(this.#db.readerOn(this.#replica as Connections));
+        const rows = await run(this.#fromReplica as Reader);
         this.answered.replica++;
         return rows;
       }
@@ -74,7 +81,7 @@ export class ReplicaReader implements Reader {
       this.#onError(error);
     }
     this.answered.primary++;
-    return run(this.#db.readerOn(this.#db));
+    return run(this.#fromPrimary);
   }
 
   async #resume(): Promise<void> {
@@ -83,6 +90,7 @@ export class ReplicaReader implements Reader {
       const { ownsSessions, isReplica } = await probe({ url: this.#url });
       if (!isReplica) throw invalid("DATABASE_REPLICA_URL names a server that is no replica.");
       this.#replica = new Connections({ url: this.#url }, ownsSessions);
+      this.#fromReplica = this.#db.readerOn(this.#replica);
     }
     await this.#askReplica({ seq: 0, nonce: "" }).catch((error) => {
       this.#replica?.dropIdle();

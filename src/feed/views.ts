@@ -1,5 +1,5 @@
 import { onlyRow, type Reader } from "../db/sql.ts";
-import { createCache } from "../history/cache.ts";
+import { Cache } from "../history/cache.ts";
 import { VersionStore } from "../history/version-store.ts";
 import { EventStore } from "./event-store.ts";
 import type { Publication } from "./publish.ts";
@@ -39,7 +39,7 @@ export class Views {
   receive({ events, state }: Publication): void {
     const followsOn = events[0]?.seq === this.latest.head.seq + 1 && state.tableId === this.latest.tableId;
     if (!followsOn) return;
-    for (const event of events) this.#stores.cache.set(event.seq, event);
+    this.#stores.events.remember(events);
     this.#adopt(state, "");
   }
 
@@ -88,6 +88,6 @@ export class Views {
 }
 
 function createStores(db: Reader, cacheBytes: number, epoch: number) {
-  const cache = createCache(cacheBytes);
+  const cache = new Cache(cacheBytes);
   return { db, versions: new VersionStore(db, cache), events: new EventStore(db, cache), cache, epoch };
 }

@@ -3,22 +3,18 @@ import { type ASTNode, type FieldNode, type GraphQLResolveInfo, Kind, print, vis
 /** The fields of events, records and versions that take another read, and so may change or fail. */
 const READS = ["source", "versions", "atVersion", "asOf", "diff", "snapshot", "validTo"];
 
-/** What a query selects of a page's items, when that depends on the item and these variables alone. */
+/** What a query selects of an item, when that depends on the item and these variables alone. */
 export interface LastingSelection {
-  /** The name of the items in the response. */
+  /** The name in the response of the field that holds the item or items. */
   key: string;
   text: string;
   variables: string[];
 }
 
-function inspect(page: FieldNode, { fragments }: GraphQLResolveInfo): LastingSelection | null {
-  const children = page.selectionSet?.selections ?? [];
-  const lists = children.filter((child) => child.kind !== Kind.FIELD || /^(nodes|edges)$/.test(child.name.value));
-  const [nodes] = lists;
-  if (lists.length !== 1 || nodes?.kind !== Kind.FIELD || nodes.name.value !== "nodes") return null;
+function inspect(holder: FieldNode, { fieldName, fragments }: GraphQLResolveInfo): LastingSelection | null {
   // An event holds its changes; a version reads the one before.
-  const reads = page.name.value === "changes" ? READS : [...READS, "changes"];
-  const parts = new Set<ASTNode>([nodes]);
+  const reads = fieldName === "changes" ? READS : [...READS, "changes"];
+  const parts = new Set([holder.selectionSet as ASTNode]);
   const variables = new Set<string>();
   let lasts = true;
   for (const part of parts) {
@@ -31,16 +27,33 @@ function inspect(page: FieldNode, { fragments }: GraphQLResolveInfo): LastingSel
     });
   }
   if (!lasts) return null;
-  const text = [page.name.value, ...[...parts].map(print)].join(" ");
-  return { key: nodes.alias?.value ?? "nodes", text, variables: [...variables] };
+  const text = [fieldName, ...[...parts].map(print)].join(" ");
+  return { key: (holder.alias ?? holder.name).value, text, variables: [...variables] };
+}
+
+function onlyNodesOf(page: FieldNode): FieldNode | undefined {
+  const children = page.selectionSet?.selections ?? [];
+  const lists = children.filter((child) => child.kind !== Kind.FIELD || /^(nodes|edges)$/.test(child.name.value));
+  const [nodes] = lists;
+  return lists.length === 1 && nodes?.kind === Kind.FIELD && nodes.name.value === "nodes" ? nodes : undefined;
 }
 
 const inspected = new WeakMap<FieldNode, LastingSelection | null>();
 
-/** Null unless the page's items are selected once, through `nodes`, and with lasting fields only. */
-export function lastingSelection(info: GraphQLResolveInfo): LastingSelection | null {
-  const [page, again] = info.fieldNodes;
-  if (!page || again) return null;
-  if (!inspected.has(page)) inspected.set(page, inspect(page, info));
-  return inspected.get(page) ?? null;
-}
+const lastingIn = (holderOf: (field: FieldNode) => FieldNode | undefined) => (info: GraphQLResolveInfo) => {
+  const [field, again] = info.fieldNodes;
+  if (!field || again) return null;
+  let selection = inspected.get(field);
+  if (selection === undefined) {
+    const holder = holderOf(field);
+    selection = holder ? inspect(holder, info) : null;
+    inspected.set(field, selection);
+  }
+  return selection;
+};
+
+/** Null unless a page's items are selected once, through `nodes`, and with lasting fields only. */
+export const lastingItems = lastingIn(onlyNodesOf);
+
+/** Null unless a record is selected once, and with lasting fields only. */
+export const lastingRecord = lastingIn((field) => field);

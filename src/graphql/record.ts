@@ -6,7 +6,9 @@ import { readVersionPage } from "../history/version-page.ts";
 import { builder } from "./builder.ts";
 import { type CountedPage, countedConnectionType, pageArguments, type Types } from "./connection.ts";
 import type { Context } from "./context.ts";
+import { reads } from "./document-parts.ts";
 import { loadVersion, loadVersionAsOf, served, versionsOf } from "./metering.ts";
+import { unlessRendered } from "./renderings.ts";
 import { TombstoneType } from "./tombstone.ts";
 import { FieldChangeType } from "./values.ts";
 import { recordTypeName, VersionType } from "./version.ts";
@@ -84,6 +86,7 @@ export function recordTypes({ name, description, idDescription, content }: Recor
       diff: t.field({
         type: [FieldChangeType],
         description: "What differs between any two versions.",
+        extensions: reads(),
         args: {
           from: t.arg.int({ required: true, description: "The version that gives `before`." }),
           to: t.arg.int({ required: true, description: "The version that gives `after`." }),
@@ -100,9 +103,11 @@ export function recordTypes({ name, description, idDescription, content }: Recor
       nullable: true,
       description: `One ${noun}. Null if it is unknown or not served. A removed one is still readable and has \`removal\` set.`,
       args: { id: t.arg.id({ required: true, description: idDescription }) },
-      resolve: async (_, { id }, context) => {
+      resolve: async (_, { id }, context, info) => {
         const last = await findVisible(context, { recordId: id });
-        return last && recordTypeName(last.subject) === name ? served(context, last) : null;
+        if (!last || recordTypeName(last.subject) !== name) return null;
+        context.reading.served++;
+        return unlessRendered(context, info, last);
       },
     }),
   );

@@ -1,49 +1,63 @@
 import type { GraphQLResolveInfo } from "graphql";
 import { LRUCache } from "lru-cache";
 import { hiddenSources } from "../feed/view.ts";
-import type { Cache } from "../history/cache.ts";
+import { type Cache, newPrefix } from "../history/cache.ts";
 import { filled, noShortcut, type Shortcut } from "../history/shortcut.ts";
-import { JsonText, stringifyJson } from "../records/json-text.ts";
+import type { Version } from "../history/version.ts";
+import { EncodedJson, encodeJson } from "../records/json-text.ts";
 import type { Context } from "./context.ts";
-import { lastingSelection } from "./lasting.ts";
+import { type LastingSelection, lastingItems, lastingRecord } from "./lasting.ts";
 
-const MOST_CHARACTERS = 16_000;
+const MOST_BYTES = 16_000;
 const OVERHEAD_BYTES = 200;
 
 type Item = { size?: number; seq?: number; nonce?: string };
 
-/** The JSON that the resolvers made of an item for one selection. It stands in for the item in later pages. */
+/** The JSON that the resolvers made of an item for one selection. It stands in for the item from then on. */
 export class Rendering {
-  readonly json: string;
+  /** As in `EncodedJson`. */
+  readonly bytes: string;
   readonly size: number;
   readonly seq: number | undefined;
   readonly nonce: string | undefined;
 
-  constructor(json: string, { size = 0, seq, nonce }: Item) {
-    this.json = json;
+  constructor(bytes: string, { size = 0, seq, nonce }: Item) {
+    this.bytes = bytes;
     this.size = size;
     this.seq = seq;
     this.nonce = nonce;
   }
 }
 
-/** A short prefix for each selection, with its variables and what its caller may not see. */
 const prefixes = new LRUCache<string, string>({ maxSize: 2_000_000, sizeCalculation: (_, key) => key.length + 100 });
-let prefixCount = 0;
 
-function joined(items: object[], results: unknown[], names: Map<object, string>, cache: Cache): JsonText {
+/** A short prefix for each selection, with its variables and what its caller may not see. */
+function prefixOf({ text, variables }: LastingSelection, context: Context, info: GraphQLResolveInfo): string {
+  const hidden = hiddenSources(context);
+  const values = variables.map((name) => info.variableValues[name]);
+  const shape = values.length || hidden.length ? JSON.stringify([values, hidden]) + text : text;
+  const known = prefixes.get(shape);
+  if (known) return known;
+  const prefix = newPrefix();
+  prefixes.set(shape, prefix);
+  return prefix;
+}
+
+function render(item: Item, result: unknown, name: string | undefined, cache: Cache): string {
+  const bytes = encodeJson(result).toString("latin1");
+  if (name && bytes.length <= MOST_BYTES) cache.set(name, new Rendering(bytes, item), bytes.length + OVERHEAD_BYTES);
+  return bytes;
+}
+
+function joined(items: object[], results: unknown[], names: Map<object, string>, cache: Cache): EncodedJson {
   let next = 0;
   // Joined with +, which copies nothing before the response's size has been checked.
   let list = "";
   for (const item of items) {
-    const json = item instanceof Rendering ? item.json : stringifyJson(results[next++]);
-    const name = names.get(item);
-    if (name && json.length <= MOST_CHARACTERS) {
-      cache.set(name, new Rendering(json, item), { size: json.length + OVERHEAD_BYTES });
-    }
-    list += list ? `,${json}` : json;
+    const bytes = item instanceof Rendering ? item.bytes : render(item, results[next++], names.get(item), cache);
+    list += list ? `,${bytes}` : bytes;
   }
-  return new JsonText(`[${list}]`);
+  return new EncodedJson(`[${list}]`);
 }
 
 /**
@@ -55,13 +69,10 @@ export async function readRendered<Page extends { nodes: object[] }>(
   info: GraphQLResolveInfo,
   read: (shortcut: Shortcut) => Promise<Page>,
 ): Promise<Page> {
-  const selection = context.db.settings.cacheBytes ? lastingSelection(info) : null;
+  const selection = context.db.settings.cacheBytes ? lastingItems(info) : null;
   if (!selection) return read(noShortcut);
   const { cache } = context.view;
-  const values = selection.variables.map((name) => info.variableValues[name]);
-  const shape = JSON.stringify([values, hiddenSources(context)]) + selection.text;
-  const prefix = prefixes.get(shape) ?? `#${(++prefixCount).toString(36)} `;
-  prefixes.set(shape, prefix);
+  const prefix = prefixOf(selection, context, info);
 
   const names = new Map<object, string>();
   const page = await read(
@@ -75,14 +86,29 @@ export async function readRendered<Page extends { nodes: object[] }>(
         for (const [index, item] of items.entries()) names.set(item, fullName(missing[index] as Key));
         return items;
       };
-      return filled(keys, (key) => cache.get(fullName(key)) as Loaded | undefined, loadNamed);
+      return filled(keys, (key) => cache.get<Loaded>(fullName(key)), loadNamed);
     },
   );
 
+  if (!names.size && !page.nodes.some((item) => item instanceof Rendering)) return page;
   context.finishers.push((data) => {
     const result = data[info.path.key] as Record<string, unknown> | undefined;
     const results = result?.[selection.key];
     if (result && Array.isArray(results)) result[selection.key] = joined(page.nodes, results, names, cache);
   });
   return page;
+}
+
+/** The same for a record at the root of a query. The resolvers get null in place of one that they have seen. */
+export function unlessRendered(context: Context, info: GraphQLResolveInfo, last: Version): Version | null {
+  const selection = context.db.settings.cacheBytes ? lastingRecord(info) : null;
+  if (!selection) return last;
+  const { cache } = context.view;
+  const { key } = selection;
+  const name = last.version + prefixOf(selection, context, info) + last.recordId;
+  const known = cache.get<Rendering>(name);
+  context.finishers.push((data) => {
+    if (known || data[key]) data[key] = new EncodedJson(known?.bytes ?? render(last, data[key], name, cache));
+  });
+  return known ? null : last;
 }

@@ -1,4 +1,5 @@
 import { builder } from "./builder.ts";
+import { reads } from "./document-parts.ts";
 import { recordTypes } from "./record.ts";
 
 export const rowTypes = recordTypes({
@@ -8,5 +9,5 @@ export const rowTypes = recordTypes({
 });
 
 builder.objectField(rowTypes.record, "document", (t) =>
-  t.expose("json", { type: "JSON", description: "Its tracked columns, by name." }),
+  t.expose("json", { type: "JSON", description: "Its tracked columns, by name.", extensions: reads() }),
 );

@@ -1,6 +1,7 @@
 import type { Funding, Rule, SubsidyDocument } from "../records/subsidy.ts";
 import { builder } from "./builder.ts";
 import { catalogueTypes, NO_FIELDS, NO_ITEMS } from "./catalogue-record.ts";
+import { reads } from "./document-parts.ts";
 
 const FundingType = builder.objectRef<Funding>("Funding").implement({
   description: "How much a subsidy gives.",
@@ -46,16 +47,19 @@ builder.interfaceFields(subsidyTypes.content, (t) => ({
   instrumentType: t.string({
     nullable: true,
     description: "The kind of support, such as `grant` or `loan`.",
+    extensions: reads("instrument_type"),
     resolve: ({ document }) => document.instrument_type,
   }),
   funding: t.field({
     type: FundingType,
     description: "How much it gives.",
+    extensions: reads("funding"),
     resolve: ({ document }) => document.funding ?? NO_FIELDS,
   }),
   eligibility: t.field({
     type: EligibilityType,
     description: "Who can apply.",
+    extensions: reads("eligibility"),
     resolve: ({ document }) => document.eligibility ?? NO_FIELDS,
   }),
 }));

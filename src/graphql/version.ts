@@ -4,6 +4,7 @@ import { isCatalogueSubject } from "../records/document.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
 import { builder } from "./builder.ts";
 import { type CountedPage, countedConnectionType } from "./connection.ts";
+import { reads } from "./document-parts.ts";
 import { loadVersion, versionsOf } from "./metering.ts";
 import { TombstoneType } from "./tombstone.ts";
 import { FieldChangeType } from "./values.ts";
@@ -45,18 +46,20 @@ export const VersionType = builder.interfaceRef<Version>("Version").implement({
     }),
     contentHash: t.string({
       description: "The SHA-256, in hex, of the document without its bookkeeping, as RFC 8785 JSON.",
+      extensions: reads(),
       resolve: hashOf,
     }),
     changes: t.field({
       type: [FieldChangeType],
       description: "Against the version before; empty for the first.",
+      extensions: reads(),
       resolve: (version, _, context) => {
         // Remembered changes come without a load, and may hold all of the version before.
         context.reading.bytes += MAX_RECORD_BYTES;
         return changesOf(versionsOf(context, version), version);
       },
     }),
-    document: t.expose("json", { type: "JSON", description: "The canonical document." }),
+    document: t.expose("json", { type: "JSON", description: "The canonical document.", extensions: reads() }),
     removal: t.field({
       type: TombstoneType,
       nullable: true,

@@ -1,10 +1,26 @@
 import { LRUCache } from "lru-cache";
 
-/** What an object costs beside the text that it was parsed from, on average. */
-const OVERHEAD_BYTES = 500;
+/** What a version or an event costs beside the text that it was parsed from, on average. */
+export const OBJECT_BYTES = 500;
 
 /** Committed versions and events never change, so they are kept by key and never invalidated. They share one budget. */
-export type Cache = LRUCache<string | number, { size: number }>;
+export class Cache {
+  readonly #entries: LRUCache<string | number, object> | undefined;
 
-export const createCache = (maxBytes: number): Cache =>
-  new LRUCache({ maxSize: maxBytes || 1, sizeCalculation: ({ size }) => size + OVERHEAD_BYTES });
+  constructor(maxBytes: number) {
+    this.#entries = maxBytes ? new LRUCache({ maxSize: maxBytes }) : undefined;
+  }
+
+  get<Entry>(key: string | number): Entry | undefined {
+    return this.#entries?.get(key) as Entry | undefined;
+  }
+
+  set(key: string | number, entry: object, bytes: number): void {
+    this.#entries?.set(key, entry, { size: bytes });
+  }
+}
+
+let prefixCount = 0;
+
+/** A start for keys that no other user of a cache has. */
+export const newPrefix = () => `#${(++prefixCount).toString(36)} `;

@@ -7,9 +7,13 @@ import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 type Facet = "source" | "status" | "regions" | "topics" | "instrumentType" | "closesAt" | "amount";
 
 /** The SQL for each thing that a filter asks of a record. */
-export type Facets = Record<Facet, string>;
+export type Facets = Record<Facet, string> & {
+  /** Whether an index of labels may serve the statement. Without one, comparing arrays is quicker. */
+  hasLabelIndex?: boolean;
+};
 
-export const tableFacets = (table: string): Facets => ({
+export const tableFacets = (table: string, hasLabelIndex: boolean): Facets => ({
+  hasLabelIndex,
   source: `${table}.source`,
   status: `${table}.status`,
   regions: `${table}.regions`,
@@ -34,7 +38,15 @@ export const versionFacets = (version: string): Facets => ({
 const LABEL_LENGTH = 200;
 
 /** The condition that a list holds one of some labels or, where `prefixOf` gives a prefix, one that starts with it. */
-function anyLabel(facet: string, labels: string[], parameters: Parameters, prefixOf?: typeof cpvPrefix): string {
+function anyLabel(
+  facet: string,
+  labels: string[],
+  { hasLabelIndex }: Facets,
+  parameters: Parameters,
+  prefixOf?: typeof cpvPrefix,
+): string {
+  const overlaps = () => `${facet} && ${parameters.add(labels)}::text[]`;
+  if (!hasLabelIndex && !(prefixOf && labels.some(prefixOf))) return overlaps();
   const isIndexed = (label: string) => label.length > 0 && label.length < LABEL_LENGTH;
   const lexemes = labels.filter(isIndexed).map((label) => {
     const prefix = prefixOf?.(label);
@@ -42,7 +54,7 @@ function anyLabel(facet: string, labels: string[], parameters: Parameters, prefi
   });
   const indexed = `tidemark.labels(${facet}) @@ ${parameters.add(lexemes.join("|"))}::tsquery`;
   if (labels.every(isIndexed)) return indexed;
-  return `(${indexed} OR ${facet} && ${parameters.add(labels)}::text[])`;
+  return `(${indexed} OR ${overlaps()})`;
 }
 
 /** The condition that a filter sets on records of a subject. */
@@ -62,8 +74,8 @@ export function filterSql(subject: string, given: RecordFilter, facets: Facets, 
     sources && oneOf(facets.source, sources),
     statuses && oneOf(facets.status, statuses),
     instrumentTypes && oneOf(facets.instrumentType, instrumentTypes),
-    regions && anyLabel(facets.regions, regions, parameters),
-    topics && anyLabel(facets.topics, topics, parameters, subject === "notice" ? cpvPrefix : undefined),
+    regions && anyLabel(facets.regions, regions, facets, parameters),
+    topics && anyLabel(facets.topics, topics, facets, parameters, subject === "notice" ? cpvPrefix : undefined),
     closesAfter && `${facets.closesAt} >= ${parameters.add(closesAfter)}`,
     closesBefore && `${facets.closesAt} < ${parameters.add(closesBefore)}`,
     typeof amountAtLeast === "number" && `${facets.amount} >= ${parameters.add(amountAtLeast)}`,

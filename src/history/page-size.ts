@@ -1,3 +1,4 @@
+import type { Reader } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 
 export const DEFAULT_PAGE_SIZE = 100;
@@ -9,6 +10,12 @@ export function pageSize(size: number | null | undefined, name = "first"): numbe
   if (size < 0 || size > MAX_PAGE_SIZE) throw invalid(`${name} must be from 0 to ${MAX_PAGE_SIZE}; got ${size}.`);
   return size;
 }
+
+/** The way to look up a number of items. Loads that are large enough to hold others up get a connection of their own. */
+export const lookupFor =
+  (db: Reader, items: number): Reader["lookup"] =>
+  (text, values) =>
+    items <= 2 * DEFAULT_PAGE_SIZE ? db.shortLookup(text, values) : db.lookup(text, values);
 
 export interface PageArguments {
   first?: number | null;

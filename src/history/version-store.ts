@@ -1,25 +1,33 @@
-import DataLoader from "dataloader";
 import { LRUCache } from "lru-cache";
 import type { Reader } from "../db/sql.ts";
 import type { Instant } from "../records/time.ts";
-import type { Cache } from "./cache.ts";
+import { inBatches } from "./batches.ts";
+import { type Cache, newPrefix, OBJECT_BYTES } from "./cache.ts";
+import { lookupFor } from "./page-size.ts";
 import { filled, type Maybe } from "./shortcut.ts";
-import { lastVersionSql, VERSION_COLUMNS, Version, type VersionKey, type VersionRow, versionSql } from "./version.ts";
+import { lastVersionSql, Version, type VersionKey, type VersionRow, versionColumns, versionSql } from "./version.ts";
 
-const BY_KEY = `SELECT wanted.place::int, ${VERSION_COLUMNS}
-  FROM unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place),
-  LATERAL ${versionSql("wanted.id", "wanted.version")} v`;
+const wantedSql = (version: string, condition: string) => (document: string) =>
+  `SELECT wanted.place::int, ${versionColumns(document)}
+   FROM unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place), LATERAL ${version} v ${condition}`;
 
-const LAST_IF_NEW = `SELECT known.place::int, ${VERSION_COLUMNS}
-  FROM unnest($1::text[], $2::int[]) WITH ORDINALITY known (id, version, place),
-  LATERAL ${lastVersionSql("known.id")} v WHERE v.version <> known.version`;
+const byKeySql = wantedSql(versionSql("wanted.id", "wanted.version"), "");
+const lastIfOtherSql = wantedSql(lastVersionSql("wanted.id"), "WHERE v.version <> wanted.version");
+
+const WHOLE = { byKey: byKeySql("v.document"), lastIfOther: lastIfOtherSql("v.document") };
+const IN_PART = { byKey: byKeySql("v.document - $3::text[]"), lastIfOther: lastIfOtherSql("v.document - $3::text[]") };
 
 const NUMBER_AT = `SELECT (SELECT version FROM tidemark.version_at(id, instant))
   FROM unnest($1::text[], $2::timestamptz[]) wanted (id, instant)`;
 
-type Placed = VersionRow & { place: number };
+/** How far back `asOf` looks in the cache before it asks. */
+const CACHED_STEPS = 16;
 
-const keyOf = ({ recordId, version }: VersionKey) => `${version}:${recordId}`;
+/** The last version seen of a record, which is checked on every use. `stamp` is its table row's `xmin`, if known. */
+interface Seen {
+  last: Version;
+  stamp?: string;
+}
 
 export type VersionSource = Pick<VersionStore, "getMany">;
 
@@ -30,30 +38,44 @@ export type VersionSource = Pick<VersionStore, "getMany">;
 export class VersionStore {
   readonly #db: Reader;
   readonly #cache: Cache;
-  /** The key of the last version seen of each record. A hint: it is checked on every use. */
-  readonly #lastSeen = new LRUCache<string, { key: string; stamp?: string }>({ max: 250_000 });
+  readonly #leftOut: string | undefined;
+  readonly #prefix = newPrefix();
+  readonly #narrower = new LRUCache<string, VersionStore>({ max: 100 });
 
-  constructor(db: Reader, cache: Cache) {
+  constructor(db: Reader, cache: Cache, leftOut?: string) {
     this.#db = db;
     this.#cache = cache;
+    this.#leftOut = leftOut;
   }
 
-  readonly #byKeys = inBatches(keyOf, (keys: VersionKey[]) => this.#fetch(keys, true));
+  /** A store whose documents lack some top-level fields, given as a Postgres array. It shares this one's cache. */
+  without(fields: string): VersionStore {
+    const known = this.#narrower.get(fields);
+    if (known) return known;
+    const store = new VersionStore(this.#db, this.#cache, fields);
+    this.#narrower.set(fields, store);
+    return store;
+  }
+
+  readonly #byKeys = inBatches(
+    (key: VersionKey) => this.#nameOf(key),
+    (keys) => this.#fetch("byKey", keys, (version, bytes) => this.#cache.set(this.#nameOf(version), version, bytes)),
+  );
 
   readonly #lastOf = inBatches(String, async (ids: string[]) => {
-    const known = ids.map((id) => this.#seenLast(id) ?? null);
-    for (const row of await this.#db.lookup<Placed>(LAST_IF_NEW, [ids, known.map((seen) => seen?.version ?? 0)])) {
-      const key = keyOf(row);
-      const last = new Version(row);
-      known[row.place - 1] = last;
-      this.#cache.set(key, last);
-      this.#lastSeen.set(row.recordId, { key });
-    }
-    return known;
+    const known = ids.map((id) => this.#seen(id)?.last);
+    const keys = ids.map((recordId, index) => ({ recordId, version: known[index]?.version ?? 0 }));
+    const newer = await this.#fetch("lastIfOther", keys, (last, bytes) =>
+      this.#cache.set(this.#prefix + last.recordId, { last }, bytes),
+    );
+    return newer.map((version, index) => version ?? known[index] ?? null);
   });
 
   readonly #numbersAt = inBatches(String, (wanted: [string, Instant][]) =>
-    this.#db.lookup<{ version: number | null }>(NUMBER_AT, [wanted.map(([id]) => id), wanted.map(([, at]) => at)]),
+    lookupFor(this.#db, wanted.length)<{ version: number | null }>(NUMBER_AT, [
+      wanted.map(([id]) => id),
+      wanted.map(([, at]) => at),
+    ]),
   );
 
   get(key: VersionKey): Version | Promise<Version | null> {
@@ -62,74 +84,78 @@ export class VersionStore {
 
   /** Versions that are known to exist, in the order asked. A walk through everything should not `remember` them. */
   getMany(keys: VersionKey[], { remember = true } = {}): Maybe<Version[]> {
-    return filled(keys, (key) => this.#cached(key), remember ? this.#byKeys : (missing) => this.#fetch(missing, false));
+    const load = remember ? this.#byKeys : (missing: VersionKey[]) => this.#fetch("byKey", missing);
+    return filled(keys, (key) => this.#cached(key), load);
   }
 
   async last(id: string): Promise<Version | null> {
     return (await this.#lastOf([id]))[0] ?? null;
   }
 
-  /** The last versions of table rows. `stamp` is a row's `xmin`: while it stays, so does the last version. */
-  lastOfRows(rows: { id: string; stamp: string }[]): Maybe<Version[]> {
-    const load = async (missing: typeof rows) => {
-      const versions = (await this.#lastOf(missing.map(({ id }) => id))) as Version[];
+  /** The last versions of table rows. While a row's stamp stays, so does its last version. */
+  lastOfRows(rows: { id: string; stamp: string }[], { remember = true } = {}): Maybe<Version[]> {
+    const cached = ({ id, stamp }: (typeof rows)[number]) => {
+      const seen = this.#seen(id);
+      return seen?.stamp === stamp ? seen.last : undefined;
+    };
+    return filled(rows, cached, async (missing) => {
+      if (!remember) {
+        const keys = missing.map(({ id }) => ({ recordId: id, version: 0 }));
+        return this.#fetch("lastIfOther", keys);
+      }
+      const versions = await this.#lastOf(missing.map(({ id }) => id));
       for (const [index, { id, stamp }] of missing.entries()) {
-        this.#lastSeen.set(id, { key: keyOf(versions[index] as Version), stamp });
+        const seen = this.#seen(id);
+        if (seen && seen.last === versions[index]) seen.stamp = stamp;
       }
       return versions;
-    };
-    return filled(rows, ({ id, stamp }) => this.#seenLast(id, stamp), load);
+    });
   }
 
   /** The version in force at an instant, among those up to `last`. */
-  async asOf(last: Version, at: Instant): Promise<Version | null> {
-    if (at >= last.validFrom) return last;
-    if (at < last.createdAt) return null;
-    const version = (await this.#numbersAt([[last.recordId, at]]))[0]?.version;
-    return version ? this.get({ recordId: last.recordId, version }) : null;
+  asOf(last: Version, at: Instant): Maybe<Version | null> {
+    const { recordId } = last;
+    const atMs = Date.parse(at);
+    if (atMs < last.createdAtMs) return null;
+    let known: Version | undefined = last;
+    for (let step = 0; known && step < CACHED_STEPS; step++) {
+      if (known.validFromMs <= atMs) return known;
+      known = this.#cached({ recordId, version: known.version - 1 });
+    }
+    return this.#numbersAt([[recordId, at]]).then(([found]) =>
+      found?.version ? this.get({ recordId, version: found.version }) : null,
+    );
+  }
+
+  #nameOf({ recordId, version }: VersionKey): string {
+    return version + this.#prefix + recordId;
   }
 
   #cached(key: VersionKey): Version | undefined {
-    return this.#cache.get(keyOf(key)) as Version | undefined;
+    const found = this.#cache.get<Version>(this.#nameOf(key)) ?? this.#seen(key.recordId)?.last;
+    return found?.version === key.version ? found : undefined;
   }
 
-  #seenLast(recordId: string, stamp?: string): Version | undefined {
-    const seen = this.#lastSeen.get(recordId);
-    return !seen || (stamp && stamp !== seen.stamp) ? undefined : (this.#cache.get(seen.key) as Version | undefined);
+  #seen(recordId: string): Seen | undefined {
+    return this.#cache.get<Seen>(this.#prefix + recordId);
   }
 
-  async #fetch(keys: VersionKey[], remember: boolean): Promise<(Version | null)[]> {
+  async #fetch(
+    statement: keyof typeof WHOLE,
+    keys: VersionKey[],
+    keep?: (version: Version, bytes: number) => void,
+  ): Promise<(Version | null)[]> {
     const found = keys.map((): Version | null => null);
     const values = [keys.map(({ recordId }) => recordId), keys.map(({ version }) => version)];
-    for (const row of await this.#db.lookup<Placed>(BY_KEY, values)) {
-      const version = new Version(row);
+    const rows = await lookupFor(this.#db, keys.length)<VersionRow & { place: number }>(
+      (this.#leftOut ? IN_PART : WHOLE)[statement],
+      this.#leftOut ? [...values, this.#leftOut] : values,
+    );
+    for (const row of rows) {
+      const version = new Version((keys[row.place - 1] as VersionKey).recordId, row);
       found[row.place - 1] = version;
-      if (remember) this.#cache.set(keyOf(row), version);
+      keep?.(version, row.text.length + OBJECT_BYTES);
     }
     return found;
   }
-}
-
-/** Joins the lists of keys that are asked for at one time into one load, in which each key comes once. */
-function inBatches<Key, Value>(
-  nameOf: (key: Key) => string,
-  load: (keys: Key[]) => Promise<Value[]>,
-): (keys: Key[]) => Promise<Value[]> {
-  const loader = new DataLoader<Key[], Value[]>(
-    async (lists) => {
-      const unique: Key[] = [];
-      const places = new Map<string, number>();
-      function placeOf(key: Key): number {
-        const name = nameOf(key);
-        const place = places.get(name) ?? unique.push(key) - 1;
-        places.set(name, place);
-        return place;
-      }
-      const placed = lists.map((keys) => keys.map(placeOf));
-      const values = await load(unique);
-      return placed.map((list) => list.map((place) => values[place] as Value));
-    },
-    { cache: false, maxBatchSize: 1_000 },
-  );
-  return (keys) => loader.load(keys);
 }

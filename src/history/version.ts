@@ -1,6 +1,7 @@
+import { millisecondsSql, packedSql, textsSql } from "../db/packed.ts";
 import type { JsonObject, Status } from "../records/document.ts";
 import { JsonText } from "../records/json-text.ts";
-import type { Instant } from "../records/time.ts";
+import { type Instant, instantAt } from "../records/time.ts";
 
 export type Removal = "deleted" | "duplicate" | "source_disabled";
 
@@ -9,42 +10,71 @@ export interface VersionKey {
   version: number;
 }
 
-/** What `VERSION_COLUMNS` selects. */
-export type VersionRow = Omit<Version, "document" | "json"> & { text: string };
+export interface VersionRow {
+  facts: string;
+  text: string;
+}
+
+type Facts = [number, number, number, number, number, number, [string, string, Removal | null, string | null]];
+
+const FACTS = packedSql(
+  "v.version",
+  "v.size",
+  ...["v.valid_from", "v.recorded_at", "v.created_at", "v.updated_at"].map(millisecondsSql),
+  textsSql("v.subject", "v.cause", "v.removal", "v.canonical_id"),
+);
+
+/** A `VersionRow`, from a version row named `v`. */
+export const versionColumns = (document = "v.document") => `${FACTS} AS facts, (${document})::text AS text`;
 
 export class Version<Document = JsonObject> implements VersionKey {
   readonly recordId: string;
   readonly version: number;
   readonly subject: string;
-  readonly validFrom: Instant;
-  readonly recordedAt: Instant;
-  /** The record's own two dates, as of this version. */
-  readonly createdAt: Instant;
-  readonly updatedAt: Instant;
   readonly cause: string;
   readonly removal: Removal | null;
   readonly canonicalId: string | null;
+  /** Of the whole document, however much of it was loaded. */
   readonly size: number;
+  readonly validFromMs: number;
+  readonly createdAtMs: number;
+  private readonly recordedAtMs: number;
+  private readonly updatedAtMs: number;
   /** The document for serving whole, which needs no parsing. */
   readonly json: JsonText;
 
-  constructor(row: VersionRow) {
-    this.recordId = row.recordId;
-    this.version = row.version;
-    this.subject = row.subject;
-    this.validFrom = row.validFrom;
-    this.recordedAt = row.recordedAt;
-    this.createdAt = row.createdAt;
-    this.updatedAt = row.updatedAt;
-    this.cause = row.cause;
-    this.removal = row.removal;
-    this.canonicalId = row.canonicalId;
-    this.size = row.size;
-    this.json = new JsonText(row.text);
+  constructor(recordId: string, { facts, text }: VersionRow) {
+    const [version, size, validFrom, recordedAt, createdAt, updatedAt, texts]: Facts = JSON.parse(facts);
+    this.recordId = recordId;
+    this.version = version;
+    [this.subject, this.cause, this.removal, this.canonicalId] = texts;
+    this.size = size;
+    this.validFromMs = validFrom;
+    this.createdAtMs = createdAt;
+    this.recordedAtMs = recordedAt;
+    this.updatedAtMs = updatedAt;
+    this.json = new JsonText(text);
   }
 
   get document(): Document {
     return this.json.value as Document;
+  }
+
+  get validFrom(): Instant {
+    return instantAt(this.validFromMs);
+  }
+
+  get recordedAt(): Instant {
+    return instantAt(this.recordedAtMs);
+  }
+
+  /** The record's own two dates, as of this version. */
+  get createdAt(): Instant {
+    return instantAt(this.createdAtMs);
+  }
+
+  get updatedAt(): Instant {
+    return instantAt(this.updatedAtMs);
   }
 }
 
@@ -61,11 +91,6 @@ export const tombstoneOf = ({
   canonicalId,
 }: VersionKey & Pick<Version, "removal" | "canonicalId">): Tombstone | null =>
   removal && { recordId, version, removal, canonicalId };
-
-/** Of a version row named `v`. */
-export const VERSION_COLUMNS = `v.record_id AS "recordId", v.version, v.subject, v.valid_from AS "validFrom",
-  v.recorded_at AS "recordedAt", v.created_at AS "createdAt", v.updated_at AS "updatedAt", v.cause, v.removal,
-  v.canonical_id AS "canonicalId", v.size, v.document::text AS text`;
 
 /** A subquery for the last version of the record whose id is the given expression. */
 export const lastVersionSql = (id: string) =>

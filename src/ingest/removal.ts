@@ -2,7 +2,7 @@ import type { Database } from "../db/database.ts";
 import type { Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { publishPending } from "../feed/publish.ts";
-import { lastVersionSql, VERSION_COLUMNS, Version, type VersionRow } from "../history/version.ts";
+import { lastVersionSql, Version, type VersionRow, versionColumns } from "../history/version.ts";
 import { writeAs } from "../history/writer.ts";
 import { isCatalogueSubject, sourceOf } from "../records/document.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
@@ -11,9 +11,9 @@ import { type Instant, later } from "../records/time.ts";
 import { asDeclared, insertRows, lockStored, rowAt, type Stored } from "./rows.ts";
 
 async function lastVersion(tx: Sql, id: string): Promise<Version> {
-  const [last] = await tx.query<VersionRow>(`SELECT ${VERSION_COLUMNS} FROM ${lastVersionSql("$1::text")} v`, [id]);
+  const [last] = await tx.query<VersionRow>(`SELECT ${versionColumns()} FROM ${lastVersionSql("$1::text")} v`, [id]);
   if (!last) throw invalid(`There is no record ${JSON.stringify(id)}. Give its full id, as <source>:<key>.`);
-  return new Version(last);
+  return new Version(id, last);
 }
 
 /** Puts removed records back, as they stand by now. */

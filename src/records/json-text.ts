@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 
 /** Stands in a JSON text's place until the text is put back. No user can guess it. */
 const MARK = randomUUID();
-let collecting: string[] | undefined;
+let collecting: (string | EncodedJson)[] | undefined;
 
 /** A JSON value that is still text. Parsing a document only to serialise it again is most of what serving it costs. */
 export class JsonText {
@@ -27,16 +27,40 @@ export class JsonText {
   }
 }
 
-/** `JSON.stringify`, which copies each `JsonText` as it is. */
-export function stringifyJson(value: unknown): string {
-  const texts: string[] = [];
+/** JSON that is UTF-8 already. It is held as a string of bytes, because a small Buffer would pin its whole pool. */
+export class EncodedJson {
+  readonly bytes: string;
+
+  constructor(bytes: string) {
+    this.bytes = bytes;
+  }
+
+  toJSON(): unknown {
+    if (!collecting) return JSON.parse(Buffer.from(this.bytes, "latin1").toString());
+    collecting.push(this);
+    return MARK;
+  }
+}
+
+/** `JSON.stringify` to UTF-8, which copies each `JsonText` and `EncodedJson` as it is. */
+export function encodeJson(value: unknown): Buffer {
+  const texts: NonNullable<typeof collecting> = [];
+  let json: string;
   collecting = texts;
   try {
-    const json = JSON.stringify(value);
-    if (!texts.length) return json;
-    // With +, the texts are copied once, when they are sent.
-    return json.split(`"${MARK}"`).reduce((whole, part, index) => whole + texts[index - 1] + part);
+    json = JSON.stringify(value);
   } finally {
     collecting = undefined;
   }
+  if (!texts.length) return Buffer.from(json);
+  const between = json.split(`"${MARK}"`);
+  const pieces: typeof texts = [between[0] as string];
+  for (let index = 0; index < texts.length; index++) pieces.push(texts[index] as string, between[index + 1] as string);
+  let size = 0;
+  for (const piece of pieces) size += typeof piece === "string" ? Buffer.byteLength(piece) : piece.bytes.length;
+  const buffer = Buffer.allocUnsafe(size);
+  let end = 0;
+  for (const piece of pieces)
+    end += typeof piece === "string" ? buffer.write(piece, end) : buffer.write(piece.bytes, end, "latin1");
+  return buffer;
 }

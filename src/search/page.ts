@@ -69,7 +69,7 @@ async function recordsOf({ versions }: View, hits: Hit[], shortcut: Shortcut): P
     const part = await shortcut(
       hits.slice(from, from + DEFAULT_PAGE_SIZE),
       ({ id, stamp }) => `${stamp} ${id}`,
-      (rows) => versions.lastOfRows(rows),
+      (rows, options) => versions.lastOfRows(rows, options),
     );
     const page = cutPage(records.concat(part), hits.length);
     records = page.rows;

@@ -22,13 +22,13 @@ export const termsSql = ({ wanted, unwanted }: Terms, parameters: Parameters, { 
 export const allOf = (...conditions: unknown[]) => conditions.filter(Boolean).join(" AND ");
 
 /** The condition on the rows of the subject's table, as `r`. */
-export function matchSql({ subject, filter, terms }: Search, parameters: Parameters): string {
+export function matchSql({ subject, filter, terms }: Search, parameters: Parameters, { walking = false } = {}): string {
   const { closesAfter, closesBefore, amountAtLeast, ...others } = filter;
   const ranges = allOf(...Object.values(SORT_KEYS).map((key) => key.range?.(filter, parameters)));
   // Status leads the indexes that find a range.
-  if (ranges) others.statuses ??= [...STATUSES];
+  if (ranges && !walking) others.statuses ??= [...STATUSES];
   return allOf(
-    filterSql(subject, others, tableFacets("r"), parameters),
+    filterSql(subject, others, tableFacets("r", !walking), parameters),
     ranges,
     terms && `words @@ ${termsSql(terms, parameters)}`,
   );

@@ -25,7 +25,7 @@ function walkSql(stretch: Stretch, { quick, bounded }: { quick: boolean; bounded
     quick && sortKey.range?.(filter, parameters),
     bounded && labelBoundsSql(search, parameters),
   );
-  const matches = allOf(matchSql({ ...search, filter }, parameters), titleSql(stretch, parameters));
+  const matches = allOf(matchSql({ ...search, filter }, parameters, { walking: quick }), titleSql(stretch, parameters));
   // Without a limit of its own, a subquery is planned as if all its rows were wanted.
   const merged = (columns: string, condition: string, most: string) => {
     const walks = (statuses ?? STATUSES).map(
@@ -50,7 +50,7 @@ export async function walkQuickly(stretch: Stretch): Promise<Hit[] | undefined> 
   const fields = Object.keys(filter).filter((field) => field !== "statuses");
   if (terms || fields.length > QUICK_FIELDS) return undefined;
   const labels = JSON.stringify([subject, filter.statuses, filter.regions, filter.topics]);
-  const hits = await db.lookup<Hit>(...walkSql(stretch, { quick: true, bounded: commonLabels.get(labels) }));
+  const hits = await db.shortLookup<Hit>(...walkSql(stretch, { quick: true, bounded: commonLabels.get(labels) }));
   const isFull = hits.length === stretch.limit;
   commonLabels.set(labels, isFull && stretch.limit > 10);
   return isFull || !fields.length ? hits : undefined;

@@ -21,6 +21,8 @@ export interface Demands {
   /** With fragments spread, and once for each type that they can apply to: the size of the compiled code. */
   fields: number;
   readsRecords: boolean;
+  /** What `VersionStore.without` can leave out for it. */
+  unreadParts?: string;
 }
 
 function costOf(scope: Scope, caller: Caller, variables: Variables): number {

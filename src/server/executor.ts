@@ -107,8 +107,10 @@ export class Executor {
     return { ...result, errors: errors.slice(0, LIMITS.errors).map((error) => publicError(error, this.#log)) };
   }
 
-  #context({ caller, operation }: Call, view: View, tally?: Tally): Context {
-    const reading = new Reading(operation.demands.aliases);
+  #context({ caller, operation }: Call, whole: View, tally?: Tally): Context {
+    const { aliases, unreadParts } = operation.demands;
+    const view = unreadParts ? { ...whole, versions: whole.versions.without(unreadParts) } : whole;
+    const reading = new Reading(aliases);
     return { view, isAdmin: caller.isAdmin, caller, tally, reading, finishers: [], db: this.#db, views: this.#views };
   }
 }

@@ -4,7 +4,7 @@ import { TidemarkError } from "../errors.ts";
 import type { FeedEvent } from "../feed/event.ts";
 import type { Batch } from "../feed/follower.ts";
 import type { View } from "../feed/view.ts";
-import { stringifyJson } from "../records/json-text.ts";
+import { encodeJson } from "../records/json-text.ts";
 import type { Call, Executor } from "./executor.ts";
 
 /** A subscription without the arguments that choose its events, and the variables that are left in it. */
@@ -88,7 +88,7 @@ export class Renderer {
         this.#renderings.delete(key);
         throw new TidemarkError("UNAVAILABLE", failure.message);
       }
-      const rendered = Buffer.from(stringifyJson(result));
+      const rendered = encodeJson(result);
       this.#renderings.set(key, { seq, view, json: rendered });
       return rendered;
     });

@@ -14,6 +14,7 @@ import {
   TypeMetaFieldDef,
 } from "graphql";
 import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import { partReadBy, unreadPartsIn } from "../graphql/document-parts.ts";
 import { featureOf } from "../graphql/features.ts";
 import { schema } from "../graphql/schema.ts";
 import { INTROSPECTION_SIZES, isPaged, weightOf } from "../graphql/weights.ts";
@@ -32,6 +33,8 @@ interface Place {
   types: number;
   pageSize?: Times;
 }
+
+const unreadParts = unreadPartsIn(schema);
 
 const typeCount = (type: GraphQLNamedType | undefined) =>
   isAbstractType(type) ? schema.getPossibleTypes(type).length : 1;
@@ -59,6 +62,7 @@ export function survey(document: DocumentNode, operation: OperationDefinitionNod
   }
   const spreading = new Set<unknown>();
   const repeats = new Map<string, number>();
+  const parts = new Set<string | undefined>();
   let spreads = 0;
 
   function visitField(node: FieldNode, place: Place): void {
@@ -84,6 +88,7 @@ export function survey(document: DocumentNode, operation: OperationDefinitionNod
     const feature = field && featureOf(parent, name);
     if (feature && !place.scope.features.has(feature)) place.scope.features.set(feature, `${parent}.${name}`);
     if (feature || name === "node" || name === "nodes") demands.readsRecords = true;
+    if (field) parts.add(partReadBy(field));
 
     const type = field && getNamedType(field.type);
     const pageSize = field && isPaged(field) ? pageSizeOf(node, operation) : undefined;
@@ -133,5 +138,5 @@ export function survey(document: DocumentNode, operation: OperationDefinitionNod
 
   const type = schema.getRootType(operation.operation) ?? undefined;
   visitAll(operation.selectionSet, { type, scope: demands.root, path: "", depth: 1, copies: 1, types: 1 });
-  return demands;
+  return { ...demands, unreadParts: unreadParts(parts) };
 }

@@ -4,7 +4,7 @@ import { createYoga, type GraphQLParams, type Plugin } from "graphql-yoga";
 import type { Caller } from "../access/caller.ts";
 import { invalid, messageOf } from "../errors.ts";
 import { schema } from "../graphql/schema.ts";
-import { stringifyJson } from "../records/json-text.ts";
+import { encodeJson } from "../records/json-text.ts";
 import { readJsonBody } from "./body.ts";
 import { shareWith } from "./cors.ts";
 import { keyOfRequest } from "./credentials.ts";
@@ -17,15 +17,14 @@ import { refuseWriteFrom } from "./perimeter.ts";
 
 interface Exchange {
   req: IncomingMessage;
-  /** Of a page that may read, and is not the server's own. */
-  otherOrigin?: string;
   /** Known before the body is read. */
   caller?: Caller;
 }
 
 const refusal = (errors: readonly GraphQLError[]): ExecutionResult => ({ errors: errors.map(withStatus) });
 
-const stringifyResult = ({ data, errors }: ExecutionResult) => stringifyJson({ data, errors });
+// Yoga sends a Buffer as it would a string, without measuring and encoding it again.
+const stringifyResult = ({ data, errors }: ExecutionResult) => encodeJson({ data, errors }) as unknown as string;
 
 /** Yoga speaks GraphQL over HTTP and serves GraphiQL. Operations run on the executor that sockets use too. */
 export function createGraphqlHandler({ access, executor, perimeter }: Node) {
@@ -68,7 +67,7 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
         if (exchange.req.method !== "POST") {
           return refusal([badRequest("Send mutations by POST.", { status: 405, headers: { Allow: "POST" } })]);
         }
-        refuseWriteFrom(exchange.otherOrigin);
+        refuseWriteFrom(perimeter.admit(exchange.req));
       }
       const result = await executor.run(callOf(operation, variables, caller));
       return "data" in result ? { ...result, stringify: stringifyResult } : refusal(result.errors ?? []);
@@ -123,6 +122,6 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
     if (otherOrigin && shareWith(otherOrigin, req, response)) return;
     // A shared cache would give one caller's answer to the next.
     if (req.method === "GET") response.setHeader("cache-control", "no-store");
-    return yoga(req, response, { req, otherOrigin });
+    return yoga.requestListener(req, response);
   };
 }

@@ -1,7 +1,7 @@
 import { onlyRow, Parameters } from "../db/sql.ts";
 import { resyncRequired } from "../feed/position.ts";
 import { hiddenSources, type Sight } from "../feed/view.ts";
-import { cutPage, DEFAULT_PAGE_SIZE } from "../history/page-size.ts";
+import { cutPage, DEFAULT_PAGE_SIZE, lookupFor } from "../history/page-size.ts";
 import type { Shortcut } from "../history/shortcut.ts";
 import { type Tombstone, tombstoneOf, type Version } from "../history/version.ts";
 import { type Status, sourceOf } from "../records/document.ts";
@@ -23,12 +23,12 @@ const stretchOf = (sight: Sight, pass: Pass): Stretch => ({
 
 /** Runs an aggregate over a stretch's entries, and checks in the same snapshot that none was pruned. */
 async function overEntries<Result>(sight: Sight, stretch: Stretch, aggregate: string, limit?: number): Promise<Result> {
+  const takesAll = stretch.since === null && !stretch.hiddenSources.length && !Object.keys(stretch.filter).length;
+  const lookup = lookupFor(sight.view.db, (takesAll && limit) || Number.POSITIVE_INFINITY);
   const parameters = new Parameters();
   const text = `SELECT (SELECT base_seq FROM tidemark.feed) AS base, ${aggregate} AS result
     FROM (${entriesSql(stretch, parameters, limit)}) entry`;
-  const { base, result } = await onlyRow(
-    sight.view.db.lookup<{ base: number; result: Result }>(text, parameters.values),
-  );
+  const { base, result } = await onlyRow(lookup<{ base: number; result: Result }>(text, parameters.values));
   if (base > (stretch.since ?? stretch.pinned)) throw resyncRequired("This cursor is older than the retained events.");
   return result;
 }

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { JsonText, stringifyJson } from "../../src/records/json-text.ts";
+import { EncodedJson, encodeJson, JsonText } from "../../src/records/json-text.ts";
 import { call, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
 
 let t: Tidemark;
@@ -20,13 +20,15 @@ const PAGES = [
   `changes(last: $n) { nodes { seq } edges { cursor node { type } } }`,
   `changes(last: $n, filter: { regions: ["north"] }) { nodes { seq summary { issuer } } }`,
   `subsidies(first: $n) { nodes { version ${CONTENT} } pageInfo { endCursor } }`,
+  `subsidy(id: "test:a") { version provenance { contentHash } ${CONTENT} } changes(first: $n) { latestSeq }`,
+  `subsidy(id: "test:c") { removal { reason } ${CONTENT} } other: subsidy(id: "test:b") { ${CONTENT} versions(first: $n) { totalCount } }`,
   `subsidies(first: $n) { nodes { id source { lastImportAt } } }`,
   `sync(subject: "subsidy", first: $n) { nodes { ... on SubsidyVersion { ${CONTENT} document } } pageInfo { endCursor } }`,
   `sync(subject: "subsidy", first: $n, filter: { regions: ["north"] }, updatedSince: "2000-01-01") {
     nodes { __typename ... on Version { validTo version } ... on Tombstone { reason } } }`,
 ];
 
-test("pages made of remembered items equal those made afresh, through every change", async () => {
+test("pages and records made of remembered items equal those made afresh, through every change", async () => {
   async function compare() {
     for (const page of PAGES) {
       // The last field only makes use of every variable.
@@ -72,8 +74,23 @@ test("a page that was served before loads no document, over a socket either", as
   expect(loads).not.toHaveBeenCalled();
 });
 
+test.each(["text/event-stream", "multipart/mixed"])("a remembered record is text in %s too", async (accept) => {
+  await t.import([call("é", { issuer: "’🌊" })], { source: "streamed" });
+  const body = JSON.stringify({ query: `{ subsidy(id: "streamed:é") { issuer } }` });
+  for (const _time of ["first", "second"]) {
+    const response = await fetch(t.url, {
+      method: "POST",
+      body,
+      headers: { accept, "content-type": "application/json" },
+    });
+    expect(await response.text()).toContain('{"data":{"subsidy":{"issuer":"’🌊"}}}');
+  }
+});
+
 test("JSON texts are copied as they are, and parsed for any other serialiser", () => {
-  const value = { a: new JsonText('{"n": 1.0}'), b: ["$&", new JsonText("[2]")] };
-  expect(stringifyJson(value)).toBe('{"a":{"n": 1.0},"b":["$&",[2]]}');
-  expect(JSON.stringify(value)).toBe('{"a":{"n":1},"b":["$&",[2]]}');
+  const lists = [[], ["é🌊"], [1, { "€": null }]].map((items) => new EncodedJson(encodeJson(items).toString("latin1")));
+  const value = { a: new JsonText('{"ñ": 1.0}'), b: ["$&’", new JsonText("[2]")], lists };
+  const rest = '"b":["$&’",[2]],"lists":[[],["é🌊"],[1,{"€":null}]]}';
+  expect(encodeJson(value).toString()).toBe(`{"a":{"ñ": 1.0},${rest}`);
+  expect(JSON.stringify(value)).toBe(`{"a":{"ñ":1},${rest}`);
 });
