@@ -128,6 +128,6 @@ export const latestCursor = async (url: string) =>
 export const askDigest = (url: string) => ask(url, `{ sync(subject: "subsidy", first: 0) { digest } }`);
 
 /** Random requests take this long to fill Tidemark's cache. */
-const FILL_SECONDS: Record<Read, number> = { feed: 45, list: 30, record: 45, history: 60, sync: 20 };
+const FILL_SECONDS: Record<Read, number> = { feed: 45, list: 30, record: 75, history: 60, sync: 20 };
 
 export const fillSeconds = (read: Read, scale: number) => Math.ceil(FILL_SECONDS[read] * Math.min(1, scale * 2));

@@ -13,8 +13,9 @@ export const FEED_CHANNEL = "tidemark_feed";
 // publisher at a time, and none holds a lock while it thinks, stalls or dies.
 const APPEND = `
   WITH feed AS (
-    UPDATE tidemark.feed SET head_seq = $3, head_nonce = $4, head_published_at = CASE WHEN head_seq = $3 THEN head_published_at
-      ELSE greatest(date_trunc('milliseconds', clock_timestamp()), head_published_at + interval '1 millisecond', $5) END
+    UPDATE tidemark.feed SET head_seq = $3, head_nonce = $4, silent_count = silent_count + $10,
+      head_published_at = CASE WHEN head_seq = $3 THEN head_published_at
+        ELSE greatest(date_trunc('milliseconds', clock_timestamp()), head_published_at + interval '1 millisecond', $5) END
     WHERE head_seq = $1 AND head_nonce = $2 RETURNING *, tableoid
   ), done AS (
     DELETE FROM tidemark.pending WHERE id = ANY ($6) AND EXISTS (SELECT FROM feed)
@@ -39,11 +40,12 @@ const APPEND = `
 type NewSpan = OpenSpan & { recordId: string; subject: string; size: number; untilSeq?: number };
 
 /** Numbers a batch's events, and works out the spans that they end and begin. */
-function sequence({ head, versions }: UnpublishedBatch) {
+function sequence({ head, versions, hasUndone }: UnpublishedBatch) {
   const events: Omit<FeedEvent, "nonce" | "publishedAt" | "size">[] = [];
   const ended: { recordId: string; seq: number; untilSeq: number }[] = [];
   const begun: NewSpan[] = [];
   const open = new Map<string, NewSpan>();
+  let silent = Number(hasUndone);
   for (const unpublished of versions) {
     const { recordId, version, subject, size, removal } = unpublished;
     const seq = head.seq + events.length + 1;
@@ -54,7 +56,10 @@ function sequence({ head, versions }: UnpublishedBatch) {
       if (span && version <= span.version) continue;
       const hash = removal ? null : contentHash(subject, unpublished.document);
       const isBookkeeping = hash !== null && hash === span?.contentHash;
-      if (isBookkeeping) continue;
+      if (isBookkeeping) {
+        silent++;
+        continue;
+      }
       if (inBatch) inBatch.untilSeq = seq;
       else if (span) ended.push({ recordId, seq: span.seq, untilSeq: seq });
       const next = { recordId, seq, version, size, subject, contentHash: hash };
@@ -63,7 +68,7 @@ function sequence({ head, versions }: UnpublishedBatch) {
     }
     events.push(Object.assign(draftEvent(unpublished), { seq }));
   }
-  return { events, ended, begun };
+  return { events, ended, begun, silent };
 }
 
 export interface Publication {
@@ -74,13 +79,13 @@ export interface Publication {
 /** Appends a batch to the feed. Undefined if another publisher got there first. */
 export async function publishBatch(db: Reader, batch: UnpublishedBatch): Promise<Publication | undefined> {
   const { head, chunkIds } = batch;
-  const { events, ended, begun } = sequence(batch);
+  const { events, ended, begun, silent } = sequence(batch);
   const nonce = events.length ? randomBytes(6).toString("hex") : head.nonce;
   const lastOccurredAt = events.reduce((last, { occurredAt }) => later(last, occurredAt), "") || null;
   const eventsJson = events.map((event) => JSON.stringify(event));
   const [row] = await db.lookup<{ state: FeedState }>(APPEND, [
     ...[head.seq, head.nonce, head.seq + events.length, nonce, lastOccurredAt, chunkIds],
-    ...[`[${eventsJson}]`, JSON.stringify(ended), JSON.stringify(begun)],
+    ...[`[${eventsJson}]`, JSON.stringify(ended), JSON.stringify(begun), silent],
   ]);
   if (!row) return undefined;
   const { publishedAt } = row.state.head;

@@ -14,6 +14,8 @@ export interface UnpublishedBatch {
   head: Position;
   chunkIds: number[];
   versions: (Unpublished & { size: number; span: OpenSpan | null })[];
+  /** Whether a transaction wrote a record and took it back, which leaves no version. */
+  hasUndone: boolean;
   /** False if the batch took all that was pending. */
   isFull: boolean;
 }
@@ -56,6 +58,7 @@ export async function readUnpublished(db: Reader): Promise<UnpublishedBatch | un
     head: { seq: last.headSeq, nonce: last.headNonce },
     chunkIds,
     versions: rows.filter(({ recordId }) => recordId !== null),
+    hasUndone: rows.some(({ recordId }) => recordId === null),
     isFull: chunkIds.length === MAX_CHUNKS || last.through >= MAX_WEIGHT,
   };
 }

@@ -1,6 +1,7 @@
 import type { Reader } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import type { Cache } from "../history/cache.ts";
+import type { ChangeLog } from "../history/change-log.ts";
 import type { VersionStore } from "../history/version-store.ts";
 import { sourceOf } from "../records/document.ts";
 import type { EventStore } from "./event-store.ts";
@@ -12,6 +13,7 @@ export interface View extends FeedState {
   versions: VersionStore;
   events: Pick<EventStore, "getMany">;
   cache: Cache;
+  changeLog: ChangeLog;
   /** Rises when the database turns out to have been restored. */
   epoch: number;
 }

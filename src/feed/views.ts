@@ -1,13 +1,16 @@
 import { onlyRow, type Reader } from "../db/sql.ts";
 import { Cache } from "../history/cache.ts";
+import { ChangeLog } from "../history/change-log.ts";
 import { VersionStore } from "../history/version-store.ts";
+import { COMMITS_SQL, type Commits, changedBetween, type Reached } from "./commits.ts";
 import { EventStore } from "./event-store.ts";
 import type { Publication } from "./publish.ts";
 import { sharedReading } from "./shared-reading.ts";
 import { CONTINUES_SQL, type FeedState, STATE_SQL } from "./state.ts";
 import type { View } from "./view.ts";
 
-const READ_STATE = `SELECT ${STATE_SQL}::text AS state, ${CONTINUES_SQL} AS continues FROM tidemark.feed`;
+const READ_STATE = `SELECT ${STATE_SQL}::text AS state, ${CONTINUES_SQL} AS continues, ${COMMITS_SQL}
+  FROM tidemark.feed`;
 
 /** A node's window on the database: the latest view, the caches behind it, and word of each change. */
 export class Views {
@@ -17,6 +20,7 @@ export class Views {
   #stores: ReturnType<typeof createStores>;
   #latest: View | undefined;
   #latestJson = "";
+  #reached: Reached | undefined;
   readonly #watchers = new Map<() => void, { position: number }>();
 
   /** Views read through `db`. The state that they start from is read through `stateReader`. */
@@ -62,12 +66,18 @@ export class Views {
 
   async #read(): Promise<View> {
     const known = this.#latest;
-    const { state: json, continues } = await onlyRow(
-      this.#stateReader.lookup<{ state: string; continues: boolean | null }>(READ_STATE, [
-        known?.head.seq ?? -1,
-        known?.head.nonce,
+    const before = this.#reached;
+    // If this reading fails, the database may have crashed and lost commits that were seen.
+    this.#reached = undefined;
+    const reading = await onlyRow(
+      this.#stateReader.lookup<Commits & { state: string; continues: boolean | null }>(READ_STATE, [
+        ...[known?.head.seq ?? -1, known?.head.nonce],
+        ...[before?.seq, before?.snapshot],
       ]),
     );
+    this.#reached = reading;
+    this.#stores.changeLog.add(changedBetween(before, reading));
+    const { state: json, continues } = reading;
     if (json === this.#latestJson) return this.latest;
     const state: FeedState = JSON.parse(json);
     if (known && (!continues || state.tableId !== known.tableId)) {
@@ -89,5 +99,7 @@ export class Views {
 
 function createStores(db: Reader, cacheBytes: number, epoch: number) {
   const cache = new Cache(cacheBytes);
-  return { db, versions: new VersionStore(db, cache), events: new EventStore(db, cache), cache, epoch };
+  const changeLog = new ChangeLog();
+  const versions = new VersionStore(db, cache, changeLog);
+  return { db, versions, events: new EventStore(db, cache), cache, changeLog, epoch };
 }

@@ -3,6 +3,7 @@ import type { Reader } from "../db/sql.ts";
 import type { Instant } from "../records/time.ts";
 import { inBatches } from "./batches.ts";
 import { type Cache, newPrefix, OBJECT_BYTES } from "./cache.ts";
+import type { ChangeLog } from "./change-log.ts";
 import { lookupFor } from "./page-size.ts";
 import { filled, type Maybe } from "./shortcut.ts";
 import { lastVersionSql, Version, type VersionKey, type VersionRow, versionColumns, versionSql } from "./version.ts";
@@ -23,10 +24,10 @@ const NUMBER_AT = `SELECT (SELECT version FROM tidemark.version_at(id, instant))
 /** How far back `asOf` looks in the cache before it asks. */
 const CACHED_STEPS = 16;
 
-/** The last version seen of a record, which is checked on every use. `stamp` is its table row's `xmin`, if known. */
+/** The last version of a record at a tick of the change log. */
 interface Seen {
   last: Version;
-  stamp?: string;
+  tick: number;
 }
 
 export type VersionSource = Pick<VersionStore, "getMany">;
@@ -38,13 +39,15 @@ export type VersionSource = Pick<VersionStore, "getMany">;
 export class VersionStore {
   readonly #db: Reader;
   readonly #cache: Cache;
+  readonly #changeLog: ChangeLog;
   readonly #leftOut: string | undefined;
   readonly #prefix = newPrefix();
   readonly #narrower = new LRUCache<string, VersionStore>({ max: 100 });
 
-  constructor(db: Reader, cache: Cache, leftOut?: string) {
+  constructor(db: Reader, cache: Cache, changeLog: ChangeLog, leftOut?: string) {
     this.#db = db;
     this.#cache = cache;
+    this.#changeLog = changeLog;
     this.#leftOut = leftOut;
   }
 
@@ -52,7 +55,7 @@ export class VersionStore {
   without(fields: string): VersionStore {
     const known = this.#narrower.get(fields);
     if (known) return known;
-    const store = new VersionStore(this.#db, this.#cache, fields);
+    const store = new VersionStore(this.#db, this.#cache, this.#changeLog, fields);
     this.#narrower.set(fields, store);
     return store;
   }
@@ -63,12 +66,17 @@ export class VersionStore {
   );
 
   readonly #lastOf = inBatches(String, async (ids: string[]) => {
-    const known = ids.map((id) => this.#seen(id)?.last);
-    const keys = ids.map((recordId, index) => ({ recordId, version: known[index]?.version ?? 0 }));
+    const { tick } = this.#changeLog;
+    const known = ids.map((id) => this.#seen(id));
+    const keys = ids.map((recordId, index) => ({ recordId, version: known[index]?.last.version ?? 0 }));
     const newer = await this.#fetch("lastIfOther", keys, (last, bytes) =>
-      this.#cache.set(this.#prefix + last.recordId, { last }, bytes),
+      this.#cache.set(this.#prefix + last.recordId, { last, tick }, bytes),
     );
-    return newer.map((version, index) => version ?? known[index] ?? null);
+    return known.map((seen, index) => {
+      if (newer[index] || !seen) return newer[index] ?? null;
+      seen.tick = tick;
+      return seen.last;
+    });
   });
 
   readonly #numbersAt = inBatches(String, (wanted: [string, Instant][]) =>
@@ -88,28 +96,15 @@ export class VersionStore {
     return filled(keys, (key) => this.#cached(key), load);
   }
 
-  async last(id: string): Promise<Version | null> {
-    return (await this.#lastOf([id]))[0] ?? null;
+  last(id: string): Maybe<Version | null> {
+    return this.#current(id) ?? this.#lastOf([id]).then(([found]) => found ?? null);
   }
 
-  /** The last versions of table rows. While a row's stamp stays, so does its last version. */
-  lastOfRows(rows: { id: string; stamp: string }[], { remember = true } = {}): Maybe<Version[]> {
-    const cached = ({ id, stamp }: (typeof rows)[number]) => {
-      const seen = this.#seen(id);
-      return seen?.stamp === stamp ? seen.last : undefined;
-    };
-    return filled(rows, cached, async (missing) => {
-      if (!remember) {
-        const keys = missing.map(({ id }) => ({ recordId: id, version: 0 }));
-        return this.#fetch("lastIfOther", keys);
-      }
-      const versions = await this.#lastOf(missing.map(({ id }) => id));
-      for (const [index, { id, stamp }] of missing.entries()) {
-        const seen = this.#seen(id);
-        if (seen && seen.last === versions[index]) seen.stamp = stamp;
-      }
-      return versions;
-    });
+  /** The last versions of records that are known to exist. A caller that keeps what it makes of them should not `remember`. */
+  lastOfMany(ids: string[], { remember = true } = {}): Maybe<Version[]> {
+    if (remember) return filled(ids, (id) => this.#current(id), this.#lastOf);
+    const keys = ids.map((recordId) => ({ recordId, version: 0 }));
+    return this.#fetch("lastIfOther", keys) as Promise<Version[]>;
   }
 
   /** The version in force at an instant, among those up to `last`. */
@@ -134,6 +129,11 @@ export class VersionStore {
   #cached(key: VersionKey): Version | undefined {
     const found = this.#cache.get<Version>(this.#nameOf(key)) ?? this.#seen(key.recordId)?.last;
     return found?.version === key.version ? found : undefined;
+  }
+
+  #current(recordId: string): Version | undefined {
+    const seen = this.#seen(recordId);
+    return seen && this.#changeLog.isUnchanged(recordId, seen.tick) ? seen.last : undefined;
   }
 
   #seen(recordId: string): Seen | undefined {

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 
 /** Stands in a JSON text's place until the text is put back. No user can guess it. */
 const MARK = randomUUID();
+const QUOTED_MARK = JSON.stringify(MARK);
 let collecting: (string | EncodedJson)[] | undefined;
 
 /** A JSON value that is still text. Parsing a document only to serialise it again is most of what serving it costs. */
@@ -53,7 +54,7 @@ export function encodeJson(value: unknown): Buffer {
     collecting = undefined;
   }
   if (!texts.length) return Buffer.from(json);
-  const between = json.split(`"${MARK}"`);
+  const between = json.split(QUOTED_MARK);
   const pieces: typeof texts = [between[0] as string];
   for (let index = 0; index < texts.length; index++) pieces.push(texts[index] as string, between[index + 1] as string);
   let size = 0;

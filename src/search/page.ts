@@ -6,6 +6,7 @@ import type { Shortcut } from "../history/shortcut.ts";
 import type { Version } from "../history/version.ts";
 import type { CatalogueSubjectName } from "../records/document.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
+import { readKept } from "./kept.ts";
 import { type RecordOrder, SORT_KEYS } from "./order.ts";
 import type { Search } from "./search.ts";
 import { sortMatches } from "./sort.ts";
@@ -41,7 +42,11 @@ function readCursor(cursor: string, binding: string, order: RecordOrder): Place 
 
 async function readStretch(stretch: Stretch, after: Place | undefined): Promise<{ hits: Hit[]; ranked: boolean }> {
   if (stretch.sortKey) {
-    const hits = (await walkQuickly(stretch)) ?? (await sortMatches(stretch)) ?? (await walkMatches(stretch));
+    const hits =
+      (await readKept(stretch, stretch.sortKey)) ??
+      (await walkQuickly(stretch)) ??
+      (await sortMatches(stretch)) ??
+      (await walkMatches(stretch));
     return { hits, ranked: false };
   }
   // A stretch that was begun by rank, or by date for having too many matches, ends that way.
@@ -69,7 +74,11 @@ async function recordsOf({ versions }: View, hits: Hit[], shortcut: Shortcut): P
     const part = await shortcut(
       hits.slice(from, from + DEFAULT_PAGE_SIZE),
       ({ id, stamp }) => `${stamp} ${id}`,
-      (rows, options) => versions.lastOfRows(rows, options),
+      (rows, options) =>
+        versions.lastOfMany(
+          rows.map(({ id }) => id),
+          options,
+        ),
     );
     const page = cutPage(records.concat(part), hits.length);
     records = page.rows;
@@ -84,7 +93,8 @@ export async function readSearchPage(
   args: SearchArguments,
   shortcut: Shortcut,
 ) {
-  const search: Search = { db: view.db, subject, filter: tidyFilter(args.filter), terms: parseTerms(args.q) };
+  const { db, cache, changeLog } = view;
+  const search: Search = { db, cache, changeLog, subject, filter: tidyFilter(args.filter), terms: parseTerms(args.q) };
   const asked = args.orderBy ?? "RELEVANCE";
   const order = asked === "RELEVANCE" && !search.terms?.wanted.length ? "RECENTLY_UPDATED" : asked;
   let hash: string | undefined;

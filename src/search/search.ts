@@ -1,13 +1,17 @@
 import type { Parameters, Reader } from "../db/sql.ts";
+import type { Cache } from "../history/cache.ts";
+import type { ChangeLog } from "../history/change-log.ts";
 import { filterSql, tableFacets } from "../history/filter-sql.ts";
 import { type CatalogueSubjectName, STATUSES } from "../records/document.ts";
 import type { RecordFilter } from "../records/filter.ts";
-import { SORT_KEYS } from "./order.ts";
+import { rangeSql, SORT_KEYS } from "./order.ts";
 import type { Terms } from "./terms.ts";
 
 /** Which records are wanted, and where to look. A subject's table holds only the records that are served. */
 export interface Search {
   db: Reader;
+  cache: Cache;
+  changeLog: ChangeLog;
   subject: CatalogueSubjectName;
   filter: RecordFilter;
   terms?: Terms;
@@ -24,7 +28,7 @@ export const allOf = (...conditions: unknown[]) => conditions.filter(Boolean).jo
 /** The condition on the rows of the subject's table, as `r`. */
 export function matchSql({ subject, filter, terms }: Search, parameters: Parameters, { walking = false } = {}): string {
   const { closesAfter, closesBefore, amountAtLeast, ...others } = filter;
-  const ranges = allOf(...Object.values(SORT_KEYS).map((key) => key.range?.(filter, parameters)));
+  const ranges = allOf(...Object.values(SORT_KEYS).map((key) => rangeSql(key, filter, parameters)));
   // Status leads the indexes that find a range.
   if (ranges && !walking) others.statuses ??= [...STATUSES];
   return allOf(

@@ -2,14 +2,18 @@ import { LRUCache } from "lru-cache";
 import { Parameters } from "../db/sql.ts";
 import { STATUSES } from "../records/document.ts";
 import { labelBoundsSql } from "./label-bounds.ts";
-import { SORT_KEYS } from "./order.ts";
-import { allOf, matchSql } from "./search.ts";
+import { rangeSql, SORT_KEYS } from "./order.ts";
+import { allOf, matchSql, type Search } from "./search.ts";
 import { afterSql, type Hit, type Stretch, titleSql } from "./stretch.ts";
 
 /** How many rows a quick walk may pass for each one wanted. */
 const QUICK_ROWS = 40;
 /** Each mix of filter fields is a statement that every connection keeps, so only the simple ones are kept. */
 const QUICK_FIELDS = 2;
+
+const fieldCount = ({ filter }: Search) => Object.keys(filter).filter((field) => field !== "statuses").length;
+
+export const isSimple = (search: Search) => !search.terms && fieldCount(search) <= QUICK_FIELDS;
 
 /** Rows that the index passes over escape a quick walk's limit, so it may do that only for labels that filled a page. */
 const commonLabels = new LRUCache<string, boolean>({ maxSize: 500_000, sizeCalculation: (_, key) => key.length + 50 });
@@ -22,7 +26,7 @@ function walkSql(stretch: Stretch, { quick, bounded }: { quick: boolean; bounded
   const limit = `${parameters.add(stretch.limit)}::integer`;
   const range = allOf(
     afterSql(stretch, sortKey, parameters),
-    quick && sortKey.range?.(filter, parameters),
+    quick && rangeSql(sortKey, filter, parameters),
     bounded && labelBoundsSql(search, parameters),
   );
   const matches = allOf(matchSql({ ...search, filter }, parameters, { walking: quick }), titleSql(stretch, parameters));
@@ -46,14 +50,13 @@ function walkSql(stretch: Stretch, { quick, bounded }: { quick: boolean; bounded
  * takes less time than planning does. Undefined for a search that does not.
  */
 export async function walkQuickly(stretch: Stretch): Promise<Hit[] | undefined> {
-  const { db, subject, filter, terms } = stretch.search;
-  const fields = Object.keys(filter).filter((field) => field !== "statuses");
-  if (terms || fields.length > QUICK_FIELDS) return undefined;
+  const { db, subject, filter } = stretch.search;
+  if (!isSimple(stretch.search)) return undefined;
   const labels = JSON.stringify([subject, filter.statuses, filter.regions, filter.topics]);
   const hits = await db.shortLookup<Hit>(...walkSql(stretch, { quick: true, bounded: commonLabels.get(labels) }));
   const isFull = hits.length === stretch.limit;
   commonLabels.set(labels, isFull && stretch.limit > 10);
-  return isFull || !fields.length ? hits : undefined;
+  return isFull || !fieldCount(stretch.search) ? hits : undefined;
 }
 
 /** Reads along an order's index for as long as it takes, unless the planner knows better. */

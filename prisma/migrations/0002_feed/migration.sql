@@ -11,7 +11,9 @@ CREATE TABLE tidemark.feed (
   base_nonce text NOT NULL,
   base_published_at timestamptz(3) NOT NULL,
   -- The latest occurred_at among pruned events.
-  pruned_occurred_at timestamptz(3)
+  pruned_occurred_at timestamptz(3),
+  -- Rises when the publisher passes over a write that makes no event, so that nodes check what they remember.
+  silent_count bigint NOT NULL DEFAULT 0
 );
 
 INSERT INTO tidemark.feed (head_seq, head_nonce, head_published_at, base_seq, base_nonce, base_published_at)
