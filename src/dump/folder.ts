@@ -6,6 +6,9 @@ import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { invalid, messageOf } from "../errors.ts";
 
+/** Level 4 takes a third less time than the default, for about 5% more bytes. */
+const GZIP = { level: 4, chunkSize: 1 << 20 };
+
 async function syncFolder(path: string): Promise<void> {
   const folder = await open(path);
   await folder.sync().finally(() => folder.close());
@@ -39,6 +42,6 @@ export async function writeGzipped(path: string, content: AsyncIterable<string |
       yield chunk;
     }
   }
-  await pipeline(content, createGzip(), hashed, createWriteStream(path, { flags: "wx", flush: true }), { signal });
+  await pipeline(content, createGzip(GZIP), hashed, createWriteStream(path, { flags: "wx", flush: true }), { signal });
   return hash.digest("hex");
 }

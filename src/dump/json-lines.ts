@@ -31,10 +31,14 @@ export async function dumpJsonLines(tx: Sql, subject: string, folder: string, si
 
   async function* lines() {
     await tx.query(RECORDS, [subject]);
-    for (let rows = await tx.query<Row>(fetch); rows.length; rows = await tx.query<Row>(fetch)) {
+    for (let rows = await tx.query<Row>(fetch); rows.length; ) {
+      // Postgres reads on while these are compressed. A failure is thrown below, unless the dump ends first.
+      const next = tx.query<Row>(fetch);
+      next.catch(() => {});
       count += rows.length;
       digest.update(rows.map(({ id, hash }) => `${id}\t${hash}\n`).join(""));
       yield rows.map(lineOf).join("");
+      rows = await next;
     }
     await tx.query("CLOSE records");
   }

@@ -19,6 +19,8 @@ import {
 
 const PASS_EVERY_MS = 1_000;
 const FULL_PASS_EVERY_MS = 3_600_000;
+/** Most of a batch is Postgres updating indexes, on one core. */
+const LANES = 3;
 
 export interface ClockReport {
   changed: number;
@@ -27,16 +29,24 @@ export interface ClockReport {
 
 export type Transact = <Result>(work: (tx: Sql) => Promise<Result>) => Promise<Result>;
 
-/** Moves every due record on, a batch per transaction. */
-export async function clockPass(transact: Transact, scope: ClockScope): Promise<ClockReport> {
+/** Moves every due record on, a batch per transaction. A backlog is shared between `lanes` transactions at a time. */
+export async function clockPass(transact: Transact, scope: ClockScope, lanes = 1): Promise<ClockReport> {
   const report = { changed: 0, closingSoon: 0 };
   for (const subject of CATALOGUE_SUBJECTS) {
-    for (let seen = CLOCK_BATCH; seen === CLOCK_BATCH; ) {
+    const tookFullBatch = async () => {
       const batch = await transact((tx) => advanceBatch(tx, subject, scope));
-      seen = batch.seen;
       report.changed += batch.changed;
       report.closingSoon += batch.closingSoon;
-    }
+      return batch.seen === CLOCK_BATCH;
+    };
+    const lane = async () => {
+      while (await tookFullBatch());
+    };
+    if (!(await tookFullBatch())) continue;
+    // No lane outlives a pass that fails.
+    const running = Array.from({ length: lanes }, lane);
+    await Promise.allSettled(running);
+    await Promise.all(running);
   }
   return report;
 }
@@ -68,11 +78,10 @@ async function findOverlooked(db: Database, at: Instant): Promise<void> {
   }
 }
 
-const passOn = (db: Database, at?: Instant) =>
-  clockPass((work) => db.background.transaction(work, { deadlineMs: db.deadlineFor("batch") }), {
-    at,
-    closingSoonMs: db.settings.closingSoonMs,
-  });
+function passOn(db: Database, at?: Instant): Promise<ClockReport> {
+  const transact: Transact = (work) => db.background.transaction(work, { deadlineMs: db.deadlineFor("batch") });
+  return clockPass(transact, { at, closingSoonMs: db.settings.closingSoonMs }, db.isEmbedded ? 1 : LANES);
+}
 
 /**
  * The full pass: looks at every record and tracked table, prunes old events, and returns once its own are published.
