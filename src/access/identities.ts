@@ -1,5 +1,4 @@
 import { PrismaPg } from "@prisma/adapter-pg";
-import type DataLoader from "dataloader";
 import type { Database } from "../db/database.ts";
 import { type ApiKey, PrismaClient } from "../db/generated/prisma/client.ts";
 import { TidemarkError } from "../errors.ts";
@@ -23,8 +22,8 @@ const unauthenticated = (message: string) => new TidemarkError("UNAUTHENTICATED"
 export class Identities {
   readonly #anonymousPlan: string | undefined;
   readonly #adminHash: string | undefined;
-  readonly #grants: DataLoader<string, Grant | undefined>;
-  readonly #plans: DataLoader<string, Rights | undefined>;
+  readonly #grants: (hash: string) => Promise<Grant | undefined>;
+  readonly #plans: (name: string) => Promise<Rights | undefined>;
 
   constructor(db: Database) {
     const { settings } = db;
@@ -57,7 +56,7 @@ export class Identities {
   }
 
   async #holderOf(hash: string): Promise<Caller> {
-    const grant = await this.#grants.load(hash);
+    const grant = await this.#grants(hash);
     if (!grant) throw unauthenticated("This key is not valid. Check that it was copied whole.");
     const state = stateOf(grant);
     if (state !== "active") throw unauthenticated(`This key is ${state}. Ask for a new one.`);
@@ -66,7 +65,7 @@ export class Identities {
 
   async #anonymous({ address }: Credentials): Promise<Caller> {
     const name = this.#anonymousPlan ?? "free";
-    const rights = name !== "none" && (await this.#plans.load(name));
+    const rights = name !== "none" && (await this.#plans(name));
     if (!rights) throw unauthenticated("This server needs a key. Send it as `Authorization: Bearer <key>`.");
     return { ...rights, account: `address:${address}` };
   }

@@ -21,7 +21,7 @@ function within<Value>(deadlineMs: number | undefined, reading: Promise<Value>):
 export function remembered<Value>(
   deadlineMs: number | undefined,
   read: (names: string[]) => Promise<Map<string, Value>>,
-) {
+): (name: string) => Promise<Value | undefined> {
   let last: Promise<unknown> = Promise.resolve();
   async function inOrder(names: readonly string[]) {
     const reading = within(deadlineMs, read([...names]));
@@ -29,9 +29,12 @@ export function remembered<Value>(
     const found = await reading;
     return names.map((name) => found.get(name));
   }
-  return new DataLoader(inOrder, {
-    cacheMap: new LRUCache<string, Promise<Value | undefined>>({ max: 20_000, ttl: TRUST_MS, ttlResolution: 0 }),
+  const answers = new LRUCache<string, Promise<Value | undefined>>({ max: 20_000, ttl: TRUST_MS, ttlResolution: 0 });
+  const loader = new DataLoader(inOrder, {
+    cacheMap: answers,
     maxBatchSize: 10_000,
     batchScheduleFn: (dispatch) => void last.then(() => setImmediate(dispatch)),
   });
+  // DataLoader would hold an answer that it has until its next batch is read.
+  return (name) => answers.get(name) ?? loader.load(name);
 }

@@ -60,7 +60,7 @@ export class Follower {
       }
       const range = { after: this.position, through: view.head.seq };
       const sight = { view, isAdmin: this.#start.isAdmin };
-      const events = await this.outlast(() => readEvents(sight, this.#selection, range, BATCH_SIZE));
+      const events = await this.outlast(() => readEvents(sight, this.#selection, range, { limit: BATCH_SIZE }));
       this.position = events[BATCH_SIZE - 1]?.seq ?? range.through;
       if (events.length && !this.isClosed) return { events, view };
     }

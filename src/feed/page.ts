@@ -54,7 +54,8 @@ export async function readFeedPage(
   const { view } = sight;
   const after = await startOf(view, args.after ?? undefined, selection.since, view.base);
   const through = args.before == null ? view.head.seq : Math.max(after, (await seqOfCursor(view, args.before)) - 1);
-  const { rows, hasMore } = cutPage(await readEvents(sight, selection, { after, through }, size + 1, backwards), size);
+  const extent = { limit: size + 1, backwards, isEnough: (read: FeedEvent[]) => cutPage(read, size).hasMore };
+  const { rows, hasMore } = cutPage(await readEvents(sight, selection, { after, through }, extent), size);
   const events = backwards ? rows.reverse() : rows;
   const last = events.at(-1);
   return {

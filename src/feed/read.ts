@@ -1,5 +1,7 @@
 import { onlyRow, Parameters } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
+import { DEFAULT_PAGE_SIZE } from "../history/page-size.ts";
+import type { Maybe } from "../history/shortcut.ts";
 import { eventTypes } from "../records/categories.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
@@ -9,6 +11,8 @@ import { checkSubject, hiddenSubjects, type Sight, visibleSubjects } from "./vie
 
 /** Up to this many events, filtering the cached ones beats a query. */
 const SCAN_IN_MEMORY = 2_000;
+/** An event's size is known only once it is here. Enough for a page and the look past its end. */
+const EVENTS_AT_ONCE = DEFAULT_PAGE_SIZE + 1;
 
 /** The events with `after < seq <= through`. */
 export interface Range {
@@ -45,21 +49,40 @@ async function search(sight: Sight, selection: Selection, range: Range, limit: n
     ),
   );
   if (base > range.after && !backwards) throw resyncRequired("The events after this cursor are no longer retained.");
-  return sight.view.events.getMany(seqs);
+  return seqs;
 }
 
-/** The first `limit` selected events of a range, from its start or, latest first, from its end. */
-export function readEvents(
-  sight: Sight,
-  selection: Selection,
-  range: Range,
-  limit: number,
-  backwards = false,
-): FeedEvent[] | Promise<FeedEvent[]> {
+/** How much of a range to read. */
+export interface Extent {
+  limit: number;
+  /** From its end, latest first. */
+  backwards?: boolean;
+  /** Ends the reading before the limit, once it has more than is wanted. */
+  isEnough?(events: FeedEvent[]): boolean;
+}
+
+/** Loads a few events at a time, and holds only those that it keeps. */
+function gather({ view }: Sight, seqs: number[], { limit, isEnough }: Extent, keeps?: (event: FeedEvent) => boolean) {
+  function from(start: number, before: FeedEvent[]): Maybe<FeedEvent[]> {
+    const end = start + EVENTS_AT_ONCE;
+    function add(part: FeedEvent[]) {
+      const events = before.concat(keeps ? part.filter(keeps) : part);
+      if (events.length >= limit) return events.slice(0, limit);
+      return end >= seqs.length || isEnough?.(events) ? events : from(end, events);
+    }
+    const part = view.events.getMany(seqs.slice(start, end));
+    return part instanceof Promise ? part.then(add) : add(part);
+  }
+  return from(0, []);
+}
+
+/** The first selected events of a range. */
+export function readEvents(sight: Sight, selection: Selection, range: Range, extent: Extent): Maybe<FeedEvent[]> {
+  const { limit, backwards = false } = extent;
   const hidden = hiddenSubjects(sight);
-  if (selection.takesAll(hidden)) return sight.view.events.getMany(seqsIn(range, limit, backwards));
-  if (range.through - range.after > SCAN_IN_MEMORY) return search(sight, selection, range, limit, backwards);
-  const keep = (events: FeedEvent[]) => events.filter((event) => selection.matches(event, hidden)).slice(0, limit);
-  const events = sight.view.events.getMany(seqsIn(range, SCAN_IN_MEMORY, backwards));
-  return events instanceof Promise ? events.then(keep) : keep(events);
+  if (selection.takesAll(hidden)) return gather(sight, seqsIn(range, limit, backwards), extent);
+  if (range.through - range.after > SCAN_IN_MEMORY) {
+    return search(sight, selection, range, limit, backwards).then((seqs) => gather(sight, seqs, extent));
+  }
+  return gather(sight, seqsIn(range, SCAN_IN_MEMORY, backwards), extent, (event) => selection.matches(event, hidden));
 }

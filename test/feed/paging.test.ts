@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { call, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const PAGE = `query ($filter: ChangeFilter, $since: DateTime, $first: Int, $after: String, $last: Int, $before: String) {
@@ -112,5 +112,23 @@ test("filters keep the same events far from the end of the feed", async () => {
   for (const [variables, seqs] of FILTERS) {
     expect((await page(variables)).seqs).toEqual(seqs);
     expect((await page({ ...variables, last: 1 })).seqs).toEqual(seqs.slice(-1));
+  }
+});
+
+test("a page of very large events ends early, and loads little more than it serves", async () => {
+  const own = await startTidemark({ env: { TIDEMARK_CACHE_MB: "0" } });
+  const withRule = (text: string) =>
+    Array.from({ length: 250 }, (_, n) => call(`c${n}`, { eligibility: { rules: [{ id: "r", text }] } }));
+  await own.import(withRule("a".repeat(90_000)));
+  const after = await own.latestCursor();
+  await own.import(withRule("b".repeat(90_000)));
+  const loads = vi.spyOn(own.server.node.views.latest.events, "getMany");
+  for (const filter of [undefined, { types: ["subsidy.eligibility_changed"] }]) {
+    loads.mockClear();
+    const { seqs, hasNextPage } = await page({ first: 1000, after, filter }, own);
+    expect([seqs.length, hasNextPage]).toEqual([89, true]);
+    expect(loads.mock.calls.flatMap(([wanted]) => wanted).length).toBeLessThan(110);
+    const all = await own.feed("seq", { first: 1000, after, filter });
+    expect(all.map(({ seq }) => seq)).toEqual(Array.from({ length: 250 }, (_, n) => 251 + n));
   }
 });

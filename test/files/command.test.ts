@@ -3,21 +3,14 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { type Database, openDatabase } from "../../src/db/database.ts";
-import { readSettings } from "../../src/settings.ts";
-import { createTestDatabase, type TestDatabase } from "../support/postgres.ts";
+import { type OpenTestDatabase, openTestDatabase } from "../support/database.ts";
 import { californiaCsv, euHistory, fileWith, folderWith } from "./files.ts";
 
-let database: TestDatabase;
-let db: Database;
+let database: OpenTestDatabase;
 beforeAll(async () => {
-  database = await createTestDatabase();
-  db = await openDatabase(readSettings(database.env));
+  database = await openTestDatabase();
 });
-afterAll(async () => {
-  await db.close();
-  await database.drop();
-});
+afterAll(() => database.close());
 
 const run = (args: string[], input = "") =>
   spawnSync(process.execPath, ["--import", "tsx", "src/cli/main.ts", "import", ...args], {
@@ -34,7 +27,9 @@ function report(args: string[], input?: string) {
 }
 
 const versions = (source: string) =>
-  db.query<any>("SELECT valid_from FROM tidemark.version WHERE starts_with(record_id, $1) ORDER BY 1", [`${source}:`]);
+  database.db.query<any>("SELECT valid_from FROM tidemark.version WHERE starts_with(record_id, $1) ORDER BY 1", [
+    `${source}:`,
+  ]);
 const line = (id: string, title = id) => `${JSON.stringify({ id, titles: { en: title } })}\n`;
 const none = { created: 0, updated: 0, unchanged: 0, removed: 0, restored: 0 };
 

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { tick } from "../../src/ingest/clock.ts";
+import { CLOCK_BATCH } from "../../src/ingest/clock-batch.ts";
 import { replayListings } from "../../src/ingest/replay.ts";
 import { call, eventually, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
@@ -113,4 +114,16 @@ test("an import undoes a status that SQL declared", async () => {
   expect(await tick(t.db)).toMatchObject({ changed: 1 });
   await t.import([call("a")]);
   expect(await state(t)).toEqual(["OPEN", null]);
+});
+
+test("a backlog of several batches moves each record once", async () => {
+  const t = await startTidemark();
+  const count = 2 * CLOCK_BATCH + 500;
+  const overdue = Array.from({ length: count }, (_, n) =>
+    call(`c${n}`, { application_window: { closes_at: day(40) } }),
+  );
+  await t.import(overdue, { observedAt: day(1) });
+  expect(await tick(t.db)).toMatchObject({ changed: count });
+  const closed = await t.feed("subjectId", { filter: { types: ["subsidy.status_changed"] } });
+  expect([closed.length, new Set(closed.map(({ subjectId }) => subjectId)).size]).toEqual([count, count]);
 });

@@ -1,14 +1,12 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { openDatabase } from "../../src/db/database.ts";
 import { pruneEvents } from "../../src/feed/prune.ts";
 import { publishPending } from "../../src/feed/publish.ts";
 import { Views } from "../../src/feed/views.ts";
 import { noShortcut } from "../../src/history/shortcut.ts";
 import { importListing } from "../../src/ingest/import.ts";
 import { readSearchPage } from "../../src/search/page.ts";
-import { readSettings } from "../../src/settings.ts";
-import { createTestDatabase } from "../support/postgres.ts";
+import { openTestDatabase } from "../support/database.ts";
 import { call, eventually } from "../support/tidemark.ts";
 
 const RECORDS = 1_000;
@@ -16,11 +14,9 @@ const RECORDS = 1_000;
 const idOf = (n: number) => `test:${["a", "\uff5e", "🌊"][n % 3]}${n}`;
 const day = (number: number) => new Date(Date.UTC(2090, 0, number)).toISOString();
 
-/** No server, so that only the test publishes and reads. */
 async function openCatalogue() {
-  const database = await createTestDatabase();
-  const db = await openDatabase(readSettings(database.env));
-  onTestFinished(() => db.close().then(database.drop));
+  const { db, close } = await openTestDatabase();
+  onTestFinished(close);
   const documents = Array.from({ length: RECORDS }, (_, n) =>
     call(idOf(n), {
       regions: [n % 4 ? "south" : "north"],

@@ -1,26 +1,20 @@
 import { afterAll, beforeAll } from "vitest";
-import { type Database, openDatabase } from "../../src/db/database.ts";
 import { importListing } from "../../src/ingest/import.ts";
 import { builtInSources } from "../../src/ingest/sources/index.ts";
 import { listingOf } from "../../src/ingest/sources/stored.ts";
-import { readSettings } from "../../src/settings.ts";
-import { createTestDatabase, type TestDatabase } from "../support/postgres.ts";
+import { type OpenTestDatabase, openTestDatabase } from "../support/database.ts";
 
 /** One database for a test file. Tests keep apart by the source id that `fresh` gives them. */
 export function useCatalogue() {
-  let database: TestDatabase;
-  let db: Database;
+  let database: OpenTestDatabase;
   let sources = 0;
   beforeAll(async () => {
-    database = await createTestDatabase();
-    db = await openDatabase(readSettings(database.env));
+    database = await openTestDatabase();
   });
-  afterAll(async () => {
-    await db.close();
-    await database.drop();
-  });
+  afterAll(() => database.close());
 
   return function fresh(name: string) {
+    const { db } = database;
     const source = builtInSources[name];
     const id = `s${++sources}`;
     return {
