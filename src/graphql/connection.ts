@@ -61,7 +61,11 @@ export function connectionType<Shape extends Page<Shape["nodes"][number]>>(
         type: [edge],
         description: "The items of this page, each with its cursor.",
         resolve: (page, _, { reading }) =>
-          reading.serve(page).map((item, index) => ({ node: item, cursor: page.cursorOf(item, index) })) as never,
+          reading
+            .serve(page)
+            .flatMap((item, index) =>
+              item instanceof Rendering ? [] : { node: item, cursor: page.cursorOf(item, index) },
+            ) as never,
       }),
       pageInfo: t.field({
         type: builder.pageInfoRef(),

@@ -5,13 +5,20 @@ const READS = ["source", "versions", "atVersion", "asOf", "diff", "snapshot", "v
 
 /** What a query selects of an item, when that depends on the item and these variables alone. */
 export interface LastingSelection {
-  /** The name in the response of the field that holds the item or items. */
-  key: string;
   text: string;
   variables: string[];
 }
 
-function inspect(holder: FieldNode, { fieldName, fragments }: GraphQLResolveInfo): LastingSelection | null {
+export interface LastingItems extends LastingSelection {
+  /** The name in the response of the page's `nodes` or `edges`. */
+  key: string;
+  /** The fields of each edge, with their names in the response. */
+  edge?: { key: string; field: string }[];
+}
+
+const keyOf = ({ alias, name }: FieldNode) => (alias ?? name).value;
+
+function ofItem(holder: FieldNode, { fieldName, fragments }: GraphQLResolveInfo): LastingSelection | null {
   // An event holds its changes; a version reads the one before.
   const reads = fieldName === "changes" ? READS : [...READS, "changes"];
   const parts = new Set([holder.selectionSet as ASTNode]);
@@ -26,34 +33,43 @@ function inspect(holder: FieldNode, { fieldName, fragments }: GraphQLResolveInfo
       Variable: ({ name }) => void variables.add(name.value),
     });
   }
-  if (!lasts) return null;
-  const text = [fieldName, ...[...parts].map(print)].join(" ");
-  return { key: (holder.alias ?? holder.name).value, text, variables: [...variables] };
+  return lasts ? { text: [fieldName, ...[...parts].map(print)].join(" "), variables: [...variables] } : null;
 }
 
-function onlyNodesOf(page: FieldNode): FieldNode | undefined {
-  const children = page.selectionSet?.selections ?? [];
-  const lists = children.filter((child) => child.kind !== Kind.FIELD || /^(nodes|edges)$/.test(child.name.value));
-  const [nodes] = lists;
-  return lists.length === 1 && nodes?.kind === Kind.FIELD && nodes.name.value === "nodes" ? nodes : undefined;
+/** The fields selected of a field, and the only one of them with such a name. A fragment could hide another. */
+function onlyChild({ selectionSet }: FieldNode, name: RegExp) {
+  const all = selectionSet?.selections ?? [];
+  if (!all.every((child) => child.kind === Kind.FIELD)) return undefined;
+  const [only, another] = all.filter((child) => name.test(child.name.value));
+  return only && !another ? { only, all } : undefined;
 }
 
-const inspected = new WeakMap<FieldNode, LastingSelection | null>();
-
-const lastingIn = (holderOf: (field: FieldNode) => FieldNode | undefined) => (info: GraphQLResolveInfo) => {
-  const [field, again] = info.fieldNodes;
-  if (!field || again) return null;
-  let selection = inspected.get(field);
-  if (selection === undefined) {
-    const holder = holderOf(field);
-    selection = holder ? inspect(holder, info) : null;
-    inspected.set(field, selection);
+function ofPage(page: FieldNode, info: GraphQLResolveInfo): LastingItems | null {
+  const list = onlyChild(page, /^(nodes|edges)$/)?.only;
+  if (!list) return null;
+  if (list.name.value === "nodes") {
+    const item = ofItem(list, info);
+    return item && { ...item, key: keyOf(list) };
   }
-  return selection;
-};
+  const node = onlyChild(list, /^node$/);
+  if (!node || node.all.some(({ directives }) => directives?.length)) return null;
+  const fields = new Map(node.all.map((child) => [keyOf(child), child.name.value]));
+  const item = ofItem(node.only, info);
+  return item && { ...item, key: keyOf(list), edge: [...fields].map(([key, field]) => ({ key, field })) };
+}
 
-/** Null unless a page's items are selected once, through `nodes`, and with lasting fields only. */
-export const lastingItems = lastingIn(onlyNodesOf);
+function onceForEachField<Found>(inspect: (field: FieldNode, info: GraphQLResolveInfo) => Found | null) {
+  const inspected = new WeakMap<FieldNode, Found | null>();
+  return (info: GraphQLResolveInfo): Found | null => {
+    const [field, again] = info.fieldNodes;
+    if (!field || again) return null;
+    if (!inspected.has(field)) inspected.set(field, inspect(field, info));
+    return inspected.get(field) ?? null;
+  };
+}
+
+/** Null unless a page's items are selected once, and with lasting fields only. */
+export const lastingItems = onceForEachField(ofPage);
 
 /** Null unless a record is selected once, and with lasting fields only. */
-export const lastingRecord = lastingIn((field) => field);
+export const lastingRecord = onceForEachField(ofItem);

@@ -1,4 +1,4 @@
-import type { GraphQLResolveInfo } from "graphql";
+import { type GraphQLResolveInfo, getNamedType } from "graphql";
 import { LRUCache } from "lru-cache";
 import { hiddenSources } from "../feed/view.ts";
 import { type Cache, newPrefix } from "../history/cache.ts";
@@ -6,12 +6,17 @@ import { filled, noShortcut, type Shortcut } from "../history/shortcut.ts";
 import type { Version } from "../history/version.ts";
 import { EncodedJson, encodeJson } from "../records/json-text.ts";
 import type { Context } from "./context.ts";
-import { type LastingSelection, lastingItems, lastingRecord } from "./lasting.ts";
+import { type LastingItems, type LastingSelection, lastingItems, lastingRecord } from "./lasting.ts";
 
 const MOST_BYTES = 16_000;
 const OVERHEAD_BYTES = 200;
 
 type Item = { size?: number; seq?: number; nonce?: string };
+
+interface Page {
+  nodes: object[];
+  cursorOf(node: never, index: number): string;
+}
 
 /** The JSON that the resolvers made of an item for one selection. It stands in for the item from then on. */
 export class Rendering {
@@ -49,26 +54,33 @@ function render(item: Item, result: unknown, name: string | undefined, cache: Ca
   return bytes;
 }
 
-function joined(items: object[], results: unknown[], names: Map<object, string>, cache: Cache): EncodedJson {
-  let next = 0;
-  // Joined with +, which copies nothing before the response's size has been checked.
-  let list = "";
-  for (const item of items) {
-    const bytes = item instanceof Rendering ? item.bytes : render(item, results[next++], names.get(item), cache);
-    list += list ? `,${bytes}` : bytes;
-  }
-  return new EncodedJson(`[${list}]`);
+/** Cursors and GraphQL's names need no escapes. */
+function inEdges(
+  items: string[],
+  edge: Required<LastingItems>["edge"],
+  page: Page,
+  info: GraphQLResolveInfo,
+): string[] {
+  const typeName = getNamedType(info.returnType).name.replace(/Connection$/, "Edge");
+  return items.map((item, index) => {
+    let fields = "";
+    for (const { key, field } of edge) {
+      const text = field === "cursor" ? page.cursorOf(page.nodes[index] as never, index) : typeName;
+      fields += `${fields ? "," : ""}"${key}":${field === "node" ? item : `"${text}"`}`;
+    }
+    return `{${fields}}`;
+  });
 }
 
 /**
  * Reads a page at the root of a query. Events and versions never change, so neither does what a lasting selection
  * makes of them: the resolvers see only the items that are new to it, and the others are put in after execution.
  */
-export async function readRendered<Page extends { nodes: object[] }>(
+export async function readRendered<Read extends Page>(
   context: Context,
   info: GraphQLResolveInfo,
-  read: (shortcut: Shortcut) => Promise<Page>,
-): Promise<Page> {
+  read: (shortcut: Shortcut) => Promise<Read>,
+): Promise<Read> {
   const selection = context.db.settings.cacheBytes ? lastingItems(info) : null;
   if (!selection) return read(noShortcut);
   const { cache } = context.view;
@@ -94,7 +106,20 @@ export async function readRendered<Page extends { nodes: object[] }>(
   context.finishers.push((data) => {
     const result = data[info.path.key] as Record<string, unknown> | undefined;
     const results = result?.[selection.key];
-    if (result && Array.isArray(results)) result[selection.key] = joined(page.nodes, results, names, cache);
+    if (!result || !Array.isArray(results)) return;
+    const { edge } = selection;
+    const nodeKey = edge?.find(({ field }) => field === "node")?.key;
+    let next = 0;
+    const items = page.nodes.map((item) => {
+      if (item instanceof Rendering) return item.bytes;
+      const made = results[next++];
+      return render(item, nodeKey ? made[nodeKey] : made, names.get(item), cache);
+    });
+    const listed = edge ? inEdges(items, edge, page, info) : items;
+    // Joined with +, which copies nothing before the response's size has been checked.
+    result[selection.key] = new EncodedJson(
+      `[${listed.reduce((list, item) => (list ? `${list},${item}` : item), "")}]`,
+    );
   });
   return page;
 }
@@ -104,7 +129,7 @@ export function unlessRendered(context: Context, info: GraphQLResolveInfo, last:
   const selection = context.db.settings.cacheBytes ? lastingRecord(info) : null;
   if (!selection) return last;
   const { cache } = context.view;
-  const { key } = selection;
+  const { key } = info.path;
   const name = last.version + prefixOf(selection, context, info) + last.recordId;
   const known = cache.get<Rendering>(name);
   context.finishers.push((data) => {

@@ -73,17 +73,17 @@ builder.queryFields((t) => {
       resolve: async (_, args, context, info) => {
         const size = pageSize(args.first);
         const pass = await openPass(context, args);
-        const { nodes, seqs, hasNextPage } = await readRendered(context, info, (shortcut) =>
-          readSyncPage(context, pass, size, shortcut),
-        );
-        return {
-          pass,
-          nodes,
-          hasNextPage,
-          hasPreviousPage: !pass.isFirstPage,
-          cursorOf: (_entry: unknown, index: number) => passCursor(pass, seqs[index] as number),
-          endCursor: hasNextPage ? passCursor(pass, seqs.at(-1) ?? pass.after) : nextPassCursor(pass),
-        };
+        return readRendered(context, info, async (shortcut) => {
+          const { nodes, seqs, hasNextPage } = await readSyncPage(context, pass, size, shortcut);
+          return {
+            pass,
+            nodes,
+            hasNextPage,
+            hasPreviousPage: !pass.isFirstPage,
+            cursorOf: (_entry: unknown, index: number) => passCursor(pass, seqs[index] as number),
+            endCursor: hasNextPage ? passCursor(pass, seqs.at(-1) ?? pass.after) : nextPassCursor(pass),
+          };
+        });
       },
     }),
     catalogueAsOf: t.field({

@@ -18,6 +18,11 @@ const PAGES = [
   `changes(first: $n) { nodes { seq cursor changes { after } summary { title { en } } snapshot { ... on SubsidyVersion { ${CONTENT} } } } }`,
   `changes(first: $n) { items: nodes { seq cursor changes { after } summary @skip(if: $brief) { issuer } } pageInfo { startCursor endCursor } }`,
   `changes(last: $n) { nodes { seq } edges { cursor node { type } } }`,
+  `changes(last: $n) { edges { __typename at: cursor node { seq summary @skip(if: $brief) { issuer } } cursor cursor } }`,
+  `changes(last: $n) { edges { cursor @skip(if: $brief) node { seq } } }`,
+  `changes(last: $n) { edges { node { seq } node { type } } }`,
+  `subsidies(first: $n) { rows: edges @skip(if: $brief) { item: node { ${CONTENT} } cursor __typename } pageInfo { endCursor } }`,
+  `sync(subject: "subsidy", first: $n, updatedSince: "2000-01-01") { edges { cursor node { __typename ... on Version { document } } } }`,
   `changes(last: $n, filter: { regions: ["north"] }) { nodes { seq summary { issuer } } }`,
   `subsidies(first: $n) { nodes { version ${CONTENT} } pageInfo { endCursor } }`,
   `subsidy(id: "test:a") { version provenance { contentHash } ${CONTENT} } changes(first: $n) { latestSeq }`,
@@ -64,15 +69,19 @@ test("pages and records made of remembered items equal those made afresh, throug
   }
 });
 
-test("a page that was served before loads no document, over a socket either", async () => {
-  await t.import([call("a")], { source: "again" });
-  const query = `{ sync(subject: "subsidy") { nodes { ... on Version { document } } } }`;
-  const first = await t.query(query);
-  const loads = vi.spyOn(t.server.node.views.latest.versions, "getMany");
-  const socket = t.overSocket(query);
-  await eventually(() => expect(socket.results).toEqual([{ data: first }]));
-  expect(loads).not.toHaveBeenCalled();
-});
+test.each(["nodes { ... on Version { document } }", "edges { cursor node { ... on Version { version document } } }"])(
+  "a page of %s that was served before loads no document, over a socket either",
+  async (items) => {
+    await t.import([call("a")], { source: "again" });
+    const query = `{ sync(subject: "subsidy") { ${items} } }`;
+    const first = await t.query(query);
+    const loads = vi.spyOn(t.server.node.views.latest.versions, "getMany");
+    const socket = t.overSocket(query);
+    await eventually(() => expect(socket.results).toEqual([{ data: first }]));
+    expect(loads).not.toHaveBeenCalled();
+    loads.mockRestore();
+  },
+);
 
 test.each(["text/event-stream", "multipart/mixed"])("a remembered record is text in %s too", async (accept) => {
   await t.import([call("é", { issuer: "’🌊" })], { source: "streamed" });
