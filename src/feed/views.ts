@@ -44,6 +44,8 @@ export class Views {
     const followsOn = events[0]?.seq === this.latest.head.seq + 1 && state.tableId === this.latest.tableId;
     if (!followsOn) return;
     this.#stores.events.remember(events);
+    // A reading that this overtakes gets its head, so must know its records too.
+    this.#stores.changeLog.add(events.map(({ recordId }) => recordId));
     this.#adopt(state, "");
   }
 
@@ -67,8 +69,6 @@ export class Views {
   async #read(): Promise<View> {
     const known = this.#latest;
     const before = this.#reached;
-    // If this reading fails, the database may have crashed and lost commits that were seen.
-    this.#reached = undefined;
     const reading = await onlyRow(
       this.#stateReader.lookup<Commits & { state: string; continues: boolean | null }>(READ_STATE, [
         ...[known?.head.seq ?? -1, known?.head.nonce],
@@ -76,6 +76,8 @@ export class Views {
       ]),
     );
     this.#reached = reading;
+    // A crash or a failover can lose a version that was seen and not yet published, and give its number to another.
+    if (reading.server !== before?.server) this.#stores.cache.clear();
     this.#stores.changeLog.add(changedBetween(before, reading));
     const { state: json, continues } = reading;
     if (json === this.#latestJson) return this.latest;

@@ -18,6 +18,10 @@ export class Cache {
   set(key: string | number, entry: object, bytes: number): void {
     this.#entries?.set(key, entry, { size: bytes });
   }
+
+  clear(): void {
+    this.#entries?.clear();
+  }
 }
 
 let prefixCount = 0;

@@ -1,11 +1,10 @@
 // A filter that is asked for often has its matches kept, whatever range of its order each request wants.
 import { Parameters } from "../db/sql.ts";
-import { lookupFor } from "../history/page-size.ts";
 import { type SortKey, splitBy } from "./order.ts";
 import { OrderedHits } from "./ordered-hits.ts";
 import { matchSql, type Search } from "./search.ts";
 import type { Hit, Stretch } from "./stretch.ts";
-import { isSimple, walkMatches } from "./walk.ts";
+import { isSimple, lookupIn, walkMatches } from "./walk.ts";
 
 /** More are loaded each time the misses double, so loading never costs much more than the misses did. */
 const FIRST_MISSES = 32;
@@ -29,7 +28,7 @@ interface Entry {
 
 function matchesAmong(ids: string[], search: Search, { sql }: SortKey): Promise<Hit[]> {
   const parameters = new Parameters();
-  return lookupFor(search.db, ids.length)(
+  return lookupIn(search, ids.length)(
     `SELECT id, stamp, ${sql} AS key
      FROM (SELECT *, xmin AS stamp FROM tidemark.${search.subject} WHERE id = ANY (${parameters.add(ids)}) OFFSET 0) r
      WHERE ${matchSql(search, parameters, { walking: true })}`,

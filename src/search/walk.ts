@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { Parameters } from "../db/sql.ts";
+import { lookupFor } from "../history/page-size.ts";
 import { STATUSES } from "../records/document.ts";
 import { labelBoundsSql } from "./label-bounds.ts";
 import { rangeSql, SORT_KEYS } from "./order.ts";
@@ -14,6 +15,10 @@ const QUICK_FIELDS = 2;
 const fieldCount = ({ filter }: Search) => Object.keys(filter).filter((field) => field !== "statuses").length;
 
 export const isSimple = (search: Search) => !search.terms && fieldCount(search) <= QUICK_FIELDS;
+
+/** Each value of a filter is tested on each row, so a long list is as much work as many rows. */
+export const lookupIn = ({ db, filter }: Search, rows: number) =>
+  lookupFor(db, rows + Object.values(filter).flat().length);
 
 /** Rows that the index passes over escape a quick walk's limit, so it may do that only for labels that filled a page. */
 const commonLabels = new LRUCache<string, boolean>({ maxSize: 500_000, sizeCalculation: (_, key) => key.length + 50 });
@@ -50,10 +55,13 @@ function walkSql(stretch: Stretch, { quick, bounded }: { quick: boolean; bounded
  * takes less time than planning does. Undefined for a search that does not.
  */
 export async function walkQuickly(stretch: Stretch): Promise<Hit[] | undefined> {
-  const { db, subject, filter } = stretch.search;
+  const { subject, filter } = stretch.search;
   if (!isSimple(stretch.search)) return undefined;
   const labels = JSON.stringify([subject, filter.statuses, filter.regions, filter.topics]);
-  const hits = await db.shortLookup<Hit>(...walkSql(stretch, { quick: true, bounded: commonLabels.get(labels) }));
+  const hits = await lookupIn(
+    stretch.search,
+    stretch.limit,
+  )<Hit>(...walkSql(stretch, { quick: true, bounded: commonLabels.get(labels) }));
   const isFull = hits.length === stretch.limit;
   commonLabels.set(labels, isFull && stretch.limit > 10);
   return isFull || !fieldCount(stretch.search) ? hits : undefined;

@@ -24,7 +24,9 @@ const stretchOf = (sight: Sight, pass: Pass): Stretch => ({
 /** Runs an aggregate over a stretch's entries, and checks in the same snapshot that none was pruned. */
 async function overEntries<Result>(sight: Sight, stretch: Stretch, aggregate: string, limit?: number): Promise<Result> {
   const takesAll = stretch.since === null && !stretch.hiddenSources.length && !Object.keys(stretch.filter).length;
-  const lookup = lookupFor(sight.view.db, (takesAll && limit) || Number.POSITIVE_INFINITY);
+  // It also passes the spans that ended since the pass began, some fifty in the time of one entry.
+  const items = takesAll && limit ? limit + (sight.view.head.seq - stretch.pinned) / 50 : Number.POSITIVE_INFINITY;
+  const lookup = lookupFor(sight.view.db, items);
   const parameters = new Parameters();
   const text = `SELECT (SELECT base_seq FROM tidemark.feed) AS base, ${aggregate} AS result
     FROM (${entriesSql(stretch, parameters, limit)}) entry`;

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { MAX_SORTED } from "../../src/search/sort.ts";
 import { call, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
@@ -162,4 +162,34 @@ test("records that change or go between pages make no other skip", async () => {
   await own.sql("DELETE FROM tidemark.subsidy WHERE id IN ('test:b', 'test:c')");
   const next = await own.query(LIST, { after: subsidies.pageInfo.endCursor });
   expect(idsOf(next.subsidies)).toEqual(["test:d", "test:e", "test:f"]);
+});
+
+test("a row that a transaction leaves as it was keeps its place among the recently updated", async () => {
+  const t = await startTidemark({ env: { TIDEMARK_CACHE_MB: "0" } });
+  for (const key of "abc") await t.import([call(key)]);
+  const remove = "DELETE FROM tidemark.subsidy WHERE id = 'test:a'";
+  const insert = "INSERT INTO tidemark.subsidy (id, titles)";
+  const setIssuer = (value: string) => `UPDATE tidemark.subsidy SET issuer = ${value} WHERE id = 'test:a'`;
+  const order = async () => idsOf((await t.query(LIST, { orderBy: "RECENTLY_UPDATED" })).subsidies).join(" ");
+  for (const undone of [
+    `WITH gone AS (${remove} RETURNING *) ${insert} SELECT id, titles FROM gone`,
+    `${remove}; ${insert} VALUES ('test:a', '{"en": "Call a"}')`,
+    `${setIssuer("'Another'")}; ${setIssuer("NULL")}`,
+  ]) {
+    await t.sql(undone);
+    expect(await order(), undone).toBe("test:c test:b test:a");
+  }
+  await t.sql(remove);
+  await t.sql(`${insert} VALUES ('test:a', '{"en": "Call a"}')`);
+  expect(await order()).toBe("test:a test:c test:b");
+});
+
+test("only a small search shares its connection with other callers' look-ups", async () => {
+  const shared = vi.spyOn(tidemark.server.node.views.latest.db, "shortLookup");
+  const walks = async (first: number, count: number) => {
+    shared.mockClear();
+    await tidemark.query(LIST, { first, filter: { topics: Array.from({ length: count }, (_, n) => `none${n}`) } });
+    return shared.mock.calls.length;
+  };
+  expect([await walks(50, 2), await walks(50, 5_000), await walks(1_000, 2)]).toEqual([1, 0, 0]);
 });

@@ -54,6 +54,16 @@ BEGIN
   RETURN document - 'provenance';
 END $$;
 
+-- A record's updated_at as last committed, if that is the content which a transaction now returns it to.
+CREATE FUNCTION tidemark.kept_update_time(id text, returning_as jsonb) RETURNS timestamptz LANGUAGE plpgsql
+SET enable_seqscan = off AS $$
+BEGIN
+  RETURN (SELECT updated_at FROM (
+      SELECT * FROM tidemark.version WHERE record_id = id COLLATE "C" AND NOT tidemark.is_uncommitted(xact, recorded_at)
+      ORDER BY version DESC LIMIT 1) last
+    WHERE removal IS NULL AND tidemark.content(document) = tidemark.content(returning_as));
+END $$;
+
 -- Checks a value written by hand against a shape, and spells it as the importer would. Null if it is empty.
 -- A shape is a type's name, [shape] for a set, or {field: shape}, where "*" is any language and "!" lists
 -- the required fields.
@@ -206,7 +216,11 @@ BEGIN
       END IF;
       NEW.updated_at := CASE
         WHEN TG_OP = 'UPDATE' AND tidemark.content(tidemark.document(NEW)) = tidemark.content(tidemark.document(OLD))
-        THEN OLD.updated_at ELSE greatest(tidemark.write_time(), OLD.updated_at) END;
+        THEN OLD.updated_at
+        -- Only a row that this transaction has changed, or that a SQL writer has deleted, can return.
+        ELSE coalesce(CASE WHEN TG_OP = 'INSERT' AND tidemark.setting('cause') IS NULL OR OLD.updated_at >= tidemark.write_time()
+          THEN tidemark.kept_update_time(NEW.id, tidemark.document(NEW)) END,
+          greatest(tidemark.write_time(), OLD.updated_at)) END;
       RETURN NEW;
     END $$;
 
