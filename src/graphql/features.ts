@@ -1,11 +1,11 @@
 import type { Feature } from "../access/caller.ts";
+import { catalogueSubjects } from "../records/subjects.ts";
+
+const CATALOGUE_FIELDS = Object.values(catalogueSubjects).flatMap(({ name, plural }) => [name, plural]);
 
 const OF_ROOT_FIELD: Record<string, Feature> = {
-  subsidy: "search",
-  notice: "search",
+  ...Object.fromEntries(CATALOGUE_FIELDS.map((field) => [field, "search"])),
   row: "search",
-  subsidies: "search",
-  notices: "search",
   changes: "change_feed",
   sync: "change_feed",
   catalogueAsOf: "as_of",

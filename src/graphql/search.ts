@@ -2,15 +2,15 @@ import type { OutputType } from "@pothos/core";
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE, pageSize } from "../history/page-size.ts";
 import type { Version } from "../history/version.ts";
 import { type CatalogueSubjectName, STATUSES, type Status } from "../records/document.ts";
+import { catalogueSubjects } from "../records/subjects.ts";
 import { type Count, type CountedField, countBy, countMatches } from "../search/counts.ts";
 import { MAX_RESULTS, readSearchPage } from "../search/page.ts";
 import type { Search } from "../search/search.ts";
 import { builder } from "./builder.ts";
 import { type CountedPage, countedConnectionType, forwardArguments, type Types } from "./connection.ts";
-import { noticeTypes } from "./notice.ts";
 import { RecordFilterType } from "./record-filter.ts";
 import { readRendered } from "./renderings.ts";
-import { subsidyTypes } from "./subsidy.ts";
+import { subjectTypes } from "./subjects.ts";
 import { StatusType } from "./values.ts";
 import { recordTypeName } from "./version.ts";
 
@@ -105,5 +105,4 @@ function searchField(field: string, subject: CatalogueSubjectName, record: Outpu
   );
 }
 
-searchField("subsidies", "subsidy", subsidyTypes.record);
-searchField("notices", "notice", noticeTypes.record);
+for (const { name, plural } of Object.values(catalogueSubjects)) searchField(plural, name, subjectTypes[name].record);

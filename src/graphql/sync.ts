@@ -6,17 +6,16 @@ import { countEntries, digestOf, readSyncPage } from "../sync/page.ts";
 import { nextPassCursor, openPass, type Pass, passCursor, syncedUntil } from "../sync/pass.ts";
 import { builder } from "./builder.ts";
 import { connectionType, forwardArguments, type Page } from "./connection.ts";
-import { noticeTypes } from "./notice.ts";
 import { RecordFilterType } from "./record-filter.ts";
 import { readRendered } from "./renderings.ts";
 import { rowTypes } from "./row.ts";
-import { subsidyTypes } from "./subsidy.ts";
+import { subjectTypes } from "./subjects.ts";
 import { TombstoneType } from "./tombstone.ts";
 import { VersionConnectionType, versionTypeName } from "./version.ts";
 
 const SyncEntryType = builder.unionType("SyncEntry", {
   description: "A version to store in a copy, or a tombstone for a record to delete from it.",
-  types: [subsidyTypes.version, noticeTypes.version, rowTypes.version, TombstoneType],
+  types: [...Object.values(subjectTypes).map(({ version }) => version), rowTypes.version, TombstoneType],
   resolveType: (entry) => ("subject" in entry ? versionTypeName(entry) : "Tombstone"),
 });
 

@@ -1,4 +1,5 @@
 import { type GraphQLField, getNullableType, isListType } from "graphql";
+import { CATALOGUE_SUBJECTS } from "../records/document.ts";
 
 const RECORD_WEIGHT = 10;
 const LIST_WEIGHT = 3;
@@ -6,7 +7,17 @@ const SEARCH_WEIGHT = 10_000;
 const COUNT_WEIGHT = 20_000;
 const DIGEST_WEIGHT = 300_000;
 
-const READS_A_RECORD = ["subsidy", "notice", "row", "node", "nodes", "edges", "snapshot", "atVersion", "asOf", "diff"];
+const READS_A_RECORD = [
+  ...CATALOGUE_SUBJECTS,
+  "row",
+  "node",
+  "nodes",
+  "edges",
+  "snapshot",
+  "atVersion",
+  "asOf",
+  "diff",
+];
 
 /** About how long introspection's lists are. */
 export const INTROSPECTION_SIZES = new Map(Object.entries({ types: 80, fields: 10, args: 2, inputFields: 2 }));

@@ -3,6 +3,7 @@ import { invalid } from "../errors.ts";
 import { cpvPrefix } from "../records/cpv.ts";
 import { isCatalogueSubject } from "../records/document.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
+import { catalogueSubjects } from "../records/subjects.ts";
 
 type Facet = "source" | "status" | "regions" | "topics" | "instrumentType" | "closesAt" | "amount";
 
@@ -23,6 +24,8 @@ export const tableFacets = (table: string, hasLabelIndex: boolean): Facets => ({
   amount: `${table}.amount`,
 });
 
+const AMOUNT_PATHS = Object.values(catalogueSubjects).flatMap(({ amountPaths }) => amountPaths);
+
 export const versionFacets = (version: string): Facets => ({
   source: `split_part(${version}.record_id, ':', 1)`,
   status: `(${version}.document ->> 'status')`,
@@ -30,8 +33,7 @@ export const versionFacets = (version: string): Facets => ({
   topics: `ARRAY(SELECT jsonb_array_elements_text(${version}.document -> 'topics'))`,
   instrumentType: `(${version}.document ->> 'instrument_type')`,
   closesAt: `(${version}.document #>> '{application_window,closes_at}') COLLATE "C"`,
-  amount: `coalesce(${version}.document #> '{funding,amount_max}', ${version}.document #> '{funding,amount_min}',
-    ${version}.document #> '{estimated_value,amount}')::float8`,
+  amount: `coalesce(${AMOUNT_PATHS.map((path) => `${version}.document #> '{${path.split(".")}}'`).join(", ")})::float8`,
 });
 
 /** Where `tidemark.labels` cuts a region or topic short. */

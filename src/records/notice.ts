@@ -29,6 +29,8 @@ export type NoticeDocument = CatalogueDocument & {
 
 export const notice: CatalogueSubject = {
   name: "notice",
+  plural: "notices",
+  amountPaths: ["estimated_value.amount"],
   schema,
   fields: Object.keys(fields),
   categories: { ...catalogueCategories, estimated_value: "value_changed" },

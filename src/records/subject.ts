@@ -5,6 +5,10 @@ import type { CatalogueSubjectName } from "./document.ts";
 export interface CatalogueSubject {
   /** Also the name of its table in the `tidemark` schema. */
   name: CatalogueSubjectName;
+  /** Names its search field. */
+  plural: string;
+  /** Where the document holds its amount. The first that is set counts, as in the table's `amount` column. */
+  amountPaths: string[];
   schema: z.ZodType<object>;
   /** The document's top-level fields, each a column. */
   fields: string[];

@@ -50,6 +50,8 @@ export type SubsidyDocument = CatalogueDocument & {
 
 export const subsidy: CatalogueSubject = {
   name: "subsidy",
+  plural: "subsidies",
+  amountPaths: ["funding.amount_max", "funding.amount_min"],
   schema,
   fields: Object.keys(fields),
   categories: { ...catalogueCategories, funding: "funding_changed", eligibility: "eligibility_changed" },

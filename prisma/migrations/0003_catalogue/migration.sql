@@ -262,39 +262,41 @@ BEGIN
   EXECUTE format('CREATE INDEX %1$s_due ON tidemark.%1$I (due_at) WHERE due_at IS NOT NULL', subject);
 END $install$;
 
--- The columns that every catalogue subject has. Only a pattern for the tables below.
-CREATE TABLE tidemark.catalogue_record (
-  id text COLLATE "C" PRIMARY KEY CONSTRAINT id_is_source_colon_key
-    CHECK (id ~ '^[a-z0-9][a-z0-9_-]*:[^\x01-\x1f\x7f-\x9f]+$' AND strpos(id, ':') <= 64 AND octet_length(id) <= 564),
-  source text COLLATE "C" NOT NULL GENERATED ALWAYS AS (split_part(id, ':', 1)) STORED,
-  status text NOT NULL DEFAULT 'open' CONSTRAINT status_is_known CHECK (status IN ('announced', 'open', 'closed', 'cancelled')),
-  -- What the source or a SQL writer last said, before the clock had its say.
-  declared_status text NOT NULL DEFAULT 'open'
-    CONSTRAINT declared_status_is_known CHECK (declared_status IN ('announced', 'open', 'closed', 'cancelled')),
-  -- When the clock must look at the record again.
-  due_at timestamptz(3),
-  updated_at timestamptz(3) NOT NULL DEFAULT now(),
-  -- Of the document as its source last listed it. Lets the importer skip it unread.
-  listed_hash text,
-  -- Text, because a cast to a time is not immutable. It sorts the same.
-  closes_at text COLLATE "C" GENERATED ALWAYS AS (application_window ->> 'closes_at') STORED,
-  regions text[] NOT NULL DEFAULT '{}',
-  topics text[] NOT NULL DEFAULT '{}',
-  issuer text,
-  url text,
-  application_window jsonb NOT NULL DEFAULT '{}',
-  titles jsonb NOT NULL CONSTRAINT has_a_title CHECK (titles <> '{}'),
-  descriptions jsonb NOT NULL DEFAULT '{}',
-  provenance jsonb NOT NULL DEFAULT '{}'
-);
+-- Creates a subject's table, with the columns that every catalogue subject has.
+CREATE PROCEDURE tidemark.create_table(subject text) LANGUAGE plpgsql AS $install$
+BEGIN
+  EXECUTE format($code$ CREATE TABLE tidemark.%I (
+    id text COLLATE "C" PRIMARY KEY CONSTRAINT id_is_source_colon_key
+      CHECK (id ~ '^[a-z0-9][a-z0-9_-]*:[^\x01-\x1f\x7f-\x9f]+$' AND strpos(id, ':') <= 64 AND octet_length(id) <= 564),
+    source text COLLATE "C" NOT NULL GENERATED ALWAYS AS (split_part(id, ':', 1)) STORED,
+    status text NOT NULL DEFAULT 'open' CONSTRAINT status_is_known CHECK (status IN ('announced', 'open', 'closed', 'cancelled')),
+    -- What the source or a SQL writer last said, before the clock had its say.
+    declared_status text NOT NULL DEFAULT 'open'
+      CONSTRAINT declared_status_is_known CHECK (declared_status IN ('announced', 'open', 'closed', 'cancelled')),
+    -- When the clock must look at the record again.
+    due_at timestamptz(3),
+    updated_at timestamptz(3) NOT NULL DEFAULT now(),
+    -- Of the document as its source last listed it. Lets the importer skip it unread.
+    listed_hash text,
+    -- Text, because a cast to a time is not immutable. It sorts the same.
+    closes_at text COLLATE "C" GENERATED ALWAYS AS (application_window ->> 'closes_at') STORED,
+    regions text[] NOT NULL DEFAULT '{}',
+    topics text[] NOT NULL DEFAULT '{}',
+    issuer text,
+    url text,
+    application_window jsonb NOT NULL DEFAULT '{}',
+    titles jsonb NOT NULL CONSTRAINT has_a_title CHECK (titles <> '{}'),
+    descriptions jsonb NOT NULL DEFAULT '{}',
+    provenance jsonb NOT NULL DEFAULT '{}'
+  ) $code$, subject);
+END $install$;
 
-CREATE TABLE tidemark.subsidy (
-  LIKE tidemark.catalogue_record INCLUDING ALL,
-  instrument_type text,
-  funding jsonb NOT NULL DEFAULT '{}',
-  eligibility jsonb NOT NULL DEFAULT '{}',
-  amount double precision GENERATED ALWAYS AS (coalesce(funding -> 'amount_max', funding -> 'amount_min')::float8) STORED
-);
+CALL tidemark.create_table('subsidy');
+ALTER TABLE tidemark.subsidy
+  ADD instrument_type text,
+  ADD funding jsonb NOT NULL DEFAULT '{}',
+  ADD eligibility jsonb NOT NULL DEFAULT '{}',
+  ADD amount double precision GENERATED ALWAYS AS (coalesce(funding -> 'amount_max', funding -> 'amount_min')::float8) STORED;
 
 CALL tidemark.install_subject('subsidy', '{
   "instrument_type": "string",
@@ -304,19 +306,16 @@ CALL tidemark.install_subject('subsidy', '{
   ]}
 }');
 
-CREATE TABLE tidemark.notice (
-  LIKE tidemark.catalogue_record INCLUDING ALL,
-  notice_type text,
-  contract_nature text,
-  published_at timestamptz(3),
-  estimated_value jsonb NOT NULL DEFAULT '{}',
-  related_ids text[] NOT NULL DEFAULT '{}',
-  amount double precision GENERATED ALWAYS AS ((estimated_value -> 'amount')::float8) STORED
-);
+CALL tidemark.create_table('notice');
+ALTER TABLE tidemark.notice
+  ADD notice_type text,
+  ADD contract_nature text,
+  ADD published_at timestamptz(3),
+  ADD estimated_value jsonb NOT NULL DEFAULT '{}',
+  ADD related_ids text[] NOT NULL DEFAULT '{}',
+  ADD amount double precision GENERATED ALWAYS AS ((estimated_value -> 'amount')::float8) STORED;
 
 CALL tidemark.install_subject('notice', '{
   "notice_type": "string", "contract_nature": "string", "published_at": "instant", "related_ids": ["string"],
   "estimated_value": {"!": ["amount", "currency"], "amount": "number", "currency": "currency"}
 }');
-
-DROP TABLE tidemark.catalogue_record;
