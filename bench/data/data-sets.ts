@@ -76,6 +76,8 @@ export const overdueSet = (bench: Bench, records: number) =>
 /** The catalogue ten times over. */
 export const tenfoldSet = async (bench: Bench) =>
   kept(bench, `tenfold_${bench.records}`, await catalogueSet(bench), async (url) => {
-    await bench.postgres.withMinimalLog(() => multiply(url));
+    // A table filled in the transaction that emptied it then skips the log.
+    const minimalLog = ["wal_level = minimal", "max_wal_senders = 0", "autovacuum = off"];
+    await bench.postgres.withSettings(minimalLog, () => multiply(url));
     await checkCopies(bench, url);
   });

@@ -82,13 +82,15 @@ export async function startPostgres(folder: string) {
       );
       return Number(row?.calls);
     },
-    /** For building data only: a table filled in the transaction that emptied it skips the log. */
-    async withMinimalLog(work: () => Promise<unknown>) {
+    /** Restarts with more lines of configuration for the time of `work`. */
+    async withSettings<Result>(lines: string[], work: () => Promise<Result>) {
       await cluster.stop();
-      await startWith("wal_level = minimal\nmax_wal_senders = 0\nautovacuum = off\n");
-      await work();
-      await cluster.stop();
-      await startWith("");
+      try {
+        await startWith(`${lines.join("\n")}\n`);
+        return await work().finally(() => cluster.stop());
+      } finally {
+        await startWith("");
+      }
     },
     async stop() {
       await cluster.stop();

@@ -1,6 +1,7 @@
 // Ten times the catalogue against the catalogue. Both run without the cache, which would hold more of the smaller.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
+import { tenfoldSet } from "../data/data-sets.ts";
 import { idOf } from "../data/documents.ts";
 import { COPIES } from "../data/multiply.ts";
 import type { Bench, Suite } from "../harness/bench.ts";
@@ -26,6 +27,29 @@ const growth =
     return [{ ...labels(bench, name), ...costs, target: { atMost } }];
   };
 
+/** What the reads below touch, in both data sets, with room to spare. */
+const BUFFER_MB_PER_RECORD = 0.14;
+
+const PREWARM = `CREATE EXTENSION IF NOT EXISTS pg_prewarm; SELECT pg_prewarm('tidemark.' || name)
+  FROM unnest('{subsidy,subsidy_closes_soonest,version,version_pkey}'::text[]) name`;
+
+/** The reads that pick pages from all over their tables, with those in Postgres's buffers on both sides. */
+async function inMemory(bench: Bench): Promise<Figure[]> {
+  await tenfoldSet(bench);
+  async function measure() {
+    const [large, small] = [await tenfoldSite(bench, NO_CACHE), await catalogueSite(bench, NO_CACHE)];
+    for (const { databaseUrl } of [large, small]) await sql(databaseUrl, PREWARM);
+    const figures: Figure[] = [];
+    for (const { name, requests } of [READS.list, READS.record, READS.history]) {
+      const costs = await compareCosts(bench, [large.url, requests(large)], [small.url, requests(small)]);
+      figures.push({ ...labels(bench, `${name}, all in memory`), ...costs, target: { atMost: 1.5 } });
+    }
+    return figures;
+  }
+  const buffers = `shared_buffers = ${Math.ceil(bench.records * BUFFER_MB_PER_RECORD)}MB`;
+  return bench.postgres.withSettings([buffers], () => bench.scope(measure));
+}
+
 const passOf = (changes: number) => async (site: Site) => {
   const variables = { after: await latestCursor(site.url) };
   const ids = Array.from({ length: changes }, (_, step) => idOf(step * Math.floor(site.records / changes)));
@@ -49,4 +73,5 @@ export const million: Suite = {
   rare: growth("Search for a rare word", rareSearches, 2),
   common: async (bench) => commonWord(bench, await tenfoldSite(bench)),
   digest,
+  "in-memory": inMemory,
 };
