@@ -76,7 +76,7 @@ describe.skipIf(lacksCluster)("a node whose database fails", () => {
       `CREATE UNLOGGED TABLE hold AS SELECT;
        ALTER TABLE tidemark.${table} RENAME TO held;
        CREATE VIEW tidemark.${table} AS SELECT * FROM tidemark.held
-         WHERE (SELECT count(pg_sleep(100)) FROM hold WHERE current_query() ~ 'AS "recordId"' AND current_query() !~ 'pending') = 0`,
+         WHERE (SELECT count(pg_sleep(100)) FROM hold WHERE current_query() ~ 'AS facts') = 0`,
     );
     const live = node.overSocket(`subscription { changes(after: "${after}") { ${fields} } }`);
     await expect
