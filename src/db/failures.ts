@@ -2,8 +2,9 @@ import { invalid, messageOf, TidemarkError } from "../errors.ts";
 
 const LOST_STATE =
   /^(08|57P0|53300$|25P03$|3D000$|ECONN|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|ENOENT)/;
+// A request whose caller has hung up can outlast the pools of a node that stops.
 const LOST_MESSAGE =
-  /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying|timeout expired|Query read timeout)/;
+  /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying|timeout expired|Query read timeout|Cannot use a pool after)/;
 
 const OUTAGE = "The database is unavailable. Try again shortly.";
 

@@ -73,7 +73,7 @@ function gather({ view }: Sight, seqs: number[], { limit, isEnough }: Extent, ke
     const part = view.events.getMany(seqs.slice(start, end));
     return part instanceof Promise ? part.then(add) : add(part);
   }
-  return from(0, []);
+  return !keeps && seqs.length <= EVENTS_AT_ONCE ? view.events.getMany(seqs) : from(0, []);
 }
 
 /** The first selected events of a range. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { openTestDatabase } from "../support/database.ts";
 import { hasPostgres } from "../support/postgres.ts";
 import { eventually, startTidemark } from "../support/tidemark.ts";
 
@@ -43,4 +44,17 @@ test.skipIf(!hasPostgres)("a connection that ends or stays silent fails all that
   const impatient = db.within(300);
   const silent = outcomes([600, 0].map((seconds) => impatient.shortLookup(SLEEP, [seconds])));
   expect(await silent).toEqual(["UNAVAILABLE", "UNAVAILABLE"]);
+});
+
+test("a statement that outlasts the pools meets an outage, and no internal error", async () => {
+  const { db, close } = await openTestDatabase();
+  const reader = db.readerOn(db);
+  await close();
+  const late = [
+    reader.query(WHO, [1]),
+    reader.lookup(WHO, [1]),
+    reader.shortLookup(WHO, [1]),
+    db.prompt.lookup(WHO, [1]),
+  ];
+  expect(await outcomes([...late, db.transaction(async () => {})])).toEqual(Array(5).fill("UNAVAILABLE"));
 });
