@@ -106,7 +106,7 @@ export function recordTypes({ name, description, idDescription, content }: Recor
       resolve: async (_, { id }, context, info) => {
         const last = await findVisible(context, { recordId: id });
         if (!last || recordTypeName(last.subject) !== name) return null;
-        context.reading.served++;
+        served(context, last);
         return unlessRendered(context, info, last);
       },
     }),

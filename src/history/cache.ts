@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 /** What a version or an event costs beside the text that it was parsed from, on average. */
 export const OBJECT_BYTES = 500;
 
-/** Committed versions and events never change, so they are kept by key and never invalidated. They share one budget. */
+/** One budget for all that a node remembers. Whoever keeps something that can change checks it against the change log. */
 export class Cache {
   readonly #entries: LRUCache<string | number, object> | undefined;
 
