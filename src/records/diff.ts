@@ -1,7 +1,13 @@
 import { contentOf } from "./content.ts";
 import { isCatalogueSubject, isJsonObject, type Json, type JsonObject } from "./document.ts";
 
-export type FieldChange = { field: string; before: Json; after: Json };
+export type FieldChange = {
+  field: string;
+  before: Json;
+  after: Json;
+  /** The sides that were too large to send, and are null for that reason. */
+  omitted?: ("before" | "after")[];
+};
 
 const RULES = "eligibility.rules";
 
