@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { pull } from "../../src/ingest/pull.ts";
 import { baseUrlOf } from "../../src/ingest/sources/load.ts";
+import { cliArgs } from "../support/cli.ts";
 import { useCatalogue } from "./catalogue.ts";
 import { type Asked, euPage, euRow, hasNative, native, range, refuse, release, upstream } from "./upstream.ts";
 
@@ -144,7 +145,7 @@ test.skipIf(!hasNative).each([
 });
 
 describe("tidemark pull", () => {
-  const command = (...args: string[]) => ["--import", "tsx", "src/cli/main.ts", "pull", ...args];
+  const command = (...args: string[]) => [...cliArgs(), "pull", ...args];
   const run = (env: object, ...args: string[]) =>
     promisify(execFile)(process.execPath, command(...args), { env: { ...process.env, ...env } });
 

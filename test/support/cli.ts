@@ -9,10 +9,15 @@ const inherited = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(DATABASE_|TIDEMARK_|PORT$|HOST$)/.test(name)),
 );
 
-/** Starts `tidemark` from the source, as a process of its own. */
+/** Node's arguments for running `tidemark`: this test run's build, or the source outside Vitest. */
+export const cliArgs = () =>
+  process.env.TEST_BUILD
+    ? [`${process.env.TEST_BUILD}/cli/main.js`]
+    : ["--import", import.meta.resolve("tsx"), `${root}src/cli/main.ts`];
+
+/** Starts `tidemark` as a process of its own. */
 export function spawnCli(args: string[], env: Record<string, string> = {}): ChildProcessWithoutNullStreams {
-  const command = ["--import", import.meta.resolve("tsx"), `${root}src/cli/main.ts`, ...args];
-  return spawn(process.execPath, command, { cwd: root, env: { ...inherited, ...env } });
+  return spawn(process.execPath, [...cliArgs(), ...args], { cwd: root, env: { ...inherited, ...env } });
 }
 
 export async function runCli(args: string[], env: Record<string, string> = {}, stdin = "") {

@@ -35,9 +35,9 @@ export async function runSql(url: string, sql: string) {
   await client.query(sql).finally(() => client.end());
 }
 
-export async function createDatabaseOn(serverUrl: string) {
+export async function createDatabaseOn(serverUrl: string, template = "template0") {
   const name = `tidemark_test_${randomBytes(6).toString("hex")}`;
-  await runSql(serverUrl, `CREATE DATABASE ${name} TEMPLATE template0 ENCODING 'UTF8'`);
+  await runSql(serverUrl, `CREATE DATABASE ${name} TEMPLATE ${template} ENCODING 'UTF8'`);
   const url = new URL(serverUrl);
   url.pathname = name;
   return { name, url: url.href };

@@ -8,7 +8,7 @@ import { startServer } from "../../src/server/server.ts";
 import { readSettings } from "../../src/settings.ts";
 import { ADMIN_KEY, apiAt } from "./api.ts";
 import { runCli } from "./cli.ts";
-import { createTestDatabase } from "./postgres.ts";
+import { openTestDatabase } from "./database.ts";
 
 export { ADMIN_KEY, apiAt, eventually } from "./api.ts";
 
@@ -21,9 +21,10 @@ export interface TidemarkOptions {
 
 /** A server in this process, on a free port and a database of its own. The caller closes it. */
 export async function openTidemark({ env: more = {}, clock = false }: TidemarkOptions = {}) {
-  const database = more.DATABASE_URL || more.TIDEMARK_DATA_DIR ? undefined : await createTestDatabase();
-  const env = { PORT: "0", TIDEMARK_ADMIN_KEY: ADMIN_KEY, ...database?.env, ...more };
-  const db = await openDatabase(readSettings(env));
+  const settings = { PORT: "0", TIDEMARK_ADMIN_KEY: ADMIN_KEY, ...more };
+  const own = more.DATABASE_URL || more.TIDEMARK_DATA_DIR ? undefined : await openTestDatabase(settings);
+  const env = { ...own?.env, ...settings };
+  const db = own?.db ?? (await openDatabase(readSettings(env)));
   const server = await startServer(db, pino({ level: process.env.LOG_LEVEL || "error" }), { clock });
   const sessions: { end(): Promise<void> }[] = [];
   return {
@@ -56,8 +57,7 @@ export async function openTidemark({ env: more = {}, clock = false }: TidemarkOp
     async close() {
       await Promise.all(sessions.map((session) => session.end()));
       await server.close();
-      await db.close();
-      await database?.drop();
+      await (own ?? db).close();
     },
   };
 }
