@@ -1,5 +1,6 @@
 import DataLoader from "dataloader";
 import { LRUCache } from "lru-cache";
+import type { StandingQueries, StandingQuery } from "../db/embedded/standing.ts";
 import type { Sql } from "../db/sql.ts";
 import { instantAt } from "../records/time.ts";
 import type { Caller } from "./caller.ts";
@@ -13,6 +14,10 @@ const PRUNE_EVERY_MS = 3_600_000;
 const READ = `SELECT coalesce(usage.records, 0) AS records
   FROM unnest($1::text[], $2::timestamptz[]) WITH ORDINALITY wanted (account, resets_at, place)
   LEFT JOIN tidemark.usage USING (account, resets_at) ORDER BY place`;
+
+/** One row, with the counts of all present periods by their end in milliseconds and their account. */
+const READ_ALL = `SELECT json_object_agg(concat((extract(epoch FROM resets_at) * 1000)::bigint, ' ', account), records) AS counts
+  FROM tidemark.usage WHERE resets_at > now()`;
 
 // In the order of the key, so that two nodes cannot deadlock.
 const ADD = `WITH added AS (
@@ -34,13 +39,15 @@ const keysOf = (tallies: readonly Tally[]) => [
 /** Counts served records in memory, and adds them to the database's counts in batches. */
 export class Quotas {
   readonly #db: Sql;
+  readonly #readAll: StandingQuery<{ counts: Record<string, number> | null }> | undefined;
   readonly #tallies = new LRUCache<string, Tally>({ max: 100_000 });
   readonly #unsaved = new Set<Tally>();
   readonly #reader = new DataLoader((tallies: readonly Tally[]) => this.#read(tallies), { cache: false });
   #prunedAt = -Infinity;
 
-  constructor(db: Sql) {
+  constructor(db: Sql, standing?: StandingQueries) {
     this.#db = db;
+    this.#readAll = standing?.add(READ_ALL, []);
   }
 
   /** Undefined for a caller with no quota. */
@@ -85,7 +92,10 @@ export class Quotas {
   async #read(wanted: readonly Tally[]): Promise<readonly Tally[]> {
     const tallies = [...new Set(wanted)];
     const askedAt = performance.now();
-    const totals = await this.#db.query<{ records: number }>(READ, keysOf(tallies));
+    const [all] = (await this.#readAll?.()) ?? [];
+    const totals = all
+      ? tallies.map(({ resetsAt, account }) => ({ records: all.counts?.[`${resetsAt} ${account}`] ?? 0 }))
+      : await this.#db.query<{ records: number }>(READ, keysOf(tallies));
     for (const [index, tally] of tallies.entries()) {
       // A reading that overlaps a save may or may not hold what that adds.
       if (tally.isSaving || tally.storedAt > askedAt) continue;

@@ -3,12 +3,16 @@ import { invalid } from "../errors.ts";
 import type { Settings } from "../settings.ts";
 import { Connections, type Endpoint } from "./connections.ts";
 import { openEmbedded } from "./embedded/embedded.ts";
+import type { StandingQueries } from "./embedded/standing.ts";
 import { PrismaClient } from "./generated/prisma/client.ts";
 import { migrate } from "./migrate.ts";
 import { probe } from "./probe.ts";
 import type { Reader } from "./sql.ts";
 
-type OpenEndpoint = Endpoint & { close?(): Promise<void> };
+type OpenEndpoint = Endpoint & { standing?: StandingQueries; close?(): Promise<void> };
+
+/** On the embedded database, `standing` reads without waiting for an open transaction. */
+export type StateReader = Reader & { standing?: StandingQueries };
 
 const TIMEOUTS_PER_DEADLINE = { trivial: 1, batch: 3 };
 
@@ -46,8 +50,8 @@ export class Database extends Connections {
   }
 
   /** For trivial statements. */
-  get prompt(): Reader {
-    return this.background.within(this.deadlineFor("trivial"));
+  get prompt(): StateReader {
+    return { ...this.background.within(this.deadlineFor("trivial")), standing: this.endpoint.standing };
   }
 
   override dropIdle(): void {

@@ -1,3 +1,5 @@
+import type { StateReader } from "../db/database.ts";
+import type { StandingQuery } from "../db/embedded/standing.ts";
 import { onlyRow, type Reader } from "../db/sql.ts";
 import { Cache } from "../history/cache.ts";
 import { ChangeLog } from "../history/change-log.ts";
@@ -12,10 +14,13 @@ import type { View } from "./view.ts";
 const READ_STATE = `SELECT ${STATE_SQL}::text AS state, ${CONTINUES_SQL} AS continues, ${COMMITS_SQL}
   FROM tidemark.feed`;
 
+type StateRow = Commits & { state: string; continues: boolean | null };
+
 /** A node's window on the database: the latest view, the caches behind it, and word of each change. */
 export class Views {
   readonly #db: Reader;
   readonly #stateReader: Reader;
+  readonly #standing: StandingQuery<StateRow> | undefined;
   readonly #cacheBytes: number;
   #stores: ReturnType<typeof createStores>;
   #latest: View | undefined;
@@ -24,9 +29,10 @@ export class Views {
   readonly #watchers = new Map<() => void, { position: number }>();
 
   /** Views read through `db`. The state that they start from is read through `stateReader`. */
-  constructor(db: Reader, cacheBytes: number, stateReader = db) {
+  constructor(db: Reader, cacheBytes: number, stateReader: StateReader = db) {
     this.#db = db;
     this.#stateReader = stateReader;
+    this.#standing = stateReader.standing?.add(READ_STATE);
     this.#cacheBytes = cacheBytes;
     this.#stores = createStores(db, cacheBytes, 0);
   }
@@ -69,12 +75,11 @@ export class Views {
   async #read(): Promise<View> {
     const known = this.#latest;
     const before = this.#reached;
-    const reading = await onlyRow(
-      this.#stateReader.lookup<Commits & { state: string; continues: boolean | null }>(READ_STATE, [
-        ...[known?.head.seq ?? -1, known?.head.nonce],
-        ...[before?.seq, before?.snapshot],
-      ]),
-    );
+    const values = [known?.head.seq ?? -1, known?.head.nonce, before?.seq, before?.snapshot];
+    // An answer for earlier values only names more records as changed.
+    const standing = this.#standing && (await this.#standing(values));
+    const reading = standing?.[0] ?? (await onlyRow(this.#stateReader.lookup<StateRow>(READ_STATE, values)));
+    if (reading === before) return this.latest;
     this.#reached = reading;
     // A crash or a failover can lose a version that was seen and not yet published, and give its number to another.
     if (reading.server !== before?.server) this.#stores.cache.clear();

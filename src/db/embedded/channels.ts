@@ -1,6 +1,5 @@
-import { sqlOf } from "./wire.ts";
+import { COMMENTS, sqlOf } from "./wire.ts";
 
-const COMMENTS = String.raw`(?:\s|--[^\n]*\n|/\*[^*]*\*/)*`;
 const LISTEN = new RegExp(String.raw`(?:^|;)${COMMENTS}(un)?listen\b\s*(?:"((?:[^"]|"")+)"|([^\s;]+))`, "gi");
 const LONGEST_NAME = 63;
 

@@ -2,9 +2,20 @@
 // PgBouncer's transaction pooling.
 import type { Socket } from "node:net";
 import { Channels } from "./channels.ts";
+import { beginsTransaction } from "./commits.ts";
 import { type Listener, type Session, SqlError } from "./session.ts";
 import { mayOutlastTransaction, type Settings, settingsOf } from "./settings.ts";
-import { ClientError, encode, fatal, isOpening, kindOfOpening, readMessages, stringsOf, typeOf } from "./wire.ts";
+import {
+  ClientError,
+  encode,
+  fatal,
+  isOpening,
+  kindOfOpening,
+  readMessages,
+  stringsOf,
+  tagsOf,
+  typeOf,
+} from "./wire.ts";
 
 /**
  * PGlite cannot wait for COPY data, and dies of its absence. This CopyFail follows every statement: Postgres turns
@@ -66,7 +77,7 @@ class Client {
   /** `complete` is false when the client has only flushed, and is still in the middle of a statement. */
   async run(requests: Buffer[], complete: boolean) {
     if (!this.#endTurn) {
-      this.#endTurn = await this.#session.takeTurn();
+      this.#endTurn = await this.#session.takeTurn(requests.some(beginsTransaction));
       this.#session.applySettings(this.#settings);
     }
     const replies = this.#session.exchange(Buffer.concat(requests));
@@ -74,7 +85,7 @@ class Client {
     // A CopyInResponse would invite data for a COPY that has failed already.
     this.#socket.write(Buffer.concat(replies.filter((reply) => typeOf(reply) !== "G")));
 
-    const tags = ofType("C").map((reply) => stringsOf(reply)[0] ?? "");
+    const tags = tagsOf(replies);
     this.#channels.observe(requests, tags);
     this.#settingsChanged ||= ofType("S").length > 0 || mayOutlastTransaction(requests, tags);
     const [ready] = ofType("Z").slice(-1);

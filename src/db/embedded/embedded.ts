@@ -6,6 +6,7 @@ import type { Greeting } from "./host.ts";
 import { startHost } from "./launch.ts";
 import { type Layout, prepareLayout } from "./layout.ts";
 import { reachHolder, tryConnect } from "./lock.ts";
+import { StandingQueries } from "./standing.ts";
 
 /** An attempt is lost when it meets a host that is just leaving, or one that dies while starting. */
 const ATTEMPTS = 10;
@@ -14,6 +15,7 @@ const RETRY_MS = 50;
 export interface Embedded {
   /** For `pg` and `psql`. It depends on the data directory alone. */
   url: string;
+  standing: StandingQueries;
   /** Resolves when the socket is served, starting the database again if it has died. */
   ready(): Promise<void>;
   /** Leaves the database to its other users. The last one waits for it to shut down. */
@@ -23,7 +25,7 @@ export interface Embedded {
 /** Joins the database in `dataDir`, starting and creating it as needed. */
 export async function openEmbedded(dataDir: string): Promise<Embedded> {
   let link: Socket | undefined;
-  let joining: Promise<string> | undefined;
+  let joining: Promise<Layout> | undefined;
   let closed = false;
 
   async function join() {
@@ -38,7 +40,7 @@ export async function openEmbedded(dataDir: string): Promise<Embedded> {
         link = await attach(layout);
         previous?.destroy();
         // A dying host drops its socket a moment before its links.
-        if (link && (await answers(layout.socket))) return layout.url;
+        if (link && (await answers(layout.socket))) return layout;
         await sleep(attempt * RETRY_MS);
       }
       link?.destroy();
@@ -48,8 +50,11 @@ export async function openEmbedded(dataDir: string): Promise<Embedded> {
     }
   }
 
+  const { url, standingSocket } = await join();
+  const standing = new StandingQueries(standingSocket);
   return {
-    url: await join(),
+    url,
+    standing,
     async ready() {
       joining ??= join().finally(() => {
         joining = undefined;
@@ -58,7 +63,7 @@ export async function openEmbedded(dataDir: string): Promise<Embedded> {
     },
     async close() {
       closed = true;
-      await Promise.allSettled([joining]);
+      await Promise.allSettled([joining, standing.close()]);
       if (link) await leave(link);
     },
   };

@@ -8,13 +8,16 @@ import { exitOnCrash, openCluster } from "./cluster.ts";
 import type { Layout } from "./layout.ts";
 import { maintain } from "./maintenance.ts";
 import { Session } from "./session.ts";
+import { type EngineLink, StandingRunner } from "./standing-runner.ts";
 
 const MAINTENANCE_MS = 1000;
 
-const layout: Layout = workerData;
+const { layout, link }: { layout: Layout; link: EngineLink } = workerData;
 const postgres = await openCluster(layout.cluster);
 exitOnCrash(postgres);
-const session = new Session(postgres);
+const session = new Session(postgres, link.commits);
+const standing = new StandingRunner(session, link);
+session.beforeTurn = (mayBeLong) => standing.refresh(mayBeLong);
 
 const sockets = new Set<Socket>();
 const server = createServer((socket) => {

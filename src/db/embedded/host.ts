@@ -4,10 +4,12 @@
 import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
 import { setFlagsFromString } from "node:v8";
+import { MessageChannel } from "node:worker_threads";
 import { messageOf } from "../../errors.ts";
 import { startEngine } from "./launch.ts";
 import type { Layout } from "./layout.ts";
 import { claimLock } from "./lock.ts";
+import { serveStandingQueries } from "./standing-answers.ts";
 
 /** Sent as one line to each user once the database serves, or has failed to start. */
 export interface Greeting {
@@ -33,7 +35,10 @@ const claimed = claimLock(layout.socketDir, lock);
 const started = claimed.then(async (won) => {
   if (!won) process.exit();
   process.send?.("claimed", () => {});
-  const engine = startEngine(layout);
+  const { port1, port2 } = new MessageChannel();
+  const commits = new BigInt64Array(new SharedArrayBuffer(BigInt64Array.BYTES_PER_ELEMENT));
+  await serveStandingQueries(layout.standingSocket, { port: port1, commits });
+  const engine = startEngine(layout, { port: port2, commits });
   const greeting: Greeting = await once(engine, "message").then(
     () => ({}),
     (error) => ({ error: messageOf(error) }),

@@ -3,6 +3,7 @@ import { closeSync, openSync } from "node:fs";
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
 import type { Layout } from "./layout.ts";
+import type { EngineLink } from "./standing-runner.ts";
 
 const extension = extname(import.meta.url);
 const sibling = (name: string) => new URL(name + extension, import.meta.url);
@@ -32,5 +33,11 @@ export function startHost(layout: Layout) {
 /** Deep recursion must meet Postgres's own limit, which is an ordinary error, before V8's, which PGlite swallows. */
 const resourceLimits = { stackSizeMb: 128 };
 
-export const startEngine = (layout: Layout) =>
-  new Worker(scriptFor("engine"), { eval: true, execArgv: [], workerData: layout, resourceLimits });
+export const startEngine = (layout: Layout, link: EngineLink) =>
+  new Worker(scriptFor("engine"), {
+    eval: true,
+    execArgv: [],
+    workerData: { layout, link },
+    transferList: [link.port],
+    resourceLimits,
+  });

@@ -13,6 +13,8 @@ export interface Layout {
   /** Holds the lock and the socket. Only its owner may enter, which is all the authentication there is. */
   socketDir: string;
   socket: string;
+  /** Where the host answers standing queries. */
+  standingSocket: string;
   log: string;
   url: string;
 }
@@ -29,6 +31,7 @@ export async function prepareLayout(dataDir: string): Promise<Layout> {
     cluster: join(root, "postgres"),
     socketDir,
     socket: join(socketDir, `.s.PGSQL.${PORT}`),
+    standingSocket: join(socketDir, "standing"),
     log: join(root, "host.log"),
     url: `postgresql://postgres@localhost:${PORT}/postgres?host=${encodeURIComponent(socketDir)}&sslmode=disable`,
   };

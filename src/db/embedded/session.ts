@@ -1,5 +1,6 @@
 import { type PGlite, protocol } from "@electric-sql/pglite";
 import pg from "pg";
+import { CommitCounter } from "./commits.ts";
 import type { Settings } from "./settings.ts";
 import { encode, errorField, split, stringsOf, typeOf } from "./wire.ts";
 
@@ -19,26 +20,32 @@ export class Session {
   readonly listeners = new Set<Listener>();
   /** Whether a client has had a turn since this was last cleared. */
   used = false;
+  /** May use the session. */
+  beforeTurn = (_mayBeLong: boolean) => {};
   readonly #postgres: PGlite;
+  readonly #commits: CommitCounter;
   #lastTurn = Promise.resolve();
   #settings = DEFAULTS;
 
-  constructor(postgres: PGlite) {
+  constructor(postgres: PGlite, commits: BigInt64Array) {
     this.#postgres = postgres;
+    this.#commits = new CommitCounter(postgres, commits);
     this.welcome = Buffer.concat(this.exchange(protocol.serialize.startup({ user: "postgres", database: "postgres" })));
   }
 
   /** Waits in line, and returns the function that ends the turn. */
-  takeTurn() {
-    return new Promise<() => void>((begin) => {
+  async takeTurn(mayBeLong: boolean) {
+    const endTurn = await new Promise<() => void>((begin) => {
       this.#lastTurn = this.#lastTurn.then(() => new Promise<void>((end) => begin(end)));
     });
+    this.beforeTurn(mayBeLong);
+    return endTurn;
   }
 
   /** Runs `work` between two clients' turns, under the default settings. */
   async alone(work: () => void) {
-    const endTurn = await this.takeTurn();
-    this.applySettings(DEFAULTS);
+    const endTurn = await this.takeTurn(true);
+    this.applySettings();
     work();
     endTurn();
   }
@@ -52,7 +59,9 @@ export class Session {
       onRawData: (bytes) => chunks.push(Buffer.from(bytes)),
     });
     const replies: Buffer[] = [];
-    for (const reply of split(Buffer.concat(chunks))) {
+    const messages = split(Buffer.concat(chunks));
+    this.#commits.observe(messages);
+    for (const reply of messages) {
       if (typeOf(reply) === "E" && errorField(reply, "V") !== "ERROR") {
         throw new Error(`Postgres stopped: ${errorField(reply, "M")}`);
       }
@@ -63,14 +72,17 @@ export class Session {
   }
 
   /** Runs SQL of our own and returns the first column, which must be the only one and never null. */
-  query(sql: string): string[] {
-    const replies = this.exchange(encode("Q", `${sql}\0`));
+  query(sql: string, values?: (string | null)[]): string[] {
+    const { parse, bind, execute, sync } = protocol.serialize;
+    const replies = this.exchange(
+      values ? Buffer.concat([parse({ text: sql }), bind({ values }), execute(), sync()]) : encode("Q", `${sql}\0`),
+    );
     const error = replies.find((reply) => typeOf(reply) === "E");
     if (error) throw new SqlError(errorField(error, "M"));
     return replies.filter((reply) => typeOf(reply) === "D").flatMap((row) => stringsOf(row, 6));
   }
 
-  applySettings(settings: Settings) {
+  applySettings(settings = DEFAULTS) {
     if (settings === this.#settings) return;
     this.query(`RESET ROLE; RESET ALL;
       SELECT pg_catalog.set_config(key, value, false) FROM pg_catalog.json_each_text(${pg.escapeLiteral(settings)})`);

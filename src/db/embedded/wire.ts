@@ -14,6 +14,10 @@ export const typeOf = (message: Buffer) => String.fromCharCode(message.readUInt8
 /** The body's zero-terminated strings, after `skip` bytes. */
 export const stringsOf = (message: Buffer, skip = 0) => message.toString("utf8", HEADER + skip).split("\0");
 
+/** The command tags among replies, such as `INSERT 0 1`. */
+export const tagsOf = (replies: Buffer[]) =>
+  replies.filter((reply) => typeOf(reply) === "C").map((reply) => stringsOf(reply)[0] ?? "");
+
 export function encode(type: string, body = "") {
   const message = Buffer.from(`${type}\0\0\0\0${body}`);
   message.writeInt32BE(message.length - 1, 1);
@@ -72,6 +76,9 @@ function sizeOfFirst(bytes: Buffer) {
   if (size > LARGEST_MESSAGE) throw new ClientError("the embedded database takes messages of up to 256 MiB");
   return size;
 }
+
+/** A pattern for what may stand before a statement. */
+export const COMMENTS = String.raw`(?:\s|--[^\n]*\n|/\*[^*]*\*/)*`;
 
 export function sqlOf(request: Buffer) {
   if (typeOf(request) === "Q") return stringsOf(request)[0] ?? "";
