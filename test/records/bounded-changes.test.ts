@@ -6,7 +6,7 @@ import type { Json } from "../../src/records/document.ts";
 const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
 test("a value's size is that of its JSON in UTF-8", () => {
-  const agrees = (value: unknown) => expect(jsonBytes(value as Json)).toBe(bytesOf(value));
+  const agrees = (value: unknown) => void expect(jsonBytes(value as Json)).toBe(bytesOf(value));
   fc.assert(fc.property(fc.jsonValue({ stringUnit: "binary" }), agrees), { seed: 1 });
   agrees(`\n${"😀".repeat(120_000)}`);
 });
