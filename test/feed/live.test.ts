@@ -5,6 +5,8 @@ import { runInNewContext } from "node:vm";
 import { expect, onTestFinished, test, vi } from "vitest";
 import WebSocket from "ws";
 import { Follower } from "../../src/feed/follower.ts";
+import { hasPostgres } from "../support/postgres.ts";
+import { countStatements } from "../support/statement-counter.ts";
 import { call, eventually, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const calls = (count: number, prefix: string, fields = {}) =>
@@ -118,13 +120,15 @@ test("a subscriber that stops reading falls behind in the feed, not in memory, a
   expect(seqs.filter(Boolean)).toEqual(Array.from({ length: 5_000 }, (_, index) => index + 1));
 });
 
-test("idle subscribers cost no queries, and leave nothing behind", async () => {
+test.skipIf(!hasPostgres)("idle subscribers cost no queries, and leave nothing behind", async () => {
   setFlagsFromString("--expose-gc");
   const heap = () => {
     runInNewContext("gc")();
     return process.memoryUsage().heapUsed;
   };
-  const t = await startTidemark();
+  const direct = await startTidemark();
+  const counter = await countStatements(direct.db.endpoint.url);
+  const t = await startTidemark({ env: { DATABASE_URL: counter.url } });
   async function thousand(whileOpen = async () => {}) {
     const sockets = await Promise.all(Array.from({ length: 20 }, () => rawSocket(t)));
     for (const { subscribe } of sockets)
@@ -135,12 +139,15 @@ test("idle subscribers cost no queries, and leave nothing behind", async () => {
     await followers(t, 0);
   }
   await thousand(async () => {
-    const spies = [vi.spyOn(t.db, "query"), vi.spyOn(t.db, "lookup")];
-    await t.import([call("a")]);
-    await sleep(500);
-    // The import and the node's own polling.
-    expect(spies.flatMap((spy) => spy.mock.calls).length).toBeLessThan(100);
-    for (const spy of spies) spy.mockRestore();
+    const before = counter.statements;
+    await direct.import([call("a")]);
+    await eventually(() =>
+      expect([t.server.node.views.latest.head.seq, t.server.node.views.watcherLag]).toEqual([1, 0]),
+    );
+    await sleep(1_000);
+    // The node's own polling, and one read of the event.
+    expect(counter.statements - before).toBeGreaterThan(3);
+    expect(counter.statements - before).toBeLessThan(200);
   });
   const baseline = heap();
   for (let round = 0; round < 3; round++) await thousand();
