@@ -39,6 +39,14 @@ export const versionFacets = (version: string): Facets => ({
 /** Where `tidemark.labels` cuts a region or topic short. */
 const LABEL_LENGTH = 200;
 
+/** Postgres tests each value of a list on each row, so a longer list goes in as an object, whose keys it bisects. */
+const LONG_LIST = 50;
+
+const setSql = (values: string[], parameters: Parameters) =>
+  `${parameters.add(JSON.stringify(Object.fromEntries(values.map((value) => [value, 0]))))}::jsonb`;
+
+const CPV_PREFIXES = `ARRAY[${[2, 3, 4, 5, 6, 7, 8].map((length) => `left(label, ${length})`)}]`;
+
 /** The condition that a list holds one of some labels or, where `prefixOf` gives a prefix, one that starts with it. */
 function anyLabel(
   facet: string,
@@ -47,6 +55,12 @@ function anyLabel(
   parameters: Parameters,
   prefixOf?: typeof cpvPrefix,
 ): string {
+  if (labels.length > LONG_LIST) {
+    const prefixes = labels.flatMap((label) => prefixOf?.(label) ?? []);
+    const isChild = prefixes.length ? `OR ${setSql(prefixes, parameters)} ?| ${CPV_PREFIXES}` : "";
+    const exact = labels.filter((label) => !prefixOf?.(label));
+    return `EXISTS (SELECT FROM unnest(${facet}) label WHERE ${setSql(exact, parameters)} ? label ${isChild})`;
+  }
   const overlaps = () => `${facet} && ${parameters.add(labels)}::text[]`;
   if (!hasLabelIndex && !(prefixOf && labels.some(prefixOf))) return overlaps();
   const isIndexed = (label: string) => label.length > 0 && label.length < LABEL_LENGTH;
@@ -66,11 +80,12 @@ export function filterSql(subject: string, given: RecordFilter, facets: Facets, 
     throw invalid(`Filters apply to subsidies and notices. Leave filter out for ${subject}.`);
   }
   if (filter.instrumentTypes && subject !== "subsidy") throw invalid("Only subsidies have instrumentTypes.");
-  // With = in place of ANY, an index on the column can give the order too.
-  const oneOf = (facet: string, values: string[]) =>
-    values.length === 1
-      ? `${facet} = ${parameters.add(values[0])}`
-      : `${facet} = ANY (${parameters.add(values)}::text[])`;
+  function oneOf(facet: string, values: string[]): string {
+    // With = in place of ANY, an index on the column can give the order too.
+    if (values.length === 1) return `${facet} = ${parameters.add(values[0])}`;
+    if (values.length > LONG_LIST) return `${setSql(values, parameters)} ? ${facet}`;
+    return `${facet} = ANY (${parameters.add(values)}::text[])`;
+  }
   const { sources, statuses, instrumentTypes, regions, topics, closesAfter, closesBefore, amountAtLeast } = filter;
   const conditions = [
     sources && oneOf(facets.source, sources),
