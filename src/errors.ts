@@ -7,7 +7,8 @@ export type ErrorCode =
   | "RATE_LIMITED"
   | "QUOTA_EXCEEDED"
   | "TOO_COMPLEX"
-  | "UNAVAILABLE";
+  | "UNAVAILABLE"
+  | "INTERNAL";
 
 /** An error whose message is meant for the user. Every other error is masked by the API. */
 export class TidemarkError extends Error {

@@ -1,3 +1,4 @@
+import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
 import { invalid, messageOf } from "../errors.ts";
 import { Routine } from "../feed/routine.ts";
@@ -5,10 +6,12 @@ import { Identities } from "./identities.ts";
 import { findPlan } from "./plans.ts";
 import { Quotas, SAVE_EVERY_MS } from "./quotas.ts";
 import { Rates } from "./rates.ts";
+import { WrongKeys } from "./wrong-keys.ts";
 
 /** A node's knowledge of its callers. */
 export interface Access {
   identities: Identities;
+  wrongKeys: WrongKeys;
   rates: Rates;
   quotas: Quotas;
   /** Saves the last counts. */
@@ -24,11 +27,13 @@ export async function checkAnonymousPlan(db: Database): Promise<void> {
   }
 }
 
-export function startAccess(db: Database, onError: (error: unknown) => void): Access {
+export function startAccess(db: Database, log: Logger, onError: (error: unknown) => void): Access {
   const quotas = new Quotas(db.within(db.deadlineFor("trivial")));
   const saver = new Routine(() => quotas.save().then(() => SAVE_EVERY_MS), onError);
+  const wrongKeys = new WrongKeys(log);
   return {
-    identities: new Identities(db),
+    identities: new Identities(db, wrongKeys),
+    wrongKeys,
     rates: new Rates(),
     quotas,
     async stop() {

@@ -29,6 +29,13 @@ const UNLIMITED = { features: FEATURES, requestsPerMinute: null, quota: null, qu
 export const ADMIN: Caller = { ...UNLIMITED, plan: "admin", account: "admin", isAdmin: true };
 export const LOCAL: Caller = { ...UNLIMITED, plan: "local", account: "local", isAdmin: false };
 
+const MOST_CONNECTIONS = 8;
+const RATE_PER_CONNECTION = 2_000;
+
+/** How many of a node's connections to the database a caller may keep busy. It grows with the plan's rate. */
+export const connectionsOf = ({ requestsPerMinute }: Caller) =>
+  Math.min(MOST_CONNECTIONS, Math.ceil((requestsPerMinute ?? Infinity) / RATE_PER_CONNECTION));
+
 /** Refuses `what` to a caller who lacks the feature. */
 export function requireFeature(caller: Caller, feature: Feature | "admin", what: string): void {
   if (feature === "admin" ? caller.isAdmin : caller.features.includes(feature)) return;

@@ -5,6 +5,7 @@ import { TidemarkError } from "../errors.ts";
 import { ADMIN, type Caller, LOCAL, type Rights, rightsOf } from "./caller.ts";
 import { hashKey, stateOf } from "./keys.ts";
 import { remembered } from "./remembered.ts";
+import type { WrongKeys } from "./wrong-keys.ts";
 
 /** What a request shows of who sent it. */
 export interface Credentials {
@@ -21,11 +22,13 @@ const unauthenticated = (message: string) => new TidemarkError("UNAUTHENTICATED"
 /** Says who a caller is, and what their plan allows. */
 export class Identities {
   readonly #anonymousPlan: string | undefined;
+  readonly #wrongKeys: WrongKeys;
   readonly #adminHash: string | undefined;
   readonly #grants: (hash: string) => Promise<Grant | undefined>;
   readonly #plans: (name: string) => Promise<Rights | undefined>;
 
-  constructor(db: Database) {
+  constructor(db: Database, wrongKeys: WrongKeys) {
+    this.#wrongKeys = wrongKeys;
     const { settings } = db;
     const deadlineMs = db.deadlineFor("trivial");
     // Every request waits for these reads, so they must not queue behind slow searches.
@@ -48,16 +51,16 @@ export class Identities {
   }
 
   identify(credentials: Credentials): Caller | Promise<Caller> {
-    const { key, isLocal } = credentials;
+    const { key, address, isLocal } = credentials;
     if (key === undefined) return isLocal && !this.#anonymousPlan ? LOCAL : this.#anonymous(credentials);
-    // The time that it takes to compare hashes tells nothing of the key.
     const hash = hashKey(key);
-    return hash === this.#adminHash ? ADMIN : this.#holderOf(hash);
+    return this.#wrongKeys.matches(address, hash, this.#adminHash) ? ADMIN : this.#holderOf(hash, address);
   }
 
-  async #holderOf(hash: string): Promise<Caller> {
+  /** A stored key is too long to guess, so a right one works even from an address that is throttled. */
+  async #holderOf(hash: string, address: string): Promise<Caller> {
     const grant = await this.#grants(hash);
-    if (!grant) throw unauthenticated("This key is not valid. Check that it was copied whole.");
+    if (!grant) throw this.#wrongKeys.refuse(address);
     const state = stateOf(grant);
     if (state !== "active") throw unauthenticated(`This key is ${state}. Ask for a new one.`);
     return grant.caller;

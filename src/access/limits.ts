@@ -22,6 +22,14 @@ export const LIMITS = {
   unauthenticatedSockets: 1_000,
   digestMs: 300_000,
   authenticationMs: 10_000,
+  freeBytes: 1_000_000,
+  bytesPerRequest: 100_000,
+  requestsPerConnection: 4,
+  wrongKeys: 30,
+  queueMs: 30_000,
+  unreadBytesPerCaller: 64_000_000,
+  unreadBytesPerNode: 256_000_000,
+  unreadMs: 30_000,
 } as const;
 
 export const tooComplex = (message: string) => new TidemarkError("TOO_COMPLEX", message);

@@ -1,16 +1,54 @@
 import { LRUCache } from "lru-cache";
 import { TidemarkError } from "../errors.ts";
 import type { Caller } from "./caller.ts";
+import { LIMITS } from "./limits.ts";
 
 const MINUTE_MS = 60_000;
 
+interface Bucket {
+  requests: number;
+  at: number;
+}
+
+function refusal({ plan, requestsPerMinute: rate }: Caller, { requests }: Bucket): TidemarkError {
+  const retryAfter = Math.ceil(((1 - requests) * 60) / (rate as number));
+  const message = `The plan ${plan} allows ${rate} requests a minute, and a large one counts as several. Try again in ${retryAfter} s.`;
+  return new TidemarkError("RATE_LIMITED", message, { retryAfter });
+}
+
 /** A bucket for each account, which holds a minute's requests and refills evenly. Each node has its own. */
 export class Rates {
-  readonly #buckets = new LRUCache<string, { requests: number; at: number }>({ max: 100_000 });
+  readonly #buckets = new LRUCache<string, Bucket>({ max: 100_000 });
 
   /** Counts one request, or refuses it. */
-  take({ account, plan, requestsPerMinute: rate }: Caller): void {
-    if (rate === null) return;
+  take(caller: Caller): void {
+    const bucket = this.#refilled(caller);
+    if (!bucket) return;
+    if (bucket.requests < 1) throw refusal(caller, bucket);
+    bucket.requests--;
+  }
+
+  /** Counts more for a request that was let in. The caller's next ones wait for it, a minute at most. */
+  charge(caller: Caller, requests: number): void {
+    const bucket = requests > 0 && this.#refilled(caller);
+    if (bucket) bucket.requests = Math.max(bucket.requests - requests, 1 - (caller.requestsPerMinute as number));
+  }
+
+  /** Counts a large body before it is parsed. */
+  chargeForBody(caller: Caller, bytes: number): void {
+    if (bytes < LIMITS.bytesPerRequest) return;
+    this.checkNotOverdrawn(caller);
+    this.charge(caller, Math.floor(bytes / LIMITS.bytesPerRequest));
+  }
+
+  /** Refuses more work for a request that was let in together with others, which have since used up the rate. */
+  checkNotOverdrawn(caller: Caller): void {
+    const bucket = this.#refilled(caller);
+    if (bucket && bucket.requests < 0) throw refusal(caller, bucket);
+  }
+
+  #refilled({ account, requestsPerMinute: rate }: Caller): Bucket | undefined {
+    if (rate === null) return undefined;
     const now = performance.now();
     let bucket = this.#buckets.get(account);
     if (!bucket) {
@@ -19,17 +57,6 @@ export class Rates {
     }
     bucket.requests = Math.min(rate, bucket.requests + ((now - bucket.at) * rate) / MINUTE_MS);
     bucket.at = now;
-    if (bucket.requests < 1) {
-      const retryAfter = Math.ceil(((1 - bucket.requests) * 60) / rate);
-      const message = `The plan ${plan} allows ${rate} requests a minute. Try again in ${retryAfter} s.`;
-      throw new TidemarkError("RATE_LIMITED", message, { retryAfter });
-    }
-    bucket.requests--;
-  }
-
-  /** Counts more for a request that was let in. The caller's next ones wait for it, a minute at most. */
-  charge({ account, requestsPerMinute: rate }: Caller, requests: number): void {
-    const bucket = this.#buckets.get(account);
-    if (bucket && rate !== null) bucket.requests = Math.max(bucket.requests - requests, 1 - rate);
+    return bucket;
   }
 }

@@ -8,6 +8,8 @@ export interface RetryOptions {
   signal?: AbortSignal;
 }
 
+/** Another node, or another moment, may not meet the same bug. */
+const INTERNAL_RETRIES = 3;
 const FIRST_WAIT_MS = 250;
 const LONGEST_BACKOFF_MS = 10_000;
 /** A quota may reset in a month, which overflows a timer, and the plan may be raised before then. */
@@ -36,6 +38,7 @@ export class Backoff {
   readonly #options: RetryOptions;
   #waits = 0;
   #outages = 0;
+  #bugs = 0;
 
   constructor(options: RetryOptions) {
     this.#options = options;
@@ -44,8 +47,12 @@ export class Backoff {
   /** Waits until another attempt is due, or throws the error if none can help. */
   async after(error: unknown) {
     const { retries = Infinity, onRetry, signal } = this.#options;
-    if (!hasCode(error, "UNAVAILABLE", "RATE_LIMITED", "QUOTA_EXCEEDED")) throw error;
+    if (!hasCode(error, "UNAVAILABLE", "INTERNAL", "RATE_LIMITED", "QUOTA_EXCEEDED")) throw error;
     if (error.code === "UNAVAILABLE" && this.#outages++ >= retries) throw error;
+    if (error.code === "INTERNAL" && this.#bugs++ >= Math.min(retries, INTERNAL_RETRIES)) {
+      const message = `${error.message} Gave up after ${this.#bugs === 1 ? "one try" : `${this.#bugs} tries`}.`;
+      throw new TidemarkError(error.code, message, error.extensions);
+    }
     // The jitter keeps the clients of a restarted server from all returning at once.
     const backoffMs = Math.min(FIRST_WAIT_MS * 2 ** this.#waits++, LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
     const askedMs = Number(error.extensions.retryAfter) * 1000 || 0;
@@ -55,7 +62,7 @@ export class Backoff {
   }
 
   reset() {
-    this.#waits = this.#outages = 0;
+    this.#waits = this.#outages = this.#bugs = 0;
   }
 }
 

@@ -2,8 +2,10 @@ import pg from "pg";
 import { readInstant } from "../records/time.ts";
 import { explainFailure } from "./failures.ts";
 import { pipelineOn } from "./pipeline.ts";
+import { prepared } from "./prepared.ts";
 import type { Reader, Sql } from "./sql.ts";
-import { cancelAfter, withDeadline } from "./statement-time.ts";
+import { runStatement, type StatementLimits, withDeadline } from "./statement-time.ts";
+import { withVerifiedTls } from "./tls.ts";
 
 export interface Endpoint {
   url: string;
@@ -36,10 +38,11 @@ const OWN_SESSION = `${SESSION} SET jit = off; SET default_transaction_isolation
 const LOOKUP_SESSION = `${OWN_SESSION} SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;
   SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_bitmapscan = off;`;
 
+export const POOL_SIZE = 10;
 const CONNECT_TIMEOUT_MS = 30_000;
 
 const clientConfig = ({ url, deadlineMs }: Endpoint): pg.ClientConfig => ({
-  connectionString: url,
+  connectionString: withVerifiedTls(url),
   query_timeout: deadlineMs,
   fallback_application_name: "tidemark",
   connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
@@ -84,13 +87,17 @@ function createPool(endpoint: Endpoint, session: string, pipeline = false): pg.P
   const Client = clientClass(endpoint) as pg.PoolConfig["Client"];
   const onConnect = async (client: pg.ClientBase) =>
     void (await client.query(withDeadline({ text: session }, endpoint.ready ? undefined : CONNECT_TIMEOUT_MS)));
-  return new pg.Pool({ ...clientConfig(endpoint), pipeline, max: 10, idleTimeoutMillis: 60_000, Client, onConnect }).on(
-    "error",
-    ignore,
-  );
+  return new pg.Pool({
+    ...clientConfig(endpoint),
+    pipeline,
+    max: POOL_SIZE,
+    idleTimeoutMillis: 60_000,
+    Client,
+    onConnect,
+  }).on("error", ignore);
 }
 
-async function rowsOf<Row>(on: pg.Pool | pg.ClientBase, query: pg.QueryConfig): Promise<Row[]> {
+async function rowsOf<Row>(on: pg.ClientBase, query: pg.QueryConfig): Promise<Row[]> {
   try {
     return (await on.query(query)).rows;
   } catch (error) {
@@ -98,18 +105,10 @@ async function rowsOf<Row>(on: pg.Pool | pg.ClientBase, query: pg.QueryConfig): 
   }
 }
 
-function timedRowsOf<Row>(pool: pg.Pool, query: pg.QueryConfig, statementMs: number | undefined): Promise<Row[]> {
-  if (!statementMs) return rowsOf(pool, query);
-  return cancelAfter(statementMs, pool, (client) => rowsOf<Row>(client, query)).catch((error) =>
-    Promise.reject(explainFailure(error)),
-  );
-}
-
 /** The pools on one Postgres server. */
 export class Connections implements Reader {
   readonly pool: pg.Pool;
   readonly #lookups: pg.Pool | undefined;
-  readonly #statementNames = new Map<string, string>();
 
   /** `ownsSessions` is false behind a pooler and on the embedded database, where clients share a session. */
   constructor(endpoint: Endpoint, ownsSessions: boolean) {
@@ -117,13 +116,13 @@ export class Connections implements Reader {
     this.#lookups = ownsSessions ? createPool(endpoint, LOOKUP_SESSION, true) : undefined;
   }
 
-  query<Row>(text: string, values?: unknown[], deadlineMs?: number, statementMs?: number): Promise<Row[]> {
-    return timedRowsOf(this.pool, withDeadline({ text, values }, deadlineMs), statementMs);
+  async query<Row>(text: string, values?: unknown[], limits: StatementLimits = {}): Promise<Row[]> {
+    return (await runStatement(this.pool, { text, values }, limits)).rows;
   }
 
-  lookup<Row>(text: string, values?: unknown[], deadlineMs?: number, statementMs?: number): Promise<Row[]> {
-    if (!this.#lookups) return this.query(text, values, deadlineMs, statementMs);
-    return timedRowsOf(this.#lookups, withDeadline(this.#named(text, values), deadlineMs), statementMs);
+  async lookup<Row>(text: string, values?: unknown[], limits: StatementLimits = {}): Promise<Row[]> {
+    if (!this.#lookups) return this.query(text, values, limits);
+    return (await runStatement(this.#lookups, prepared(text, values), limits)).rows;
   }
 
   shortLookup<Row>(text: string, values?: unknown[]): Promise<Row[]> {
@@ -135,12 +134,13 @@ export class Connections implements Reader {
    * Postgres is asked to cancel them.
    */
   within(deadlineMs: number | undefined, statementMs?: number): Reader {
-    const pipeline = this.#lookups && pipelineOn(this.#lookups, deadlineMs, statementMs);
-    const lookup: Reader["lookup"] = (text, values) => this.lookup(text, values, deadlineMs, statementMs);
+    const limits = { deadlineMs, statementMs };
+    const pipeline = this.#lookups && pipelineOn(this.#lookups, limits);
+    const lookup: Reader["lookup"] = (text, values, own) => this.lookup(text, values, { ...limits, ...own });
     return {
-      query: (text, values) => this.query(text, values, deadlineMs, statementMs),
+      query: (text, values, own) => this.query(text, values, { ...limits, ...own }),
       lookup,
-      shortLookup: pipeline ? (text, values) => pipeline.load(this.#named(text, values)) as Promise<never> : lookup,
+      shortLookup: pipeline ? (text, values) => pipeline.load(prepared(text, values)) as Promise<never> : lookup,
     };
   }
 
@@ -182,11 +182,5 @@ export class Connections implements Reader {
 
   async close(): Promise<void> {
     await Promise.all([this.pool.end(), this.#lookups?.end()]);
-  }
-
-  #named(text: string, values: unknown[] | undefined): pg.QueryConfig {
-    const name = this.#statementNames.get(text) ?? `lookup_${this.#statementNames.size}`;
-    this.#statementNames.set(text, name);
-    return { name, text, values };
   }
 }

@@ -6,12 +6,18 @@ const LOST_STATE =
 const LOST_MESSAGE =
   /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying|timeout expired|Query read timeout|Cannot use a pool after)/;
 
+// Out of a resource, shutting down, read-only after a failover, refusing this role, or being restored.
+const UNFIT_STATE = /^(28|40|53|55P03|57|58|25006|3F000|42P01|CERT_|ERR_(TLS|SSL)_)|SELF_SIGNED|^UNABLE_TO_/;
+
 const OUTAGE = "The database is unavailable. Try again shortly.";
 
 /** By its message, which is all that is left of an error that has been through a GraphQL result. */
 export const isOutage = (error: unknown) => messageOf(error) === OUTAGE;
 
 export const sqlStateOf = (error: unknown) => (error as { code?: string } | undefined)?.code ?? "";
+
+/** Whether the state of the database caused a failure, and not a fault of Tidemark's. */
+export const isDatabaseUnfit = (error: unknown) => UNFIT_STATE.test(sqlStateOf(error));
 
 /** Turns the database's failures that a user can act on into Tidemark's errors. */
 export function explainFailure(error: unknown): unknown {

@@ -2,6 +2,7 @@ import { invalid, messageOf, TidemarkError } from "../errors.ts";
 import { connect, type Endpoint } from "./connections.ts";
 import { sqlStateOf } from "./failures.ts";
 import { withDeadline } from "./statement-time.ts";
+import { tlsAdvice } from "./tls.ts";
 
 const DESCRIBE = `SELECT pg_backend_pid() AS pid, current_setting('server_version_num')::int / 10000 AS major,
   current_setting('server_encoding') AS encoding, pg_is_in_recovery() AS "isReplica"`;
@@ -18,7 +19,8 @@ export async function probe(endpoint: Endpoint): Promise<{ ownsSessions: boolean
   }
   const client = await connect(endpoint).catch((error) => {
     const cause = messageOf(error) || sqlStateOf(error);
-    throw new TidemarkError("UNAVAILABLE", `Cannot reach the database${nameOf(endpoint.url)}: ${cause}.`);
+    const sentences = [`Cannot reach the database${nameOf(endpoint.url)}: ${cause}.`, tlsAdvice(error)];
+    throw new TidemarkError("UNAVAILABLE", sentences.join(" ").trim());
   });
   try {
     const { rows } = await client.query(withDeadline({ text: DESCRIBE }, 30_000));

@@ -1,4 +1,5 @@
 import type { Instant } from "../records/time.ts";
+import type { StatementLimits } from "./statement-time.ts";
 
 /** Somewhere to run SQL: the pool, or one transaction. Times come back as `Instant`, `bigint` as number. */
 export interface Sql {
@@ -6,11 +7,12 @@ export interface Sql {
 }
 
 export interface Reader extends Sql {
+  query<Row>(text: string, values?: unknown[], limits?: StatementLimits): Promise<Row[]>;
   /**
    * For a fixed statement whose every step is an index look-up. Where the connection allows, it is
    * planned once; planning takes longer than running it.
    */
-  lookup<Row>(text: string, values?: unknown[]): Promise<Row[]>;
+  lookup<Row>(text: string, values?: unknown[], limits?: StatementLimits): Promise<Row[]>;
   /** For a look-up that reads few rows whatever the data, so that others can queue behind it. */
   shortLookup<Row>(text: string, values?: unknown[]): Promise<Row[]>;
 }

@@ -1,4 +1,18 @@
 import pg from "pg";
+import { explainFailure } from "./failures.ts";
+import { hasTooManyPrepared, send } from "./prepared.ts";
+
+export interface StatementLimits {
+  /** With no answer in this time, the statement fails and loses its connection. */
+  deadlineMs?: number;
+  /** After this time, Postgres is asked to cancel it. Without it, nothing is ever cancelled. */
+  statementMs?: number;
+  /** Cancels it sooner. */
+  signal?: AbortSignal;
+}
+
+/** Cancelling costs a connection, which is more than a short statement would. */
+const ABORT_GRACE_MS = 50;
 
 /** A link can go silent without closing. `pg` reads this option of a statement, and its types lack it. */
 export const withDeadline = (query: pg.QueryConfig, deadlineMs: number | undefined): pg.QueryConfig =>
@@ -26,18 +40,28 @@ function cancelStatementOf(client: pg.PoolClient): void {
  * transaction around each read; a cancel request needs neither, and PgBouncer passes it on.
  */
 export async function cancelAfter<Result>(
-  ms: number | undefined,
+  { statementMs, signal }: StatementLimits,
   pool: pg.Pool,
   run: (client: pg.PoolClient) => Promise<Result>,
 ): Promise<Result> {
   const client = await pool.connect();
   // A cancel that comes late would hit the connection's next statement.
   let isReusable = true;
-  const cancel = () => {
-    isReusable = false;
-    cancelStatementOf(client);
-  };
-  const timer = ms ? setTimeout(cancel, ms) : undefined;
+  let timer: NodeJS.Timeout | undefined;
+  function cancelIn(ms: number) {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      isReusable = false;
+      cancelStatementOf(client);
+      // Postgres ignores a cancel that arrives between the messages of a statement.
+      cancelIn(1_000);
+    }, ms);
+  }
+  const abort = () => cancelIn(ABORT_GRACE_MS);
+  if (statementMs) {
+    cancelIn(signal?.aborted ? ABORT_GRACE_MS : statementMs);
+    signal?.addEventListener("abort", abort);
+  }
   try {
     return await run(client);
   } catch (error) {
@@ -45,6 +69,12 @@ export async function cancelAfter<Result>(
     throw error;
   } finally {
     clearTimeout(timer);
-    client.release(!isReusable);
+    signal?.removeEventListener("abort", abort);
+    client.release(!isReusable || hasTooManyPrepared(client));
   }
 }
+
+export const runStatement = (pool: pg.Pool, statement: pg.QueryConfig, limits: StatementLimits) =>
+  cancelAfter(limits, pool, (client) => send(client, withDeadline(statement, limits.deadlineMs))).catch((error) =>
+    Promise.reject(explainFailure(error)),
+  );

@@ -21,7 +21,7 @@ export const builder = new SchemaBuilder<{
 }>({
   plugins: [PrismaPlugin, RelayPlugin],
   defaultFieldNullability: false,
-  prisma: { client: ({ db }) => db.prisma, dmmf: getDatamodel() },
+  prisma: { client: ({ prisma }) => prisma, dmmf: getDatamodel() },
   relay: {
     // Ids are readable, so node.ts resolves them itself.
     nodeQueryOptions: false,

@@ -16,7 +16,8 @@ import { VersionType } from "./version.ts";
 async function asAdmin<Result>(context: Context, write: () => Promise<Result>): Promise<Result> {
   requireFeature(context.caller, "admin", "A mutation");
   const result = await write();
-  context.view = await context.views.fresh();
+  // The write is committed, so it must not be reported as failed.
+  context.view = await context.views.fresh().catch(() => context.view);
   return result;
 }
 
@@ -77,7 +78,7 @@ builder.mutationFields((t) => {
       },
       resolve: async (query, _, { id, enabled }, context) => {
         await asAdmin(context, () => setSourceEnabled(context.db, id, enabled));
-        return context.db.prisma.source.findUniqueOrThrow({ ...query, where: { id } });
+        return context.prisma.source.findUniqueOrThrow({ ...query, where: { id } });
       },
     }),
   };

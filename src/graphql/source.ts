@@ -6,9 +6,9 @@ import { builder } from "./builder.ts";
 import type { Context } from "./context.ts";
 
 const sourcesOf = createContextCache(
-  ({ db }: Context) =>
+  ({ prisma }: Context) =>
     new DataLoader(async (ids: readonly string[]) => {
-      const sources = await db.prisma.source.findMany({ where: { id: { in: [...ids] } } });
+      const sources = await prisma.source.findMany({ where: { id: { in: [...ids] } } });
       return ids.map((id) => sources.find((source) => source.id === id) as Source);
     }),
 );
@@ -62,6 +62,6 @@ builder.queryField("sources", (t) =>
   t.prismaField({
     type: [SourceType],
     description: "Every source, in order of id.",
-    resolve: (query, _root, _args, { db }) => db.prisma.source.findMany({ ...query, orderBy: { id: "asc" } }),
+    resolve: (query, _root, _args, { prisma }) => prisma.source.findMany({ ...query, orderBy: { id: "asc" } }),
   }),
 );

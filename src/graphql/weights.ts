@@ -3,7 +3,9 @@ import { CATALOGUE_SUBJECTS } from "../records/document.ts";
 
 const RECORD_WEIGHT = 10;
 const LIST_WEIGHT = 3;
-const SEARCH_WEIGHT = 10_000;
+export const SEARCH_WEIGHT = 10_000;
+/** For each value of a filter, in each statement that applies it. */
+export const FILTER_VALUE_WEIGHT = 10;
 const COUNT_WEIGHT = 20_000;
 const DIGEST_WEIGHT = 300_000;
 

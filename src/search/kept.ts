@@ -67,7 +67,8 @@ export async function readKept({ search: asked, after, limit }: Stretch, sortKey
     kept.updating ??= update(kept, search, sortKey).finally(() => {
       kept.updating = undefined;
     });
-    const isUpdated = await kept.updating;
+    // The request that started it may have been cancelled.
+    const isUpdated = await kept.updating.catch(() => false);
     if (current().kept === kept) save(isUpdated ? { ...current() } : { misses: 0 });
     if (!isUpdated) return undefined;
   }

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { Caller } from "../access/caller.ts";
 import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import type { Rates } from "../access/rates.ts";
 import { invalid, messageOf } from "../errors.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -32,8 +33,9 @@ function readBytes(request: IncomingMessage, mostBytes: number): Promise<Buffer>
 }
 
 /** Read here because Yoga's own streams cost more than a small query does. */
-export async function readJsonBody(request: IncomingMessage, caller: Caller): Promise<unknown> {
+export async function readJsonBody(request: IncomingMessage, caller: Caller, rates: Rates): Promise<unknown> {
   const bytes = await readBytes(request, mostBytesFor(caller));
+  rates.chargeForBody(caller, bytes.length);
   try {
     return JSON.parse(utf8.decode(bytes));
   } catch (error) {

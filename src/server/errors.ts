@@ -1,9 +1,12 @@
+import { randomBytes } from "node:crypto";
 import { GraphQLError } from "graphql";
 import type { Logger } from "pino";
-import { explainFailure, sqlStateOf } from "../db/failures.ts";
+import { explainFailure, isDatabaseUnfit, sqlStateOf } from "../db/failures.ts";
 import { TidemarkError } from "../errors.ts";
 
 const CANCELLED = "57014";
+
+class PublicError extends GraphQLError {}
 
 function rootCause(error: unknown): unknown {
   return error instanceof GraphQLError && error.originalError ? rootCause(error.originalError) : error;
@@ -11,10 +14,11 @@ function rootCause(error: unknown): unknown {
 
 /** The error that a caller gets: it has one of Tidemark's codes, and tells nothing of an internal fault. */
 export function publicError(error: unknown, log: Logger): GraphQLError {
+  if (error instanceof PublicError) return error;
   const located = error instanceof GraphQLError ? error : undefined;
   const { nodes, source, positions, path } = located ?? {};
   const at = (message: string, extensions: Record<string, unknown>) =>
-    new GraphQLError(message, { nodes, source, positions, path, extensions });
+    new PublicError(message, { nodes, source, positions, path, extensions });
   const cause = explainFailure(rootCause(error));
   if (cause instanceof TidemarkError) return at(located && !path ? located.message : cause.message, cause.extensions);
   if (sqlStateOf(cause) === CANCELLED) {
@@ -27,6 +31,10 @@ export function publicError(error: unknown, log: Logger): GraphQLError {
   }
   // Before execution there is no path, and the fault is the request's.
   if (located && !path) return at(located.message, { code: "INVALID_PARAMETER" });
-  log.error({ err: cause, path }, "internal error");
-  return at("An internal error occurred. The server's log has the cause.", { code: "UNAVAILABLE" });
+  const errorId = randomBytes(6).toString("hex");
+  const [code, what] = isDatabaseUnfit(cause)
+    ? ["UNAVAILABLE", "The database cannot serve this now."]
+    : ["INTERNAL", "An internal error occurred."];
+  log.error({ err: cause, path, errorId }, code === "INTERNAL" ? "internal error" : "database error");
+  return at(`${what} The server's log has the cause, under the id ${errorId}.`, { code, errorId });
 }

@@ -5,6 +5,7 @@ const STATUS_BY_CODE: Record<string, number> = {
   FORBIDDEN: 403,
   RATE_LIMITED: 429,
   QUOTA_EXCEEDED: 429,
+  INTERNAL: 500,
   UNAVAILABLE: 503,
 };
 

@@ -1,5 +1,5 @@
-import { hash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { hashKey } from "../access/keys.ts";
 import { TidemarkError } from "../errors.ts";
 import { keyOfRequest } from "./credentials.ts";
 import type { Drain } from "./drain.ts";
@@ -11,22 +11,28 @@ const reply = (response: ServerResponse, status: number, text: string, headers =
     .writeHead(status, { "content-type": "text/plain; charset=utf-8", "cache-control": "no-store", ...headers })
     .end(`${text}\n`);
 
-const digestOf = (key: string) => hash("sha256", key, "buffer");
+const REFUSALS = {
+  401: "Send the server's TIDEMARK_METRICS_KEY or an admin key as `Authorization: Bearer <key>`.",
+  429: "This address has sent too many wrong keys. Try again in a minute.",
+  503: "The database is unavailable, so only a key from the server's settings works.",
+};
 
 /** Answers every path but the API's. */
 export function createMonitoringHandler({ db, health, access, perimeter }: Node, metrics: Metrics, drain: Drain) {
-  // Keys from the settings come first, because metrics matter most when the database is down.
-  const digests = [db.settings.metricsKey, db.settings.adminKey].flatMap((key) => (key ? [digestOf(key)] : []));
+  const { metricsKey } = db.settings;
+  const metricsHash = metricsKey && hashKey(metricsKey);
 
-  async function mayScrape(request: IncomingMessage): Promise<boolean> {
+  /** The status of a refusal, or undefined. Keys from the settings work while the database is down. */
+  async function refusalOf(request: IncomingMessage): Promise<keyof typeof REFUSALS | undefined> {
     const key = keyOfRequest(request);
-    if (!key) return false;
-    if (digests.some((digest) => timingSafeEqual(digest, digestOf(key)))) return true;
+    if (!key) return 401;
+    const credentials = perimeter.credentialsOf(request, key);
+    if (access.wrongKeys.matches(credentials.address, hashKey(key), metricsHash)) return undefined;
     try {
-      return (await access.identities.identify(perimeter.credentialsOf(request, key))).isAdmin;
+      return (await access.identities.identify(credentials)).isAdmin ? undefined : 401;
     } catch (error) {
-      if (error instanceof TidemarkError && error.code === "UNAUTHENTICATED") return false;
-      throw error;
+      const code = error instanceof TidemarkError && error.code;
+      return code === "UNAUTHENTICATED" ? 401 : code === "RATE_LIMITED" ? 429 : 503;
     }
   }
 
@@ -37,14 +43,9 @@ export function createMonitoringHandler({ db, health, access, perimeter }: Node,
       return reply(response, problem ? 503 : 200, problem ?? "ready");
     }
     if (path !== "/metrics") return reply(response, 404, "Not found. The API is at /graphql.");
-    const isAllowed = await mayScrape(request).catch(() => undefined);
-    if (isAllowed === undefined) {
-      return reply(response, 503, "The database is unavailable, so only a key from the server's settings works.");
-    }
-    if (!isAllowed) {
-      const advice = "Send the server's TIDEMARK_METRICS_KEY or an admin key as `Authorization: Bearer <key>`.";
-      return reply(response, 401, advice, { "www-authenticate": "Bearer" });
-    }
+    const status = await refusalOf(request);
+    if (status)
+      return reply(response, status, REFUSALS[status], status === 401 ? { "www-authenticate": "Bearer" } : {});
     reply(response, 200, (await metrics.scrape(drain.sockets.size)).trimEnd(), { "content-type": metrics.contentType });
   };
 }

@@ -72,8 +72,8 @@ export async function startNode(db: Database, log: Logger, { clock = true } = {}
   const wakers = { [PENDING_CHANNEL]: () => publisher.wake(), [FEED_CHANNEL]: () => reader.wake() };
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 
-  const access = startAccess(db, failed("saving of usage"));
-  const executor = new Executor(db, views, access.quotas, log);
+  const access = startAccess(db, log, failed("saving of usage"));
+  const executor = new Executor(db, views, access, log);
   return {
     db,
     log,

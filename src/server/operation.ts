@@ -1,7 +1,9 @@
 import { type DocumentNode, GraphQLError, getOperationAST, type OperationDefinitionNode, validate } from "graphql";
 import { type CompiledQuery, compileQuery, isCompiledQuery } from "graphql-jit";
 import { LRUCache } from "lru-cache";
+import type { Caller } from "../access/caller.ts";
 import { LIMITS, tooComplex } from "../access/limits.ts";
+import type { Rates } from "../access/rates.ts";
 import { schema } from "../graphql/schema.ts";
 import type { Demands } from "./demands.ts";
 import { checkLiterals } from "./input.ts";
@@ -71,18 +73,20 @@ function prepare(query: string, name: string | undefined): Operation {
   return operation;
 }
 
-/** Checking and compiling a query takes far longer than running it, so a new one costs `charge` more requests. */
+/** Checking and compiling a query takes far longer than running it, so a new one counts as more requests. */
 export function operationFor(
   query: string,
   operationName: string | null | undefined,
-  charge: (requests: number) => void,
+  caller: Caller,
+  rates: Rates,
 ): Operation {
   const key = operationName ? `${JSON.stringify(operationName)}${query}` : ` ${query}`;
   let operation = operations.get(key);
   if (!operation) {
-    charge(Math.floor(Math.min(query.length, LIMITS.queryLength) / CHARACTERS_PER_REQUEST));
+    rates.checkNotOverdrawn(caller);
+    rates.charge(caller, Math.floor(Math.min(query.length, LIMITS.queryLength) / CHARACTERS_PER_REQUEST));
     operation = prepare(query, operationName || undefined);
-    charge(Math.floor(operation.demands.fields / FIELDS_PER_REQUEST));
+    rates.charge(caller, Math.floor(operation.demands.fields / FIELDS_PER_REQUEST));
     operations.set(key, operation);
   }
   return operation;

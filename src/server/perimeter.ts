@@ -34,7 +34,7 @@ export class Perimeter {
 
   constructor({ host, allowedOrigins, trustedProxies, anonymousPlan, adminKey }: Settings) {
     this.#isOnLoopback = LOOPBACK.test(host);
-    // Wrong keys are not throttled, since one caller could then lock out all who share its address.
+    // Wrong keys are throttled by address, and a guesser can have many.
     if (adminKey && adminKey.length < 16 && (!this.#isOnLoopback || trustedProxies)) {
       throw invalid("TIDEMARK_ADMIN_KEY needs at least 16 characters on a public server. Try `openssl rand -hex 24`.");
     }
@@ -76,10 +76,13 @@ export class Perimeter {
   }
 
   credentialsOf(request: IncomingMessage, key: string | undefined): Credentials {
-    if (key !== undefined) return { key, address: "", isLocal: false };
     const peer = request.socket.remoteAddress ?? "";
     const isLocal =
-      this.#servesLocals && LOCAL_HOST.test(request.headers.host ?? "") && !isForwarded(request) && LOOPBACK.test(peer);
+      key === undefined &&
+      this.#servesLocals &&
+      LOCAL_HOST.test(request.headers.host ?? "") &&
+      !isForwarded(request) &&
+      LOOPBACK.test(peer);
     // Some proxies add the client's port.
     const claimed =
       this.#trusts && proxyaddr(request, this.#trusts)?.replace(/^\[(.*)\](:\d+)?$|^([\d.]+):\d+$/, "$1$3");

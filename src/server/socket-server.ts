@@ -17,11 +17,13 @@ interface Options<State> {
   /** Throws to refuse an upgrade. */
   admit(request: IncomingMessage): State;
   refusalOf(error: unknown): { status: number; body: string };
+  /** Hears the size of each message before it is parsed. */
+  onMessage(state: State, bytes: number): void;
   protocol: Protocol<State & Link>;
 }
 
 /** Carries graphql-ws over `ws`. Its own adapter prints peers' faults to the console, and reads without pause. */
-export function listenForSockets<State>(server: Server, { admit, refusalOf, protocol }: Options<State>) {
+export function listenForSockets<State>(server: Server, { admit, refusalOf, onMessage, protocol }: Options<State>) {
   const admitted = new WeakMap<IncomingMessage, State>();
   const silent = new WeakSet<WebSocket>();
   const sockets = new WebSocketServer({
@@ -42,6 +44,7 @@ export function listenForSockets<State>(server: Server, { admit, refusalOf, prot
 
   sockets.on("connection", (socket, request) => {
     const stream = request.socket;
+    const peer = { ...(admitted.get(request) as State), socket, stream };
     function pace() {
       if (stream.writableLength < STOP_READING_AT_BYTES || socket.isPaused) return;
       socket.pause();
@@ -57,10 +60,11 @@ export function listenForSockets<State>(server: Server, { admit, refusalOf, prot
           socket.on("message", (bytes) => {
             if (socket.readyState !== socket.OPEN) return;
             pace();
+            onMessage(peer, (bytes as Buffer).length);
             handle(String(bytes)).catch(() => socket.close(CloseCode.BadRequest, "Invalid message received"));
           }),
       },
-      { ...(admitted.get(request) as State), socket, stream },
+      peer,
     );
     // `ws` has already closed the socket, with the code that says why.
     socket.on("error", () => {});

@@ -7,12 +7,11 @@ import { Routine } from "../feed/routine.ts";
 import { schema } from "../graphql/schema.ts";
 import { mostBytesFor } from "./body.ts";
 import { keyOfConnection } from "./credentials.ts";
-import { deliver, type Link } from "./delivery.ts";
-import { callOf } from "./executor.ts";
+import { deliver, type Link, sendReply } from "./delivery.ts";
+import { type Call, callOf, HUNG_UP } from "./executor.ts";
 import { Lobby } from "./lobby.ts";
 import { failureLog } from "./log.ts";
 import type { Node } from "./node.ts";
-import { operationFor } from "./operation.ts";
 import { refuseWriteFrom } from "./perimeter.ts";
 import { closeWith, type Session, Sessions } from "./sessions.ts";
 import { allowMessagesOf, listenForSockets } from "./socket-server.ts";
@@ -36,6 +35,41 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
   const sessions = new Sessions(access.identities);
   const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
 
+  function lifetimeOn(peer: Peer, run: () => Promise<void>, stop: () => void) {
+    peer.operations++;
+    return lifetimeOf(
+      () => run().catch((error) => Promise.reject(publicErrorOf(error))),
+      () => {
+        peer.operations--;
+        stop();
+      },
+    );
+  }
+
+  function answer(peer: Peer & Link, id: string, call: Call) {
+    const cancellation = new AbortController();
+    let isRunning = true;
+    async function run() {
+      const reply = await executor.run(call, { cancellation, stream: peer.stream }).finally(() => {
+        isRunning = false;
+      });
+      if (cancellation.signal.aborted) reply.onSent();
+      else sendReply(peer, id, reply);
+    }
+    return lifetimeOn(peer, run, () => isRunning && cancellation.abort(HUNG_UP));
+  }
+
+  async function subscribe(peer: Peer & Link, id: string, call: Call) {
+    const follower = await executor.follow(call);
+    const allow = allowanceOf(access.quotas, peer.session as Session);
+    const outlet = { ...renderer.for(call), allow, turns, unread: executor.unread, account: call.caller.account };
+    return lifetimeOn(
+      peer,
+      () => deliver(peer, id, follower, outlet),
+      () => follower.close(),
+    );
+  }
+
   async function start(peer: Peer & Link, id: string, payload: SubscribePayload): Promise<ExecutionArgs> {
     const session = peer.session as Session;
     access.rates.take(session.caller);
@@ -43,17 +77,12 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
       throw tooComplex(`A socket runs at most ${LIMITS.operationsPerSocket} subscriptions and queries at a time.`);
     }
     const { query, operationName, variables } = payload;
-    const operation = operationFor(query, operationName, (requests) => access.rates.charge(session.caller, requests));
+    const operation = executor.operationFor(query, operationName, session.caller);
     const kind = operation.definition.operation;
     if (kind === "mutation") refuseWriteFrom(peer.otherOrigin);
     const call = callOf(operation, variables, session.caller);
     const args = { schema, document: operation.document, operationName: operationName || undefined };
-    if (kind !== "subscription") return { ...args, rootValue: await executor.run(call) };
-    const follower = await executor.follow(call);
-    const outlet = { ...renderer.for(call), allow: allowanceOf(access.quotas, session), turns };
-    const run = () => deliver(peer, id, follower, outlet).catch((error) => Promise.reject(publicErrorOf(error)));
-    peer.operations++;
-    return { ...args, rootValue: lifetimeOf(follower, run, () => peer.operations--) };
+    return { ...args, rootValue: kind === "subscription" ? await subscribe(peer, id, call) : answer(peer, id, call) };
   }
 
   // What `onSubscribe` has started travels to graphql-ws's next step as the root value.
@@ -88,6 +117,8 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
 
   const closeSockets = listenForSockets<Peer>(server, {
     protocol,
+    onMessage: ({ session }, bytes) =>
+      session && access.rates.charge(session.caller, Math.floor(bytes / LIMITS.bytesPerRequest)),
     admit: (upgrade) => ({
       upgrade,
       otherOrigin: perimeter.admit(upgrade),

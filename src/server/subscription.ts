@@ -1,22 +1,16 @@
 import type { Quotas } from "../access/quotas.ts";
 import type { Tally } from "../access/tally.ts";
-import type { Follower } from "../feed/follower.ts";
 import type { Session } from "./sessions.ts";
 
 /**
- * graphql-ws runs the protocol, and would serialise every result for every subscriber. So it gets a
- * stream with no results, which only says when the subscription ends, and `deliver` sends the events.
+ * graphql-ws runs the protocol, and would serialise every result for every subscriber. So it gets a stream with no
+ * results, which only says when the operation ends, and `run` sends them. `onEnd` is called once, from either side.
  */
-export function lifetimeOf(
-  follower: Follower,
-  run: () => Promise<void>,
-  onEnd: () => void,
-): AsyncIterableIterator<never> {
+export function lifetimeOf(run: () => Promise<void>, onEnd: () => void): AsyncIterableIterator<never> {
   let isOver = false;
   function end() {
     if (!isOver) onEnd();
     isOver = true;
-    follower.close();
     return { done: true, value: undefined } as const;
   }
   return {

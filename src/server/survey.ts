@@ -17,9 +17,9 @@ import { figure, LIMITS, tooComplex } from "../access/limits.ts";
 import { partReadBy, unreadPartsIn } from "../graphql/document-parts.ts";
 import { featureOf } from "../graphql/features.ts";
 import { schema } from "../graphql/schema.ts";
-import { INTROSPECTION_SIZES, isPaged, weightOf } from "../graphql/weights.ts";
+import { FILTER_VALUE_WEIGHT, INTROSPECTION_SIZES, isPaged, SEARCH_WEIGHT, weightOf } from "../graphql/weights.ts";
 import type { Demands, Scope } from "./demands.ts";
-import { conditionOf, idCountOf, pageSizeOf, type Times } from "./times.ts";
+import { conditionOf, filterLengthOf, idCountOf, pageSizeOf, type Times } from "./times.ts";
 
 /** Where in an operation a selection stands. */
 interface Place {
@@ -32,6 +32,8 @@ interface Place {
   copies: number;
   types: number;
   pageSize?: Times;
+  /** Of the filter that statements here have to apply. */
+  filterLength?: Times;
 }
 
 const unreadParts = unreadPartsIn(schema);
@@ -96,7 +98,10 @@ export function survey(document: DocumentNode, operation: OperationDefinitionNod
     const times = (!isConnection && pageSize) || lengthOf(node, parent, place);
     const scope = times ? scopeIn(place.scope, times) : place.scope;
     // A list with a size of its own is one search, whatever that size is.
-    (pageSize ? place.scope : scope).weight += field ? weightOf(parent, field) : 1;
+    const weight = field ? weightOf(parent, field) : 1;
+    (pageSize ? place.scope : scope).weight += weight;
+    const filterLength = filterLengthOf(node, operation) ?? place.filterLength;
+    if (filterLength && weight >= SEARCH_WEIGHT) scopeIn(place.scope, filterLength).weight = FILTER_VALUE_WEIGHT;
     if (!node.selectionSet) return;
     visitAll(node.selectionSet, {
       type,
@@ -106,6 +111,7 @@ export function survey(document: DocumentNode, operation: OperationDefinitionNod
       copies,
       types: typeCount(type),
       pageSize,
+      filterLength,
     });
   }
 

@@ -40,6 +40,23 @@ export function idCountOf(field: FieldNode, operation: OperationDefinitionNode):
   };
 }
 
+const valuesIn = (value: unknown): number =>
+  typeof value === "object" && value !== null
+    ? Object.values(value).reduce((sum: number, item) => sum + valuesIn(item), 0)
+    : 1;
+
+/** How many values a field's `filter` holds. Variables may stand anywhere in it. */
+export function filterLengthOf(field: FieldNode, operation: OperationDefinitionNode): Times | undefined {
+  const filter = field.arguments?.find(({ name }) => name.value === "filter")?.value;
+  const defaults = Object.fromEntries(
+    (operation.variableDefinitions ?? []).map(({ variable, defaultValue }) => [
+      variable.name.value,
+      defaultValue && valueFromASTUntyped(defaultValue),
+    ]),
+  );
+  return filter && ((variables) => valuesIn(valueFromASTUntyped(filter, { ...defaults, ...variables })));
+}
+
 /** 0 if `@skip` or `@include` leaves a selection out, else 1. Undefined if it has neither. */
 export function conditionOf({ directives = [] }: SelectionNode, operation: OperationDefinitionNode): Times | undefined {
   if (!directives.length) return undefined;

@@ -4,27 +4,23 @@ import { createYoga, type GraphQLParams, type Plugin } from "graphql-yoga";
 import type { Caller } from "../access/caller.ts";
 import { invalid, messageOf } from "../errors.ts";
 import { schema } from "../graphql/schema.ts";
-import { encodeJson } from "../records/json-text.ts";
 import { readJsonBody } from "./body.ts";
 import { shareWith } from "./cors.ts";
 import { keyOfRequest } from "./credentials.ts";
-import { callOf } from "./executor.ts";
+import { callOf, HUNG_UP } from "./executor.ts";
 import { graphiqlOptions, STEADY_TABS } from "./graphiql.ts";
 import { badRequest, recoded, withStatus } from "./http-errors.ts";
 import type { Node } from "./node.ts";
-import { operationFor } from "./operation.ts";
 import { refuseWriteFrom } from "./perimeter.ts";
 
 interface Exchange {
   req: IncomingMessage;
+  res: ServerResponse;
   /** Known before the body is read. */
   caller?: Caller;
 }
 
 const refusal = (errors: readonly GraphQLError[]): ExecutionResult => ({ errors: errors.map(withStatus) });
-
-// Yoga sends a Buffer as it would a string, without measuring and encoding it again.
-const stringifyResult = ({ data, errors }: ExecutionResult) => encodeJson({ data, errors }) as unknown as string;
 
 /** Yoga speaks GraphQL over HTTP and serves GraphiQL. Operations run on the executor that sockets use too. */
 export function createGraphqlHandler({ access, executor, perimeter }: Node) {
@@ -45,9 +41,10 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
       throw badRequest("Send the request as application/json.", { status: 415 });
     }
     try {
-      return (await readJsonBody(exchange.req, caller)) as GraphQLParams;
+      return (await readJsonBody(exchange.req, caller, access.rates)) as GraphQLParams;
     } catch (error) {
       const refused = publicErrorOf(error);
+      if (refused.extensions.code === "RATE_LIMITED") throw withStatus(refused);
       refused.extensions.http = { status: refused.extensions.code === "TOO_COMPLEX" ? 413 : 400 };
       throw refused;
     }
@@ -59,7 +56,7 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
         return refusal([badRequest("operationName must be a string.", { status: 400 })]);
       }
       const caller = exchange.caller as Caller;
-      const operation = operationFor(query, operationName, (requests) => access.rates.charge(caller, requests));
+      const operation = executor.operationFor(query, operationName, caller);
       const kind = operation.definition.operation;
       if (kind === "subscription")
         throw invalid("Subscriptions run over WebSocket, with graphql-ws, at this same URL.");
@@ -69,8 +66,18 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
         }
         refuseWriteFrom(perimeter.admit(exchange.req));
       }
-      const result = await executor.run(callOf(operation, variables, caller));
-      return "data" in result ? { ...result, stringify: stringifyResult } : refusal(result.errors ?? []);
+      const { req, res } = exchange;
+      const cancellation = new AbortController();
+      let onClose = () => cancellation.abort(HUNG_UP);
+      res.once("close", () => onClose());
+      if (req.socket.destroyed) throw HUNG_UP;
+      const { json, onSent } = await executor.run(callOf(operation, variables, caller), {
+        cancellation,
+        stream: req.socket,
+      });
+      onClose = onSent;
+      // Yoga sends a Buffer as it would a string, without measuring and encoding it again.
+      return { data: {}, stringify: () => json as unknown as string };
     } catch (error) {
       return refusal(executor.errorsOf(error));
     }

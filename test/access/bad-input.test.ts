@@ -186,7 +186,13 @@ test("an internal error is logged, and masked by HTTP and by WebSocket", async (
   const logged = vi.spyOn(t.server.node.log, "error").mockImplementation(() => {});
   await t.sql("ALTER TABLE tidemark.source RENAME last_error TO secret");
   const payload = { query: "{ sources { id } }" };
-  const masked = { code: "UNAVAILABLE", message: "An internal error occurred. The server's log has the cause." };
+  const masked = {
+    code: "INTERNAL",
+    errorId: expect.any(String),
+    message: expect.stringMatching(
+      /^An internal error occurred. The server.s log has the cause, under the id \w{12}.$/,
+    ),
+  };
   expect((await send(t.url, payload)).error).toEqual(masked);
   expect((await (await openSocket(t.url, {})).ask(payload)).error).toEqual(masked);
   expect(logged).toHaveBeenCalledTimes(2);

@@ -47,3 +47,19 @@ test.skipIf(!hasPostgres)("a digest may take longer than a statement", async () 
   expect((await t.query(`{ sync(subject: "subsidy") { digest } }`)).sync.digest).toHaveLength(64);
   expect(slowed).toBe(1);
 });
+
+test.skipIf(!hasPostgres)("the fields of sources have the same time limit", async () => {
+  const t = await startTidemark({ env: { TIDEMARK_STATEMENT_TIMEOUT: "1s" } });
+  await t.import([call("1")]);
+  // Holds up Prisma's reads of sources and no other, as a silent link would.
+  await t.db.query(`ALTER TABLE tidemark.source RENAME last_error TO hidden;
+    ALTER TABLE tidemark.source RENAME TO stored_source;
+    CREATE FUNCTION public.slow() RETURNS text STABLE LANGUAGE sql AS 'SELECT pg_sleep(600)::text';
+    CREATE VIEW tidemark.source AS SELECT *, public.slow() AS last_error FROM tidemark.stored_source`);
+  for (const query of ["{ sources { lastError } }", `{ subsidy(id: "test:1") { source { lastError } } }`]) {
+    expect(await t.failure(query)).toMatchObject({
+      code: "UNAVAILABLE",
+      message: expect.stringContaining("statement time"),
+    });
+  }
+});

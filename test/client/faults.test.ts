@@ -68,7 +68,7 @@ describe("request", () => {
     [401, "", "UNAUTHENTICATED"],
     [429, "slow down", "RATE_LIMITED"],
     [502, "Bad gateway", "UNAVAILABLE"],
-    [200, '{"errors":[{"message":"Oops","extensions":{"code":"INTERNAL_SERVER_ERROR"}}]}', "UNAVAILABLE"],
+    [200, '{"errors":[{"message":"Oops","extensions":{"code":"INTERNAL_SERVER_ERROR"}}]}', "INTERNAL"],
   ])("HTTP %i with %j is %s", async (status, body, code) => {
     await expect(request(await answering(status, body), "{ a }")).rejects.toMatchObject({ code });
   });

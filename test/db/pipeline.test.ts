@@ -58,3 +58,16 @@ test("a statement that outlasts the pools meets an outage, and no internal error
   ];
   expect(await outcomes([...late, db.transaction(async () => {})])).toEqual(Array(5).fill("UNAVAILABLE"));
 });
+
+test.skipIf(!hasPostgres)("a connection holds a bounded number of prepared statements", async () => {
+  const reader = (await startTidemark()).db.within(undefined);
+  const held = [];
+  for (let shape = 0; shape < 500; shape++) {
+    const text = `SELECT count(*), ${shape} AS shape FROM pg_prepared_statements`;
+    const [row] = await (shape % 2 ? reader.lookup<any>(text) : reader.shortLookup<any>(text));
+    expect(row.shape).toBe(shape);
+    held.push(row.count);
+  }
+  expect(Math.max(...held)).toBeGreaterThan(50);
+  expect(Math.max(...held)).toBeLessThanOrEqual(150);
+});

@@ -1,0 +1,48 @@
+import { setMaxListeners } from "node:events";
+import type { Claim, FairQueue } from "../access/fair-queue.ts";
+import type { Reader } from "../db/sql.ts";
+import type { StatementLimits } from "../db/statement-time.ts";
+
+/**
+ * The database as one request reads it. A statement that may take long waits for its caller's share of the
+ * connections, is cancelled when the caller hangs up, and runs once however many fields ask for it.
+ */
+export class RequestReader implements Reader {
+  readonly #db: Reader;
+  readonly #queue: FairQueue;
+  readonly #claim: Claim;
+  #answers: Map<string, Promise<unknown[]>> | undefined;
+
+  constructor(db: Reader, queue: FairQueue, claim: Claim) {
+    this.#db = db;
+    this.#queue = queue;
+    this.#claim = claim;
+  }
+
+  query<Row>(text: string, values?: unknown[], limits?: StatementLimits): Promise<Row[]> {
+    return this.#run("query", text, values, limits);
+  }
+
+  lookup<Row>(text: string, values?: unknown[], limits?: StatementLimits): Promise<Row[]> {
+    return this.#run("lookup", text, values, limits);
+  }
+
+  shortLookup<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    return this.#db.shortLookup(text, values);
+  }
+
+  #run<Row>(kind: "query" | "lookup", text: string, values?: unknown[], limits?: StatementLimits): Promise<Row[]> {
+    const { signal } = this.#claim.cancellation;
+    if (!this.#answers) setMaxListeners(0, signal);
+    this.#answers ??= new Map();
+    const key = text + JSON.stringify(values);
+    const rows =
+      this.#answers.get(key) ??
+      this.#queue.run(this.#claim, () => {
+        signal.throwIfAborted();
+        return this.#db[kind](text, values, { ...limits, signal });
+      });
+    this.#answers.set(key, rows);
+    return rows as Promise<Row[]>;
+  }
+}

@@ -1,0 +1,87 @@
+import type { Duplex } from "node:stream";
+import { LIMITS } from "../access/limits.ts";
+
+/** The system's buffers take this much at once, so it is never held. */
+const SMALL_BYTES = 16_000;
+const SWEEP_MS = 500;
+
+interface Held {
+  account: string;
+  stream: Duplex;
+  bytes: number;
+  since: number;
+  sent?: number;
+  sentAt: number;
+}
+
+/** What the system has taken of a socket's writes. Node shows no progress within one write in its public API. */
+function sentBytes(stream: Duplex): number {
+  const handle = (stream as { _handle?: Record<"bytesWritten" | "writeQueueSize", number> })._handle;
+  return handle ? handle.bytesWritten - handle.writeQueueSize : 0;
+}
+
+const nothing = () => {};
+
+/** Bounds the bytes that were written to callers and that they have not read, for each account and for the node. */
+export class UnreadBytes {
+  total = 0;
+  readonly #byAccount = new Map<string, number>();
+  readonly #held = new Set<Held>();
+  #waiting: { account: string; wake(): void }[] = [];
+  #sweeper: NodeJS.Timeout | undefined;
+
+  /** Whether the account may be sent about so many bytes now. */
+  hasRoom(account: string, bytes: number): boolean {
+    return !this.#isFull(account) && (this.total < LIMITS.unreadBytesPerNode || bytes <= LIMITS.freeBytes);
+  }
+
+  /** Resolves when an account that had no room may have some. */
+  nextRelease(account: string): Promise<void> {
+    return new Promise((wake) => this.#waiting.push({ account, wake }));
+  }
+
+  /** Counts bytes that are written to a connection. Gives the function to call once they have left. */
+  hold(account: string, stream: Duplex, bytes: number): () => void {
+    if (bytes <= SMALL_BYTES || stream.destroyed) return nothing;
+    const now = performance.now();
+    const held = { account, stream, bytes, since: now, sentAt: now };
+    this.#held.add(held);
+    this.#add(account, bytes);
+    this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
+    return () => this.#release(held);
+  }
+
+  #isFull(account: string): boolean {
+    return this.total > 0 && (this.#byAccount.get(account) ?? 0) >= LIMITS.unreadBytesPerCaller;
+  }
+
+  #add(account: string, bytes: number): void {
+    const sum = (this.#byAccount.get(account) ?? 0) + bytes;
+    this.total += bytes;
+    if (sum) this.#byAccount.set(account, sum);
+    else this.#byAccount.delete(account);
+  }
+
+  #release(held: Held): void {
+    if (!this.#held.delete(held)) return;
+    this.#add(held.account, -held.bytes);
+    for (const { wake } of this.#waiting.splice(0)) wake();
+  }
+
+  /** Drops the readers that have stopped, and the slow ones whose bytes keep a response waiting. */
+  #sweep(): void {
+    const now = performance.now();
+    const waiting = new Set(this.#waiting.map(({ account }) => account));
+    const waitsForNode = [...waiting].some((account) => !this.#isFull(account));
+    for (const held of this.#held) {
+      const sent = sentBytes(held.stream);
+      if (sent !== held.sent) Object.assign(held, { sent, sentAt: now });
+      const isInTheWay = waiting.has(held.account) || (waitsForNode && this.total >= LIMITS.unreadBytesPerNode);
+      if (now - (isInTheWay ? held.since : held.sentAt) > LIMITS.unreadMs) held.stream.destroy();
+      if (held.stream.destroyed) this.#release(held);
+    }
+    if (this.#held.size) return;
+    clearInterval(this.#sweeper);
+    this.#sweeper = undefined;
+  }
+}
