@@ -14,6 +14,7 @@ import { tableOf } from "./report/table.ts";
 import { commands } from "./suites/commands.ts";
 import { copies } from "./suites/copies.ts";
 import { depth } from "./suites/depth.ts";
+import { fairness } from "./suites/fairness.ts";
 import { imports } from "./suites/imports.ts";
 import { keys } from "./suites/keys.ts";
 import { live } from "./suites/live.ts";
@@ -30,6 +31,7 @@ const SUITES: Record<string, Suite> = {
   depth,
   searches,
   keys,
+  fairness,
   commands,
   tracking,
   million,

@@ -19,10 +19,10 @@ export interface Load {
   p99: number;
 }
 
-export async function ask<Data>(url: string, query: string, variables?: object): Promise<Data> {
+export async function ask<Data>(url: string, query: string, variables?: object, key?: string): Promise<Data> {
   const response = await fetch(url, {
     method: "POST",
-    headers: { "content-type": "application/json" },
+    headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
     body: JSON.stringify({ query, variables }),
   });
   const { data, errors } = (await response.json()) as { data: Data; errors?: unknown };
