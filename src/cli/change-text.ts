@@ -6,17 +6,20 @@ const WIDTH = 100;
 /** How much to show of what two long values share before they differ. */
 const CONTEXT = 20;
 
-function excerpt(characters: string[], start = 0) {
-  const shown = characters.slice(start, start + WIDTH).join("");
-  return `${start > 0 ? "…" : ""}${shown}${characters.length > start + WIDTH ? "…" : ""}`;
+function excerpt(text: string, from = 0) {
+  const start = from > 0 && (text.codePointAt(from - 1) ?? 0) > 0xffff ? from - 1 : from;
+  // A value can take megabytes, so only the part that may be shown is split into characters.
+  const shown = [...text.slice(start, start + 2 * WIDTH)].slice(0, WIDTH).join("");
+  return `${start > 0 ? "…" : ""}${shown}${text.length > start + shown.length ? "…" : ""}`;
 }
 
 /** Long values are cut around their first difference. */
-function sides(before: unknown, after: unknown) {
-  const [left = [], right = []] = [before, after].map((value) => [
-    ...(value === null ? "(none)" : JSON.stringify(value)),
-  ]);
-  const differsAt = left.findIndex((character, index) => character !== right[index]);
+function sides({ before, after, omitted }: Change["changes"][number]) {
+  const text = (value: unknown, side: "BEFORE" | "AFTER") =>
+    omitted?.includes(side) ? "(too large to send)" : value === null ? "(none)" : JSON.stringify(value);
+  const [left, right] = [text(before, "BEFORE"), text(after, "AFTER")];
+  let differsAt = 0;
+  while (differsAt < left.length && left[differsAt] === right[differsAt]) differsAt++;
   const start = Math.max(left.length, right.length) > WIDTH ? Math.max(0, differsAt - CONTEXT) : 0;
   return [excerpt(left, start), excerpt(right, start)] as const;
 }
@@ -35,14 +38,14 @@ export function changeText(change: Change): string {
     ].join(" "),
   ];
   const title = Object.values(summary?.title ?? {}).find(Boolean);
-  if (title) lines.push(printable(excerpt([...title])));
+  if (title) lines.push(printable(excerpt(title)));
   if (removal) {
     const reason = removal.reason.toLowerCase().replace("_", " ");
     lines.push(paint("red", removal.canonicalId ? `${reason} of ${removal.canonicalId}` : reason));
   }
-  for (const { field, before, after } of change.changes) {
-    const [left, right] = sides(before, after);
-    lines.push(`${printable(field)}: ${paint("red", left)} → ${paint("green", right)}`);
+  for (const changed of change.changes) {
+    const [left, right] = sides(changed);
+    lines.push(`${printable(changed.field)}: ${paint("red", left)} → ${paint("green", right)}`);
   }
   return lines.join("\n  ");
 }

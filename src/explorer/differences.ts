@@ -16,7 +16,7 @@ const CONTEXT = 90;
 const shorten = (same: string) =>
   same.length > 3 * CONTEXT ? `${same.slice(0, CONTEXT)} … ${same.slice(-CONTEXT)}` : same;
 
-function sides({ before, after }: FieldChange) {
+function sides({ before, after, omitted }: FieldChange) {
   // Such as two times within one minute.
   const show = valueText(before) === valueText(after) ? JSON.stringify : valueText;
   const [left, right] = [show(before), show(after)];
@@ -26,12 +26,20 @@ function sides({ before, after }: FieldChange) {
     return words.map(({ added, removed, value }) =>
       added ? ins("", value) : removed ? del("", value) : shorten(value),
     );
-  const none = () => span("faint", "none");
-  return [before === null ? none() : del("", left), span("arrow", " → "), after === null ? none() : ins("", right)];
+  const absent = (side: "BEFORE" | "AFTER") => span("faint", omitted?.includes(side) ? "too large to send" : "none");
+  return [
+    before === null ? absent("BEFORE") : del("", left),
+    span("arrow", " → "),
+    after === null ? absent("AFTER") : ins("", right),
+  ];
 }
 
 function Difference(change: FieldChange) {
-  return div("", dt("", change.field), dd("", ...useMemo(() => sides(change), [change.before, change.after])));
+  return div(
+    "",
+    dt("", change.field),
+    dd("", ...useMemo(() => sides(change), [change.before, change.after, change.omitted])),
+  );
 }
 
 export const differences = (changes: FieldChange[]) =>

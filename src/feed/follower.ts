@@ -5,9 +5,9 @@ import type { FeedEvent } from "./event.ts";
 import { startOf } from "./locate.ts";
 import type { FeedArguments } from "./page.ts";
 import { resyncRequired } from "./position.ts";
-import { readEvents, select } from "./read.ts";
+import { type Extent, readEvents, select } from "./read.ts";
 import type { Selection } from "./selection.ts";
-import type { Sight, View } from "./view.ts";
+import { hiddenSources, hiddenSubjects, type Sight, type View } from "./view.ts";
 import type { Views } from "./views.ts";
 
 const BATCH_SIZE = 100;
@@ -19,6 +19,8 @@ export interface Batch {
   view: View;
 }
 
+const hiddenFrom = (sight: Sight) => `${hiddenSubjects(sight)} ${hiddenSources(sight)}`;
+
 /**
  * A reader of the feed that waits at its end. It holds a position and nothing else, so backlog and live
  * events come the same way and a slow reader only falls behind.
@@ -27,21 +29,24 @@ export class Follower {
   position: number;
   readonly #views: Views;
   readonly #selection: Selection;
+  readonly #extent: Extent;
   readonly #start: Pick<View, "epoch"> & Pick<Sight, "isAdmin">;
   readonly #unwatch: () => void;
   #wake: (() => void) | undefined;
   isClosed = false;
 
-  static async start(views: Views, sight: Sight, { filter, since, after }: FeedArguments): Promise<Follower> {
+  static async start(views: Views, sight: Sight, args: FeedArguments, withSnapshots: boolean): Promise<Follower> {
+    const { filter, since, after } = args;
     const selection = select(sight, filter, since);
-    const position = await startOf(sight.view, after ?? undefined, selection.since, sight.view.head);
-    return new Follower(views, sight, selection, position);
+    const position = await startOf(sight, after ?? undefined, selection.since, sight.view.head);
+    return new Follower(views, sight, selection, { size: BATCH_SIZE, withSnapshots }, position);
   }
 
-  private constructor(views: Views, { view, isAdmin }: Sight, selection: Selection, position: number) {
+  private constructor(views: Views, { view, isAdmin }: Sight, selection: Selection, extent: Extent, position: number) {
     this.position = position;
     this.#views = views;
     this.#selection = selection;
+    this.#extent = extent;
     this.#start = { epoch: view.epoch, isAdmin };
     this.#unwatch = views.watch(() => this.#wake?.(), this);
   }
@@ -60,8 +65,13 @@ export class Follower {
       }
       const range = { after: this.position, through: view.head.seq };
       const sight = { view, isAdmin: this.#start.isAdmin };
-      const events = await this.outlast(() => readEvents(sight, this.#selection, range, { limit: BATCH_SIZE }));
-      this.position = events[BATCH_SIZE - 1]?.seq ?? range.through;
+      const { rows: events, hasMore } = await this.outlast(() =>
+        readEvents(sight, this.#selection, range, this.#extent),
+      );
+      // A read can last as long as an outage, and what it found may have been hidden meanwhile.
+      const { latest } = this.#views;
+      if (latest !== view && hiddenFrom({ ...sight, view: latest }) !== hiddenFrom(sight)) continue;
+      this.position = hasMore ? (events.at(-1) as FeedEvent).seq : range.through;
       if (events.length && !this.isClosed) return { events, view };
     }
     return undefined;

@@ -2,7 +2,7 @@ import { onlyRow } from "../db/sql.ts";
 import { invalidCursor } from "../history/cursor.ts";
 import type { Instant } from "../records/time.ts";
 import { type Position, type PublishedPosition, readFeedCursor, resyncRequired } from "./position.ts";
-import type { View } from "./view.ts";
+import { hiddenSourcesSince, hidesAnything, type Sight, type View } from "./view.ts";
 
 /** Checks that a position is one of this feed, and that all events after it are retained. */
 export async function verifyPosition(view: View, { seq, nonce }: Position): Promise<PublishedPosition> {
@@ -31,18 +31,29 @@ export async function seqBefore(view: View, instant: Instant): Promise<number> {
   return Math.min(seq ?? view.head.seq, view.head.seq);
 }
 
+/** A position before every event that occurred, as the caller is told, at or after an instant. */
+async function seqBeforeOccurring(sight: Sight, since: Instant): Promise<number> {
+  // No event is published before it occurs, but a stub is dated when its source was disabled.
+  return hiddenSourcesSince(sight, since).length ? 0 : seqBefore(sight.view, since);
+}
+
 /** Where a reader with these arguments starts; with neither, at `otherwise`. */
-export async function startOf(view: View, after: string | undefined, since: Instant | undefined, otherwise: Position) {
+export async function startOf(
+  sight: Sight,
+  after: string | undefined,
+  since: Instant | undefined,
+  otherwise: Position,
+) {
+  const { view } = sight;
   if (after !== undefined) {
     const seq = await seqOfCursor(view, after);
-    return since && seq < view.head.seq ? Math.max(seq, await seqBefore(view, since)) : seq;
+    return since && seq < view.head.seq ? Math.max(seq, await seqBeforeOccurring(sight, since)) : seq;
   }
   if (!since) return otherwise.seq;
-  if (view.prunedOccurredAt && since <= view.prunedOccurredAt) {
-    throw resyncRequired(
-      `This since reaches into pruned events, the last of which occurred at ${view.prunedOccurredAt}.`,
-    );
+  // The latest date among pruned events may be a hidden record's deadline.
+  const prunedUntil = view.prunedOccurredAt && (hidesAnything(sight) ? view.base.publishedAt : view.prunedOccurredAt);
+  if (prunedUntil && since <= prunedUntil) {
+    throw resyncRequired(`This since reaches into pruned events, which occurred up to ${prunedUntil}.`);
   }
-  // No event is published before it occurs.
-  return Math.max(view.base.seq, await seqBefore(view, since));
+  return Math.max(view.base.seq, await seqBeforeOccurring(sight, since));
 }

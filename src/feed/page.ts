@@ -1,4 +1,4 @@
-import { cutPage, type PageArguments, pageDirection } from "../history/page-size.ts";
+import { type PageArguments, pageDirection } from "../history/page-size.ts";
 import type { Shortcut } from "../history/shortcut.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
@@ -6,7 +6,7 @@ import { seqOfCursor, startOf } from "./locate.ts";
 import { feedCursor, type Position } from "./position.ts";
 import { readEvents, select } from "./read.ts";
 import type { ChangeFilter } from "./selection.ts";
-import { hiddenSubjects, type Sight, type View } from "./view.ts";
+import type { Sight, View } from "./view.ts";
 
 export interface FeedArguments {
   filter?: ChangeFilter | null;
@@ -32,30 +32,19 @@ async function positionAt(view: View, seq: number): Promise<Position> {
   return seq === view.head.seq ? view.head : ((await view.events.getMany([seq]))[0] as Position);
 }
 
-function throughShortcut({ view, isAdmin }: Sight, shortcut: Shortcut): Sight {
-  const getMany = (seqs: number[]) =>
-    shortcut(
-      seqs,
-      (seq) => seq,
-      (missing, options) => view.events.getMany(missing, options),
-    );
-  return { view: { ...view, events: { getMany } }, isAdmin };
-}
-
 export async function readFeedPage(
-  given: Sight,
+  sight: Sight,
   args: FeedArguments & PageArguments,
   shortcut: Shortcut,
+  withSnapshots: boolean,
 ): Promise<FeedPage> {
   const { size, backwards } = pageDirection(args);
-  const selection = select(given, args.filter, args.since);
-  // A filter needs the events themselves.
-  const sight = selection.takesAll(hiddenSubjects(given)) ? throughShortcut(given, shortcut) : given;
+  const selection = select(sight, args.filter, args.since);
   const { view } = sight;
-  const after = await startOf(view, args.after ?? undefined, selection.since, view.base);
+  const after = await startOf(sight, args.after ?? undefined, selection.since, view.base);
   const through = args.before == null ? view.head.seq : Math.max(after, (await seqOfCursor(view, args.before)) - 1);
-  const extent = { limit: size + 1, backwards, isEnough: (read: FeedEvent[]) => cutPage(read, size).hasMore };
-  const { rows, hasMore } = cutPage(await readEvents(sight, selection, { after, through }, extent), size);
+  const extent = { size, backwards, withSnapshots };
+  const { rows, hasMore } = await readEvents(sight, selection, { after, through }, extent, shortcut);
   const events = backwards ? rows.reverse() : rows;
   const last = events.at(-1);
   return {

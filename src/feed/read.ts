@@ -1,18 +1,19 @@
 import { onlyRow, Parameters } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { DEFAULT_PAGE_SIZE } from "../history/page-size.ts";
-import type { Maybe } from "../history/shortcut.ts";
+import { type Cut, cutPage } from "../history/page-size.ts";
+import { type Maybe, noShortcut, type Shortcut } from "../history/shortcut.ts";
+import { versionSizes } from "../history/version-sizes.ts";
 import { eventTypes } from "../records/categories.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
+import { EVENTS_AT_ONCE, isOutline } from "./event-store.ts";
 import { resyncRequired } from "./position.ts";
 import { type ChangeFilter, Selection } from "./selection.ts";
-import { checkSubject, hiddenSubjects, type Sight, visibleSubjects } from "./view.ts";
+import { asServed, isStub } from "./stub.ts";
+import { checkSubject, hiddenSources, hiddenSubjects, type Sight, visibleSubjects } from "./view.ts";
 
 /** Up to this many events, filtering the cached ones beats a query. */
 const SCAN_IN_MEMORY = 2_000;
-/** An event's size is known only once it is here. Enough for a page and the look past its end. */
-const EVENTS_AT_ONCE = DEFAULT_PAGE_SIZE + 1;
 
 /** The events with `after < seq <= through`. */
 export interface Range {
@@ -43,7 +44,7 @@ async function search(sight: Sight, selection: Selection, range: Range, limit: n
       `SELECT (SELECT base_seq FROM tidemark.feed) AS base, to_json(ARRAY(
          SELECT seq FROM tidemark.event
          WHERE seq > ${parameters.add(range.after)} AND seq <= ${parameters.add(range.through)}
-           AND ${selection.sql(hiddenSubjects(sight), parameters)}
+           AND ${selection.sql(sight, parameters)}
          ORDER BY seq ${backwards ? "DESC" : ""} LIMIT ${limit})) AS seqs`,
       parameters.values,
     ),
@@ -54,35 +55,88 @@ async function search(sight: Sight, selection: Selection, range: Range, limit: n
 
 /** How much of a range to read. */
 export interface Extent {
-  limit: number;
+  size: number;
   /** From its end, latest first. */
   backwards?: boolean;
-  /** Ends the reading before the limit, once it has more than is wanted. */
-  isEnough?(events: FeedEvent[]): boolean;
+  /** Whether each event's version will be loaded too, and so counts towards the page's bytes. */
+  withSnapshots: boolean;
 }
 
-/** Loads a few events at a time, and holds only those that it keeps. */
-function gather({ view }: Sight, seqs: number[], { limit, isEnough }: Extent, keeps?: (event: FeedEvent) => boolean) {
-  function from(start: number, before: FeedEvent[]): Maybe<FeedEvent[]> {
+const then = <Value, Result>(value: Maybe<Value>, next: (value: Value) => Maybe<Result>): Maybe<Result> =>
+  value instanceof Promise ? value.then(next) : next(value);
+
+/** Events as the caller gets them. Every reader loads through here, so none holds what its caller may not see. */
+function load(sight: Sight, seqs: number[], options?: { remember: boolean }): Maybe<FeedEvent[]> {
+  const events = sight.view.events.getMany(seqs, options);
+  return hiddenSources(sight).length ? then(events, (all) => all.map((event) => asServed(sight, event))) : events;
+}
+
+/** One retained event, or null if its subject is hidden. A large one may be an outline. */
+export async function findEvent(sight: Sight, seq: number): Promise<FeedEvent | null> {
+  if (seq <= sight.view.base.seq || seq > sight.view.head.seq) return null;
+  const [event] = await load(sight, [seq]);
+  return event && !hiddenSubjects(sight).includes(event.subject) ? event : null;
+}
+
+/** Takes a few positions at a time, until the events that they give fill a page. */
+function gather(seqs: number[], size: number, take: (seqs: number[]) => Maybe<FeedEvent[]>) {
+  function from(start: number, before: FeedEvent[]): Maybe<Cut<FeedEvent>> {
     const end = start + EVENTS_AT_ONCE;
-    function add(part: FeedEvent[]) {
-      const events = before.concat(keeps ? part.filter(keeps) : part);
-      if (events.length >= limit) return events.slice(0, limit);
-      return end >= seqs.length || isEnough?.(events) ? events : from(end, events);
-    }
-    const part = view.events.getMany(seqs.slice(start, end));
-    return part instanceof Promise ? part.then(add) : add(part);
+    return then(take(seqs.slice(start, end)), (part) => {
+      const page = cutPage(start ? before.concat(part) : part, size);
+      return page.hasMore || end >= seqs.length ? page : from(end, page.rows);
+    });
   }
-  return !keeps && seqs.length <= EVENTS_AT_ONCE ? view.events.getMany(seqs) : from(0, []);
+  return from(0, []);
 }
 
-/** The first selected events of a range. */
-export function readEvents(sight: Sight, selection: Selection, range: Range, extent: Extent): Maybe<FeedEvent[]> {
-  const { limit, backwards = false } = extent;
-  const hidden = hiddenSubjects(sight);
-  if (selection.takesAll(hidden)) return gather(sight, seqsIn(range, limit, backwards), extent);
-  if (range.through - range.after > SCAN_IN_MEMORY) {
-    return search(sight, selection, range, limit, backwards).then((seqs) => gather(sight, seqs, extent));
+function selected(sight: Sight, selection: Selection, range: Range, extent: Extent, shortcut: Shortcut) {
+  const { size, backwards = false } = extent;
+  if (selection.takesAll(sight)) {
+    const loadMissing = (missing: number[], options: { remember: boolean }) => load(sight, missing, options);
+    return gather(seqsIn(range, size + 1, backwards), size, (seqs) => shortcut(seqs, (seq) => seq, loadMissing));
   }
-  return gather(sight, seqsIn(range, SCAN_IN_MEMORY, backwards), extent, (event) => selection.matches(event, hidden));
+  const bySql = (within: Range) => search(sight, selection, within, size + 1, backwards);
+  if (range.through - range.after > SCAN_IN_MEMORY) {
+    return bySql(range).then((found) => gather(found, size, (seqs) => load(sight, seqs)));
+  }
+  return gather(seqsIn(range, SCAN_IN_MEMORY, backwards), size, (seqs) =>
+    then(load(sight, seqs), (events) => {
+      if (!events.some(isOutline)) return events.filter((event) => selection.matches(event, sight));
+      // An outline has no tags to test.
+      const part = { after: Math.min(...seqs) - 1, through: Math.max(...seqs) };
+      return bySql(part).then((found) => events.filter(({ seq }) => found.includes(seq)));
+    }),
+  );
+}
+
+function cutBySnapshots({ view }: Sight, page: Cut<FeedEvent>): Maybe<Cut<FeedEvent>> {
+  if (page.rows.length < 2) return page;
+  return then(
+    versionSizes(
+      view,
+      page.rows.filter((event) => !isStub(event)),
+    ),
+    (snapshots) => {
+      let next = 0;
+      const sizes = page.rows.map((event) => ({
+        size: isStub(event) ? 0 : event.size + (snapshots[next++]?.size ?? 0),
+      }));
+      const { rows, hasMore } = cutPage(sizes, sizes.length);
+      return hasMore ? { rows: page.rows.slice(0, rows.length), hasMore } : page;
+    },
+  );
+}
+
+/** The first selected events of a range, as many as fit a page. Large ones are loaded only once they are known to fit. */
+export function readEvents(
+  sight: Sight,
+  selection: Selection,
+  range: Range,
+  extent: Extent,
+  shortcut = noShortcut,
+): Maybe<Cut<FeedEvent>> {
+  const found = selected(sight, selection, range, extent, shortcut);
+  const fitting = extent.withSnapshots ? then(found, (page) => cutBySnapshots(sight, page)) : found;
+  return then(fitting, ({ rows, hasMore }) => then(sight.view.events.complete(rows), (rows) => ({ rows, hasMore })));
 }

@@ -3,6 +3,8 @@ import type { Parameters } from "../db/sql.ts";
 import { cpvLineage, cpvPrefix } from "../records/cpv.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
+import { isStub, STUB_TYPE_SQL, type Stub } from "./stub.ts";
+import { hiddenSources, hiddenSourcesSince, hiddenSubjects, type Sight } from "./view.ts";
 
 const TAGGED = ["types", "subjects", "sources", "regions", "topics"] as const;
 
@@ -23,39 +25,76 @@ export const eventTags = (values: ChangeFilter) => [
   ...new Set(tagGroups(values, values.subjects?.includes("notice") ? cpvLineage : () => []).flat()),
 ];
 
-/** Which events a reader wants. The same four conditions are tested in memory or in SQL. */
+const allows = (wanted: string[] | null | undefined, value: string) => !wanted?.length || wanted.includes(value);
+
+const allOf = (conditions: unknown[]) => conditions.filter(Boolean).join(" AND ") || "true";
+
+/** Which events a reader wants. The same conditions are tested in memory or in SQL, and on a stub if it gets one. */
 export class Selection {
+  readonly #filter: ChangeFilter;
   readonly #tagGroups: Set<string>[];
   readonly #recordIds: Set<string> | undefined;
+  /** A stub has no labels. That of a removal passes all the same, so that a follower learns that its record went. */
+  readonly #asksForLabels: boolean;
   readonly since: Instant | undefined;
 
   constructor(filter: ChangeFilter, since?: Instant) {
+    this.#filter = filter;
     this.#tagGroups = tagGroups(filter, (topic) => cpvPrefix(topic) ?? []).map((tags) => new Set(tags));
     this.#recordIds = filter.subjectIds?.length ? new Set(filter.subjectIds) : undefined;
+    this.#asksForLabels = Boolean(filter.regions?.length || filter.topics?.length);
     this.since = since;
   }
 
-  takesAll(hiddenSubjects: string[]): boolean {
-    return !this.#tagGroups.length && !this.#recordIds && !this.since && !hiddenSubjects.length;
+  takesAll(sight: Sight): boolean {
+    return !this.#tagGroups.length && !this.#recordIds && !this.since && !hiddenSubjects(sight).length;
   }
 
-  matches(event: FeedEvent, hiddenSubjects: string[]): boolean {
+  /** Takes an event as it is served. */
+  matches(event: FeedEvent, sight: Sight): boolean {
     return (
       (!this.#recordIds || this.#recordIds.has(event.recordId)) &&
       (!this.since || event.occurredAt >= this.since) &&
-      !hiddenSubjects.includes(event.subject) &&
-      this.#tagGroups.every((wanted) => event.tags.some((tag) => wanted.has(tag)))
+      !hiddenSubjects(sight).includes(event.subject) &&
+      (isStub(event)
+        ? this.#matchesStub(event)
+        : this.#tagGroups.every((wanted) => event.tags.some((tag) => wanted.has(tag))))
     );
   }
 
-  sql(hiddenSubjects: string[], parameters: Parameters): string {
-    return [
-      this.#recordIds && `record_id = ANY (${parameters.add([...this.#recordIds])})`,
+  sql(sight: Sight, parameters: Parameters): string {
+    const hidden = hiddenSources(sight);
+    const unhidden = allOf([
+      hidden.length && `split_part(record_id, ':', 1) <> ALL (${parameters.add(hidden)})`,
       this.since && `occurred_at >= ${parameters.add(this.since)}`,
-      `subject <> ALL (${parameters.add(hiddenSubjects)})`,
       ...this.#tagGroups.map((wanted) => `tags && ${parameters.add([...wanted])}`),
-    ]
-      .filter(Boolean)
-      .join(" AND ");
+    ]);
+    return allOf([
+      this.#recordIds && `record_id = ANY (${parameters.add([...this.#recordIds])})`,
+      `subject <> ALL (${parameters.add(hiddenSubjects(sight))})`,
+      `(${unhidden} OR ${this.#stubsSql(sight, parameters)})`,
+    ]);
+  }
+
+  #matchesStub({ categories, subject, hiddenSource, removal }: Stub): boolean {
+    const { types, subjects, sources } = this.#filter;
+    return (
+      allows(sources, hiddenSource) &&
+      allows(subjects, subject) &&
+      allows(types, categories[0] as string) &&
+      (!this.#asksForLabels || removal !== null)
+    );
+  }
+
+  #stubsSql(sight: Sight, parameters: Parameters): string {
+    const { types, subjects, sources } = this.#filter;
+    const wanted = hiddenSourcesSince(sight, this.since).filter((source) => allows(sources, source));
+    if (!wanted.length) return "false";
+    return allOf([
+      `tags && ${parameters.add(eventTags({ sources: wanted }))}`,
+      subjects?.length && `subject = ANY (${parameters.add(subjects)})`,
+      types?.length && `${STUB_TYPE_SQL} = ANY (${parameters.add(types)})`,
+      this.#asksForLabels && `${STUB_TYPE_SQL} = subject || '.removed'`,
+    ]);
   }
 }

@@ -10,6 +10,8 @@ export interface FeedState {
   publicSubjects: string[];
   privateSubjects: string[];
   disabledSources: string[];
+  /** By source, for each of those. */
+  disabledAt: Record<string, Instant>;
   /** Changes when a dump is restored. */
   tableId: number;
 }
@@ -26,4 +28,6 @@ export const STATE_SQL = `json_build_object(
   'publicSubjects', ARRAY(SELECT name FROM tidemark.subject WHERE public),
   'privateSubjects', ARRAY(SELECT name FROM tidemark.subject WHERE NOT public),
   'disabledSources', ARRAY(SELECT id FROM tidemark.source WHERE NOT enabled),
+  'disabledAt', (SELECT coalesce(json_object_agg(id, tidemark.iso(coalesce(disabled_at, 'epoch'))), '{}')
+    FROM tidemark.source WHERE NOT enabled),
   'tableId', feed.tableoid::bigint)`;

@@ -4,6 +4,7 @@ import type { Cache } from "../history/cache.ts";
 import type { ChangeLog } from "../history/change-log.ts";
 import type { VersionStore } from "../history/version-store.ts";
 import { sourceOf } from "../records/document.ts";
+import type { Instant } from "../records/time.ts";
 import type { EventStore } from "./event-store.ts";
 import type { FeedState } from "./state.ts";
 
@@ -11,7 +12,7 @@ import type { FeedState } from "./state.ts";
 export interface View extends FeedState {
   db: Reader;
   versions: VersionStore;
-  events: Pick<EventStore, "getMany">;
+  events: Pick<EventStore, "getMany" | "complete">;
   cache: Cache;
   changeLog: ChangeLog;
   /** Rises when the database turns out to have been restored. */
@@ -29,6 +30,12 @@ const NONE: string[] = [];
 export const hiddenSubjects = ({ view, isAdmin }: Sight) => (isAdmin ? NONE : view.privateSubjects);
 
 export const hiddenSources = ({ view, isAdmin }: Sight) => (isAdmin ? NONE : view.disabledSources);
+
+export const hidesAnything = (sight: Sight) => hiddenSubjects(sight).length + hiddenSources(sight).length > 0;
+
+/** The hidden sources that were disabled at or after an instant. Without one, all of them. */
+export const hiddenSourcesSince = (sight: Sight, since: Instant | undefined) =>
+  hiddenSources(sight).filter((source) => !since || (sight.view.disabledAt[source] as Instant) >= since);
 
 export const visibleSubjects = ({ view, isAdmin }: Sight) =>
   isAdmin ? [...view.publicSubjects, ...view.privateSubjects] : view.publicSubjects;

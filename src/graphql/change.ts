@@ -1,10 +1,9 @@
 import type { FeedEvent } from "../feed/event.ts";
 import { cursorOf } from "../feed/page.ts";
-import { canSee } from "../feed/view.ts";
+import { isStub } from "../feed/stub.ts";
 import { tombstoneOf } from "../history/version.ts";
 import type { Summary } from "../records/summary.ts";
 import { builder } from "./builder.ts";
-import { NO_ITEMS } from "./catalogue-record.ts";
 import { loadVersion } from "./metering.ts";
 import { TombstoneType } from "./tombstone.ts";
 import { FieldChangeType, StatusType, TextsType } from "./values.ts";
@@ -26,7 +25,9 @@ const SummaryType = builder.objectRef<Summary>("Summary").implement({
 });
 
 export const ChangeType = builder.objectRef<FeedEvent>("Change").implement({
-  description: "One event of the feed. A disabled source's events come without `changes`, `summary` and `snapshot`.",
+  description:
+    "One event of the feed. Without an admin key, that of a disabled source is a stub, which tells only whether " +
+    "the record was created, updated, removed or restored.",
   interfaces: [builder.nodeInterfaceRef()],
   fields: (t) => ({
     id: t.id({ description: "For `node` and for client caches.", resolve: ({ seq }) => `change/${seq}` }),
@@ -42,24 +43,24 @@ export const ChangeType = builder.objectRef<FeedEvent>("Change").implement({
     categories: t.exposeStringList("categories", { description: "All that it touches, most important first." }),
     subject: t.exposeString("subject", { description: "`subsidy`, `notice` or a tracked table." }),
     subjectId: t.exposeID("recordId", { description: "The record's id." }),
-    version: t.exposeInt("version", { description: "The record's version after the event." }),
+    version: t.exposeInt("version", {
+      description: "The record's version after the event; 0 on a stub.",
+    }),
     cause: t.exposeString("cause", { description: "What wrote it; see `Version.cause`." }),
-    changes: t.field({
+    changes: t.expose("changes", {
       type: [FieldChangeType],
       description: "Against the version before. Empty for `created`, `removed` and `closing_soon`.",
-      resolve: (event, _, context) => (canSee(context, event) ? event.changes : NO_ITEMS),
     }),
-    summary: t.field({
+    summary: t.expose("summary", {
       type: SummaryType,
       nullable: true,
       description: "The record at this version, in brief. Null for tracked tables.",
-      resolve: (event, _, context) => (canSee(context, event) ? event.summary : null),
     }),
     snapshot: t.field({
       type: VersionType,
       nullable: true,
       description: "The record at this version, whole.",
-      resolve: (event, _, context) => (canSee(context, event) ? loadVersion(context, event) : null),
+      resolve: (event, _, context) => (isStub(event) ? null : loadVersion(context, event)),
     }),
     removal: t.field({
       type: TombstoneType,
@@ -69,7 +70,9 @@ export const ChangeType = builder.objectRef<FeedEvent>("Change").implement({
     }),
     occurredAt: t.expose("occurredAt", {
       type: "DateTime",
-      description: "Its version's `validFrom`, or when `closing_soon` fired. It need not rise with `seq`.",
+      description:
+        "Its version's `validFrom`, when `closing_soon` fired, or for a stub when its source was disabled. " +
+        "It need not rise with `seq`.",
     }),
   }),
 });

@@ -6,6 +6,7 @@ import type { ChangeFilter } from "../feed/selection.ts";
 import { builder } from "./builder.ts";
 import { ChangeType } from "./change.ts";
 import { type ArgumentBuilder, connectionType, type Page, pageArguments } from "./connection.ts";
+import { selectsSnapshot } from "./lasting.ts";
 import { readRendered } from "./renderings.ts";
 
 const ChangeFilterType = builder.inputRef<ChangeFilter>("ChangeFilter").implement({
@@ -53,7 +54,7 @@ builder.queryField("changes", (t) =>
     description: "The feed, oldest first, keyed by seq.",
     args: { ...selectionArguments(t.arg), ...pageArguments(t.arg) },
     resolve: (_, args, context, info) =>
-      readRendered(context, info, (shortcut) => readFeedPage(context, args, shortcut)),
+      readRendered(context, info, (shortcut) => readFeedPage(context, args, shortcut, selectsSnapshot(info))),
   }),
 );
 
@@ -66,7 +67,7 @@ builder.subscriptionField("changes", (t) =>
       ...selectionArguments(t.arg),
       after: t.arg.string({ description: "The cursor of the last event handled." }),
     },
-    subscribe: (_, args, context) => Follower.start(context.views, context, args),
+    subscribe: (_, args, context, info) => Follower.start(context.views, context, args, selectsSnapshot(info)),
     resolve: (event: FeedEvent) => event,
   }),
 );

@@ -18,22 +18,26 @@ export interface LastingItems extends LastingSelection {
 
 const keyOf = ({ alias, name }: FieldNode) => (alias ?? name).value;
 
-function ofItem(holder: FieldNode, { fieldName, fragments }: GraphQLResolveInfo): LastingSelection | null {
-  // An event holds its changes; a version reads the one before.
-  const reads = fieldName === "changes" ? READS : [...READS, "changes"];
+/** A field's selection with the fragments that it spreads, and the names of all fields and variables in them. */
+function contentsOf(holder: FieldNode, { fragments }: GraphQLResolveInfo) {
   const parts = new Set([holder.selectionSet as ASTNode]);
-  const variables = new Set<string>();
-  let lasts = true;
+  const [fields, variables] = [new Set<string>(), new Set<string>()];
   for (const part of parts) {
     visit(part, {
-      Field({ name }) {
-        lasts &&= !reads.includes(name.value);
-      },
+      Field: ({ name }) => void fields.add(name.value),
       FragmentSpread: ({ name }) => void parts.add(fragments[name.value] as ASTNode),
       Variable: ({ name }) => void variables.add(name.value),
     });
   }
-  return lasts ? { text: [fieldName, ...[...parts].map(print)].join(" "), variables: [...variables] } : null;
+  return { parts, fields, variables };
+}
+
+function ofItem(holder: FieldNode, info: GraphQLResolveInfo): LastingSelection | null {
+  const { parts, fields, variables } = contentsOf(holder, info);
+  // An event holds its changes; a version reads the one before.
+  const reads = info.fieldName === "changes" ? READS : [...READS, "changes"];
+  if (reads.some((name) => fields.has(name))) return null;
+  return { text: [info.fieldName, ...[...parts].map(print)].join(" "), variables: [...variables] };
 }
 
 /** The fields selected of a field, and the only one of them with such a name. A fragment could hide another. */
@@ -70,6 +74,12 @@ function onceForEachField<Found>(inspect: (field: FieldNode, info: GraphQLResolv
 
 /** Null unless a page's items are selected once, and with lasting fields only. */
 export const lastingItems = onceForEachField(ofPage);
+
+const snapshotIn = onceForEachField((field, info) => contentsOf(field, info).fields.has("snapshot"));
+
+/** Whether a field's events are selected with their `snapshot`. */
+export const selectsSnapshot = (info: GraphQLResolveInfo) =>
+  snapshotIn(info) ?? info.fieldNodes.some((field) => contentsOf(field, info).fields.has("snapshot"));
 
 /** Null unless a record is selected once, and with lasting fields only. */
 export const lastingRecord = onceForEachField(ofItem);

@@ -1,4 +1,5 @@
 import { defaultFieldResolver, type GraphQLSchema, getNullableType, isListType, isObjectType } from "graphql";
+import { filled } from "../history/shortcut.ts";
 import type { Version, VersionKey } from "../history/version.ts";
 import type { VersionSource } from "../history/version-store.ts";
 import type { Instant } from "../records/time.ts";
@@ -23,7 +24,9 @@ export function versionsOf({ view, reading }: Context, sibling: Version): Versio
     }
     return Promise.all(parts).then((versions) => versions.flat());
   }
-  return { getMany };
+  // One that is too large for the cache would be loaded, and held, a second time.
+  const atHand = ({ version }: VersionKey) => (version === sibling.version ? sibling : undefined);
+  return { getMany: (keys) => filled(keys, atHand, getMany) };
 }
 
 export const loadVersion = ({ view, reading }: Context, key: VersionKey, sibling?: Version) =>

@@ -1,6 +1,6 @@
 import { type Feature, requireFeature } from "../access/caller.ts";
 import { invalid } from "../errors.ts";
-import { hiddenSubjects } from "../feed/view.ts";
+import { findEvent } from "../feed/read.ts";
 import { MAX_PAGE_SIZE } from "../history/page-size.ts";
 import { builder } from "./builder.ts";
 import type { Context } from "./context.ts";
@@ -12,10 +12,12 @@ import { recordTypeName, versionTypeName } from "./version.ts";
 const named = (__typename: string, node: object): object => Object.assign(Object.create(node), { __typename });
 
 async function findChange(context: Context, seq: number) {
-  const { base, head, events } = context.view;
-  if (seq <= base.seq || seq > head.seq) return null;
-  const event = await context.reading.load(async () => (await events.getMany([seq]))[0]);
-  return event && !hiddenSubjects(context).includes(event.subject) ? named("Change", event) : null;
+  const { reading, view } = context;
+  // Wrapped, so that the event is counted once: when it is whole.
+  const { found } = await reading.load(async () => ({ found: await findEvent(context, seq) }));
+  if (!found) return null;
+  const [event] = await reading.load(() => view.events.complete([found]), found.size);
+  return named("Change", event as object);
 }
 
 const CHANGE_ID = /^change\/([1-9]\d{0,14})$/;

@@ -1,9 +1,13 @@
 import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import { MAX_PAGE_BYTES } from "../history/page-size.ts";
 import type { Maybe } from "../history/shortcut.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
 
 /** What one request may have on its way from the database. A record's size is known only once it is here. */
 export const LOADING_BYTES = 100_000_000;
+
+/** One version, however large, can be served with its record, its changes and its end, each of which reads another. */
+const VERSIONS_OF_ONE_ITEM = 4;
 
 /** An execution cannot be aborted, and errors from all its remaining fields would take seconds. So it is left waiting. */
 const never = () => new Promise<never>(() => {});
@@ -17,6 +21,8 @@ export class Reading {
   readonly #servedPages = new Set<object>();
   readonly #held = new Set<object>();
   #heldBytes = 0;
+  /** The largest record that it holds, if that is larger than a page. */
+  #oversizedBytes = 0;
   #itemsLeft: number;
   #failures = 0;
   #room = LOADING_BYTES;
@@ -94,8 +100,9 @@ export class Reading {
       const { size = 0 } = record;
       this.bytes += size;
       if (this.#held.size < this.#held.add(record).size) this.#heldBytes += size;
+      if (size > MAX_PAGE_BYTES) this.#oversizedBytes = Math.max(this.#oversizedBytes, size);
     }
-    if (this.#heldBytes <= LIMITS.responseBytes) return value;
+    if (this.#heldBytes <= LIMITS.responseBytes + VERSIONS_OF_ONE_ITEM * this.#oversizedBytes) return value;
     return this.#refuse(`The request reads over ${figure(LIMITS.responseBytes)} bytes of records`);
   }
 

@@ -14,15 +14,17 @@ import { FieldChangeType } from "./values.ts";
 import { recordTypeName, VersionType } from "./version.ts";
 
 /** A record's last version, or the one asked for, if it exists and the caller may see it. */
-export async function findVisible(
+export function findVisible(
   context: Context,
   { recordId, version }: Pick<VersionKey, "recordId"> & { version?: number },
 ) {
   const { versions } = context.view;
-  const found = await context.reading.load(() =>
-    version === undefined ? versions.last(recordId) : versions.get({ recordId, version }),
-  );
-  return found && canSee(context, found) ? found : null;
+  const ifVisible = (found: Version | null) => (found && canSee(context, found) ? found : null);
+  // Inside the load, so that a hidden record's size counts towards no limit.
+  return context.reading.load(() => {
+    const found = version === undefined ? versions.last(recordId) : versions.get({ recordId, version });
+    return found instanceof Promise ? found.then(ifVisible) : ifVisible(found);
+  });
 }
 
 interface RecordTypeOptions {
@@ -66,7 +68,7 @@ export function recordTypes({ name, description, idDescription, content }: Recor
         description: "Newest first, keyed by version.",
         args: pageArguments(t.arg),
         resolve: (last, args, context) =>
-          context.reading.inTurn(() => readVersionPage(versionsOf(context, last), last, args)),
+          context.reading.inTurn(() => readVersionPage(context.view, versionsOf(context, last), last, args)),
       }),
       atVersion: t.field({
         type: version,

@@ -2,6 +2,7 @@ import { type GraphQLResolveInfo, getNamedType } from "graphql";
 import { LRUCache } from "lru-cache";
 import { hiddenSources } from "../feed/view.ts";
 import { type Cache, newPrefix } from "../history/cache.ts";
+import { MAX_PAGE_BYTES } from "../history/page-size.ts";
 import { filled, noShortcut, type Shortcut } from "../history/shortcut.ts";
 import type { Version } from "../history/version.ts";
 import { EncodedJson, encodeJson } from "../records/json-text.ts";
@@ -34,11 +35,14 @@ export class Rendering {
   }
 }
 
+/** Such an item is alone on its page. It stays as it is, because the limit on a response makes room for its document. */
+const isOversized = ({ size = 0 }: Item) => size > MAX_PAGE_BYTES;
+
 const prefixes = new LRUCache<string, string>({ maxSize: 2_000_000, sizeCalculation: (_, key) => key.length + 100 });
 
 /** A short prefix for each selection, with its variables and what its caller may not see. */
 function prefixOf({ text, variables }: LastingSelection, context: Context, info: GraphQLResolveInfo): string {
-  const hidden = hiddenSources(context);
+  const hidden = hiddenSources(context).map((source) => [source, context.view.disabledAt[source]]);
   const values = variables.map((name) => info.variableValues[name]);
   const shape = values.length || hidden.length ? JSON.stringify([values, hidden]) + text : text;
   const known = prefixes.get(shape);
@@ -102,6 +106,7 @@ export async function readRendered<Read extends Page>(
     },
   );
 
+  if (page.nodes.length === 1 && isOversized(page.nodes[0] as Item)) return page;
   if (!names.size && !page.nodes.some((item) => item instanceof Rendering)) return page;
   context.finishers.push((data) => {
     const result = data[info.path.key] as Record<string, unknown> | undefined;
@@ -127,7 +132,7 @@ export async function readRendered<Read extends Page>(
 /** The same for a record at the root of a query. The resolvers get null in place of one that they have seen. */
 export function unlessRendered(context: Context, info: GraphQLResolveInfo, last: Version): Version | null {
   const selection = context.db.settings.cacheBytes ? lastingRecord(info) : null;
-  if (!selection) return last;
+  if (!selection || isOversized(last)) return last;
   const { cache } = context.view;
   const { key } = info.path;
   const name = last.version + prefixOf(selection, context, info) + last.recordId;

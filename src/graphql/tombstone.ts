@@ -16,7 +16,7 @@ export const TombstoneType = builder.objectRef<Tombstone>("Tombstone").implement
   description: "Says that a record is gone, and why. It carries none of the content.",
   fields: (t) => ({
     subjectId: t.exposeID("recordId", { description: "The record's id." }),
-    version: t.exposeInt("version", { description: "The record's version when it went." }),
+    version: t.exposeInt("version", { description: "The record's version when it went; 0 if its source is hidden." }),
     reason: t.expose("removal", { type: RemovalReasonType, description: "Why it went." }),
     canonicalId: t.exposeID("canonicalId", {
       nullable: true,

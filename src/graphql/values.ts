@@ -69,13 +69,32 @@ export const ProvenanceType = builder.objectRef<Provenance>("Provenance").implem
   }),
 });
 
+const ChangeSideType = builder.enumType("ChangeSide", {
+  description: "One of the two values of a change.",
+  values: {
+    BEFORE: { value: "before", description: "The value that it had." },
+    AFTER: { value: "after", description: "The value that it got." },
+  } as const,
+});
+
 export const FieldChangeType = builder.objectRef<FieldChange>("FieldChange").implement({
   description: "One field that differs between two versions.",
   fields: (t) => ({
     field: t.exposeString("field", {
       description: "Its path in the document, such as `funding.amount_max` or `eligibility.rules[age_max]`.",
     }),
-    before: t.expose("before", { type: "JSON", nullable: true, description: "Null if it was absent." }),
-    after: t.expose("after", { type: "JSON", nullable: true, description: "Null if it is absent now." }),
+    before: t.expose("before", {
+      type: "JSON",
+      nullable: true,
+      description: "Null if it was absent, or is `omitted`.",
+    }),
+    after: t.expose("after", { type: "JSON", nullable: true, description: "Null if it is absent now, or `omitted`." }),
+    omitted: t.expose("omitted", {
+      type: [ChangeSideType],
+      nullable: true,
+      description:
+        "The values that are null because they were too large to send; null if there are none. " +
+        "A list of changes takes at most 16 MB. The versions' documents hold every value.",
+    }),
   }),
 });

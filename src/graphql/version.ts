@@ -1,5 +1,6 @@
 import { changesOf, hashOf } from "../history/derived.ts";
 import { tombstoneOf, type Version } from "../history/version.ts";
+import { MAX_CHANGES_BYTES } from "../records/bounded-changes.ts";
 import { isCatalogueSubject } from "../records/document.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
 import { builder } from "./builder.ts";
@@ -55,7 +56,7 @@ export const VersionType = builder.interfaceRef<Version>("Version").implement({
       extensions: reads(),
       resolve: (version, _, context) => {
         // Remembered changes come without a load, and may hold all of the version before.
-        context.reading.bytes += MAX_RECORD_BYTES;
+        context.reading.bytes += isCatalogueSubject(version.subject) ? MAX_RECORD_BYTES : MAX_CHANGES_BYTES;
         return changesOf(versionsOf(context, version), version);
       },
     }),

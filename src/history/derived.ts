@@ -1,4 +1,5 @@
 import { invalid } from "../errors.ts";
+import { boundChanges } from "../records/bounded-changes.ts";
 import { diff, type FieldChange } from "../records/diff.ts";
 import { contentHash } from "../records/hash.ts";
 import type { Version } from "./version.ts";
@@ -35,5 +36,5 @@ export async function diffVersions(store: VersionSource, last: Version, from: nu
     Version,
     Version,
   ];
-  return diff(subject, before.document, after.document);
+  return boundChanges(diff(subject, before.document, after.document));
 }

@@ -3,7 +3,7 @@ import { invalid } from "../errors.ts";
 
 export const DEFAULT_PAGE_SIZE = 100;
 export const MAX_PAGE_SIZE = 1_000;
-const MAX_PAGE_BYTES = 16_000_000;
+export const MAX_PAGE_BYTES = 16_000_000;
 
 export function pageSize(size: number | null | undefined, name = "first"): number {
   if (size === null || size === undefined) return DEFAULT_PAGE_SIZE;
@@ -31,13 +31,17 @@ export function pageDirection({ first, after, last, before }: PageArguments): { 
   return { size: backwards ? pageSize(last, "last") : pageSize(first), backwards };
 }
 
-/** The rows of a page, from a query for one more. Very large documents end it early. */
-export function cutPage<Row extends { size: number }>(rows: Row[], size: number): { rows: Row[]; hasMore: boolean } {
+export interface Cut<Row> {
+  rows: Row[];
+  hasMore: boolean;
+}
+
+/** The rows of a page, from a query for one more. Very large rows end it early, but never before the first. */
+export function cutPage<Row extends { size: number }>(rows: Row[], size: number): Cut<Row> {
   let bytes = 0;
   const end = rows.findIndex((row, index) => {
-    const full = index === size || bytes >= MAX_PAGE_BYTES;
     bytes += row.size;
-    return full;
+    return index === size || (index > 0 && bytes > MAX_PAGE_BYTES);
   });
   return end < 0 ? { rows, hasMore: false } : { rows: rows.slice(0, end), hasMore: true };
 }

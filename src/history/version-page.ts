@@ -1,6 +1,8 @@
+import { isCatalogueSubject } from "../records/document.ts";
 import { encodeCursor, invalidCursor, matchCursor } from "./cursor.ts";
-import { type PageArguments, pageDirection } from "./page-size.ts";
+import { cutPage, type PageArguments, pageDirection } from "./page-size.ts";
 import type { Version, VersionKey } from "./version.ts";
+import { type SizeSource, versionSizes } from "./version-sizes.ts";
 import type { VersionSource } from "./version-store.ts";
 
 const cursorOf = ({ version, recordId }: VersionKey) => encodeCursor("v", version, recordId);
@@ -12,17 +14,23 @@ function versionOfCursor(cursor: string, recordId: string): number {
 }
 
 /** A page of a record's versions, newest first. They are numbered without gaps, so it takes no search. */
-export async function readVersionPage(store: VersionSource, last: Version, args: PageArguments) {
+export async function readVersionPage(sizes: SizeSource, store: VersionSource, last: Version, args: PageArguments) {
   const { recordId } = last;
   const { size, backwards } = pageDirection(args);
   const highest = args.after == null ? last.version : Math.min(last.version, versionOfCursor(args.after, recordId) - 1);
   const lowest = args.before == null ? 1 : versionOfCursor(args.before, recordId) + 1;
-  const count = Math.max(0, Math.min(size, highest - lowest + 1));
-  const top = backwards ? lowest + count - 1 : highest;
   const keys: VersionKey[] = [];
-  for (let step = 0; step < count; step++) keys.push({ recordId, version: top - step });
+  for (let step = 0; step < size && step <= highest - lowest; step++) {
+    keys.push({ recordId, version: backwards ? lowest + step : highest - step });
+  }
+  // Only a tracked row has no limit on its size.
+  if (keys.length > 1 && !isCatalogueSubject(last.subject)) {
+    keys.length = cutPage(await versionSizes(sizes, keys), size).rows.length;
+  }
+  const count = keys.length;
+  const top = backwards ? lowest + count - 1 : highest;
   return {
-    nodes: await store.getMany(keys),
+    nodes: await store.getMany(backwards ? keys.reverse() : keys),
     hasNextPage: top - count >= (backwards ? 1 : lowest),
     hasPreviousPage: top < (backwards ? highest : last.version),
     cursorOf,

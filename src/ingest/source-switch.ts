@@ -11,17 +11,17 @@ import { lockStored, ofSource, preferIndexes } from "./rows.ts";
 
 const BATCH_SIZE = 1_000;
 
-const SWITCH = "UPDATE tidemark.source SET enabled = $2 WHERE id = $1";
+const SWITCH = "UPDATE tidemark.source SET enabled = $2, disabled_at = $3 WHERE id = $1";
 
 async function disable(tx: Sql, subject: CatalogueSubject, source: string): Promise<void> {
-  await writeAs(tx, { cause: "source_disabled", removal: "source_disabled" });
-  await tx.query(SWITCH, [source, false]);
+  const at = await writeAs(tx, { cause: "source_disabled", removal: "source_disabled" });
+  await tx.query(SWITCH, [source, false, at]);
   await tx.query(`DELETE FROM tidemark.${subject.name} WHERE ${ofSource("id", "$1")}`, [source]);
 }
 
 async function enable(tx: Sql, subject: CatalogueSubject, source: string, closingSoonMs: number): Promise<void> {
   const at = await writeAs(tx, { cause: "source_enabled" });
-  await tx.query(SWITCH, [source, true]);
+  await tx.query(SWITCH, [source, true, null]);
   for (let after: string | undefined = ""; after !== undefined; ) {
     const batch: { id: string }[] = await tx.query(
       `SELECT born.record_id AS id FROM tidemark.version born, LATERAL ${lastVersionSql("born.record_id")} last

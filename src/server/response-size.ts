@@ -1,14 +1,30 @@
 import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import { MAX_PAGE_BYTES } from "../history/page-size.ts";
+import { JsonText } from "../records/json-text.ts";
 
 /** The room that is left after a value's JSON, leaving escapes aside. It stops counting once there is none. */
-function roomAfter(value: unknown, room: number): number {
+function roomAfter(value: unknown, room: number, sizeOf?: (document: JsonText) => number): number {
   if (typeof value === "string") return room - value.length - 3;
   if (typeof value !== "object" || value === null) return room - 5;
+  if (sizeOf && value instanceof JsonText) return room - sizeOf(value);
   let left = room - 3;
   if (Array.isArray(value))
-    for (let index = 0; index < value.length && left >= 0; index++) left = roomAfter(value[index], left);
-  else for (const name in value) if (left >= 0) left = roomAfter(value[name as never], left - name.length - 3);
+    for (let index = 0; index < value.length && left >= 0; index++) left = roomAfter(value[index], left, sizeOf);
+  else for (const name in value) if (left >= 0) left = roomAfter(value[name as never], left - name.length - 3, sizeOf);
   return left;
+}
+
+/** One document that is larger than a page does not count, so that any record can be read. Repeated, it does. */
+function fits(data: unknown): boolean {
+  let spared: { document: JsonText; size: number } | undefined;
+  function sizeOf(document: JsonText): number {
+    if (document === spared?.document) return 2 * spared.size;
+    const size = Number.MAX_SAFE_INTEGER - roomAfter(document, Number.MAX_SAFE_INTEGER);
+    if (spared || size <= MAX_PAGE_BYTES) return size;
+    spared = { document, size };
+    return 0;
+  }
+  return roomAfter(data, LIMITS.responseBytes, sizeOf) >= 0;
 }
 
 /**
@@ -20,7 +36,7 @@ export function checkResponseSize(
   { fields, cost, recordBytes }: Record<"fields" | "cost" | "recordBytes", number>,
 ) {
   const most = fields * recordBytes + cost * (LIMITS.nameLength + 30);
-  if (most <= LIMITS.responseBytes || roomAfter(data, LIMITS.responseBytes) >= 0) return;
+  if (most <= LIMITS.responseBytes || fits(data)) return;
   throw tooComplex(
     `The response would take over ${figure(LIMITS.responseBytes)} bytes. Ask for smaller pages, or use fewer aliases.`,
   );

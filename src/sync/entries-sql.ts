@@ -3,12 +3,24 @@ import { filterSql, versionFacets } from "../history/filter-sql.ts";
 import { versionSql } from "../history/version.ts";
 import type { Scope } from "./scope.ts";
 
+const sourceSql = (span: string) => `split_part(${span}.record_id, ':', 1)`;
+
 /** Whether the span with this alias is of a record that is not removed and matches the filter. */
 function matchesSql({ subject, filter }: Scope, span: string, parameters: Parameters): string {
   const served = `${span}.content_hash IS NOT NULL`;
   if (!Object.keys(filter).length) return served;
   return `${served} AND EXISTS (SELECT FROM ${versionSql(`${span}.record_id`, `${span}.version`)} v
     WHERE ${filterSql(subject, filter, versionFacets("v"), parameters)})`;
+}
+
+/** Whether a copy can hold the record at a span. For a hidden record, that must not depend on its content. */
+function mayBeHeldSql(stretch: Stretch, span: string, parameters: Parameters): string {
+  const { hiddenSources, filter } = stretch;
+  const matches = matchesSql(stretch, span, parameters);
+  const wanted = hiddenSources.filter((source) => filter.sources?.includes(source) ?? true);
+  if (!wanted.length) return matches;
+  return `CASE WHEN ${sourceSql(span)} = ANY (${parameters.add(wanted)}) THEN ${span}.content_hash IS NOT NULL
+    ELSE ${matches} END`;
 }
 
 export interface Stretch extends Scope {
@@ -28,9 +40,7 @@ export function entriesSql(stretch: Stretch, parameters: Parameters, limit?: num
   const [subject, after, pinned] = [stretch.subject, stretch.after, stretch.pinned].map((value) =>
     parameters.add(value),
   );
-  const visible = hiddenSources.length
-    ? `AND split_part(s.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources)})`
-    : "";
+  const visible = hiddenSources.length ? `AND ${sourceSql("s")} <> ALL (${parameters.add(hiddenSources)})` : "";
   const served = `(${matchesSql(stretch, "s", parameters)} ${visible})`;
   const matchedSince =
     since === null
@@ -39,7 +49,7 @@ export function entriesSql(stretch: Stretch, parameters: Parameters, limit?: num
           SELECT FROM tidemark.span earlier
           WHERE earlier.record_id = s.record_id AND earlier.seq <= s.seq
             AND coalesce(earlier.until_seq, ${pinned} + 1) > ${parameters.add(since)}
-            AND ${matchesSql(stretch, "earlier", parameters)} OFFSET 0)`;
+            AND ${mayBeHeldSql(stretch, "earlier", parameters)} OFFSET 0)`;
   const ordered = limit === undefined ? "" : `ORDER BY seq LIMIT ${parameters.add(limit)}`;
   const spansWhere = (ending: string, fence: string) => `(
     SELECT s.seq, s.record_id, s.version, s.size, s.content_hash, ${since === null ? "true" : served} AS served

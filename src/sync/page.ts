@@ -2,7 +2,7 @@ import { onlyRow, Parameters } from "../db/sql.ts";
 import { resyncRequired } from "../feed/position.ts";
 import { hiddenSources, type Sight } from "../feed/view.ts";
 import { cutPage, DEFAULT_PAGE_SIZE, lookupFor } from "../history/page-size.ts";
-import type { Shortcut } from "../history/shortcut.ts";
+import { filled, type Shortcut } from "../history/shortcut.ts";
 import { type Tombstone, tombstoneOf, type Version } from "../history/version.ts";
 import { type Status, sourceOf } from "../records/document.ts";
 import { entriesSql, type Stretch } from "./entries-sql.ts";
@@ -35,10 +35,8 @@ async function overEntries<Result>(sight: Sight, stretch: Stretch, aggregate: st
   return result;
 }
 
-function tombstoneFor(sight: Sight, at: Version): Tombstone {
-  const { recordId, version, subject } = at;
-  const isHidden = hiddenSources(sight).includes(sourceOf(subject, recordId));
-  if (isHidden && !at.removal) return { recordId, version, removal: "source_disabled" };
+function tombstoneFor(at: Version): Tombstone {
+  const { recordId, version } = at;
   return tombstoneOf(at) ?? { recordId, version, removal: "left_filter", currentStatus: at.document.status as Status };
 }
 
@@ -49,17 +47,20 @@ export async function readSyncPage(sight: Sight, pass: Pass, size: number, short
     "json_agg(json_build_array(seq, record_id, version, size, served))",
     size + 1,
   );
-  const keys = (found ?? []).map(([seq, recordId, version, size, served]) => ({
-    seq,
-    recordId,
-    version,
-    size,
-    served,
-  }));
+  const hidden = hiddenSources(sight);
+  const keys = (found ?? []).map(([seq, recordId, version, size, served]) => {
+    const isHidden = !served && hidden.includes(sourceOf(pass.subject, recordId));
+    return { seq, recordId, version, size: isHidden ? 0 : size, served, isHidden };
+  });
   const { rows, hasMore } = cutPage(keys, size);
-  const load = async (missing: typeof rows, options: { remember: boolean }) =>
-    (await sight.view.versions.getMany(missing, options)).map((at, index) =>
-      missing[index]?.served ? at : tombstoneFor(sight, at),
+  const load = (wanted: typeof rows, options: { remember: boolean }) =>
+    filled<(typeof rows)[number], Version | Tombstone>(
+      wanted,
+      ({ recordId, isHidden }) => (isHidden ? { recordId, version: 0, removal: "source_disabled" } : undefined),
+      async (missing) =>
+        (await sight.view.versions.getMany(missing, options)).map((at, index) =>
+          missing[index]?.served ? at : tombstoneFor(at),
+        ),
     );
   // Large pages are those of a full copy, which would flush the cache to no purpose.
   const nodes = await (size > DEFAULT_PAGE_SIZE

@@ -26,6 +26,11 @@ test("an event is a heading, a title and a line for each field", () => {
   expect(linesOf({ removal: { reason: "DUPLICATE", canonicalId: "eu:Y" } })[1]).toBe("  duplicate of eu:Y");
 });
 
+test("a value that was too large to send is told from one that is absent", () => {
+  const changes = [{ field: "body", before: null, after: null, omitted: ["BEFORE"] }];
+  expect(linesOf({ changes })[1]).toBe("  body: (too large to send) → (none)");
+});
+
 test("a long text is cut around its first difference", () => {
   const [before, after] = ["15 April", "21 April"].map((date) => `${"a".repeat(500)} ${date} ${"z".repeat(500)}`);
   const line = linesOf({ changes: [{ field: "descriptions.en", before, after }] })[1];

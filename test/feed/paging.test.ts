@@ -126,7 +126,7 @@ test("a page of very large events ends early, and loads little more than it serv
   for (const filter of [undefined, { types: ["subsidy.eligibility_changed"] }]) {
     loads.mockClear();
     const { seqs, hasNextPage } = await page({ first: 1000, after, filter }, own);
-    expect([seqs.length, hasNextPage]).toEqual([89, true]);
+    expect([seqs.length, hasNextPage]).toEqual([88, true]);
     expect(loads.mock.calls.flatMap(([wanted]) => wanted).length).toBeLessThan(110);
     const all = await own.feed("seq", { first: 1000, after, filter });
     expect(all.map(({ seq }) => seq)).toEqual(Array.from({ length: 250 }, (_, n) => 251 + n));

@@ -156,7 +156,7 @@ test("a disabled source's content is hidden from all but admins, by every path",
     (await t.query(`{ sync(subject: "subsidy", filter: { sources: ["test"] }, after: "${after}") { ${entries} } }`))
       .sync.nodes,
   ).toEqual([
-    { subjectId: "test:deleted", reason: "DELETED" },
+    { subjectId: "test:deleted", reason: "SOURCE_DISABLED" },
     { subjectId: "test:a", reason: "SOURCE_DISABLED" },
   ]);
   await expect(t.import([call("b")])).rejects.toThrow("Source test is disabled");

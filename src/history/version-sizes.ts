@@ -1,0 +1,37 @@
+import type { Reader } from "../db/sql.ts";
+import { inBatches } from "./batches.ts";
+import { type Cache, newPrefix } from "./cache.ts";
+import { lookupFor } from "./page-size.ts";
+import { filled, type Maybe } from "./shortcut.ts";
+import { type VersionKey, versionSql } from "./version.ts";
+
+const SIZES = `SELECT (SELECT size FROM ${versionSql("wanted.id", "wanted.version")} v)
+  FROM unnest($1::text[], $2::int[]) wanted (id, version)`;
+
+const PREFIX = newPrefix();
+const ENTRY_BYTES = 200;
+
+type Sized = { size: number };
+
+export interface SizeSource {
+  db: Reader;
+  cache: Cache;
+}
+
+const nameOf = ({ recordId, version }: VersionKey) => version + PREFIX + recordId;
+
+const loaders = new WeakMap<Cache, (keys: VersionKey[]) => Promise<Sized[]>>();
+
+/** The sizes of versions that are known to exist, without their documents. */
+export function versionSizes({ db, cache }: SizeSource, keys: VersionKey[]): Maybe<Sized[]> {
+  const load =
+    loaders.get(cache) ??
+    inBatches(nameOf, async (missing: VersionKey[]) => {
+      const values = [missing.map(({ recordId }) => recordId), missing.map(({ version }) => version)];
+      const rows = await lookupFor(db, missing.length)<Sized>(SIZES, values);
+      for (const [index, row] of rows.entries()) cache.set(nameOf(missing[index] as VersionKey), row, ENTRY_BYTES);
+      return rows;
+    });
+  loaders.set(cache, load);
+  return filled(keys, (key) => cache.get<Sized>(nameOf(key)), load);
+}
