@@ -7,8 +7,12 @@ import { addSpellingOptions } from "./spelling-options.ts";
 type Options = MergeOptions & { json?: boolean };
 
 async function runMerge(table: string, file: string, options: Options) {
-  const [{ merge }, { reportText }] = await Promise.all([import("../merge/merge.ts"), import("./import-output.ts")]);
-  const report = await withDatabase((db) => merge(db, table, file, options));
+  const [{ merge }, { withInputRead }, { reportText }] = await Promise.all([
+    import("../merge/merge.ts"),
+    import("../ingest/files/input.ts"),
+    import("./import-output.ts"),
+  ]);
+  const report = await withDatabase((db) => withInputRead(file, () => merge(db, table, file, options)));
   console.log(options.json ? JSON.stringify(report) : reportText(report));
   if (options.dryRun) console.error("This was a dry run: nothing was written.");
 }

@@ -2,6 +2,7 @@ import Papa from "papaparse";
 import { invalid } from "../../errors.ts";
 import { findHeader, type Grid, MAX_ROWS_ABOVE, noHeader } from "./header.ts";
 import { type Input, MAX_LINE_LENGTH, nameOf, readText } from "./input.ts";
+import { fitsInMemory, tooLarge } from "./memory.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const HEAD_LENGTH = 200_000;
@@ -70,6 +71,7 @@ export async function readCsv(input: Input, keyColumns: string[], given?: string
           `${name}, row ${rowCount + 1}: is longer than ${MAX_LINE_LENGTH} characters. Is a quote left open?`,
         );
       }
+      if (!fitsInMemory(text)) throw tooLarge(`${name}, row ${rowCount + 1}:`, "Look for a quote that is left open");
       return rows;
     };
     for await (const piece of pieces) {

@@ -6,6 +6,7 @@ import { readDate } from "./dates.ts";
 import { formatByName } from "./format.ts";
 import { unreadable } from "./input.ts";
 import { type FileOptions, openListing, settled } from "./open.ts";
+import { withSpool } from "./spool.ts";
 import { instantOf } from "./zones.ts";
 
 export interface DatedFile {
@@ -35,9 +36,9 @@ function timeInName(path: string, timezone = "UTC"): Instant {
   }
 }
 
-/** A folder's listings, oldest first, each dated by the mapping or else by its name. Holds one in memory at a time. */
+/** A folder's listings, oldest first, each dated by the mapping or else by its name. */
 export async function datedFiles(folder: string, given: FileOptions): Promise<DatedFile[]> {
-  const options = settled({ ...given, onRead: undefined });
+  const options = settled(given);
   const found = await readdir(folder, { withFileTypes: true }).catch((error) => {
     throw unreadable({ path: folder }, error);
   });
@@ -47,7 +48,8 @@ export async function datedFiles(folder: string, given: FileOptions): Promise<Da
     const isListing = formatByName(entry.name) || entry.name.match(STAMP);
     if (entry.isDirectory() || isLitter(entry.name) || !isListing) continue;
     const path = join(folder, entry.name);
-    const stated = options.mapping?.observedAt && (await openListing(path, options)).observedAt;
+    const stated =
+      options.mapping?.observedAt && (await withSpool((spool) => openListing(path, { ...options, spool }))).observedAt;
     files.push({ path, observedAt: stated ?? timeInName(path, options.timezone) });
   }
   if (files.length === 0) throw invalid(`${folder} holds no listing: no JSON, JSON Lines, CSV, TSV or xlsx file.`);

@@ -7,8 +7,6 @@ export interface Grid {
   /** The header is in the first batch. */
   batches: AsyncIterable<Cell[][]> | Iterable<Cell[][]>;
   headerIndex: number;
-  /** The number of rows, unless they are streamed. */
-  size?: number;
 }
 
 /** How many rows of titles and notes may stand above the header. */

@@ -1,47 +1,54 @@
 import { stat } from "node:fs/promises";
 import type { Database } from "../../db/database.ts";
-import type { Sql } from "../../db/sql.ts";
 import { invalid } from "../../errors.ts";
 import { checkSourceId } from "../../records/normalise.ts";
 import { catalogueSubject } from "../../records/subjects.ts";
 import { type ImportOptions, importListing } from "../import.ts";
 import type { ImportReport } from "../listing.ts";
-import { type ReplayOptions, replayListings } from "../replay.ts";
-import { datedFiles } from "./folder.ts";
+import { type DatedListing, type ReplayOptions, replayListings } from "../replay.ts";
+import { type CheckedListing, checkListing } from "./checked-listing.ts";
+import { type DatedFile, datedFiles } from "./folder.ts";
 import { isFileFormat } from "./format.ts";
 import { STANDARD_INPUT, unreadable } from "./input.ts";
 import { loadMapping } from "./mapping.ts";
-import { type FileOptions, openListing } from "./open.ts";
-import { replyReader, sourceOfFormat } from "./saved-reply.ts";
+import type { FileOptions } from "./open.ts";
+import { sourceOfFormat } from "./saved-reply.ts";
+import { withSpool } from "./spool.ts";
 
 export interface PathOptions
   extends Omit<ImportOptions, "onProgress">,
     Pick<ReplayOptions, "onListing">,
-    Omit<FileOptions, "subject" | "format" | "reply" | "mapping" | "onRead"> {
+    Omit<FileOptions, "subject" | "format" | "spool" | "mapping"> {
   /** A file format or a built-in source. */
   format?: string;
   /** The path of a mapping module. */
   map?: string;
-  /** `share` runs from 0 to 1, and stays 0 where the size is unknown. */
+  /** `share` runs from 0 to 1. */
   onProgress?(share: number, records: number): void;
 }
 
-async function importFile(db: Database, path: string, bytes: number, reading: FileOptions, options: PathOptions) {
-  let bytesRead = 0;
-  const listing = await openListing(path, { ...reading, onRead: (more) => (bytesRead += more) });
-  const shareAt = (records: number) => (listing.size ? records / listing.size : bytes && bytesRead / bytes);
-  return importListing(db, listing, {
+async function importFile(db: Database, listing: CheckedListing, options: PathOptions) {
+  return importListing(db, await listing.open(db), {
     ...options,
-    onProgress: (records) => options.onProgress?.(shareAt(records), records),
+    onProgress: (records) => options.onProgress?.(records / (listing.size || 1), records),
   });
 }
 
-async function importFolder(db: Database, folder: string, reading: (sql: Sql) => FileOptions, options: PathOptions) {
-  const listings = (await datedFiles(folder, reading(db))).map(({ path, observedAt }) => ({
-    name: path,
-    observedAt,
-    open: (tx: Sql) => openListing(path, reading(tx)),
-  }));
+/** A file that is refused fails in its turn, so that the listings before it are imported. */
+async function checkInOrder(files: DatedFile[], check: (path: string) => Promise<CheckedListing>, after?: Date | null) {
+  const listings: DatedListing[] = [];
+  let last: Promise<CheckedListing> | undefined;
+  for (const { path, observedAt } of files) {
+    // A replay opens no listing that is as old as the last import.
+    if (!after || Date.parse(observedAt) > after.getTime()) last = last?.then(() => check(path)) ?? check(path);
+    const checked = last as Promise<CheckedListing>;
+    listings.push({ name: path, observedAt, open: async (tx) => (await checked).open(tx) });
+  }
+  await Promise.allSettled([last]);
+  return listings;
+}
+
+function importFolder(db: Database, listings: DatedListing[], options: PathOptions) {
   const done = { listings: 0, records: 0, recordsOfThisOne: 0 };
   return replayListings(db, listings, {
     ...options,
@@ -81,21 +88,20 @@ export async function prepareImport(
   const mapping = map ? await loadMapping(map) : undefined;
 
   return async (db) => {
-    const known = await db.prisma.source.findUnique({ where: { id: source }, select: { subject: true } });
+    const known = await db.prisma.source.findUnique({
+      where: { id: source },
+      select: { subject: true, lastImportAt: true },
+    });
     const subject = catalogueSubject(
       given.subject ?? builtIn?.subject ?? mapping?.subject ?? known?.subject ?? "subsidy",
     );
     const graceMs = given.graceMs ?? (given.complete ? builtIn?.graceMs : undefined);
     const options = { ...given, subject: subject.name, graceMs };
-    const reading = (sql: Sql) => ({
-      ...given,
-      subject,
-      format: fileFormat,
-      mapping,
-      reply: builtIn && replyReader(builtIn, given, sql),
+    const reading = { ...options, subject, format: fileFormat, mapping, builtIn };
+    return withSpool(async (spool) => {
+      const check = (file: string) => checkListing(file, reading, spool);
+      if (!isFolder) return importFile(db, await check(path), options);
+      return importFolder(db, await checkInOrder(await datedFiles(path, reading), check, known?.lastImportAt), options);
     });
-    return isFolder
-      ? importFolder(db, path, reading, options)
-      : importFile(db, path, found?.size ?? 0, reading(db), options);
   };
 }

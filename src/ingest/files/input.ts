@@ -1,7 +1,9 @@
 import { createReadStream } from "node:fs";
-import { pipeline, type Readable } from "node:stream";
+import { stat } from "node:fs/promises";
+import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { invalid, messageOf, TidemarkError } from "../../errors.ts";
+import { withSpool } from "./spool.ts";
 
 export const STANDARD_INPUT = "-";
 
@@ -12,8 +14,6 @@ export interface Input {
   encoding?: string;
   /** For JSON: a number of any form that a double would change comes back as text. */
   keepDigits?: boolean;
-  /** Called with the size of each piece taken from disk. */
-  onRead?: (bytes: number) => void;
 }
 
 const CHUNK_BYTES = 256 * 1024;
@@ -29,18 +29,46 @@ const CAUSES: Record<string, string> = {
 export const nameOf = ({ path }: Input) => (path === STANDARD_INPUT ? "standard input" : path);
 
 export function unreadable(input: Input, error: unknown): TidemarkError {
+  if (error instanceof TidemarkError) return error;
   const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
   return invalid(`Cannot read ${nameOf(input)}: ${cause}.`);
 }
 
+/** What `withInputRead` has taken from pipes, by path. */
+const readAhead = new Map<string, Iterable<Buffer>>();
+
+function openStream(path: string): Readable {
+  const pieces = readAhead.get(path);
+  if (pieces) return Readable.from(pieces, { objectMode: false });
+  return path === STANDARD_INPUT ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
+}
+
+/** Reads standard input or a named pipe to its end first, so that `work` never waits for the other side. */
+export async function withInputRead<Result>(path: string, work: () => Promise<Result>): Promise<Result> {
+  const found = path === STANDARD_INPUT ? undefined : await stat(path).catch(() => undefined);
+  if (found?.isFile()) return work();
+  return withSpool(async (spool) => {
+    const pieces: (() => Buffer)[] = [];
+    try {
+      for await (const chunk of openStream(path)) pieces.push(spool.add(chunk));
+    } catch (error) {
+      throw unreadable({ path }, error);
+    }
+    readAhead.set(path, {
+      *[Symbol.iterator]() {
+        for (const read of pieces) yield read();
+      },
+    });
+    return work().finally(() => readAhead.delete(path));
+  });
+}
+
 /** Past `limit.bytes` after unzipping, the file is refused with `limit.advice`. */
 export async function* readBytes(input: Input, limit?: { bytes: number; advice: string }): AsyncGenerator<Buffer> {
-  const { path, onRead } = input;
-  const stored: Readable =
-    path === STANDARD_INPUT ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  const { path } = input;
+  const stored = openStream(path);
   // The last stream of a pipeline is destroyed with any error, so the loop below sees it.
   const plain = /\.gz$/i.test(path) ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : stored;
-  if (onRead) stored.on("data", (chunk: Buffer) => onRead(chunk.length));
   let total = 0;
   try {
     for await (const chunk of plain) {
@@ -51,7 +79,7 @@ export async function* readBytes(input: Input, limit?: { bytes: number; advice: 
       yield chunk;
     }
   } catch (error) {
-    throw error instanceof TidemarkError ? error : unreadable(input, error);
+    throw unreadable(input, error);
   }
 }
 

@@ -11,6 +11,7 @@ import { type Input, nameOf } from "./input.ts";
 import { type JsonRecord, numbered, readJson, readJsonLines, recordsIn } from "./json.ts";
 import type { Mapping } from "./mapping.ts";
 import type { Row } from "./row.ts";
+import type { Spool } from "./spool.ts";
 import { openTable, type TableOptions } from "./table.ts";
 import { valueReaders } from "./values.ts";
 
@@ -18,16 +19,13 @@ export interface FileOptions extends Conventions, Omit<Input, "path"> {
   subject: CatalogueSubject;
   /** By default the file's extension says. */
   format?: FileFormat;
-  /** Reads the file as a saved reply of a built-in source. */
-  reply?: (reply: unknown, place: string) => Promise<Listing>;
+  /** Holds the long arrays of a JSON file until the entries have been taken. */
+  spool?: Spool;
   mapping?: Mapping;
   delimiter?: string;
   sheet?: string;
   ignoreColumns?: string[];
 }
-
-/** `size` is about how many entries it has, where the whole file is read at once. */
-export type FileListing = Listing & { size?: number };
 
 const keysOf = (mapping: Mapping | undefined) => [mapping?.key ?? []].flat();
 
@@ -52,9 +50,9 @@ function jsonEntries(records: AsyncIterable<JsonRecord[]> | Iterable<JsonRecord[
   );
 }
 
-async function openJson(input: Input, options: FileOptions): Promise<FileListing> {
+async function openJson(input: Input, options: FileOptions): Promise<Listing> {
   const { mapping } = options;
-  const json = await readJson(input);
+  const json = await readJson(input, options.spool);
   const ask = (question: "records" | "observedAt") => {
     try {
       return mapping?.[question]?.(json);
@@ -64,18 +62,14 @@ async function openJson(input: Input, options: FileOptions): Promise<FileListing
   };
   const records = mapping?.records ? ask("records") : recordsIn(input, json, keysOf(mapping)[0] ?? "id");
   if (!Array.isArray(records)) throw invalid(`${nameOf(input)}: the mapping's \`records\` did not find an array.`);
-  const listing = { entries: jsonEntries(numbered(input, records), options), size: records.length };
+  const listing = { entries: jsonEntries(numbered(input, records), options) };
   if (!mapping?.observedAt) return listing;
   const time = ask("observedAt");
   const written = String(time instanceof Date ? time.toJSON() : time);
   return { ...listing, observedAt: parseInstant(written, `${nameOf(input)}: the mapping's \`observedAt\``) };
 }
 
-async function openSpreadsheet(
-  input: Input,
-  format: TableOptions["format"],
-  options: FileOptions,
-): Promise<FileListing> {
+async function openSpreadsheet(input: Input, format: TableOptions["format"], options: FileOptions): Promise<Listing> {
   const { mapping, subject, ignoreColumns = [] } = options;
   if (mapping && !(mapping.row && mapping.key)) {
     throw invalid("The mapping needs a `key` column and a `row` function to read a spreadsheet.");
@@ -88,7 +82,6 @@ async function openSpreadsheet(
     : dottedColumns(table, subject, values, ignoreColumns);
   const conversion = { keys, readKey: (row: Row, key: string) => row.key(key), toDocument };
   return {
-    size: table.size,
     entries: inEntries(table.rows, ({ row, place, problem }) =>
       problem ? [{ document: undefined, place, problem }] : toEntries(row, place, conversion),
     ),
@@ -109,11 +102,10 @@ export function settled(given: FileOptions): FileOptions {
   return options;
 }
 
-/** A file as a listing. JSON Lines, CSV and TSV are read as the entries are taken. */
-export async function openListing(path: string, given: FileOptions): Promise<FileListing> {
+/** A file as a listing. Its records are parsed as the entries are taken. */
+export async function openListing(path: string, given: FileOptions): Promise<Listing> {
   const options = settled(given);
-  const input = { path, encoding: options.encoding, onRead: options.onRead };
-  if (options.reply) return options.reply(await readJson(input), nameOf(input));
+  const input = { path, encoding: options.encoding };
   const format = options.format ?? formatOf(input);
   if (format === "json") return openJson(input, options);
   if (format === "jsonl") return { entries: jsonEntries(readJsonLines(input), options) };

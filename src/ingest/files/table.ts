@@ -21,7 +21,7 @@ interface TableRow {
   problem?: string;
 }
 
-export interface Table extends Pick<Grid, "name" | "size"> {
+export interface Table extends Pick<Grid, "name"> {
   /** As the header spells them. */
   columns: string[];
   rows: AsyncIterable<TableRow[]>;
@@ -32,7 +32,7 @@ const nameIn = (cell: Cell) => String(cell ?? "").trim();
 
 /** Opens CSV, TSV or xlsx as rows of named cells. Blank rows and repeats of the header are left out. */
 export async function openTable(input: Input, options: TableOptions): Promise<Table> {
-  const { name, headerIndex, size, batches } =
+  const { name, headerIndex, batches } =
     options.format === "xlsx"
       ? await (await import("./xlsx.ts")).readWorkbook(input, options.keyColumns, options.sheet)
       : await readCsv(input, options.keyColumns, options.delimiter);
@@ -40,9 +40,8 @@ export async function openTable(input: Input, options: TableOptions): Promise<Ta
     yield* batches;
   })();
   const top: Cell[][] = (await remaining.next()).value ?? [];
-  const header = (top[headerIndex] ?? []).map(nameIn);
+  const header = Array.from(top[headerIndex] ?? [], nameIn);
   const width = header.findLastIndex(Boolean) + 1;
-  const unnamed = [...header.keys()].filter((position) => !header[position]);
   const columns = { positionOf: columnFinder(name, header), values: valueReaders(options) };
 
   function problemOf(cells: Cell[]) {
@@ -50,8 +49,8 @@ export async function openTable(input: Input, options: TableOptions): Promise<Ta
       const advice = cells.length < width ? "Is it cut short?" : "Put quotes around a value that holds the separator.";
       return `has ${cells.length} cells where the header has ${header.length}. ${advice}`;
     }
-    const stray = unnamed.find((position) => !isBlank(cells[position]));
-    if (stray === undefined) return undefined;
+    const stray = cells.findIndex((cell, position) => !header[position] && !isBlank(cell));
+    if (stray < 0) return undefined;
     return `holds ${quoted(nameIn(cells[stray]))} in column ${stray + 1}, which has no name in the header`;
   }
 
@@ -71,5 +70,5 @@ export async function openTable(input: Input, options: TableOptions): Promise<Ta
     for await (const batch of remaining) yield named(batch);
   }
 
-  return { name, size, columns: header.filter(Boolean), rows: rows() };
+  return { name, columns: header.filter(Boolean), rows: rows() };
 }

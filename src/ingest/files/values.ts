@@ -2,6 +2,7 @@ import { invalid } from "../../errors.ts";
 import { type Instant, readInstant } from "../../records/time.ts";
 import { type Conventions, quoted } from "./conventions.ts";
 import { readDate } from "./dates.ts";
+import { fitsInMemory, TOO_LARGE } from "./memory.ts";
 import { readDecimal } from "./numbers.ts";
 import { instantOf } from "./zones.ts";
 
@@ -59,6 +60,7 @@ function readBoolean(text: string) {
 }
 
 function readJson(text: string): unknown {
+  if (!fitsInMemory(text)) throw invalid(TOO_LARGE);
   try {
     return JSON.parse(text);
   } catch {
@@ -78,6 +80,7 @@ function readList(text: string, { listSeparator }: Conventions): string[] {
     if (items.every((item) => typeof item !== "object")) return items.map(String);
     throw invalid(`${quoted(text)} is not a list of texts`);
   }
+  if (!fitsInMemory(text)) throw invalid(TOO_LARGE);
   if (listSeparator || /[;|\n]/.test(text)) return split(text, listSeparator ?? /[;|\n]/);
   const items = split(text, ",");
   if (items.length === 1 || items.every((item) => CODE.test(item))) return items;

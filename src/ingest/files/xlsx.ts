@@ -1,92 +1,97 @@
-import { buffer } from "node:stream/consumers";
-import { unzipSync } from "fflate";
-import type { Sheet } from "hucre";
-import { readXlsx } from "hucre/xlsx";
 import { invalid, messageOf, TidemarkError } from "../../errors.ts";
-import { findHeader, type Grid, noHeader } from "./header.ts";
-import { type Input, nameOf, readBytes } from "./input.ts";
+import { findHeader, type Grid, MAX_ROWS_ABOVE, noHeader } from "./header.ts";
+import { type Input, nameOf } from "./input.ts";
 import type { Cell } from "./values.ts";
+import { cellReader } from "./xlsx-cells.ts";
+import { LimitError, XlsxPackage } from "./xlsx-package.ts";
+import { lengthOf, rowsOf, withMergedCells } from "./xlsx-sheet.ts";
 
-const LIMIT = { bytes: 100_000_000, advice: "Save it as CSV, which has no limit." };
+interface Sheet {
+  name: string;
+  isHidden: boolean;
+  path: string;
+}
+
 const BATCH_SIZE = 1_000;
+const BATCH_LENGTH = 500_000;
 
-async function readSheets(input: Input): Promise<Sheet[]> {
-  const bytes = await buffer(readBytes(input, LIMIT));
-  if (bytes.length === 0) throw invalid(`${nameOf(input)} is empty.`);
+function explained(name: string, error: unknown): TidemarkError {
+  if (error instanceof TidemarkError) return error;
+  if (error instanceof LimitError) return invalid(`${name} is too large: ${error.message}.`);
+  return invalid(`${name} is not an xlsx workbook, is damaged or has a password (${messageOf(error)}).`);
+}
+
+function describeWorkbook(file: XlsxPackage) {
+  const workbook = file.relationsOf("").find(({ type }) => type === "officeDocument");
+  if (!workbook) throw new Error("it holds no workbook");
+  const relations = file.relationsOf(workbook.path);
+  const sheets: Sheet[] = [];
+  let isFrom1904 = false;
+  file.describe(workbook.path, (path, attributes) => {
+    const { name, state = "visible", date1904 = "" } = attributes;
+    if (path.length === 2 && path[1] === "workbookPr") isFrom1904 = /^(1|true)$/.test(date1904);
+    if (path.at(-2) !== "sheets" || !name) return;
+    const [, id] = Object.entries(attributes).find(([key]) => key.endsWith(":id")) ?? [];
+    const part = relations.find((relation) => relation.id === id && relation.type === "worksheet");
+    if (part) sheets.push({ name, isHidden: state !== "visible", path: part.path });
+  });
+  if (sheets.length === 0) throw new Error("it holds no sheet");
+  const pathOf = (wanted: string) => relations.find(({ type }) => type === wanted)?.path;
+  return { sheets, read: cellReader(file, { strings: pathOf("sharedStrings"), styles: pathOf("styles") }, isFrom1904) };
+}
+
+function headerIndexOf(rows: Iterable<Cell[]>, keyColumns: string[]): number {
+  let index = 0;
+  for (const cells of rows) {
+    if (findHeader([cells], keyColumns) === 0) return index;
+    if (++index > MAX_ROWS_ABOVE) break;
+  }
+  return -1;
+}
+
+/** The first batch reaches the header, and has the rows above it blank. */
+function* inBatches(name: string, rows: Iterable<Cell[]>, headerIndex: number) {
+  let batch: Cell[][] = [];
+  let length = 0;
+  let index = 0;
   try {
-    let unzipped = 0;
-    unzipSync(bytes, {
-      filter({ originalSize }) {
-        unzipped += originalSize;
-        return false;
-      },
-    });
-    if (unzipped > LIMIT.bytes) {
-      throw invalid(`${nameOf(input)} unzips to more than ${LIMIT.bytes / 1e6} MB. ${LIMIT.advice}`);
+    for (const row of rows) {
+      const cells = index++ < headerIndex ? [] : row;
+      length += lengthOf(cells);
+      if (batch.push(cells) < BATCH_SIZE && length < BATCH_LENGTH) continue;
+      yield batch;
+      batch = [];
+      length = 0;
     }
-    return (await readXlsx(bytes, { readStyles: true })).sheets;
   } catch (error) {
-    if (error instanceof TidemarkError) throw error;
-    throw invalid(`${nameOf(input)} is not an xlsx workbook, is damaged or has a password (${messageOf(error)}).`);
+    throw explained(name, error);
   }
+  yield batch;
 }
 
-/** A workbook's dates have no zone. The parser gives them as UTC, to within a rounding error. */
-function writtenDate(date: Date): Cell {
-  const written = new Date(Math.round(date.getTime() / 1000) * 1000).toJSON();
-  if (!written) return new Error("holds a number too large for its date format");
-  const [day = "", time] = written.slice(0, 19).split("T");
-  if (day <= "1900" || day === "1904-01-01") return time;
-  return time === "00:00:00" ? day : `${day} ${time}`;
-}
-
-function cellAt(sheet: Sheet, row: number, column: number): Cell {
-  const value = sheet.rows[row]?.[column];
-  const details = sheet.cells?.get(`${row},${column}`);
-  if (details?.type === "error") return new Error(`holds the spreadsheet error ${value}`);
-  if (value === null && details?.formula !== undefined) {
-    return new Error("holds a formula with no saved result: open the workbook in a spreadsheet program and save it");
-  }
-  if (value instanceof Date) return writtenDate(value);
-  // The format 00000 is how a code keeps its leading zeros.
-  const format = details?.style?.numFmt ?? "";
-  const isCode = /^00+$/.test(format) && /^\d{1,15}$/.test(String(value));
-  return isCode ? String(value).padStart(format.length, "0") : value;
-}
-
-function cellsOf(sheet: Sheet): Cell[][] {
-  const rows = sheet.rows.map((values, row) => values.map((_, column) => cellAt(sheet, row, column)));
-  // A cell merged down over several rows speaks for each of them.
-  for (const { startRow, endRow, startCol } of sheet.merges ?? []) {
-    for (const row of rows.slice(startRow + 1, endRow + 1)) row[startCol] = rows[startRow]?.[startCol];
-  }
-  return rows;
-}
-
-function* inBatches(rows: Cell[][]) {
-  for (let start = 0; start < rows.length; start += BATCH_SIZE) yield rows.slice(start, start + BATCH_SIZE);
-}
-
-/** Reads the named sheet, or else the one visible sheet that has the header. */
-export async function readWorkbook(input: Input, keyColumns: string[], wanted?: string): Promise<Grid> {
+async function openGrid(input: Input, keyColumns: string[], wanted?: string): Promise<Grid> {
   const name = nameOf(input);
-  const sheets = await readSheets(input);
+  const file = await XlsxPackage.open(input);
+  const { sheets, read } = describeWorkbook(file);
   const namesOf = (some: Sheet[]) => some.map((sheet) => JSON.stringify(sheet.name)).join(", ");
   const candidates = sheets.filter((sheet) =>
-    wanted ? sheet.name.toLowerCase() === wanted.toLowerCase() : !sheet.hidden && !sheet.veryHidden,
+    wanted ? sheet.name.toLowerCase() === wanted.toLowerCase() : !sheet.isHidden,
   );
   if (candidates.length === 0) throw invalid(`${name} has no such sheet. Give --sheet one of ${namesOf(sheets)}.`);
 
-  const headerOf = (sheet: Sheet) => findHeader(sheet.rows as Cell[][], keyColumns);
-  const tables = candidates.filter((sheet) => headerOf(sheet) >= 0);
+  const tables = candidates
+    .map((sheet) => ({ ...sheet, headerIndex: headerIndexOf(rowsOf(file.part(sheet.path), read), keyColumns) }))
+    .filter(({ headerIndex }) => headerIndex >= 0);
   const [sheet] = tables;
   if (!sheet) throw invalid(`${noHeader(name, keyColumns)} For other columns use --map.`);
   if (tables.length > 1)
     throw invalid(`${name} has a table on the sheets ${namesOf(tables)}. Choose one with --sheet.`);
-  return {
-    name: `${name}, sheet ${sheet.name}`,
-    headerIndex: headerOf(sheet),
-    size: sheet.rows.length,
-    batches: inBatches(cellsOf(sheet)),
-  };
+  const { path, headerIndex } = sheet;
+  const xml = file.part(path);
+  const batches = inBatches(name, withMergedCells(xml, rowsOf(xml, read)), headerIndex);
+  return { name: `${name}, sheet ${sheet.name}`, headerIndex, batches };
 }
+
+/** Streams the named sheet, or else the one visible sheet that has the header. */
+export const readWorkbook = (input: Input, keyColumns: string[], wanted?: string): Promise<Grid> =>
+  openGrid(input, keyColumns, wanted).catch((error) => Promise.reject(explained(nameOf(input), error)));
