@@ -5,7 +5,7 @@ import type { Sql } from "./sql.ts";
 /** Few enough that a batch of the largest records fits in memory. */
 const ROWS_PER_BATCH = 200;
 /** Migrations fill these, so they have rows in a database that nobody has used. */
-const SEEDED = ["tidemark.feed", "tidemark.subject", "tidemark.plan"];
+const SEEDED = ["tidemark.feed_state", "tidemark.subject", "tidemark.plan"];
 /** Stemmers differ between versions of Postgres, so the target indexes the words again. */
 const KEPT_TRIGGER = "words_insert";
 

@@ -4,7 +4,7 @@ import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { feedCursor } from "../feed/position.ts";
-import { publishPending } from "../feed/publish.ts";
+import { publishCommitted } from "../feed/publish.ts";
 import { type FeedState, STATE_SQL } from "../feed/state.ts";
 import { explainRefusal, findTracked } from "../tracking/tracking.ts";
 import { writeWhole } from "./folder.ts";
@@ -61,7 +61,7 @@ export async function dump(
   return writeWhole(path, async (folder) => {
     // In this order, whatever the snapshot lacks was written by a transaction that began at the watermark or later.
     const watermark = await measureWatermark(db);
-    await publishPending(db);
+    await publishCommitted(db);
     const { cursor, subjects } = await db
       .transaction((tx) => readSnapshot(tx, folder), { mode: "ISOLATION LEVEL REPEATABLE READ READ ONLY" })
       .catch(explainRefusal);

@@ -1,3 +1,5 @@
+import { queueSql } from "./queue.ts";
+
 // Every committed change of a record is pending, or an event, or counted as silent. So one snapshot tells them all.
 const MOST_IDS = 500;
 
@@ -20,7 +22,7 @@ export const COMMITS_SQL = `feed.head_seq AS seq, pg_current_snapshot()::text AS
   CASE WHEN feed.head_seq = $3 AND pg_current_snapshot()::text = $4 THEN '[]'
     WHEN $3 >= feed.base_seq AND feed.head_seq - $3 <= ${MOST_IDS} THEN to_json(ARRAY(
       SELECT (SELECT record_id FROM tidemark.event WHERE seq = next) FROM generate_series($3 + 1, feed.head_seq) next
-      UNION ALL SELECT unnest(record_ids) FROM (SELECT record_ids FROM tidemark.pending ORDER BY id) queue
+      UNION ALL SELECT unnest(record_ids) FROM ${queueSql(MOST_IDS + 1)} queue
       LIMIT ${MOST_IDS + 1})) END AS ids`;
 
 /** The records that may have changed between two readings. Undefined if any may have. */

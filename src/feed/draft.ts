@@ -1,6 +1,6 @@
 import type { Removal, VersionKey } from "../history/version.ts";
 import { categorise } from "../records/categories.ts";
-import { diff, type FieldChange } from "../records/diff.ts";
+import type { FieldChange } from "../records/diff.ts";
 import { type CatalogueDocument, isCatalogueSubject, type JsonObject, sourceOf } from "../records/document.ts";
 import { summarise } from "../records/summary.ts";
 import type { Instant } from "../records/time.ts";
@@ -14,25 +14,29 @@ export interface Unpublished extends VersionKey {
   validFrom: Instant;
   removal: Removal | null;
   canonicalId: string | null;
-  document: JsonObject;
+  /** Both are null for a tracked row that is removed, or is too large to load whole. */
+  document: JsonObject | null;
   previousDocument: JsonObject | null;
   previousRemoval: Removal | null;
   closingSoonAt: Instant | null;
 }
 
-function whatHappened(version: Unpublished): { kinds: string[]; changes: FieldChange[] } {
-  if (version.closingSoonAt) return { kinds: ["closing_soon"], changes: [] };
-  if (version.removal) return { kinds: ["removed"], changes: [] };
-  if (!version.previousDocument) return { kinds: ["created"], changes: [] };
-  const changes = diff(version.subject, version.previousDocument, version.document);
+/** Whether the version's event lists what differs from the version before. */
+export const hasChanges = ({ closingSoonAt, removal, version }: Unpublished) =>
+  !closingSoonAt && !removal && version > 1;
+
+function whatHappened(version: Unpublished, changes: FieldChange[]): string[] {
+  if (version.closingSoonAt) return ["closing_soon"];
+  if (version.removal) return ["removed"];
+  if (version.version === 1) return ["created"];
   const kinds = categorise(version.subject, changes);
-  if (version.previousRemoval) return { kinds: ["restored", ...kinds], changes };
-  return { kinds: kinds.length ? kinds : ["updated"], changes };
+  if (version.previousRemoval) return ["restored", ...kinds];
+  return kinds.length ? kinds : ["updated"];
 }
 
-export function draftEvent(version: Unpublished): EventDraft {
+export function draftEvent(version: Unpublished, changes: FieldChange[]): EventDraft {
   const { subject, recordId } = version;
-  const { kinds, changes } = whatHappened(version);
+  const kinds = whatHappened(version, changes);
   const categories = kinds.map((kind) => `${subject}.${kind}`);
   const source = sourceOf(subject, recordId);
   const sides = isCatalogueSubject(subject) ? [version.document, version.previousDocument] : [];

@@ -19,7 +19,7 @@ export interface EventDraft extends VersionKey {
 }
 
 export interface FeedEvent extends EventDraft, PublishedPosition {
-  /** Of its JSON, for the cache. */
+  /** Of its JSON, in bytes. */
   size: number;
   /** Filled in on first use. */
   cursor?: string;

@@ -1,4 +1,5 @@
 import type { Connections } from "../db/connections.ts";
+import { AS_PUBLISHER } from "./queue.ts";
 
 const BATCH_SIZE = 20_000;
 
@@ -10,14 +11,14 @@ const MOVE_BASE = `
       WHERE seq > (SELECT base_seq FROM tidemark.feed) ORDER BY seq LIMIT ${BATCH_SIZE}) oldest
     WHERE published_at < now() - $1 * interval '1 millisecond'
   ), last AS (SELECT * FROM old ORDER BY seq DESC LIMIT 1)
-  UPDATE tidemark.feed SET base_seq = last.seq, base_nonce = last.nonce, base_published_at = last.published_at,
+  UPDATE tidemark.feed_state SET base_seq = last.seq, base_nonce = last.nonce, base_published_at = last.published_at,
     pruned_occurred_at = greatest(pruned_occurred_at, (SELECT max(occurred_at) FROM old))
-  FROM last WHERE last.seq > base_seq
+  FROM last WHERE ${AS_PUBLISHER} AND turn >= (SELECT turn FROM tidemark.feed) AND last.seq > base_seq
   RETURNING (SELECT count(*) FROM old) AS count`;
 
 const DELETE_PRUNED = `
   WITH spans AS (DELETE FROM tidemark.span WHERE until_seq <= $1)
-  DELETE FROM tidemark.event WHERE seq <= $1`;
+  DELETE FROM tidemark.event WHERE ${AS_PUBLISHER} AND seq <= $1`;
 
 /** Deletes the events published longer ago than the retention. Gives their number. */
 export async function pruneEvents(db: Connections, retentionMs: number): Promise<number> {

@@ -1,5 +1,6 @@
 import type { Reader } from "../db/sql.ts";
 import { type Publication, publishBatch } from "./publish.ts";
+import { recoverReusedIds } from "./queue.ts";
 import { Routine } from "./routine.ts";
 import { readUnpublished } from "./unpublished.ts";
 
@@ -9,6 +10,7 @@ export const PENDING_CHANNEL = "tidemark_pending";
 const SHORTEST_PAUSE_MS = 5;
 export const POLL_MS = 250;
 const LONGEST_YIELD_MS = 1_000;
+const RECOVERY_MS = 60_000;
 
 /** Publishes in the background. Every node runs one, and those that lose a race stand back for a while. */
 export function startPublisher(
@@ -19,8 +21,13 @@ export function startPublisher(
   let pauseMs = POLL_MS;
   let yieldMs = 0;
   let yieldUntil = 0;
+  let recoverAt = 0;
   return new Routine(async (woken) => {
     if (performance.now() < yieldUntil) return yieldUntil - performance.now();
+    if (performance.now() >= recoverAt) {
+      await recoverReusedIds(db);
+      recoverAt = performance.now() + RECOVERY_MS;
+    }
     const batch = await readUnpublished(db);
     if (!batch) {
       yieldMs = 0;
@@ -32,7 +39,7 @@ export function startPublisher(
     if (publication) {
       yieldMs = 0;
       onPublished(publication);
-      return batch.isFull ? 0 : pauseMs;
+      return publication.leftSome ? 0 : pauseMs;
     }
     yieldMs = Math.min(yieldMs * 2 + (batch.isFull ? POLL_MS : SHORTEST_PAUSE_MS), LONGEST_YIELD_MS);
     yieldUntil = performance.now() + yieldMs;

@@ -1,7 +1,9 @@
 import type { Reader } from "../db/sql.ts";
 import { versionSql } from "../history/version.ts";
+import { CATALOGUE_SUBJECTS } from "../records/document.ts";
 import type { Unpublished } from "./draft.ts";
 import type { Position } from "./position.ts";
+import { GAPS_SETTLED_SQL, queueSql } from "./queue.ts";
 
 export interface OpenSpan {
   seq: number;
@@ -9,56 +11,68 @@ export interface OpenSpan {
   contentHash: string | null;
 }
 
+/** A place in a chunk of the queue. Its `recordId` is null if its transaction took the version back. */
+export type QueuedVersion = Unpublished & {
+  chunkId: number;
+  /** How many versions follow it in its chunk. */
+  following: number;
+  size: number;
+  span: OpenSpan | null;
+};
+
 export interface UnpublishedBatch {
-  /** The head of the feed in the snapshot that this batch was read from. */
-  head: Position;
-  chunkIds: number[];
-  versions: (Unpublished & { size: number; span: OpenSpan | null })[];
-  /** Whether a transaction wrote a record and took it back, which leaves no version. */
-  hasUndone: boolean;
+  /** The feed in the snapshot that this batch was read from. */
+  feed: Position & { turn: number; gapsSettled: boolean };
+  versions: QueuedVersion[];
   /** False if the batch took all that was pending. */
   isFull: boolean;
 }
 
 const MAX_CHUNKS = 500;
+/** A chunk's weight counts its new versions only, so this bounds how many are looked at. */
 const MAX_WEIGHT = 1_500_000;
+// In bytes of jsonb, which can take eight times as much once parsed.
+const MAX_BATCH_BYTES = 5_000_000;
+const MAX_RECORD_BYTES = 2_000_000;
 
+// A catalogue record holds at most 1 MB of JSON, and its event needs the document even for a removal.
 // A chunk may name a version that its transaction took back, hence the outer joins.
 const READ = `
-  WITH chunk AS (
+  WITH feed AS (SELECT * FROM tidemark.feed), chunk AS (
     SELECT *, sum(weight) OVER (ORDER BY id) AS through
-    FROM (SELECT * FROM tidemark.pending ORDER BY id LIMIT ${MAX_CHUNKS}) oldest)
-  SELECT chunk.id AS "chunkId", chunk.through::float8, (SELECT head_seq FROM tidemark.feed) AS "headSeq",
-    (SELECT head_nonce FROM tidemark.feed) AS "headNonce", chunk.closing_soon_at AS "closingSoonAt",
-    v.record_id AS "recordId", v.version, v.subject, v.cause, v.valid_from AS "validFrom", v.removal,
-    v.canonical_id AS "canonicalId", v.size, v.document,
-    previous.document AS "previousDocument", previous.removal AS "previousRemoval",
+    FROM (SELECT queue.* FROM feed, LATERAL ${queueSql(MAX_CHUNKS)} queue ORDER BY id LIMIT ${MAX_CHUNKS}) oldest
+  ), queued AS (
+    SELECT chunk.id, chunk.through, chunk.closing_soon_at, cardinality(chunk.versions) - entry.place AS following,
+      v.record_id, v.version, v.subject, v.cause, v.valid_from, v.removal, v.canonical_id, v.size, v.document,
+      previous.document AS previous_document, previous.removal AS previous_removal, is_loaded,
+      row_number() OVER in_order AS place, bytes, sum(bytes) OVER in_order AS bytes_through
+    FROM chunk
+    CROSS JOIN LATERAL unnest(chunk.record_ids, chunk.versions) WITH ORDINALITY entry (id, version, place)
+    LEFT JOIN LATERAL ${versionSql("entry.id", "entry.version")} v ON true
+    LEFT JOIN LATERAL ${versionSql("entry.id", "entry.version - 1 AND entry.version > 1 AND chunk.closing_soon_at IS NULL")} previous ON true
+    CROSS JOIN LATERAL (SELECT coalesce(v.size, 0)::bigint + coalesce(previous.size, 0) AS both_sizes,
+      v.subject = ANY ('{${CATALOGUE_SUBJECTS}}') AS is_catalogue) facts
+    CROSS JOIN LATERAL (SELECT is_catalogue OR v.removal IS NULL AND both_sizes <= ${MAX_RECORD_BYTES} AS is_loaded,
+      CASE WHEN is_catalogue OR v.removal IS NULL THEN both_sizes ELSE 0 END AS bytes) loading
+    WHERE chunk.through - chunk.weight < ${MAX_WEIGHT}
+    WINDOW in_order AS (ORDER BY chunk.id, entry.place ROWS UNBOUNDED PRECEDING))
+  SELECT id AS "chunkId", following, through >= ${MAX_WEIGHT} OR bytes_through >= ${MAX_BATCH_BYTES} AS "fillsBatch",
+    CASE WHEN place = 1 THEN (SELECT json_build_object('seq', head_seq, 'nonce', head_nonce, 'turn', turn,
+      'gapsSettled', ${GAPS_SETTLED_SQL}) FROM feed) END AS feed,
+    closing_soon_at AS "closingSoonAt", record_id AS "recordId", version, subject, cause, valid_from AS "validFrom",
+    removal, canonical_id AS "canonicalId", size, previous_removal AS "previousRemoval",
+    CASE WHEN is_loaded THEN document END AS document, CASE WHEN is_loaded THEN previous_document END AS "previousDocument",
     (SELECT json_build_object('seq', seq, 'version', version, 'contentHash', content_hash) FROM tidemark.span
-     WHERE record_id = v.record_id ORDER BY seq DESC LIMIT 1) AS span
-  FROM chunk
-  CROSS JOIN LATERAL unnest(chunk.record_ids, chunk.versions) queued (id, version)
-  LEFT JOIN LATERAL ${versionSql("queued.id", "queued.version")} v ON true
-  LEFT JOIN LATERAL ${versionSql("queued.id", "queued.version - 1 AND queued.version > 1 AND chunk.closing_soon_at IS NULL")} previous ON true
-  WHERE chunk.through - chunk.weight < ${MAX_WEIGHT}`;
+     WHERE record_id = queued.record_id ORDER BY seq DESC LIMIT 1) AS span
+  FROM queued WHERE bytes_through - bytes < ${MAX_BATCH_BYTES}`;
 
-type Row = UnpublishedBatch["versions"][number] & {
-  chunkId: number;
-  through: number;
-  headSeq: number;
-  headNonce: string;
-};
+type Row = QueuedVersion & { fillsBatch: boolean; feed: UnpublishedBatch["feed"] };
 
 /** The oldest committed versions that await the publisher, in the order they were written. */
 export async function readUnpublished(db: Reader): Promise<UnpublishedBatch | undefined> {
-  const rows = (await db.lookup<Row>(READ)).sort((a, b) => a.chunkId - b.chunkId);
-  const last = rows.at(-1);
-  if (!last) return undefined;
-  const chunkIds = [...new Set(rows.map(({ chunkId }) => chunkId))];
-  return {
-    head: { seq: last.headSeq, nonce: last.headNonce },
-    chunkIds,
-    versions: rows.filter(({ recordId }) => recordId !== null),
-    hasUndone: rows.some(({ recordId }) => recordId === null),
-    isFull: chunkIds.length === MAX_CHUNKS || last.through >= MAX_WEIGHT,
-  };
+  const versions = (await db.lookup<Row>(READ)).sort((a, b) => a.chunkId - b.chunkId || b.following - a.following);
+  const [first, last] = [versions[0], versions.at(-1)];
+  if (!first || !last) return undefined;
+  const chunks = versions.filter(({ following }) => following === 0).length;
+  return { feed: first.feed, versions, isFull: last.fillsBatch || chunks === MAX_CHUNKS };
 }

@@ -1,4 +1,4 @@
-import type { Connections } from "../db/connections.ts";
+import type { Database } from "../db/database.ts";
 import { sqlStateOf } from "../db/failures.ts";
 import type { Sql } from "../db/sql.ts";
 import { invalid, messageOf } from "../errors.ts";
@@ -24,12 +24,7 @@ function explainConstraint(error: unknown): never {
 }
 
 /** Makes a tracked table agree with a file or with records, in one transaction. Rows keep their ids. */
-export async function merge(
-  db: Connections,
-  table: string,
-  source: Source,
-  options: MergeOptions,
-): Promise<ImportReport> {
+export async function merge(db: Database, table: string, source: Source, options: MergeOptions): Promise<ImportReport> {
   async function write(tx: Sql) {
     const target = await readTarget(tx, table, options.key);
     await writeAs(tx, { cause: "import" });

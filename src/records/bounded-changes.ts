@@ -4,7 +4,7 @@ import type { Json } from "./document.ts";
 /** The most that a list of changes takes, as JSON in UTF-8. */
 export const MAX_CHANGES_BYTES = 16_000_000;
 
-const SIDES = ["before", "after"] as const;
+export const SIDES = ["before", "after"] as const;
 type Side = (typeof SIDES)[number];
 
 const NEEDS_ESCAPES = /["\\\p{Cc}\p{Cs}]/u;
@@ -35,7 +35,7 @@ export function jsonBytes(value: Json | undefined): number {
 }
 
 /** A change without the value of one side. */
-export const omitSide = (change: FieldChange, side: Side): FieldChange => ({
+const omitSide = (change: FieldChange, side: Side): FieldChange => ({
   ...change,
   [side]: null,
   omitted: SIDES.filter((each) => each === side || change.omitted?.includes(each)),

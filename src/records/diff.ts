@@ -1,3 +1,4 @@
+import { MAX_CHANGES_BYTES } from "./bounded-changes.ts";
 import { contentOf } from "./content.ts";
 import { isCatalogueSubject, isJsonObject, type Json, type JsonObject } from "./document.ts";
 
@@ -28,10 +29,17 @@ const namesIn = (a: JsonObject, b: JsonObject) => [...new Set([...Object.keys(a)
 const rulesById = (rules: Json): JsonObject =>
   Object.fromEntries(((rules ?? []) as JsonObject[]).map((rule) => [rule.id, rule]));
 
-/** What differs in content between two documents of a subject, leaf by leaf in field order. */
+/** The least JSON that a change takes besides its field's name. */
+const SMALLEST_CHANGE = '{"field":"","before":0,"after":1},'.length;
+
+/**
+ * What differs in content between two documents of a subject, leaf by leaf in field order. If the leaves' names alone
+ * pass `MAX_CHANGES_BYTES`, whole top-level fields are compared instead.
+ */
 export function diff(subject: string, from: JsonObject, to: JsonObject): FieldChange[] {
   const changes: FieldChange[] = [];
   const hasRules = isCatalogueSubject(subject);
+  let room = MAX_CHANGES_BYTES;
 
   function compareEach(before: JsonObject, after: JsonObject, path: (name: string) => string, whole = false) {
     for (const name of namesIn(before, after)) {
@@ -40,7 +48,7 @@ export function diff(subject: string, from: JsonObject, to: JsonObject): FieldCh
   }
 
   function compare(field: string, before: Json, after: Json, whole: boolean) {
-    if (sameJson(before, after)) return;
+    if (room < 0 || sameJson(before, after)) return;
     if (hasRules && field === RULES) {
       return compareEach(rulesById(before), rulesById(after), (id) => `${field}[${id}]`, true);
     }
@@ -48,9 +56,21 @@ export function diff(subject: string, from: JsonObject, to: JsonObject): FieldCh
     const [left, right] = [before ?? {}, after ?? {}];
     if (!whole && isJsonObject(left) && isJsonObject(right)) compareEach(left, right, (name) => `${field}.${name}`);
     // With no leaf to blame, as between null and {}, the field itself is the change.
-    if (changes.length === found) changes.push({ field, before, after });
+    if (changes.length > found) return;
+    changes.push({ field, before, after });
+    room -= field.length + SMALLEST_CHANGE;
   }
 
-  compareEach(contentOf(subject, from), contentOf(subject, to), (name) => name);
-  return changes;
+  const [before, after] = [contentOf(subject, from), contentOf(subject, to)];
+  compareEach(before, after, (name) => name);
+  if (room >= 0) return changes;
+  return wholeFields(before, after).filter((change) => !sameJson(change.before, change.after));
 }
+
+/** Both sides of every top-level field, whether they differ or not. */
+export const wholeFields = (before: JsonObject, after: JsonObject): FieldChange[] =>
+  namesIn(before, after).map((field) => ({
+    field,
+    before: own(before, field) ?? null,
+    after: own(after, field) ?? null,
+  }));

@@ -1,17 +1,19 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { onlyRow, type Sql } from "../db/sql.ts";
+import { queueSql } from "../feed/queue.ts";
 import { versionSql } from "../history/version.ts";
 import type { Node } from "./node.ts";
 
 type Times = { source: string; imported: number | null; pulled: number | null; failed: number | null };
 
 const SHARED_STATE = `SELECT
-  (SELECT coalesce(sum(cardinality(versions)), 0)::float8 FROM tidemark.pending) AS pending,
+  (SELECT coalesce(sum(cardinality(versions)), 0)::float8 FROM ${queueSql("ALL")} queue) AS pending,
   coalesce((SELECT date_part('epoch', clock_timestamp() - coalesce(closing_soon_at, v.recorded_at))
-    FROM tidemark.pending, LATERAL ${versionSql("record_ids[1]", "versions[1]")} v ORDER BY id LIMIT 1), 0) AS lag,
+    FROM ${queueSql(1)} queue, LATERAL ${versionSql("record_ids[1]", "versions[1]")} v ORDER BY id LIMIT 1), 0) AS lag,
   to_json(ARRAY(SELECT json_build_object('source', id, 'imported', date_part('epoch', last_import_at),
     'pulled', date_part('epoch', last_pull_at), 'failed', date_part('epoch', last_error_at))
-    FROM tidemark.source)) AS sources`;
+    FROM tidemark.source)) AS sources
+  FROM tidemark.feed`;
 
 let processRegistry: Registry | undefined;
 

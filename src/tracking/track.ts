@@ -1,5 +1,5 @@
 import pg from "pg";
-import type { Connections } from "../db/connections.ts";
+import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { publishPending } from "../feed/publish.ts";
@@ -95,7 +95,7 @@ ON CONFLICT (id) DO UPDATE SET (table_name, columns, numbered_in, search_path) =
 }
 
 /** Starts tracking tables, or brings their tracking up to date. All of them or none. */
-export async function track(db: Connections, declarations: Declaration[], options: TrackOptions = {}) {
+export async function track(db: Database, declarations: Declaration[], options: TrackOptions = {}) {
   async function trackAll(tx: Sql) {
     await beginChange(tx);
     await writeAs(tx, { cause: "tracking_started" });

@@ -5,6 +5,7 @@ import { dropTriggersSql } from "./triggers.ts";
 
 export async function forget(tx: Sql, id: number): Promise<void> {
   await tx.query(dropTriggersSql(id));
+  await tx.query("SET LOCAL tidemark.untracking = on");
   await tx.query("DELETE FROM tidemark.tracking WHERE id = $1", [id]);
 }
 

@@ -1,18 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { openDatabase } from "../../src/db/database.ts";
+import { AS_PUBLISHER } from "../../src/feed/queue.ts";
 import { readSettings } from "../../src/settings.ts";
 import { copyMigratedDatabase } from "./postgres.ts";
 
-/** Replaces the nonce that the migrations drew, wherever it is stored. No trigger fires for the role `replica`. */
-const replaceNonce = (nonce: string) => `
-  DO $$ DECLARE stored record; BEGIN
-    SET LOCAL session_replication_role = replica;
-    FOR stored IN SELECT attrelid::regclass AS relation, attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
-      WHERE relnamespace = 'tidemark'::regnamespace AND relkind = 'r' AND attname LIKE '%nonce'
-    LOOP
-      EXECUTE format('UPDATE %s SET %I = %L', stored.relation, stored.attname, '${nonce}');
-    END LOOP;
-  END $$`;
+/** Replaces the nonce that the migrations drew. */
+const replaceNonce = (nonce: string) =>
+  `UPDATE tidemark.feed_state SET head_nonce = '${nonce}', base_nonce = '${nonce}' WHERE ${AS_PUBLISHER}`;
 
 /** A migrated database with no server, so nothing publishes unless the test does. The caller closes it. */
 export async function openTestDatabase(settings: Record<string, string> = {}) {

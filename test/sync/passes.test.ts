@@ -80,7 +80,9 @@ test("a pass starts from syncedUntil or a feed cursor, with no margin", async ()
 
 test("syncedUntil misses nothing when the database's clock goes back", async () => {
   const t = await startTidemark();
-  await t.sql("UPDATE tidemark.feed SET head_published_at = now() + interval '1 hour'");
+  await t.sql(
+    "SET LOCAL tidemark.publishing = on; UPDATE tidemark.feed_state SET head_published_at = now() + interval '1 hour'",
+  );
   let { syncedUntil } = await page(t);
   for (const key of "ab") {
     await t.import(calls(key));
