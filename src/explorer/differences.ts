@@ -16,10 +16,18 @@ const CONTEXT = 90;
 const shorten = (same: string) =>
   same.length > 3 * CONTEXT ? `${same.slice(0, CONTEXT)} … ${same.slice(-CONTEXT)}` : same;
 
+/** Laying out megabytes of text would freeze the page. */
+const LONGEST = 100_000;
+
+const clip = (text: string) =>
+  text.length > LONGEST
+    ? `${text.slice(0, LONGEST)} … (${(text.length - LONGEST).toLocaleString()} more characters)`
+    : text;
+
 function sides({ before, after, omitted }: FieldChange) {
   // Such as two times within one minute.
   const show = valueText(before) === valueText(after) ? JSON.stringify : valueText;
-  const [left, right] = [show(before), show(after)];
+  const [left, right] = [clip(show(before)), clip(show(after))];
   const isProse = before !== null && after !== null && Math.max(left.length, right.length) > SHORT;
   const words = isProse && diffWordsWithSpace(left, right, { maxEditLength: 200 });
   if (words)

@@ -2,9 +2,9 @@ import { type GraphQLResolveInfo, getNamedType } from "graphql";
 import { LRUCache } from "lru-cache";
 import { hiddenSources } from "../feed/view.ts";
 import { type Cache, newPrefix } from "../history/cache.ts";
-import { MAX_PAGE_BYTES } from "../history/page-size.ts";
 import { filled, noShortcut, type Shortcut } from "../history/shortcut.ts";
 import type { Version } from "../history/version.ts";
+import { MAX_RECORD_BYTES } from "../records/fields.ts";
 import { EncodedJson, encodeJson } from "../records/json-text.ts";
 import type { Context } from "./context.ts";
 import { type LastingItems, type LastingSelection, lastingItems, lastingRecord } from "./lasting.ts";
@@ -35,8 +35,8 @@ export class Rendering {
   }
 }
 
-/** Such an item is alone on its page. It stays as it is, because the limit on a response makes room for its document. */
-const isOversized = ({ size = 0 }: Item) => size > MAX_PAGE_BYTES;
+/** Such an item, served alone, is not encoded early: the limit on a response makes room only for a document. */
+const isLarge = (item: Item) => !(item instanceof Rendering) && (item.size ?? 0) > MAX_RECORD_BYTES;
 
 const prefixes = new LRUCache<string, string>({ maxSize: 2_000_000, sizeCalculation: (_, key) => key.length + 100 });
 
@@ -106,7 +106,7 @@ export async function readRendered<Read extends Page>(
     },
   );
 
-  if (page.nodes.length === 1 && isOversized(page.nodes[0] as Item)) return page;
+  if (page.nodes.length === 1 && isLarge(page.nodes[0] as Item)) return page;
   if (!names.size && !page.nodes.some((item) => item instanceof Rendering)) return page;
   context.finishers.push((data) => {
     const result = data[info.path.key] as Record<string, unknown> | undefined;
@@ -132,7 +132,7 @@ export async function readRendered<Read extends Page>(
 /** The same for a record at the root of a query. The resolvers get null in place of one that they have seen. */
 export function unlessRendered(context: Context, info: GraphQLResolveInfo, last: Version): Version | null {
   const selection = context.db.settings.cacheBytes ? lastingRecord(info) : null;
-  if (!selection || isOversized(last)) return last;
+  if (!selection || isLarge(last)) return last;
   const { cache } = context.view;
   const { key } = info.path;
   const name = last.version + prefixOf(selection, context, info) + last.recordId;

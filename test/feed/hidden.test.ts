@@ -250,7 +250,7 @@ test("a subscription hides a source that was disabled while it was reading", asy
     await views.fresh();
     return getMany(seqs);
   });
-  const live = await t.subscribe("seq summary { issuer }", { after });
+  const live = t.overSocket(`subscription { changes(after: "${after}") { seq summary { issuer } } }`);
   await eventually(() => expect(live.events).toHaveLength(2));
   expect(live.events).toEqual([1, 2].map((seq) => ({ seq, summary: null })));
 });

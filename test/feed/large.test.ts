@@ -161,6 +161,15 @@ test("large events are loaded a page's bytes at a time, and not at all if a filt
   expect(reads.mostBytes).toBeLessThan(16_100_000);
 }, 120_000);
 
+test("a row that its escapes make larger than a response reaches sync", async () => {
+  const after = await t.latestCursor();
+  await t.sql("INSERT INTO public.wide (id, a, b) VALUES (99, repeat(chr(1), 6000000), repeat(chr(2), 6000000))");
+  const { sync } = await t.query(
+    `{ sync(subject: "public.wide", after: "${after}") { nodes { ... on Version { document } } } }`,
+  );
+  expect(sync.nodes[0].document.a.length).toBe(6_000_000);
+});
+
 test("a page of small events takes one statement", async () => {
   await t.sql("INSERT INTO public.wide (id) SELECT generate_series(101, 200)");
   await t.server.node.views.fresh();
