@@ -74,17 +74,16 @@ test("an invalid record is refused before the source is locked", async () => {
   const lastLocker = async () =>
     (await database.db.query<any>("SELECT xmax::text FROM tidemark.source WHERE id = 'wrong'"))[0];
   const before = await lastLocker();
-  const { stderr } = await runCli(
-    ["import", fileWith("c.jsonl", `${line(2)}{"id": "3"}`), "--source", "wrong"],
-    database.env,
-  );
+  const args = ["import", "-", "--format", "jsonl", "--source", "wrong"];
+  const { stderr } = await runCli(args, database.env, `${line(2)}{"id": "3"}`);
   expect(stderr).toContain("line 2 (wrong:3): titles: is required");
   expect(await lastLocker()).toEqual(before);
 });
 
 test("a replay imports the listings before one that is refused, and goes on when that is mended", async () => {
   const folder = folderWith({ "2026-01-01.jsonl": line(1), "2026-01-02.jsonl": "{", "2026-01-03.jsonl": line(3) });
-  const replay = () => runCli(["import", folder, "--source", "mended"], database.env);
+  const mapping = fileWith("m.mjs", "export default {}");
+  const replay = () => runCli(["import", folder, "--source", "mended", "--map", mapping], database.env);
   expect(await replay()).toMatchObject({ code: 1, stderr: expect.stringMatching(/01\.jsonl: 1 created.*02\.jsonl/s) });
   writeFileSync(join(folder, "2026-01-01.jsonl"), "no longer read");
   writeFileSync(join(folder, "2026-01-02.jsonl"), line(2));

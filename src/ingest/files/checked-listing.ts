@@ -4,19 +4,16 @@ import type { Sql } from "../../db/sql.ts";
 import { invalid, TidemarkError } from "../../errors.ts";
 import type { ImportOptions } from "../import.ts";
 import { idOfEntry, readEntry } from "../listed.ts";
-import type { Entry, Listing } from "../listing.ts";
+import type { Entry } from "../listing.ts";
 import type { Row, Source } from "../sources/source.ts";
 import { listingOf } from "../sources/stored.ts";
-import { MEMORY_BUDGET, TOO_LARGE } from "./memory.ts";
-import { type FileOptions, openListing, settled } from "./open.ts";
+import { type FileListing, type FileOptions, openListing, settled } from "./open.ts";
 import { readReply } from "./saved-reply.ts";
-import { type Spool, withSpool } from "./spool.ts";
+import { Spool, withSpool } from "./spool.ts";
 
-export interface CheckedListing {
-  /** The number of entries. */
-  size: number;
+export interface PendingListing {
   /** Notices of a saved reply link to those that are stored, which `sql` reads. */
-  open(sql: Sql): Promise<Listing>;
+  open(sql: Sql): Promise<FileListing>;
 }
 
 interface CheckOptions extends FileOptions, Pick<ImportOptions, "source" | "complete" | "skipInvalid"> {
@@ -25,26 +22,10 @@ interface CheckOptions extends FileOptions, Pick<ImportOptions, "source" | "comp
 }
 
 const BATCH_LENGTH = 500_000;
-/** Validation makes an issue of each wrong value, which is hundreds of times the size of a short one. */
-const MAX_VALUES = MEMORY_BUDGET / 750;
-
-function hasTooManyValues(document: unknown): boolean {
-  const pending = [document];
-  for (let count = 0; pending.length > 0; ) {
-    const next = pending.pop();
-    if (typeof next !== "object" || next === null) continue;
-    const values = Array.isArray(next) ? next : Object.values(next);
-    count += values.length;
-    if (count > MAX_VALUES) return true;
-    for (const value of values) pending.push(value);
-  }
-  return false;
-}
 
 /** Leaves only the id and the problem of an invalid entry, whose values JSON might change. */
 function checked(entry: Entry, { subject, source, skipInvalid }: CheckOptions): Entry {
   try {
-    if (hasTooManyValues(entry.document)) throw invalid(TOO_LARGE);
     readEntry(subject, source, entry);
     return entry;
   } catch (error) {
@@ -82,16 +63,35 @@ async function store<Item>(
   return { size, read };
 }
 
-export function checkListing(path: string, options: CheckOptions, spool: Spool): Promise<CheckedListing> {
+export function checkListing(path: string, options: CheckOptions, spool: Spool): Promise<PendingListing> {
   const { builtIn, source, complete } = options;
   return withSpool(async (scratch) => {
     if (builtIn) {
       const input = { path, encoding: settled(options).encoding };
       const { size, read } = await store<Row>(spool, [await readReply(builtIn, input, scratch, complete)]);
-      return { size, open: (sql) => listingOf(sql, source, builtIn, [...read()].flat()) };
+      return { open: async (sql) => ({ ...(await listingOf(sql, source, builtIn, [...read()].flat())), size }) };
     }
     const { entries, observedAt } = await openListing(path, { ...options, spool: scratch });
     const { size, read } = await store<Entry>(spool, entries, (entry) => checked(entry, options));
-    return { size, open: async () => ({ entries: read(), observedAt }) };
+    return { open: async () => ({ entries: read(), observedAt, size }) };
   });
 }
+
+/**
+ * For a plain file and a Postgres server. Nothing can stall there and only the source's other imports wait, so records
+ * are checked while earlier ones are written, which is quicker.
+ */
+export const uncheckedListing = (path: string, options: FileOptions): PendingListing => ({
+  async open() {
+    const spool = new Spool();
+    const listing = await openListing(path, { ...options, spool });
+    async function* entries() {
+      try {
+        yield* listing.entries;
+      } finally {
+        spool.close();
+      }
+    }
+    return { ...listing, entries: entries() };
+  },
+});

@@ -1,6 +1,7 @@
 import { invalid, messageOf } from "../../errors.ts";
 import { isJsonObject } from "../../records/document.ts";
 import type { Entry } from "../listing.ts";
+import { MEMORY_BUDGET, TOO_LARGE } from "./memory.ts";
 import { ColumnError } from "./row.ts";
 
 interface Conversion<From> {
@@ -40,9 +41,27 @@ export function toEntries<From>(from: From, place: string, conversion: Conversio
   }
 }
 
+/** Validation makes an issue of each wrong value, which is hundreds of times the size of a short one. */
+const MAX_VALUES = MEMORY_BUDGET / 750;
+
+function hasTooManyValues(document: unknown): boolean {
+  const pending = [document];
+  for (let count = 0; pending.length > 0; ) {
+    const next = pending.pop();
+    if (typeof next !== "object" || next === null) continue;
+    const values = Array.isArray(next) ? next : Object.values(next);
+    count += values.length;
+    if (count > MAX_VALUES) return true;
+    for (const value of values) pending.push(value);
+  }
+  return false;
+}
+
+const bounded = (entry: Entry): Entry => (hasTooManyValues(entry.document) ? { ...entry, problem: TOO_LARGE } : entry);
+
 export async function* inEntries<From>(
   batches: AsyncIterable<From[]> | Iterable<From[]>,
   convert: (from: From) => Entry[],
 ): AsyncGenerator<Entry[]> {
-  for await (const batch of batches) yield batch.flatMap(convert);
+  for await (const batch of batches) yield batch.flatMap(convert).map(bounded);
 }

@@ -7,6 +7,8 @@ export interface Grid {
   /** The header is in the first batch. */
   batches: AsyncIterable<Cell[][]> | Iterable<Cell[][]>;
   headerIndex: number;
+  /** The number of rows, if the file states it. */
+  size?: number;
 }
 
 /** How many rows of titles and notes may stand above the header. */

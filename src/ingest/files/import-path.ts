@@ -6,10 +6,10 @@ import { catalogueSubject } from "../../records/subjects.ts";
 import { type ImportOptions, importListing } from "../import.ts";
 import type { ImportReport } from "../listing.ts";
 import { type DatedListing, type ReplayOptions, replayListings } from "../replay.ts";
-import { type CheckedListing, checkListing } from "./checked-listing.ts";
+import { checkListing, type PendingListing, uncheckedListing } from "./checked-listing.ts";
 import { type DatedFile, datedFiles } from "./folder.ts";
 import { isFileFormat } from "./format.ts";
-import { STANDARD_INPUT, unreadable } from "./input.ts";
+import { isPlainFile, STANDARD_INPUT, unreadable } from "./input.ts";
 import { loadMapping } from "./mapping.ts";
 import type { FileOptions } from "./open.ts";
 import { sourceOfFormat } from "./saved-reply.ts";
@@ -18,30 +18,31 @@ import { withSpool } from "./spool.ts";
 export interface PathOptions
   extends Omit<ImportOptions, "onProgress">,
     Pick<ReplayOptions, "onListing">,
-    Omit<FileOptions, "subject" | "format" | "spool" | "mapping"> {
+    Omit<FileOptions, "subject" | "format" | "spool" | "mapping" | "onRead"> {
   /** A file format or a built-in source. */
   format?: string;
   /** The path of a mapping module. */
   map?: string;
-  /** `share` runs from 0 to 1. */
+  /** `share` runs from 0 to 1, and stays 0 where the size is unknown. */
   onProgress?(share: number, records: number): void;
 }
 
-async function importFile(db: Database, listing: CheckedListing, options: PathOptions) {
-  return importListing(db, await listing.open(db), {
+async function importFile(db: Database, pending: PendingListing, shareRead: () => number, options: PathOptions) {
+  const listing = await pending.open(db);
+  return importListing(db, listing, {
     ...options,
-    onProgress: (records) => options.onProgress?.(records / (listing.size || 1), records),
+    onProgress: (records) => options.onProgress?.(listing.size ? records / listing.size : shareRead(), records),
   });
 }
 
 /** A file that is refused fails in its turn, so that the listings before it are imported. */
-async function checkInOrder(files: DatedFile[], check: (path: string) => Promise<CheckedListing>, after?: Date | null) {
+async function checkInOrder(files: DatedFile[], check: (path: string) => Promise<PendingListing>, after?: Date | null) {
   const listings: DatedListing[] = [];
-  let last: Promise<CheckedListing> | undefined;
+  let last: Promise<PendingListing> | undefined;
   for (const { path, observedAt } of files) {
     // A replay opens no listing that is as old as the last import.
     if (!after || Date.parse(observedAt) > after.getTime()) last = last?.then(() => check(path)) ?? check(path);
-    const checked = last as Promise<CheckedListing>;
+    const checked = last as Promise<PendingListing>;
     listings.push({ name: path, observedAt, open: async (tx) => (await checked).open(tx) });
   }
   await Promise.allSettled([last]);
@@ -97,10 +98,16 @@ export async function prepareImport(
     );
     const graceMs = given.graceMs ?? (given.complete ? builtIn?.graceMs : undefined);
     const options = { ...given, subject: subject.name, graceMs };
-    const reading = { ...options, subject, format: fileFormat, mapping, builtIn };
+    let bytesRead = 0;
+    const shareRead = () => (found?.size ? bytesRead / found.size : 0);
+    const onRead = (bytes: number) => (bytesRead += bytes);
+    const reading = { ...options, subject, format: fileFormat, mapping, builtIn, onRead };
     return withSpool(async (spool) => {
-      const check = (file: string) => checkListing(file, reading, spool);
-      if (!isFolder) return importFile(db, await check(path), options);
+      const check = async (file: string) =>
+        db.isEmbedded || mapping || builtIn || !(await isPlainFile(file))
+          ? checkListing(file, reading, spool)
+          : uncheckedListing(file, reading);
+      if (!isFolder) return importFile(db, await check(path), shareRead, options);
       return importFolder(db, await checkInOrder(await datedFiles(path, reading), check, known?.lastImportAt), options);
     });
   };

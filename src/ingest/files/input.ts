@@ -14,6 +14,8 @@ export interface Input {
   encoding?: string;
   /** For JSON: a number of any form that a double would change comes back as text. */
   keepDigits?: boolean;
+  /** Called with the size of each piece taken from disk. */
+  onRead?: (bytes: number) => void;
 }
 
 const CHUNK_BYTES = 256 * 1024;
@@ -34,6 +36,14 @@ export function unreadable(input: Input, error: unknown): TidemarkError {
   return invalid(`Cannot read ${nameOf(input)}: ${cause}.`);
 }
 
+/** False for standard input and named pipes, which may stall. */
+export const isPlainFile = async (path: string) =>
+  path !== STANDARD_INPUT &&
+  (await stat(path).then(
+    (found) => found.isFile(),
+    () => false,
+  ));
+
 /** What `withInputRead` has taken from pipes, by path. */
 const readAhead = new Map<string, Iterable<Buffer>>();
 
@@ -45,8 +55,7 @@ function openStream(path: string): Readable {
 
 /** Reads standard input or a named pipe to its end first, so that `work` never waits for the other side. */
 export async function withInputRead<Result>(path: string, work: () => Promise<Result>): Promise<Result> {
-  const found = path === STANDARD_INPUT ? undefined : await stat(path).catch(() => undefined);
-  if (found?.isFile()) return work();
+  if (await isPlainFile(path)) return work();
   return withSpool(async (spool) => {
     const pieces: (() => Buffer)[] = [];
     try {
@@ -65,10 +74,11 @@ export async function withInputRead<Result>(path: string, work: () => Promise<Re
 
 /** Past `limit.bytes` after unzipping, the file is refused with `limit.advice`. */
 export async function* readBytes(input: Input, limit?: { bytes: number; advice: string }): AsyncGenerator<Buffer> {
-  const { path } = input;
+  const { path, onRead } = input;
   const stored = openStream(path);
   // The last stream of a pipeline is destroyed with any error, so the loop below sees it.
   const plain = /\.gz$/i.test(path) ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : stored;
+  if (onRead) stored.on("data", (chunk: Buffer) => onRead(chunk.length));
   let total = 0;
   try {
     for await (const chunk of plain) {

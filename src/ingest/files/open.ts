@@ -27,6 +27,9 @@ export interface FileOptions extends Conventions, Omit<Input, "path"> {
   ignoreColumns?: string[];
 }
 
+/** `size` is about how many entries it has, where that is known beforehand. */
+export type FileListing = Listing & { size?: number };
+
 const keysOf = (mapping: Mapping | undefined) => [mapping?.key ?? []].flat();
 
 function fieldAsKey(record: unknown, key: string) {
@@ -50,7 +53,7 @@ function jsonEntries(records: AsyncIterable<JsonRecord[]> | Iterable<JsonRecord[
   );
 }
 
-async function openJson(input: Input, options: FileOptions): Promise<Listing> {
+async function openJson(input: Input, options: FileOptions): Promise<FileListing> {
   const { mapping } = options;
   const json = await readJson(input, options.spool);
   const ask = (question: "records" | "observedAt") => {
@@ -62,14 +65,18 @@ async function openJson(input: Input, options: FileOptions): Promise<Listing> {
   };
   const records = mapping?.records ? ask("records") : recordsIn(input, json, keysOf(mapping)[0] ?? "id");
   if (!Array.isArray(records)) throw invalid(`${nameOf(input)}: the mapping's \`records\` did not find an array.`);
-  const listing = { entries: jsonEntries(numbered(input, records), options) };
+  const listing = { entries: jsonEntries(numbered(input, records), options), size: records.length };
   if (!mapping?.observedAt) return listing;
   const time = ask("observedAt");
   const written = String(time instanceof Date ? time.toJSON() : time);
   return { ...listing, observedAt: parseInstant(written, `${nameOf(input)}: the mapping's \`observedAt\``) };
 }
 
-async function openSpreadsheet(input: Input, format: TableOptions["format"], options: FileOptions): Promise<Listing> {
+async function openSpreadsheet(
+  input: Input,
+  format: TableOptions["format"],
+  options: FileOptions,
+): Promise<FileListing> {
   const { mapping, subject, ignoreColumns = [] } = options;
   if (mapping && !(mapping.row && mapping.key)) {
     throw invalid("The mapping needs a `key` column and a `row` function to read a spreadsheet.");
@@ -82,6 +89,7 @@ async function openSpreadsheet(input: Input, format: TableOptions["format"], opt
     : dottedColumns(table, subject, values, ignoreColumns);
   const conversion = { keys, readKey: (row: Row, key: string) => row.key(key), toDocument };
   return {
+    size: table.size,
     entries: inEntries(table.rows, ({ row, place, problem }) =>
       problem ? [{ document: undefined, place, problem }] : toEntries(row, place, conversion),
     ),
@@ -103,9 +111,9 @@ export function settled(given: FileOptions): FileOptions {
 }
 
 /** A file as a listing. Its records are parsed as the entries are taken. */
-export async function openListing(path: string, given: FileOptions): Promise<Listing> {
+export async function openListing(path: string, given: FileOptions): Promise<FileListing> {
   const options = settled(given);
-  const input = { path, encoding: options.encoding };
+  const input = { path, encoding: options.encoding, onRead: options.onRead };
   const format = options.format ?? formatOf(input);
   if (format === "json") return openJson(input, options);
   if (format === "jsonl") return { entries: jsonEntries(readJsonLines(input), options) };

@@ -21,7 +21,7 @@ interface TableRow {
   problem?: string;
 }
 
-export interface Table extends Pick<Grid, "name"> {
+export interface Table extends Pick<Grid, "name" | "size"> {
   /** As the header spells them. */
   columns: string[];
   rows: AsyncIterable<TableRow[]>;
@@ -32,7 +32,7 @@ const nameIn = (cell: Cell) => String(cell ?? "").trim();
 
 /** Opens CSV, TSV or xlsx as rows of named cells. Blank rows and repeats of the header are left out. */
 export async function openTable(input: Input, options: TableOptions): Promise<Table> {
-  const { name, headerIndex, batches } =
+  const { name, headerIndex, size, batches } =
     options.format === "xlsx"
       ? await (await import("./xlsx.ts")).readWorkbook(input, options.keyColumns, options.sheet)
       : await readCsv(input, options.keyColumns, options.delimiter);
@@ -70,5 +70,5 @@ export async function openTable(input: Input, options: TableOptions): Promise<Ta
     for await (const batch of remaining) yield named(batch);
   }
 
-  return { name, columns: header.filter(Boolean), rows: rows() };
+  return { name, size, columns: header.filter(Boolean), rows: rows() };
 }

@@ -16,6 +16,10 @@ const tooLong = (row: number) => new LimitError(`row ${row + 1} is longer than $
 export const lengthOf = (cells: Cell[]) =>
   cells.reduce<number>((sum, cell) => sum + (typeof cell === "string" ? cell.length : 0), cells.length);
 
+/** How many rows a sheet says that it has. It may be wrong. */
+export const statedRows = (sheet: Buffer) =>
+  Number(/dimension ref="\w+:[A-Z]+(\d+)"/.exec(sheet.toString("utf8", 0, 4_000))?.[1]) || undefined;
+
 function* storedRows(sheet: Buffer): Generator<{ row: number; cells: StoredCell[] }> {
   const rows: { row: number; cells: StoredCell[]; length: number }[] = [];
   let at = { row: -1, col: -1 };

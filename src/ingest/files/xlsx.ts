@@ -4,7 +4,7 @@ import { type Input, nameOf } from "./input.ts";
 import type { Cell } from "./values.ts";
 import { cellReader } from "./xlsx-cells.ts";
 import { LimitError, XlsxPackage } from "./xlsx-package.ts";
-import { lengthOf, rowsOf, withMergedCells } from "./xlsx-sheet.ts";
+import { lengthOf, rowsOf, statedRows, withMergedCells } from "./xlsx-sheet.ts";
 
 interface Sheet {
   name: string;
@@ -89,7 +89,7 @@ async function openGrid(input: Input, keyColumns: string[], wanted?: string): Pr
   const { path, headerIndex } = sheet;
   const xml = file.part(path);
   const batches = inBatches(name, withMergedCells(xml, rowsOf(xml, read)), headerIndex);
-  return { name: `${name}, sheet ${sheet.name}`, headerIndex, batches };
+  return { name: `${name}, sheet ${sheet.name}`, headerIndex, size: statedRows(xml), batches };
 }
 
 /** Streams the named sheet, or else the one visible sheet that has the header. */
