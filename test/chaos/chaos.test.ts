@@ -9,7 +9,8 @@ describe.skipIf(lacksPgBouncer)("chaos", { timeout: 600_000 }, () => {
     expect(report.problems).toEqual([]);
     for (const reader of report.readers)
       expect(reader).toMatchObject({ lost: 0, repeated: 0, outOfOrder: 0, invented: 0 });
-    expect(report.digests.filter(({ equal }) => equal)).toHaveLength(5);
+    expect(report.digests.filter(({ equal }) => equal)).toHaveLength(6);
+    expect(report.pastLimit).toBeGreaterThan(0);
     expect(report.events).toBeGreaterThanOrEqual(3_000);
     expect(new Set(report.faults)).toEqual(new Set(Object.keys(FAULTS)));
   });
@@ -18,6 +19,6 @@ describe.skipIf(lacksPgBouncer)("chaos", { timeout: 600_000 }, () => {
     const report = await runChaos({ seed: 1, events: 1_500, faults: 1, plant: true }, signal);
     expect(report.passed).toBe(false);
     expect(report.readers[0].lost).toBeGreaterThan(0);
-    expect(report.digests.filter(({ equal }) => equal)).toEqual([]);
+    expect(report.digests.filter(({ name, equal }) => equal && !name.includes("tracked"))).toEqual([]);
   });
 });

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { runSql } from "../support/cluster.ts";
 import { check, type Seen } from "./checker.ts";
 import { FAULTS, PLANTED_FAULT } from "./faults.ts";
+import { NOTES, WRITES_PER_ROUND } from "./notes.ts";
 import { type Random, seeded } from "./random.ts";
 import { keepCopy, poll, subscribe } from "./readers.ts";
 import { ask, type Stage, setStage } from "./stage.ts";
@@ -60,7 +61,15 @@ async function storm(stage: Stage, writers: Writers, { seed, events, faults, onF
     }
   }
 
-  const writing = Array.from({ length: 8 }, (_, index) => write(index));
+  /** One write for each fault, and at least a whole round. */
+  async function writeLargeValues() {
+    const random = seeded(seed, "large values");
+    while (!isCalm || writers.noteWrites <= WRITES_PER_ROUND) {
+      await (isCalm || writers.noteWrites <= begun ? writers.writeNotes(random) : sleep(50));
+    }
+  }
+
+  const writing = [writeLargeValues(), ...Array.from({ length: 8 }, (_, index) => write(index))];
   await Promise.all([breakThings(), breakThings()]);
   isCalm = true;
   await Promise.all(writing);
@@ -72,7 +81,7 @@ async function play(options: ChaosOptions, defer: (cleanUp: () => unknown) => vo
   const stage = await setStage(random("balancer"), defer);
   const writers = new Writers(stage);
   defer(writers.close);
-  await writers.prepare();
+  await writers.prepare(random("first notes"));
   if (options.plant) await runSql(stage.primary.url, PLANTED_FAULT);
 
   let finalSeq: number | undefined;
@@ -84,9 +93,11 @@ async function play(options: ChaosOptions, defer: (cleanUp: () => unknown) => vo
   const subscribers = [1, 2, 3].map((number) => reader(`subscriber ${number}`));
   const passes = { verified: 0 };
   const polling = pollers.map(({ name, events, source }) => poll(stage, random(name), events, isOver, source));
-  const mirroring = ["mirror 1", "mirror 2"].map(async (name) => ({
+  const mirrors = { "mirror 1": "subsidy", "mirror 2": "subsidy", "mirror of the tracked table": NOTES };
+  const mirroring = Object.entries(mirrors).map(async ([name, subject]) => ({
     name,
-    digest: await keepCopy(stage, random(name), isOver, passes),
+    isTracked: subject === NOTES,
+    digest: await keepCopy(stage, subject, random(name), isOver, passes),
   }));
   for (const { name, events } of subscribers) {
     subscribe(stage, events, unsubscribe.signal).catch((error) => stage.problems.push(`${name}: ${error.message}`));
@@ -106,7 +117,7 @@ async function play(options: ChaosOptions, defer: (cleanUp: () => unknown) => vo
     for (let attempt = 0; !data && attempt < 10; attempt++) {
       data = await ask(stage, url, '{ sync(subject: "subsidy", first: 1) { digest } }');
     }
-    digests.push({ name, digest: data?.sync.digest });
+    digests.push({ name, isTracked: false, digest: data?.sync.digest });
   }
   unsubscribe.abort();
   await Promise.all(stage.nodes.map((node) => node.stop("SIGTERM")));

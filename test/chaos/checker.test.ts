@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type Commit, check, digestOf } from "./checker.ts";
+import { type Commit, check, digestOf, fingerprint, type Seen } from "./checker.ts";
 
 const write = (id: string, title: string, rank: number) => ({ id, title, rank, removed: false });
 const WRITES = {
@@ -53,11 +53,31 @@ test("the checker tells a stale copy from an exact one", () => {
   const copy = (name: string) => ({
     name,
     digest: digestOf(
-      Object.entries({ "s:2": "c", "s:1": name }).map(([id, en]) => ({ titles: { en }, status: "open", id })),
+      Object.entries({ "s:2": "c", "s:1": name }).map(([id, en]) => [id, { titles: { en }, status: "open", id }]),
     ),
   });
   expect(check({ commits, readers: [], digests: [copy("a"), copy("b")] })).toMatchObject({
     digests: [{ equal: false }, { equal: true }],
     isSound: false,
   });
+});
+
+test("the checker tells which large values an event must carry, and which it must omit", () => {
+  const writes = [9_000_000, 8_000_000].map((a, rank) => ({ ...write("t:1", `w${rank}`, rank), lengths: { a } }));
+  const isSound = (change: Partial<NonNullable<Seen["changes"]>[number]>) => {
+    const changes = [
+      { field: "a", before: null, after: fingerprint("w1".padEnd(8_000_000, ".")), omitted: ["BEFORE"], ...change },
+      { field: "title", before: fingerprint("w0"), after: fingerprint("w1"), omitted: null },
+    ];
+    const events = writes.map((made, index) => ({
+      ...made,
+      seq: index + 1,
+      version: index + 1,
+      changes: index ? changes : [],
+    }));
+    return check({ commits: [{ outcome: "committed", writes }], readers: [{ name: "r", events }], digests: [] })
+      .isSound;
+  };
+  const wrong = [{ omitted: null }, { after: fingerprint("w1") }, { after: null, omitted: ["BEFORE", "AFTER"] }];
+  expect([{}, ...wrong].map(isSound)).toEqual([true, false, false, false]);
 });

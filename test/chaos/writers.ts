@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { runCli } from "../support/cli.ts";
 import { runSql } from "../support/cluster.ts";
 import type { Commit, Write } from "./checker.ts";
+import { CREATE_NOTES, FIRST_TITLE, writeNotes } from "./notes.ts";
 import type { Random } from "./random.ts";
 import { ask, type Stage } from "./stage.ts";
 
@@ -20,6 +22,8 @@ export class Writers {
   /** Writes that were acknowledged. */
   acknowledged = 0;
   readsAfterWrite = 0;
+  /** Transactions on the tracked table that were acknowledged. */
+  noteWrites = 0;
   readonly #stage: Stage;
   readonly #pool: pg.Pool;
   readonly #unansweredSql: string[] = [];
@@ -31,32 +35,30 @@ export class Writers {
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   }
 
-  prepare = () => runSql(this.#stage.primary.url, "CREATE SEQUENCE rank; CREATE TABLE ledger (title text)");
+  async prepare(random: Random): Promise<void> {
+    const { url } = this.#stage.primary;
+    await runSql(url, `CREATE SEQUENCE rank; CREATE TABLE ledger (title text); ${CREATE_NOTES}`);
+    const { code, stderr } = await runCli(["track", "notes"], { DATABASE_URL: url });
+    if (code !== 0) throw new Error(stderr);
+    await this.writeNotes(random, FIRST_TITLE);
+  }
 
-  /** One transaction of plain SQL. Its row in the ledger settles a commit whose answer is lost. */
+  /** One transaction on the tracked table. */
+  async writeNotes(random: Random, title = `note ${++this.#attempts}`): Promise<void> {
+    await this.#transact(title, (client) => writeNotes(client, this.noteWrites, title, random));
+    if (this.commits.get(title)?.outcome === "committed") this.noteWrites++;
+  }
+
+  /** One transaction of plain SQL on the catalogue. */
   async writeSql(random: Random, holdMs = 0): Promise<void> {
     const title = `sql ${++this.#attempts}`;
     const source = random.pick(["north", "south"]);
     const count = random.pick([1, 1, 1, 1, 2, 5, 10, 50]);
     const ids = [...new Set(Array.from({ length: count }, () => `${source}:${random.below(KEYS_PER_SOURCE)}`))].sort();
     const [removes, rollsBack] = [random.below(8) === 0, random.below(12) === 0];
-    const commit: Commit = { writes: [], outcome: "aborted" };
-    this.commits.set(title, commit);
-    let client: pg.PoolClient | undefined;
-    try {
-      client = await this.#pool.connect();
-      await client.query(`BEGIN; INSERT INTO ledger VALUES ('${title}')`);
-      commit.writes = (await (removes ? client.query(DELETE, [ids]) : client.query(UPSERT, [ids, title]))).rows;
-      await sleep(holdMs);
-      if (!rollsBack) commit.outcome = "unknown";
-      await client.query(rollsBack ? "ROLLBACK" : "COMMIT");
-      if (!rollsBack) this.#acknowledge(commit);
-      client.release();
-    } catch {
-      if (commit.outcome === "unknown") this.#unansweredSql.push(title);
-      client?.release(true);
-      await sleep(100);
-    }
+    const write = async (client: pg.ClientBase) =>
+      (await (removes ? client.query(DELETE, [ids]) : client.query(UPSERT, [ids, title]))).rows;
+    await this.#transact(title, write, rollsBack, holdMs);
   }
 
   /** One import of new records through a node, then a read of it through any node. */
@@ -107,6 +109,27 @@ export class Writers {
   }
 
   close = () => this.#pool.end();
+
+  /** Its row in the ledger settles a commit whose answer is lost. */
+  async #transact(title: string, write: (client: pg.ClientBase) => Promise<Write[]>, rollsBack = false, holdMs = 0) {
+    const commit: Commit = { writes: [], outcome: "aborted" };
+    this.commits.set(title, commit);
+    let client: pg.PoolClient | undefined;
+    try {
+      client = await this.#pool.connect();
+      await client.query(`BEGIN; INSERT INTO ledger VALUES ('${title}')`);
+      commit.writes = await write(client);
+      await sleep(holdMs);
+      if (!rollsBack) commit.outcome = "unknown";
+      await client.query(rollsBack ? "ROLLBACK" : "COMMIT");
+      if (!rollsBack) this.#acknowledge(commit);
+      client.release();
+    } catch {
+      if (commit.outcome === "unknown") this.#unansweredSql.push(title);
+      client?.release(true);
+      await sleep(100);
+    }
+  }
 
   #acknowledge(commit: Commit): void {
     commit.outcome = "committed";
