@@ -1,9 +1,10 @@
 import { invalid } from "../errors.ts";
 import type { Connections } from "./connections.ts";
-import type { Sql } from "./sql.ts";
+import { onlyRow, type Sql } from "./sql.ts";
 
-/** Few enough that a batch of the largest records fits in memory. */
 const ROWS_PER_BATCH = 200;
+/** A larger row travels alone, so that a batch fits in memory. */
+const MAX_BATCHED_BYTES = 100_000;
 /** Migrations fill these, so they have rows in a database that nobody has used. */
 const SEEDED = ["tidemark.feed_state", "tidemark.subject", "tidemark.plan"];
 /** Stemmers differ between versions of Postgres, so the target indexes the words again. */
@@ -61,12 +62,19 @@ async function refuseUsed(target: Sql, tables: Table[]): Promise<void> {
 /** Rows travel as text, which keeps every value exactly. The embedded database would hold a whole COPY in memory. */
 async function copyRows(source: Sql, target: Sql, { name, columns }: Table): Promise<number> {
   const insert = `INSERT INTO ${name} (${columns}) OVERRIDING SYSTEM VALUE SELECT ${columns} FROM unnest($1::${name}[])`;
-  const fetchBatch = () => source.query<{ row: string }>(`FETCH ${ROWS_PER_BATCH} FROM copied`);
-  await source.query(`DECLARE copied NO SCROLL CURSOR FOR SELECT (whole.*)::text AS row FROM ${name} whole`);
+  const fetchBatch = () => source.query<{ place: string; row: string | null }>(`FETCH ${ROWS_PER_BATCH} FROM copied`);
+  await source.query(`DECLARE copied NO SCROLL CURSOR FOR
+    SELECT place, CASE WHEN octet_length(spelt) <= ${MAX_BATCHED_BYTES} THEN spelt END AS row
+    FROM (SELECT ctid AS place, (whole.*)::text AS spelt FROM ${name} whole OFFSET 0) rows`);
+  const oneRow = `SELECT (whole.*)::text AS row FROM ${name} whole WHERE ctid = $1`;
   let count = 0;
   for (let batch = await fetchBatch(); batch.length; ) {
     count += batch.length;
-    [batch] = await Promise.all([fetchBatch(), target.query(insert, [batch.map(({ row }) => row)])]);
+    for (const { place } of batch.filter(({ row }) => row === null)) {
+      const { row } = await onlyRow(source.query<{ row: string }>(oneRow, [place]));
+      await target.query(insert, [[row]]);
+    }
+    [batch] = await Promise.all([fetchBatch(), target.query(insert, [batch.flatMap(({ row }) => row ?? [])])]);
   }
   await source.query("CLOSE copied");
   return count;
@@ -99,7 +107,14 @@ async function copySchema(source: Sql, target: Sql): Promise<Record<string, numb
 }
 
 /** Copies one snapshot of all that Tidemark keeps into an unused database, all or nothing. Gives the rows by table. */
-export const transfer = (from: Connections, to: Connections) =>
-  from.transaction((source) => to.transaction((target) => copySchema(source, target)), {
-    mode: "ISOLATION LEVEL REPEATABLE READ READ ONLY",
-  });
+export async function transfer(from: Connections, to: Connections): Promise<Record<string, number>> {
+  let counts: Record<string, number> | undefined;
+  async function copy(source: Sql) {
+    counts = await to.transaction((target) => copySchema(source, target));
+    return counts;
+  }
+  // Once the target has committed, losing the source takes nothing from the copy.
+  return from
+    .transaction(copy, { mode: "ISOLATION LEVEL REPEATABLE READ READ ONLY" })
+    .catch((error) => counts ?? Promise.reject(error));
+}

@@ -81,6 +81,26 @@ describe.skipIf(lacksCluster)("leaving the embedded database", () => {
     expect((await to.admin.feed()).slice(3)).toMatchObject([{ type: "public.votes.removed", version: 3 }]);
   });
 
+  test("large rows travel one at a time, and a source that is lost after the commit fails nothing", async () => {
+    const [from, to] = [await startTidemark(), await startTidemark()];
+    await from.import(
+      Array.from({ length: 20 }, (_, n) => call(`${n}`, { url: `https://example.org/${"x".repeat(n * 20_000)}` })),
+    );
+    let largest = 0;
+    async function transaction(work: (tx: Sql) => Promise<unknown>, options: object) {
+      const measured = (tx: Sql) => async (text: string, values?: unknown[]) => {
+        const rows = await tx.query<any>(text, values);
+        largest = Math.max(largest, JSON.stringify(rows).length);
+        return rows;
+      };
+      await from.db.transaction((tx) => work({ query: measured(tx) }), options);
+      throw new Error("Connection terminated");
+    }
+    expect(await transfer({ transaction } as any, to.db)).toMatchObject({ "tidemark.version": 20 });
+    expect(largest).toBeLessThan(1_000_000);
+    expect(await contentOf(to.db)).toEqual(await contentOf(from.db));
+  });
+
   test("a transfer that fails leaves the target as it was", async () => {
     const [from, to] = [await startTidemark(), await startTidemark()];
     await from.import([call("1")]);
