@@ -1,3 +1,6 @@
+-- In the order that writers take them, so that the migration cannot deadlock with one.
+LOCK tidemark.version, tidemark.pending IN SHARE ROW EXCLUSIVE MODE;
+
 -- The feed's state --------------------------------------------------------------------------------------
 --
 -- While an old snapshot is open, Postgres keeps every dead version of the feed's row and every deleted row of the
