@@ -1,32 +1,18 @@
 import { onlyRow } from "../db/sql.ts";
 import { lastVersionSql } from "../history/version.ts";
-import type { ApplicationWindow, Status } from "../records/document.ts";
-import { isLive, scheduleAt } from "../records/status.ts";
 import { addMs, type Instant } from "../records/time.ts";
 import { checkFollows, count, type ImportRun } from "./import-run.ts";
 import { guardMassRemoval } from "./mass-removal.ts";
 import { ofSource } from "./rows.ts";
 
-/** A source's records that are open or announced at a listing's time, before it is written. */
-export interface Live {
-  count: number;
-  /** Those whose rows still say so, because no clock has passed since their deadline. */
-  lapsedIds: string[];
-}
+/** The records of the source in `$1` that are open or announced at `$2`, which may be the very instant of a deadline. */
+const IS_LIVE = `${ofSource("r.id", "$1")} AND r.status IN ('open', 'announced')
+  AND ((r.due_at <= $2) IS NOT TRUE OR tidemark.status_at(r.status, r.application_window, $2) <> 'closed')`;
 
-const SAYS_LIVE = `${ofSource("r.id", "$1")} AND r.status IN ('open', 'announced')`;
-
-export async function findLive({ tx, subject, options, at }: ImportRun): Promise<Live> {
-  const { total, due } = await onlyRow(
-    tx.query<{ total: number; due: [string, Status, ApplicationWindow][] | null }>(
-      `SELECT count(*) AS total,
-         json_agg(json_build_array(id, declared_status, application_window)) FILTER (WHERE due_at <= $2) AS due
-       FROM tidemark.${subject.name} r WHERE ${SAYS_LIVE}`,
-      [options.source, at],
-    ),
-  );
-  const lapsed = (due ?? []).filter(([, declared, window]) => !isLive(scheduleAt(declared, window, at).status));
-  return { count: total - lapsed.length, lapsedIds: lapsed.map(([id]) => id) };
+/** The number of records that a complete listing could remove. */
+export async function countLive({ tx, subject, options, at }: ImportRun): Promise<number> {
+  const text = `SELECT count(*) FROM tidemark.${subject.name} r WHERE ${IS_LIVE}`;
+  return (await onlyRow(tx.query<{ count: number }>(text, [options.source, at]))).count;
 }
 
 /** A record that any listing names is no longer absent. */
@@ -42,7 +28,7 @@ export async function forgetAbsences({ tx, options, skippedIds }: ImportRun): Pr
 }
 
 /** Removes the live records that a complete listing lacks, once their grace period is over. */
-export async function removeAbsent(run: ImportRun, live: Live, listed: number): Promise<void> {
+export async function removeAbsent(run: ImportRun, held: number, listed: number): Promise<void> {
   const { tx, subject, options, at } = run;
   if (run.skippedIds.includes(undefined)) {
     return options.onSkipped?.("Nothing was removed: a skipped record has no readable id, so any record may be it.");
@@ -51,12 +37,12 @@ export async function removeAbsent(run: ImportRun, live: Live, listed: number): 
     `SELECT r.id, (SELECT since FROM tidemark.absence WHERE record_id = r.id),
        (SELECT valid_from FROM ${lastVersionSql("r.id")} v) AS "validFrom"
      FROM tidemark.${subject.name} r
-     WHERE ${SAYS_LIVE} AND r.id <> ALL ($2) AND (SELECT true FROM pg_temp.listed WHERE id = r.id) IS NULL
+     WHERE ${IS_LIVE} AND (SELECT true FROM pg_temp.listed WHERE id = r.id) IS NULL
      FOR UPDATE OF r`,
-    [options.source, live.lapsedIds],
+    [options.source, at],
   );
   const newlyAbsent = absent.filter(({ since }) => !since).map(({ id }) => id);
-  if (!options.allowMassRemoval) guardMassRemoval({ listed, lacking: newlyAbsent.length, held: live.count });
+  if (!options.allowMassRemoval) guardMassRemoval({ listed, lacking: newlyAbsent.length, held });
 
   const expired = absent.filter(({ since }) => addMs(since ?? at, options.graceMs ?? 0) <= at);
   for (const record of expired) {

@@ -1,10 +1,8 @@
-import type { Sql } from "../db/sql.ts";
+import { onlyRow, type Sql } from "../db/sql.ts";
 import { lastVersionSql } from "../history/version.ts";
 import { writeAs } from "../history/writer.ts";
-import type { ApplicationWindow, Status } from "../records/document.ts";
-import { scheduleAt, warningAt } from "../records/status.ts";
-import { type Instant, later } from "../records/time.ts";
-import { earliest, preferIndexes } from "./rows.ts";
+import type { Instant } from "../records/time.ts";
+import { preferIndexes, SERVED_COLUMNS, type Served } from "./rows.ts";
 
 export const CLOCK_BATCH = 2_000;
 
@@ -16,34 +14,21 @@ export interface ClockScope {
   closingSoonMs: number;
 }
 
-export interface Timed {
-  id: string;
-  status: Status;
-  declaredStatus: Status;
-  window: ApplicationWindow;
-  dueAt: Instant | null;
-}
-
-export const TIMED_COLUMNS = `r.id, r.status, r.declared_status AS "declaredStatus", r.application_window AS window, r.due_at AS "dueAt"`;
-
 /** With the source in `$1`. */
 export const IN_SCOPE = `coalesce(r.source = $1, r.source <> ALL (ARRAY(
   SELECT id FROM tidemark.source WHERE replaying_until > clock_timestamp())))`;
 
-/** What the clock makes of a record at an instant. */
-export function advance(record: Timed, at: Instant, closingSoonMs: number) {
-  const schedule = scheduleAt(record.declaredStatus, record.window, at);
-  const warnAt = warningAt(schedule, closingSoonMs);
-  const warns = warnAt !== undefined && warnAt <= at;
-  return {
-    id: record.id,
-    status: schedule.status,
-    closesAt: schedule.closesAt,
-    dueAt: earliest(schedule.changesAt, warns ? undefined : warnAt),
-    warns,
-    moves: schedule.status !== record.status || schedule.closesAt !== record.window.closes_at,
-  };
-}
+/** Where the row `r` stands at `$2`, or at its last version if that is later. `$3` is how early closing_soon fires. */
+const SCHEDULE = `(SELECT next.* FROM (SELECT max(valid_from) AS valid_from FROM ${lastVersionSql("r.id")} last) v,
+  tidemark.schedule(r.declared_status, r.application_window, greatest($2, v.valid_from), $3) next)`;
+
+/** `due_at` from a `tidemark.schedule` named `next`, once a closing_soon that is due at `$2` has fired. */
+export const DUE_AFTER_WARNING = "least(next.changes_at, CASE WHEN next.warns_at > $2 THEN next.warns_at END)";
+
+/** The triggers give each date that has passed a version of its own. */
+const advanceSql = (subject: string, dueAt: string) =>
+  `UPDATE tidemark.${subject} r SET (status, application_window, due_at) =
+     (SELECT next.status, next.application_window, ${dueAt} FROM ${SCHEDULE} next)`;
 
 // Each chunk is weighed by its documents, like those that the triggers queue.
 const WARN = `
@@ -59,29 +44,25 @@ const WARN = `
   )
   SELECT count(*) FROM warned`;
 
-/** Moves one batch of a subject's due records on. Records that another writer holds wait for a later pass. */
-export async function advanceBatch(tx: Sql, subject: string, scope: ClockScope) {
+/**
+ * Moves one batch of a subject's records on: those named, or else those that are due.
+ * Records that another writer holds wait for a later pass.
+ */
+export async function advanceBatch(tx: Sql, subject: string, scope: ClockScope, ids?: string[]) {
   const at = await writeAs(tx, { cause: "date_passed", validFrom: scope.at });
   await preferIndexes(tx);
-  const due = await tx.query<Timed>(
-    `SELECT ${TIMED_COLUMNS} FROM tidemark.${subject} r WHERE r.due_at <= $2 AND ${IN_SCOPE}
+  const due = await tx.query<Served>(
+    `SELECT ${SERVED_COLUMNS} FROM tidemark.${subject} r WHERE ${ids ? "r.id = ANY ($2)" : "r.due_at <= $2"} AND ${IN_SCOPE}
      ORDER BY r.due_at LIMIT ${CLOCK_BATCH} FOR UPDATE OF r SKIP LOCKED`,
-    [scope.source, at],
+    [scope.source, ids ?? at],
   );
   if (!due.length) return { seen: 0, changed: 0, closingSoon: 0 };
 
-  const lastVersions = await tx.query<{ validFrom: Instant }>(
-    `SELECT (SELECT valid_from FROM ${lastVersionSql("due.id")} v) AS "validFrom" FROM unnest($1::text[]) due (id)`,
-    [due.map(({ id }) => id)],
-  );
-  const advanced = due.map((record, index) =>
-    advance(record, later(at, lastVersions[index]?.validFrom), scope.closingSoonMs),
-  );
-  await tx.query(
-    `UPDATE tidemark.${subject} r SET status = next.status, due_at = next."dueAt",
-       application_window = jsonb_strip_nulls(application_window || jsonb_build_object('closes_at', next."closesAt"))
-     FROM json_to_recordset($1) next (id text, status text, "closesAt" text, "dueAt" timestamptz) WHERE r.id = next.id`,
-    [JSON.stringify(advanced)],
+  const before = new Map(due.map((record) => [record.id, record]));
+  const advanced = await tx.query<Served & { warns: boolean }>(
+    `${advanceSql(subject, DUE_AFTER_WARNING)} WHERE r.id = ANY ($1) RETURNING ${SERVED_COLUMNS},
+       (SELECT warns_at <= $2 FROM tidemark.schedule(r.status, r.application_window - 'deadlines', $2, $3)) AS warns`,
+    [[...before.keys()], at, scope.closingSoonMs],
   );
   const warnings = advanced.filter(({ warns }) => warns);
   const [warned] = await tx.query<{ count: number }>(WARN, [
@@ -89,5 +70,23 @@ export async function advanceBatch(tx: Sql, subject: string, scope: ClockScope) 
     warnings.map(({ closesAt }) => closesAt),
     at,
   ]);
-  return { seen: due.length, changed: advanced.filter(({ moves }) => moves).length, closingSoon: warned?.count ?? 0 };
+  const moved = advanced.filter(
+    ({ id, status, closesAt }) => status !== before.get(id)?.status || closesAt !== before.get(id)?.closesAt,
+  );
+  return { seen: due.length, changed: moved.length, closingSoon: warned?.count ?? 0 };
+}
+
+const PASSED = "r.source = $1 AND r.due_at <= $2 AND tidemark.changes_at(r.status, r.application_window) <= $2";
+
+/** Whether any of a source's records has a date to settle. Those stay locked until the transaction ends. */
+export async function hasPassedDates(tx: Sql, subject: string, { source, at }: Required<ClockScope>) {
+  const text = `SELECT count(*) FROM (SELECT FROM tidemark.${subject} r WHERE ${PASSED} FOR UPDATE) locked`;
+  return (await onlyRow(tx.query<{ count: number }>(text, [source, at]))).count > 0;
+}
+
+/** Moves a source's records on to an instant. It leaves closing_soon to the clock, as the instant may be long past. */
+export async function settleSource(tx: Sql, subject: string, { source, at, closingSoonMs }: Required<ClockScope>) {
+  await writeAs(tx, { cause: "date_passed", validFrom: at });
+  const advance = advanceSql(subject, "least(next.changes_at, next.warns_at)");
+  await tx.query(`${advance} WHERE ${PASSED}`, [source, at, closingSoonMs]);
 }

@@ -1,5 +1,5 @@
 import type { Database } from "../db/database.ts";
-import { databaseTime, type Sql } from "../db/sql.ts";
+import { databaseTime, onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { pruneEvents } from "../feed/prune.ts";
 import { publishPending } from "../feed/publish.ts";
@@ -7,15 +7,7 @@ import { Routine } from "../feed/routine.ts";
 import { CATALOGUE_SUBJECTS } from "../records/document.ts";
 import type { Instant } from "../records/time.ts";
 import { reconcileAltered } from "../tracking/reconcile.ts";
-import {
-  advance,
-  advanceBatch,
-  CLOCK_BATCH,
-  type ClockScope,
-  IN_SCOPE,
-  TIMED_COLUMNS,
-  type Timed,
-} from "./clock-batch.ts";
+import { advanceBatch, CLOCK_BATCH, type ClockScope, DUE_AFTER_WARNING, IN_SCOPE } from "./clock-batch.ts";
 
 const PASS_EVERY_MS = 1_000;
 const FULL_PASS_EVERY_MS = 3_600_000;
@@ -27,6 +19,11 @@ export interface ClockReport {
   closingSoon: number;
 }
 
+function addTo(report: ClockReport, { changed, closingSoon }: ClockReport): void {
+  report.changed += changed;
+  report.closingSoon += closingSoon;
+}
+
 export type Transact = <Result>(work: (tx: Sql) => Promise<Result>) => Promise<Result>;
 
 /** Moves every due record on, a batch per transaction. A backlog is shared between `lanes` transactions at a time. */
@@ -35,8 +32,7 @@ export async function clockPass(transact: Transact, scope: ClockScope, lanes = 1
   for (const subject of CATALOGUE_SUBJECTS) {
     const tookFullBatch = async () => {
       const batch = await transact((tx) => advanceBatch(tx, subject, scope));
-      report.changed += batch.changed;
-      report.closingSoon += batch.closingSoon;
+      addTo(report, batch);
       return batch.seen === CLOCK_BATCH;
     };
     const lane = async () => {
@@ -51,36 +47,36 @@ export async function clockPass(transact: Transact, scope: ClockScope, lanes = 1
   return report;
 }
 
-/** Reads every record, and makes those due whose due time is wrong, as after a change of settings. */
-async function findOverlooked(db: Database, at: Instant): Promise<void> {
+const inBackground =
+  (db: Database): Transact =>
+  (work) =>
+    db.background.transaction(work, { deadlineMs: db.deadlineFor("batch") });
+
+const passOn = (db: Database, at?: Instant) =>
+  clockPass(inBackground(db), { at, closingSoonMs: db.settings.closingSoonMs }, db.isEmbedded ? 1 : LANES);
+
+const overlookedSql = (subject: string) => `
+  SELECT CASE count(*) WHEN ${CLOCK_BATCH} THEN max(r.id) END AS last, json_agg(r.id) FILTER (WHERE
+      (next.status, next.application_window, ${DUE_AFTER_WARNING}) IS DISTINCT FROM (r.status, r.application_window, r.due_at)
+      OR next.warns_at <= $2 AND (
+        SELECT true FROM tidemark.warning w WHERE w.record_id = r.id AND w.closes_at = r.closes_at::timestamptz) IS NULL
+    ) AS ids
+  FROM (SELECT * FROM tidemark.${subject} WHERE id > $1 ORDER BY id LIMIT ${CLOCK_BATCH}) r,
+    tidemark.schedule(r.declared_status, r.application_window, greatest($2, r.updated_at), $3) next`;
+
+/** Reads every record, and moves those on whose due time is wrong, as after a change of settings. Adds to `report`. */
+async function advanceOverlooked(db: Database, at: Instant | undefined, report: ClockReport): Promise<void> {
+  const { closingSoonMs } = db.settings;
+  const checkedAt = at ?? (await databaseTime(db));
   for (const subject of CATALOGUE_SUBJECTS) {
-    for (let after: string | undefined = ""; after !== undefined; ) {
-      const records: (Timed & { warned: boolean | null })[] = await db.lookup(
-        `SELECT ${TIMED_COLUMNS}, CASE WHEN r.status = 'open' THEN
-           (SELECT true FROM tidemark.warning w WHERE w.record_id = r.id AND w.closes_at = r.closes_at::timestamptz) END AS warned
-         FROM tidemark.${subject} r WHERE r.id > $1 ORDER BY r.id LIMIT ${CLOCK_BATCH}`,
-        [after],
+    for (let after: string | null = ""; after !== null; ) {
+      const { last, ids }: { last: string | null; ids: string[] | null } = await onlyRow(
+        db.lookup(overlookedSql(subject), [after, checkedAt, closingSoonMs]),
       );
-      const overlooked = records.filter((record) => {
-        if (record.dueAt && record.dueAt <= at) return false;
-        const next = advance(record, at, db.settings.closingSoonMs);
-        return next.moves || (next.warns && !record.warned) || next.dueAt !== record.dueAt;
-      });
-      if (overlooked.length) {
-        await db.query(
-          `UPDATE tidemark.${subject} SET due_at = 'epoch'
-           WHERE id = ANY (ARRAY(SELECT id FROM tidemark.${subject} WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED))`,
-          [overlooked.map(({ id }) => id)],
-        );
-      }
-      after = records[CLOCK_BATCH - 1]?.id;
+      if (ids) addTo(report, await inBackground(db)((tx) => advanceBatch(tx, subject, { at, closingSoonMs }, ids)));
+      after = last;
     }
   }
-}
-
-function passOn(db: Database, at?: Instant): Promise<ClockReport> {
-  const transact: Transact = (work) => db.background.transaction(work, { deadlineMs: db.deadlineFor("batch") });
-  return clockPass(transact, { at, closingSoonMs: db.settings.closingSoonMs }, db.isEmbedded ? 1 : LANES);
 }
 
 /**
@@ -94,8 +90,8 @@ export async function tick(
 ): Promise<ClockReport & { pruned: number }> {
   const now = await databaseTime(db);
   if (at && at > now) throw invalid(`The clock cannot run ahead: ${at} is in the future, and it is now ${now}.`);
-  await findOverlooked(db, at ?? now);
   const report = await passOn(db, at);
+  await advanceOverlooked(db, at, report);
   for (const problem of await reconcileAltered(db)) onProblem(problem);
   await publishPending(db);
   return { ...report, pruned: await pruneEvents(db, db.settings.retentionMs) };

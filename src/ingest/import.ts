@@ -5,8 +5,9 @@ import { publishPending } from "../feed/publish.ts";
 import { writeAs } from "../history/writer.ts";
 import { checkSourceId } from "../records/normalise.ts";
 import { catalogueSubject } from "../records/subjects.ts";
-import type { Instant } from "../records/time.ts";
-import { findLive, forgetAbsences, removeAbsent } from "./absence.ts";
+import { addMs, type Instant } from "../records/time.ts";
+import { countLive, forgetAbsences, removeAbsent } from "./absence.ts";
+import { hasPassedDates, settleSource } from "./clock-batch.ts";
 import type { ImportOptions, ImportRun } from "./import-run.ts";
 import type { ImportReport, Listing } from "./listing.ts";
 import { preferIndexes } from "./rows.ts";
@@ -45,15 +46,21 @@ export async function applyListing(tx: Sql, listing: Listing, options: ImportOpt
     throw invalid(`The listing's time, ${observedAt}, is before the last import of ${source}, at ${lastImportAt}.`);
   }
 
-  const at = await writeAs(tx, { cause, validFrom: observedAt });
+  const at = observedAt ?? now;
   await preferIndexes(tx);
+  const scope = { source, at, closingSoonMs };
+  const mustSettle = await hasPassedDates(tx, subject.name, scope);
+  // Up to just before, so that the listing's own versions are the ones in force at its time.
+  if (mustSettle) await settleSource(tx, subject.name, { ...scope, at: addMs(at, -1) });
+  await writeAs(tx, { cause, validFrom: observedAt });
   await tx.query(CREATE_LISTED);
   const report = emptyReport();
   const run: ImportRun = { tx, subject, options, at, isBackdated: !!observedAt, closingSoonMs, report, skippedIds: [] };
-  const live = complete && (await findLive(run));
+  const held = complete ? await countLive(run) : 0;
   const listed = await writeEntries(run, listing.entries);
   await forgetAbsences(run);
-  if (live) await removeAbsent(run, live, listed);
+  if (complete) await removeAbsent(run, held, listed);
+  if (mustSettle) await settleSource(tx, subject.name, scope);
   await tx.query(
     "UPDATE tidemark.source SET last_import_at = $2 WHERE id = $1 AND coalesce(last_import_at < $2, true)",
     [source, at],

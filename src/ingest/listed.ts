@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import { invalid } from "../errors.ts";
 import { bookkeepingOf, contentOf } from "../records/content.ts";
-import { type CatalogueDocument, isJsonObject } from "../records/document.ts";
+import { type CatalogueDocument, isJsonObject, type Status } from "../records/document.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
-import { normalise, recordId } from "../records/normalise.ts";
+import { declaresStatus, normalise, recordId } from "../records/normalise.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import type { Entry } from "./listing.ts";
 
@@ -11,10 +11,11 @@ import type { Entry } from "./listing.ts";
 export interface Listed {
   bytes: number;
   id: string;
-  /** With its declared status. */
   document: CatalogueDocument;
+  /** Null if the source gave none. */
+  declaredStatus: Status | null;
   place: string;
-  /** `<content> <bookkeeping>`. Equal hashes mean there is nothing to write. */
+  /** `<content> <bookkeeping>`, and a mark if no status is declared. Equal hashes mean there is nothing to write. */
   hash: string;
 }
 
@@ -29,20 +30,28 @@ const shortHash = (text: string) => hash("sha256", text, "base64").slice(0, 22);
 
 export const sameListedContent = (a: string, b: string) => a.split(" ")[0] === b.split(" ")[0];
 
+/** Measured as `tidemark.check_size` does for SQL writers. */
+function checkSize({ status: _status, ...document }: CatalogueDocument): void {
+  const bytes = Buffer.byteLength(JSON.stringify(document));
+  if (bytes > MAX_RECORD_BYTES)
+    throw invalid(`is ${bytes} bytes of JSON, and a record holds at most ${MAX_RECORD_BYTES}`);
+}
+
 export function readEntry(subject: CatalogueSubject, source: string, entry: Entry): Listed {
   if (entry.problem) throw invalid(entry.problem);
   const document = normalise(subject, source, entry.document);
   const content = JSON.stringify(contentOf(subject.name, document));
   const bookkeeping = JSON.stringify(bookkeepingOf(withoutLastCheck(document)));
   const bytes = Buffer.byteLength(content) + Buffer.byteLength(bookkeeping);
-  if (bytes > MAX_RECORD_BYTES)
-    throw invalid(`is ${bytes} bytes of JSON, and a record holds at most ${MAX_RECORD_BYTES}`);
+  if (bytes > MAX_RECORD_BYTES / 2) checkSize(document);
+  const isDeclared = declaresStatus(entry.document);
   return {
     bytes,
     id: document.id,
     document,
+    declaredStatus: isDeclared ? document.status : null,
     place: entry.place,
-    hash: `${shortHash(content)} ${shortHash(bookkeeping)}`,
+    hash: `${shortHash(content)} ${shortHash(bookkeeping)}${isDeclared ? "" : " -"}`,
   };
 }
 

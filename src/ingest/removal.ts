@@ -8,7 +8,7 @@ import { isCatalogueSubject, sourceOf } from "../records/document.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import { catalogueSubjects } from "../records/subjects.ts";
 import { type Instant, later } from "../records/time.ts";
-import { asDeclared, insertRows, lockStored, rowAt, type Stored } from "./rows.ts";
+import { insertRows, lockStored, type Stored } from "./rows.ts";
 
 async function lastVersion(tx: Sql, id: string): Promise<Version> {
   const [last] = await tx.query<VersionRow>(`SELECT ${versionColumns()} FROM ${lastVersionSql("$1::text")} v`, [id]);
@@ -24,8 +24,12 @@ export async function reinstate(
   at: Instant,
   closingSoonMs: number,
 ) {
-  const rows = removed.map((stored) => rowAt(asDeclared(stored), later(at, stored.validFrom), closingSoonMs));
-  await insertRows(tx, subject, rows, "keep");
+  const rows = removed.map(({ document, declaredStatus, validFrom }) => ({
+    document,
+    declaredStatus,
+    at: later(at, validFrom),
+  }));
+  await insertRows(tx, subject, rows, closingSoonMs, "keep");
 }
 
 /** Changes one record in a transaction, and gives its last version once that is published. */

@@ -1,44 +1,45 @@
 import type { Sql } from "../db/sql.ts";
 import { lastVersionSql, type Removal } from "../history/version.ts";
-import type { CatalogueDocument, Status } from "../records/document.ts";
-import { scheduleAt, warningAt, withSchedule } from "../records/status.ts";
+import type { CatalogueDocument, JsonObject, Status } from "../records/document.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import type { Instant } from "../records/time.ts";
 
-/** A row of a catalogue table: a document, and what is kept outside it. */
+/** What to write to a catalogue table. The status and `closes_at` that are served follow from it. */
 export interface Row {
   document: CatalogueDocument;
-  declaredStatus: Status;
-  dueAt: Instant | null;
+  declaredStatus: Status | null;
+  /** The instant as of which it is written. */
+  at: Instant;
   listedHash?: string;
 }
+
+/** What a written row's dates made of it. */
+export interface Served {
+  id: string;
+  status: Status;
+  closesAt: Instant | null;
+}
+
+export const SERVED_COLUMNS = `r.id, r.status, r.closes_at AS "closesAt"`;
 
 export interface Stored {
   id: string;
   version: number;
   validFrom: Instant;
   removal: Removal | null;
-  declaredStatus: Status;
+  declaredStatus: Status | null;
   document: CatalogueDocument;
 }
 
-export const earliest = (...instants: (Instant | undefined)[]) =>
-  instants.filter((instant) => instant !== undefined).sort()[0] ?? null;
-
-/** The row for a document with its declared status, as it stands at an instant. */
-export function rowAt(declared: CatalogueDocument, at: Instant, closingSoonMs: number): Row {
-  const schedule = scheduleAt(declared.status, declared.application_window, at);
-  return {
-    document: withSchedule(declared, schedule),
-    declaredStatus: declared.status,
-    dueAt: earliest(schedule.changesAt, warningAt(schedule, closingSoonMs)),
-  };
-}
-
-export const asDeclared = ({ document, declaredStatus }: Stored): CatalogueDocument => ({
+export const asDeclared = ({ document, declaredStatus }: Stored): JsonObject => ({
   ...document,
   status: declaredStatus,
 });
+
+export function asServed(document: CatalogueDocument, { status, closesAt }: Served): CatalogueDocument {
+  if (!closesAt) return { ...document, status };
+  return { ...document, status, application_window: { ...document.application_window, closes_at: closesAt } };
+}
 
 /** The condition on an id column for the records of the source in a placeholder. It reads the primary key. */
 export const ofSource = (column: string, source: string) =>
@@ -61,39 +62,63 @@ export async function lockStored(tx: Sql, { name }: CatalogueSubject, ids: strin
   return new Map(stored.map((record) => [record.id, record]));
 }
 
-const columnsOf = ({ fields }: CatalogueSubject, prefix = "") =>
-  [...fields.filter((field) => field !== "id"), "declared_status", "due_at", "listed_hash"]
-    .map((column) => prefix + column)
-    .join(", ");
+const SCHEDULED: Record<string, string> = {
+  status: "next.status",
+  application_window: "next.application_window",
+  due_at: "least(next.changes_at, next.warns_at)",
+};
+
+const columnsOf = ({ fields }: CatalogueSubject) => [
+  ...fields.filter((field) => field !== "id"),
+  ...["declared_status", "due_at", "listed_hash"],
+];
+
+const valuesOf = (subject: CatalogueSubject) =>
+  columnsOf(subject).map((column) => SCHEDULED[column] ?? `given.${column}`);
+
+// Each row's instant travels as its `updated_at`, which is a column of the right type.
+const givenSql = ({ name }: CatalogueSubject) => `jsonb_populate_recordset(NULL::tidemark.${name}, $1) given,
+  tidemark.schedule(given.declared_status, given.application_window, given.updated_at, $2) next`;
 
 const rowsJson = (rows: Row[]) =>
   JSON.stringify(
     rows.map((row) => ({
       ...row.document,
       declared_status: row.declaredStatus,
-      due_at: row.dueAt,
+      updated_at: row.at,
       listed_hash: row.listedHash,
     })),
   );
 
 /** A removed record has no row to lock, so another writer may insert it first. `theirs` is what becomes of that row. */
-export async function insertRows(tx: Sql, subject: CatalogueSubject, rows: Row[], theirs: "replace" | "keep") {
-  if (!rows.length) return;
-  const replace = `UPDATE SET (${columnsOf(subject)}) = (${columnsOf(subject, "excluded.")})`;
-  await tx.query(
-    `INSERT INTO tidemark.${subject.name} (id, ${columnsOf(subject)})
-     SELECT id, ${columnsOf(subject)} FROM jsonb_populate_recordset(NULL::tidemark.${subject.name}, $1)
-     ON CONFLICT (id) DO ${theirs === "keep" ? "NOTHING" : replace}`,
-    [rowsJson(rows)],
+export async function insertRows(
+  tx: Sql,
+  subject: CatalogueSubject,
+  rows: Row[],
+  closingSoonMs: number,
+  theirs: "replace" | "keep",
+): Promise<Served[]> {
+  if (!rows.length) return [];
+  const columns = columnsOf(subject);
+  const replace = `UPDATE SET (${columns}) = (${columns.map((column) => `excluded.${column}`)})`;
+  return tx.query(
+    `INSERT INTO tidemark.${subject.name} AS r (id, ${columns}) SELECT given.id, ${valuesOf(subject)} FROM ${givenSql(subject)}
+     ON CONFLICT (id) DO ${theirs === "keep" ? "NOTHING" : replace} RETURNING ${SERVED_COLUMNS}`,
+    [rowsJson(rows), closingSoonMs],
   );
 }
 
-export async function updateRows(tx: Sql, subject: CatalogueSubject, rows: Row[]): Promise<void> {
-  if (!rows.length) return;
-  await tx.query(
-    `UPDATE tidemark.${subject.name} r SET (${columnsOf(subject)}) = (${columnsOf(subject, "given.")})
-     FROM jsonb_populate_recordset(NULL::tidemark.${subject.name}, $1) given WHERE r.id = given.id`,
-    [rowsJson(rows)],
+export async function updateRows(
+  tx: Sql,
+  subject: CatalogueSubject,
+  rows: Row[],
+  closingSoonMs: number,
+): Promise<Served[]> {
+  if (!rows.length) return [];
+  return tx.query(
+    `UPDATE tidemark.${subject.name} r SET (${columnsOf(subject)}) = (${valuesOf(subject)})
+     FROM ${givenSql(subject)} WHERE r.id = given.id RETURNING ${SERVED_COLUMNS}`,
+    [rowsJson(rows), closingSoonMs],
   );
 }
 

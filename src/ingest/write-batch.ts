@@ -1,8 +1,10 @@
 import { diff, sameJson } from "../records/diff.ts";
+import type { CatalogueDocument } from "../records/document.ts";
+import { impliedStatus } from "../records/normalise.ts";
 import { later } from "../records/time.ts";
 import { checkFollows, count, type ImportRun, reject } from "./import-run.ts";
 import { type Listed, sameListedContent, withoutLastCheck } from "./listed.ts";
-import { insertRows, lockStored, type Row, rowAt, updateRows } from "./rows.ts";
+import { asServed, insertRows, lockStored, type Row, type Stored, updateRows } from "./rows.ts";
 
 /** The ids of the listing so far. In a table, so that the importer's memory stays flat. */
 export const CREATE_LISTED = `DROP TABLE IF EXISTS pg_temp.listed;
@@ -12,18 +14,17 @@ type Earlier = Pick<Listed, "hash" | "place">;
 type Triage = { earlier: Earlier | null; state: "new" | "same" | "compare" };
 
 /** Notes a batch as listed, and sorts it by what must be done, without reading any document. */
-async function triage({ tx, subject, at }: ImportRun, batch: Listed[]): Promise<Triage[]> {
+async function triage({ tx, subject }: ImportRun, batch: Listed[]): Promise<Triage[]> {
   return tx.query<Triage>(
     `WITH batch AS (
        SELECT * FROM ROWS FROM (json_to_recordset($1) AS (id text, hash text, place text))
      ), noted AS (INSERT INTO pg_temp.listed SELECT * FROM batch ON CONFLICT DO NOTHING)
      SELECT (SELECT to_json(listed) FROM pg_temp.listed WHERE listed.id = batch.id) AS earlier, CASE
-       WHEN (SELECT listed_hash = batch.hash AND (due_at IS NULL OR due_at > $2) FROM tidemark.${subject.name} r
-             WHERE r.id = batch.id) THEN 'same'
+       WHEN (SELECT listed_hash = batch.hash FROM tidemark.${subject.name} r WHERE r.id = batch.id) THEN 'same'
        WHEN (SELECT true FROM tidemark.version WHERE record_id = batch.id AND version = 1) THEN 'compare'
        ELSE 'new' END AS state
      FROM batch`,
-    [JSON.stringify(batch.map(({ id, hash, place }) => ({ id, hash, place }))), at],
+    [JSON.stringify(batch.map(({ id, hash, place }) => ({ id, hash, place })))],
   );
 }
 
@@ -42,6 +43,25 @@ function withoutRepeats(run: ImportRun, batch: Listed[]): Listed[] {
   return [...firsts.values()];
 }
 
+/** A document without what the clock decides, and without its last check. */
+function comparable(document: CatalogueDocument) {
+  const { status: _status, application_window: window = {}, ...rest } = withoutLastCheck(document);
+  const { closes_at: _closesAt, ...phases } = window;
+  return { ...rest, application_window: window.deadlines ? phases : window };
+}
+
+const declaresNothingNew = ({ declaredStatus }: Row, stored: Stored) =>
+  declaredStatus === stored.declaredStatus ||
+  declaredStatus === (stored.declaredStatus ?? impliedStatus(stored.document));
+
+/** Counts a record that was written, whose served document is `after`. */
+function countWritten(run: ImportRun, stored: Stored | undefined, after: CatalogueDocument): void {
+  const { id } = after;
+  if (stored) checkFollows(run, stored);
+  const outcome = stored ? (stored.removal ? "restored" : "updated") : "created";
+  count(run, id, outcome, () => diff(run.subject.name, stored?.document ?? { id }, after));
+}
+
 /** Writes what is new or different in a batch, and nothing else. */
 export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void> {
   const { tx, subject, at, closingSoonMs, report } = run;
@@ -49,17 +69,19 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
   const inserts: Row[] = [];
   const updates: Row[] = [];
   const toCompare: Listed[] = [];
+  const rowOf = ({ document, declaredStatus, hash }: Listed): Row => ({
+    document,
+    declaredStatus,
+    at,
+    listedHash: hash,
+  });
 
   (await triage(run, batch)).forEach(({ earlier, state }, index) => {
     const listed = batch[index] as Listed;
     if (earlier) checkRepeat(run, listed, earlier);
     else if (state === "same") report.unchanged++;
     else if (state === "compare") toCompare.push(listed);
-    else {
-      const row = { ...rowAt(listed.document, at, closingSoonMs), listedHash: listed.hash };
-      inserts.push(row);
-      count(run, listed.id, "created", () => diff(subject.name, { id: listed.id }, row.document));
-    }
+    else inserts.push(rowOf(listed));
   });
 
   const storedById = await lockStored(
@@ -67,23 +89,32 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
     subject,
     toCompare.map(({ id }) => id),
   );
-  for (const { id, document, hash } of toCompare) {
-    const stored = storedById.get(id);
+  const redeclared = new Set<string>();
+  for (const listed of toCompare) {
+    const stored = storedById.get(listed.id);
     if (!stored || stored.removal === "duplicate") {
       report.unchanged++;
       continue;
     }
-    const row = { ...rowAt(document, later(at, stored.validFrom), closingSoonMs), listedHash: hash };
-    if (!stored.removal && sameJson(withoutLastCheck(stored.document), withoutLastCheck(row.document))) {
-      if (row.declaredStatus !== stored.declaredStatus) updates.push({ ...row, document: stored.document });
-      report.unchanged++;
-      continue;
+    const row = { ...rowOf(listed), at: later(at, stored.validFrom) };
+    if (stored.removal) inserts.push(row);
+    else if (!sameJson(comparable(stored.document), comparable(row.document))) updates.push(row);
+    else if (declaresNothingNew(row, stored)) report.unchanged++;
+    else {
+      redeclared.add(listed.id);
+      updates.push({ ...row, document: stored.document });
     }
-    checkFollows(run, stored);
-    (stored.removal ? inserts : updates).push(row);
-    count(run, id, stored.removal ? "restored" : "updated", () => diff(subject.name, stored.document, row.document));
   }
 
-  await insertRows(tx, subject, inserts, "replace");
-  await updateRows(tx, subject, updates);
+  const documents = new Map([...inserts, ...updates].map(({ document }) => [document.id, document]));
+  const written = [
+    ...(await insertRows(tx, subject, inserts, closingSoonMs, "replace")),
+    ...(await updateRows(tx, subject, updates, closingSoonMs)),
+  ];
+  for (const served of written) {
+    const stored = storedById.get(served.id);
+    const after = asServed(documents.get(served.id) as CatalogueDocument, served);
+    if (redeclared.has(served.id) && sameJson(stored?.document, after)) report.unchanged++;
+    else countWritten(run, stored, after);
+  }
 }

@@ -51,8 +51,8 @@ export const instant = instantOrDate("00:00:00");
 const deadline = instantOrDate("23:59:59");
 
 export const currency = text
-  .overwrite((code) => code.toUpperCase())
-  .regex(/^([A-Za-z]{3})?$/, "must be a three-letter currency code such as EUR");
+  .regex(/^([A-Za-z]{3})?$/, "must be a three-letter currency code such as EUR")
+  .overwrite((code) => code.toUpperCase());
 
 /** A group of fields, in which null and empty mean absent. `keepEmpty` names a field where only null does. */
 export const group = <Shape extends z.ZodRawShape>(shape: Shape, keepEmpty?: keyof Shape) =>

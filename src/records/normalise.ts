@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { invalid } from "../errors.ts";
-import type { CatalogueDocument } from "./document.ts";
+import type { CatalogueDocument, Status } from "./document.ts";
 import { cleanText, MAX_KEY_LENGTH } from "./fields.ts";
 import type { CatalogueSubject } from "./subject.ts";
 
@@ -36,6 +36,13 @@ function describe(issue: z.core.$ZodIssue): string {
   return issue.path.length ? `${pathOf(issue.path)}: ${message}` : message;
 }
 
+/** What a document without a status is taken to say. */
+export const impliedStatus = ({ application_window: window }: Partial<CatalogueDocument>): Status =>
+  window?.opens_at ? "announced" : "open";
+
+/** Whether a valid document gives a status of its own. */
+export const declaresStatus = (input: unknown) => Boolean((input as { status?: string | null }).status?.trim());
+
 /** Checks an imported document and gives it the one spelling that is stored. Its status is the declared one. */
 export function normalise(subject: CatalogueSubject, source: string, input: unknown): CatalogueDocument {
   const parsed = subject.schema.safeParse(input);
@@ -43,7 +50,7 @@ export function normalise(subject: CatalogueSubject, source: string, input: unkn
   const { id = "", status, ...fields } = parsed.data as Partial<CatalogueDocument>;
   const document = {
     id: recordId(source, id),
-    status: status ?? (fields.application_window?.opens_at ? "announced" : "open"),
+    status: status ?? impliedStatus(fields),
     ...fields,
   } as CatalogueDocument & { related_ids?: string[] };
   if (document.related_ids) {

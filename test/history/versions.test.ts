@@ -173,7 +173,6 @@ test.each([
   [`titles = '{}'`, "has_a_title"],
   [`titles = '{"en": 5}'`, "titles.en: expected string"],
   [`status = 'soon'`, "status_is_known"],
-  [`status = NULL`, "status"],
   [`regions = '{{a},{b}}'`, "regions[]: expected string"],
   [`application_window = '{"closes_at": "tomorrow"}'`, "closes_at: must be a date"],
   [`application_window = '{"deadlines": ["2026-02-30"]}'`, "out of range"],

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { tick } from "../../src/ingest/clock.ts";
 import { CLOCK_BATCH } from "../../src/ingest/clock-batch.ts";
 import { replayListings } from "../../src/ingest/replay.ts";
+import { hasPostgres } from "../support/postgres.ts";
 import { call, eventually, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const day = (number: number) => new Date(Date.UTC(2020, 0, number)).toISOString();
@@ -51,8 +52,8 @@ test("a source that still says open after the deadline causes no flapping, and a
   expect(await state(t)).toEqual(["CLOSED", day(10)]);
   await listed(30, 14);
   expect(await state(t)).toEqual(["OPEN", day(30)]);
-  // With no clock running, the importer closes it.
-  expect(await listed(30, 31)).toMatchObject({ updated: 1 });
+  // With no clock running, the importer has it closed first.
+  expect(await listed(30, 31)).toMatchObject({ unchanged: 1 });
   expect(await state(t)).toEqual(["CLOSED", day(30)]);
 });
 
@@ -67,12 +68,65 @@ test("a declared closed stands, and SQL reopens what only the clock closed", asy
   expect(statuses).toEqual(["OPEN", "CLOSED", "CANCELLED"]);
 });
 
+test("a late clock dates each opening, phase and closing when it passed, and warns of none", async () => {
+  const t = await startTidemark();
+  const started = new Date().toISOString();
+  await t.import([call("a", { application_window: { opens_at: day(5), deadlines: [day(20), day(40)] } })], {
+    observedAt: day(1),
+  });
+  expect(await tick(t.db)).toMatchObject({ changed: 1, closingSoon: 0 });
+  expect(await t.feed("type occurredAt")).toEqual([
+    { type: "subsidy.created", occurredAt: day(1) },
+    { type: "subsidy.status_changed", occurredAt: day(5) },
+    { type: "subsidy.deadline_changed", occurredAt: day(20) },
+    { type: "subsidy.status_changed", occurredAt: day(40) },
+  ]);
+  const { subsidy } = await t.query(`{ subsidy(id: "test:a") { updatedAt versions { nodes { recordedAt } } } }`);
+  expect(subsidy.updatedAt).toBe(day(40));
+  expect(subsidy.versions.nodes.filter(({ recordedAt }) => recordedAt < started)).toEqual([]);
+});
+
+test("a backdated listing may follow a closing that the clock wrote later, and warns of no past deadline", async () => {
+  const t = await startTidemark();
+  const closing = (key: string, closes: number) => call(key, { application_window: { closes_at: day(closes) } });
+  await t.import([closing("a", 10)], { observedAt: day(1) });
+  await tick(t.db);
+  await expect(t.import([closing("a", 30)], { observedAt: day(9) })).rejects.toThrow(`later version, of ${day(10)}`);
+  await t.import([closing("a", 30), call("b", { application_window: { deadlines: [day(12), day(14)] } })], {
+    observedAt: day(11),
+  });
+  await t.import([], { observedAt: day(13) });
+  await tick(t.db);
+  expect((await t.feed("type")).filter(({ type }) => type.endsWith("closing_soon"))).toEqual([]);
+  expect(await t.feed("occurredAt", { filter: { subjectIds: ["test:a"] } })).toEqual(
+    [1, 10, 11, 30].map((today) => ({ occurredAt: day(today) })),
+  );
+});
+
+test.skipIf(!hasPostgres)(
+  "a transaction that began before a deadline does not reopen what has closed since",
+  async () => {
+    const t = await startTidemark();
+    await t.import([call("a")]);
+    const session = await t.session();
+    await session.query("BEGIN");
+    const { rows } = await session.query("SELECT pg_sleep(0.01), now()::text");
+    await t.sql(
+      `UPDATE tidemark.subsidy
+     SET application_window = jsonb_build_object('closes_at', tidemark.iso($1::timestamptz + interval '5 ms'))`,
+      [rows[0].now],
+    );
+    await session.query("UPDATE tidemark.subsidy SET issuer = 'late'; COMMIT");
+    expect((await state(t))[0]).toBe("CLOSED");
+  },
+);
+
 test("a running server closes a call by itself", async () => {
   const t = await startTidemark({ clock: true });
   const closes_at = new Date(Date.now() + 5_000).toISOString();
   await t.import([call("a", { application_window: { closes_at } })]);
   await eventually(async () => expect((await story(t)).at(-1)).toBe("subsidy.status_changed v2 date_passed"));
-  expect((await t.feed("occurredAt")).at(-1).occurredAt >= closes_at).toBe(true);
+  expect((await t.feed("occurredAt")).at(-1).occurredAt).toBe(closes_at);
 });
 
 test("the full pass applies a new TIDEMARK_CLOSING_SOON, and refuses the future", async () => {
@@ -111,7 +165,7 @@ test("an import undoes a status that SQL declared", async () => {
   const t = await startTidemark();
   await t.import([call("a")]);
   await t.sql("UPDATE tidemark.subsidy SET declared_status = 'closed'");
-  expect(await tick(t.db)).toMatchObject({ changed: 1 });
+  expect(await state(t)).toEqual(["CLOSED", null]);
   await t.import([call("a")]);
   expect(await state(t)).toEqual(["OPEN", null]);
 });

@@ -37,6 +37,15 @@ test.skipIf(!existsSync(FOLDER))(
     }
     expect(rows).toBe(22_295);
 
+    const deadlines = await t.sql(`SELECT DISTINCT (document #>> '{application_window,closes_at}')::timestamptz + interval '2 ms' AS at
+      FROM tidemark.version WHERE (document #>> '{application_window,closes_at}')::timestamptz < now() - interval '1 minute'`);
+    expect(deadlines.length).toBeGreaterThan(10);
+    for (const at of ["2026-04-16", ...deadlines.map(({ at }) => at)]) {
+      const { catalogueAsOf } = await t.query(`{ catalogueAsOf(subject: "subsidy", at: "${at}",
+        filter: { statuses: [OPEN, ANNOUNCED], closesBefore: "${at}" }) { totalCount } }`);
+      expect([at, catalogueAsOf.totalCount]).toEqual([at, 0]);
+    }
+
     const paged = await t.feed(fields);
     const changes = paged.flatMap(({ subjectId, changes }) => changes.map((change) => ({ subjectId, ...change })));
     const moves = changes.filter(

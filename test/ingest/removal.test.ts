@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { tick } from "../../src/ingest/clock.ts";
 import { call, eventually, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const DAY_MS = 86_400_000;
@@ -111,7 +110,7 @@ test("a restored record answers to the clock as before", async () => {
   await mutate(t, `removeRecord(id: "test:a") { reason }`);
   await mutate(t, `restoreRecord(id: "test:a") { version }`);
   await t.sql(`UPDATE tidemark.subsidy SET application_window = '{"closes_at": "2099-01-01"}'`);
-  expect(await tick(t.db)).toMatchObject({ changed: 1 });
+  expect(await t.query(`{ subsidy(id: "test:a") { status } }`)).toEqual({ subsidy: { status: "OPEN" } });
 });
 
 test("a disabled source's content is hidden from all but admins, by every path", async () => {
