@@ -59,9 +59,9 @@ export async function advanceBatch(tx: Sql, subject: string, scope: ClockScope, 
   if (!due.length) return { seen: 0, changed: 0, closingSoon: 0 };
 
   const before = new Map(due.map((record) => [record.id, record]));
-  const advanced = await tx.query<Served & { warns: boolean }>(
+  const advanced = await tx.query<Served & { warns: boolean | null }>(
     `${advanceSql(subject, DUE_AFTER_WARNING)} WHERE r.id = ANY ($1) RETURNING ${SERVED_COLUMNS},
-       (SELECT warns_at <= $2 FROM tidemark.schedule(r.status, r.application_window - 'deadlines', $2, $3)) AS warns`,
+       r.status = 'open' AND tidemark.warns_at(r.closes_at, $3) <= $2 AS warns`,
     [[...before.keys()], at, scope.closingSoonMs],
   );
   const warnings = advanced.filter(({ warns }) => warns);

@@ -24,12 +24,16 @@ RETURN least(
   CASE WHEN status IN ('announced', 'open') OR dates ->> 'closes_at' <> dates #>> '{deadlines,-1}'
     THEN coalesce(dates ->> 'closes_at', dates #>> '{deadlines,0}')::timestamptz END);
 
--- Where a record stands at an instant. `warns_at` is when closing_soon is due, which may be in the past.
+-- When an open record's closing_soon is due, which may be in the past.
+CREATE FUNCTION tidemark.warns_at(closes_at text, closing_soon_ms float8) RETURNS timestamptz LANGUAGE sql STABLE
+RETURN closes_at::timestamptz - closing_soon_ms * interval '1 millisecond';
+
+-- Where a record stands at an instant.
 CREATE FUNCTION tidemark.schedule(declared text, dates jsonb, instant timestamptz, closing_soon_ms float8)
 RETURNS TABLE (status text, application_window jsonb, changes_at timestamptz, warns_at timestamptz)
 LANGUAGE sql STABLE ROWS 1 AS $$
   SELECT served.status, served.dates, tidemark.changes_at(served.status, served.dates),
-    CASE WHEN served.status = 'open' THEN (served.dates ->> 'closes_at')::timestamptz - closing_soon_ms * interval '1 millisecond' END
+    CASE WHEN served.status = 'open' THEN tidemark.warns_at(served.dates ->> 'closes_at', closing_soon_ms) END
   FROM (SELECT tidemark.status_at(declared, dates, instant) AS status, tidemark.window_at(dates, instant) AS dates OFFSET 0) served
 $$;
 
@@ -259,6 +263,7 @@ DECLARE
   document_fields text;
   defaulting text;
   conforming text;
+  same_content text;
 BEGIN
   IF to_regproc(format('tidemark.%s_prepare', subject)) IS NULL THEN
     INSERT INTO tidemark.subject (name, public) VALUES (subject, true);
@@ -275,8 +280,12 @@ BEGIN
         WHEN jsonb_typeof(shape) = 'array' THEN 'ARRAY(SELECT jsonb_array_elements_text(%s))'
         WHEN shape IN ('"any"', '"any_or_empty"') THEN '%s'
         ELSE '%s #>> ''{}''' END,
-      format('tidemark.conform(%1$L, to_jsonb(NEW.%1$I), %2$L, split_part(NEW.id, '':'', 1))', field, shape))), E'\n')
-  INTO document_fields, defaulting, conforming
+      format('tidemark.conform(%1$L, to_jsonb(NEW.%1$I), %2$L, split_part(NEW.id, '':'', 1))', field, shape))), E'\n'),
+    -- Column by column, which is quicker than making two documents.
+    string_agg(format(CASE field
+      WHEN 'eligibility' THEN 'tidemark.content(jsonb_build_object(%1$L, NEW.%1$I)) = tidemark.content(jsonb_build_object(%1$L, OLD.%1$I))'
+      ELSE 'NEW.%1$I IS NOT DISTINCT FROM OLD.%1$I' END, field), ' AND ') FILTER (WHERE field <> 'provenance')
+  INTO document_fields, defaulting, conforming, same_content
   FROM jsonb_each(shapes) AS fields (field, shape);
 
   EXECUTE format($code$
@@ -308,6 +317,10 @@ BEGIN
         NEW.listed_hash := NULL;
       END IF;
 
+      IF (NEW.status, NEW.declared_status, NEW.application_window) IS NOT DISTINCT FROM (OLD.status, OLD.declared_status, OLD.application_window)
+          AND (tidemark.changes_at(OLD.status, OLD.application_window) <= written_at) IS NOT TRUE THEN
+        RETURN NEW;
+      END IF;
       IF NEW.application_window <> '{}' THEN
         -- A transaction that began before the last version must not undo the dates that have passed since.
         written_at := greatest(written_at,
@@ -339,8 +352,7 @@ BEGIN
         FROM tidemark.passed_dates(OLD.status, OLD.application_window, OLD.updated_at) ORDER BY valid_from DESC LIMIT 1;
       END IF;
       NEW.updated_at := CASE
-        WHEN TG_OP = 'UPDATE' AND tidemark.content(tidemark.document(NEW)) = tidemark.content(tidemark.document(OLD))
-        THEN OLD.updated_at
+        WHEN TG_OP = 'UPDATE' AND %9$s THEN OLD.updated_at
         -- Only a row that this transaction has changed, or that a SQL writer has deleted, can return.
         ELSE coalesce(CASE WHEN TG_OP = 'INSERT' AND tidemark.setting('cause') IS NULL OR OLD.updated_at >= tidemark.write_time()
           THEN tidemark.kept_update_time(NEW.id, tidemark.document(NEW)) END,
@@ -366,10 +378,10 @@ BEGIN
 
     -- Row triggers fire in order of name. Only this one can tell that an UPDATE names the status that a record has.
     CREATE OR REPLACE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.%1$I FOR EACH ROW
-      WHEN (tidemark.setting('cause') IS NULL AND NEW.status = OLD.status AND NEW.declared_status IS NOT DISTINCT FROM OLD.declared_status)
+      WHEN (%8$s AND NEW.status = OLD.status AND NEW.declared_status IS NOT DISTINCT FROM OLD.declared_status)
       EXECUTE FUNCTION tidemark.declare_status();
     CREATE OR REPLACE TRIGGER normalise BEFORE INSERT OR UPDATE ON tidemark.%1$I
-      FOR EACH ROW WHEN (tidemark.setting('cause') IS NULL) EXECUTE FUNCTION tidemark.%1$s_normalise();
+      FOR EACH ROW WHEN (%8$s) EXECUTE FUNCTION tidemark.%1$s_normalise();
     CREATE OR REPLACE TRIGGER prepare BEFORE INSERT OR UPDATE ON tidemark.%1$I
       FOR EACH ROW EXECUTE FUNCTION tidemark.%1$s_prepare();
     CREATE OR REPLACE TRIGGER version_insert AFTER INSERT ON tidemark.%1$I
@@ -392,7 +404,10 @@ BEGIN
         SELECT tidemark.document(r) AS document FROM tidemark.%I r WHERE r.id = written.id OFFSET 0) present ON true', subject),
       'tidemark.content(touched.document) = tidemark.content(last.document)'),
     'tidemark.append_passed_dates(array_agg(id)) FROM',
-    'tidemark.changes_at(status, application_window) <= (SELECT tidemark.settled_through())');
+    'tidemark.changes_at(status, application_window) <= (SELECT tidemark.settled_through())',
+    -- Not tidemark.setting, which Postgres would inline anew for every statement.
+    $$coalesce(current_setting('tidemark.cause', true), '') = ''$$,
+    same_content);
 END $install$;
 
 -- Renews every subject, users' own too. Their shapes are recorded nowhere but in their triggers' text.
