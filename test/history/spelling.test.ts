@@ -70,7 +70,7 @@ test.each(["subsidy", "notice"] as const)("SQL and the importer store or refuse 
         if (!accepted || how === "upsert") return;
       }
     }),
-    { seed: Number(process.env.SEED ?? 20_260_411), numRuns: Number(process.env.RUNS ?? 200) },
+    { seed: 20_260_411, numRuns: 200 },
   );
   expect(outcomes.filter(Boolean).length).toBeGreaterThan(200);
   expect(outcomes.filter((accepted) => !accepted).length).toBeGreaterThan(30);

@@ -37,7 +37,8 @@ test.skipIf(!existsSync(FOLDER))(
     }
     expect(rows).toBe(22_295);
 
-    const deadlines = await t.sql(`SELECT DISTINCT (document #>> '{application_window,closes_at}')::timestamptz + interval '2 ms' AS at
+    const deadlines =
+      await t.sql(`SELECT DISTINCT (document #>> '{application_window,closes_at}')::timestamptz + interval '2 ms' AS at
       FROM tidemark.version WHERE (document #>> '{application_window,closes_at}')::timestamptz < now() - interval '1 minute'`);
     expect(deadlines.length).toBeGreaterThan(10);
     for (const at of ["2026-04-16", ...deadlines.map(({ at }) => at)]) {

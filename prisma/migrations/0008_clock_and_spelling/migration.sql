@@ -317,7 +317,8 @@ BEGIN
         NEW.listed_hash := NULL;
       END IF;
 
-      IF (NEW.status, NEW.declared_status, NEW.application_window) IS NOT DISTINCT FROM (OLD.status, OLD.declared_status, OLD.application_window)
+      IF TG_OP = 'UPDATE' AND (NEW.status, NEW.declared_status, NEW.application_window)
+            IS NOT DISTINCT FROM (OLD.status, OLD.declared_status, OLD.application_window)
           AND (tidemark.changes_at(OLD.status, OLD.application_window) <= written_at) IS NOT TRUE THEN
         RETURN NEW;
       END IF;
