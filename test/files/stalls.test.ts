@@ -26,7 +26,8 @@ function start(args: string[], env = {}) {
 /** On the embedded database, an open transaction would hold up this statement. */
 const openTransactions = () =>
   database.db.query(
-    "SELECT query FROM pg_stat_activity WHERE datname = current_database() AND state ~ 'in transaction'",
+    `SELECT query FROM pg_stat_activity WHERE datname = current_database() AND xact_start IS NOT NULL
+     AND backend_type = 'client backend' AND pid <> pg_backend_pid()`,
   );
 
 test("stalled standard input holds no transaction, and leaves no file when the command is killed", async () => {
