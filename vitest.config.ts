@@ -9,6 +9,7 @@ const SLOW = [
   "test/db/embedded-process.test.ts",
   "test/operation/{manual,nodes,outages,pgbouncer,replica,transfer}.test.ts",
   "test/package.test.ts",
+  "test/upgrade/stored-data.test.ts",
   "test/**/{eu-history,assemblee}.test.ts",
   "test/**/*.slow.test.ts",
 ];

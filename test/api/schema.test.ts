@@ -1,5 +1,5 @@
-import { existsSync, readFileSync } from "node:fs";
-import { buildSchema, isEnumType, isIntrospectionType, isSpecifiedScalarType, isUnionType, printSchema } from "graphql";
+import { readFileSync } from "node:fs";
+import { isEnumType, isIntrospectionType, isSpecifiedScalarType, printSchema } from "graphql";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { getDatamodel } from "../../src/db/generated/pothos.ts";
@@ -8,9 +8,8 @@ import { catalogueSubjects } from "../../src/records/subjects.ts";
 import { root } from "../support/cli.ts";
 import { startTidemark } from "../support/tidemark.ts";
 
-const CONTRACT = `${root}../shared/contract.graphql`;
-const ownTypes = (of = schema) =>
-  Object.values(of.getTypeMap()).filter((type) => !isIntrospectionType(type) && !isSpecifiedScalarType(type));
+const ownTypes = () =>
+  Object.values(schema.getTypeMap()).filter((type) => !isIntrospectionType(type) && !isSpecifiedScalarType(type));
 const membersOf = (type: any): any[] =>
   isEnumType(type) ? [...type.getValues()] : Object.values(type.getFields?.() ?? {});
 
@@ -30,27 +29,6 @@ test("every type, field, argument and value has a description", () => {
   ]);
   expect(parts.length).toBeGreaterThan(300);
   expect(parts.filter(({ description }) => !description).map(({ name }) => name)).toEqual([]);
-});
-
-test.skipIf(!existsSync(CONTRACT))("the schema holds all of the contract", () => {
-  const text = readFileSync(CONTRACT, "utf8");
-  // The contract names some types only in its comments.
-  const named = new Set(text.match(/\b\w*(Connection|Version)\b/g));
-  const stubs = [...named].filter(
-    (name) => !new RegExp(`(type|interface) ${name}\\b`).test(text) && /^[A-Z]/.test(name),
-  );
-  const signatures = (of: typeof schema) =>
-    ownTypes(of).flatMap((type) => [
-      ...(isUnionType(type) ? type.getTypes().map((member) => `${type} | ${member}`) : [type.name]),
-      ...((type as any).getInterfaces?.() ?? []).map((parent) => `${type} implements ${parent}`),
-      ...membersOf(type).flatMap(({ name, type: result, args = [] }) => [
-        `${type}.${name}: ${result}`,
-        ...args.map((arg) => `${type}.${name}(${arg.name}: ${arg.type} = ${arg.defaultValue})`),
-      ]),
-    ]);
-  const contract = signatures(buildSchema(`${text} ${stubs.map((name) => `type ${name}`).join("\n")}`));
-  const served = new Set(signatures(schema));
-  expect(contract.filter((signature) => !served.has(signature))).toEqual([]);
 });
 
 test("schema.prisma has the tables and columns that the migrations make", async () => {

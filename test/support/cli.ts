@@ -10,18 +10,23 @@ const inherited = Object.fromEntries(
 );
 
 /** Node's arguments for running `tidemark`: this test run's build, or the source outside Vitest. */
-export const cliArgs = () =>
-  process.env.TEST_BUILD
-    ? [`${process.env.TEST_BUILD}/cli/main.js`]
-    : ["--import", import.meta.resolve("tsx"), `${root}src/cli/main.ts`];
+export const cliArgs = (build = process.env.TEST_BUILD) =>
+  build ? [`${build}/cli/main.js`] : ["--import", import.meta.resolve("tsx"), `${root}src/cli/main.ts`];
+
+/** Another compiled folder than this run's, or another working folder than the checkout. */
+type Where = { build?: string; cwd?: string };
 
 /** Starts `tidemark` as a process of its own. */
-export function spawnCli(args: string[], env: Record<string, string> = {}): ChildProcessWithoutNullStreams {
-  return spawn(process.execPath, [...cliArgs(), ...args], { cwd: root, env: { ...inherited, ...env } });
+export function spawnCli(
+  args: string[],
+  env: Record<string, string> = {},
+  { build, cwd = root }: Where = {},
+): ChildProcessWithoutNullStreams {
+  return spawn(process.execPath, [...cliArgs(build), ...args], { cwd, env: { ...inherited, ...env } });
 }
 
-export async function runCli(args: string[], env: Record<string, string> = {}, stdin = "") {
-  const child = spawnCli(args, env);
+export async function runCli(args: string[], env: Record<string, string> = {}, stdin = "", where?: Where) {
+  const child = spawnCli(args, env, where);
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {
     child[name].setEncoding("utf8").on("data", (text) => {
@@ -34,8 +39,8 @@ export async function runCli(args: string[], env: Record<string, string> = {}, s
 }
 
 /** Starts `tidemark serve` on a free port, and waits until it serves. */
-export async function serveCli(env: Record<string, string>, args: string[] = []) {
-  const child = spawnCli(["serve", ...args], { PORT: "0", ...env });
+export async function serveCli(env: Record<string, string>, args: string[] = [], where?: Where) {
+  const child = spawnCli(["serve", ...args], { PORT: "0", ...env }, where);
   const exited = once(child, "exit");
   let output = "";
   const url = await new Promise<string>((resolve, reject) => {

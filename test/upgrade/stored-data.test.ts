@@ -1,0 +1,34 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { createTestDatabase, hasPostgres } from "../support/postgres.ts";
+import { type Recording, readFixture, releases, unpack } from "./fixture.ts";
+import { installation } from "./installation.ts";
+
+const backends = hasPostgres ? ["postgres", "embedded"] : ["embedded"];
+
+describe.each(releases())("what a release stored gives the answers that it gave: %s", (release) => {
+  describe.each(backends)("%s", (backend) => {
+    const recording: Recording = JSON.parse(readFixture(release, `${backend}.json`));
+
+    test.each(Object.entries(recording))("%s", { timeout: 300_000 }, async (_title, steps) => {
+      const folder = mkdtempSync(join(tmpdir(), "tidemark-"));
+      const database = backend === "postgres" ? await createTestDatabase() : undefined;
+      const tidemark = installation(process.env.TEST_BUILD!, folder, database?.url);
+      onTestFinished(async () => {
+        await tidemark.stop();
+        await database?.drop();
+        rmSync(folder, { recursive: true });
+      });
+      await unpack(release, folder, database?.url);
+
+      for (const step of steps) {
+        const answer = expect.soft(await tidemark.take(step), step.about);
+        // A command's report may gain fields.
+        if ("command" in step) answer.toMatchObject(step.answer as object);
+        else answer.toEqual(step.answer);
+      }
+    });
+  });
+});
