@@ -65,4 +65,3 @@ export function installation(build: string, cwd: string, databaseUrl?: string) {
 
   return { command, api, take, stop };
 }
-
