@@ -43,7 +43,7 @@ const LABEL_LENGTH = 200;
 const LONG_LIST = 50;
 
 const setSql = (values: string[], parameters: Parameters) =>
-  `${parameters.add(JSON.stringify(Object.fromEntries(values.map((value) => [value, 0]))))}::jsonb`;
+  `(SELECT jsonb_object_agg(value, 0) FROM json_array_elements_text(${parameters.add(JSON.stringify(values))}))`;
 
 const CPV_PREFIXES = `ARRAY[${[2, 3, 4, 5, 6, 7, 8].map((length) => `left(label, ${length})`)}]`;
 
