@@ -28,7 +28,7 @@ export async function checkAnonymousPlan(db: Database): Promise<void> {
 }
 
 export function startAccess(db: Database, log: Logger, onError: (error: unknown) => void): Access {
-  const quotas = new Quotas(db.within(db.deadlineFor("trivial")));
+  const quotas = new Quotas(db.within(db.deadlineFor("trivial")), db.endpoint.standing);
   const saver = new Routine(() => quotas.save().then(() => SAVE_EVERY_MS), onError);
   const wrongKeys = new WrongKeys(log);
   return {

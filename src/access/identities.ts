@@ -5,6 +5,7 @@ import { TidemarkError } from "../errors.ts";
 import { ADMIN, type Caller, LOCAL, type Rights, rightsOf } from "./caller.ts";
 import { hashKey, stateOf } from "./keys.ts";
 import { remembered } from "./remembered.ts";
+import { standingAccess } from "./standing-access.ts";
 import type { WrongKeys } from "./wrong-keys.ts";
 
 /** What a request shows of who sent it. */
@@ -33,14 +34,17 @@ export class Identities {
     const deadlineMs = db.deadlineFor("trivial");
     // Every request waits for these reads, so they must not queue behind slow searches.
     const prisma = new PrismaClient({ adapter: new PrismaPg(db.background.pool) });
+    const standing = standingAccess(db.endpoint.standing);
     this.#anonymousPlan = settings.anonymousPlan;
     this.#adminHash = settings.adminKey && hashKey(settings.adminKey);
     this.#plans = remembered(deadlineMs, async (names) => {
-      const plans = await prisma.plan.findMany({ where: { name: { in: names } } });
+      const plans = (await standing.plans(names)) ?? (await prisma.plan.findMany({ where: { name: { in: names } } }));
       return new Map(plans.map((plan) => [plan.name, rightsOf(plan)]));
     });
     this.#grants = remembered(deadlineMs, async (hashes) => {
-      const keys = await prisma.apiKey.findMany({ where: { hash: { in: hashes } }, include: { plan: true } });
+      const keys =
+        (await standing.keys(hashes)) ??
+        (await prisma.apiKey.findMany({ where: { hash: { in: hashes } }, include: { plan: true } }));
       return new Map(
         keys.map(({ hash, id, plan, revokedAt, expiresAt }) => {
           const caller = { ...(plan ? rightsOf(plan) : ADMIN), account: `key:${id}` };
