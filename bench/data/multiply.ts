@@ -88,7 +88,10 @@ export async function multiply(url: string): Promise<void> {
     }
   }
   await Promise.all([work(), work()]);
-  await sql(url, `UPDATE tidemark.feed SET head_seq = head_seq * ${COPIES}; DROP TABLE public.stretch`);
+  await sql(
+    url,
+    `SET LOCAL tidemark.publishing = on; UPDATE tidemark.feed_state SET head_seq = head_seq * ${COPIES}; DROP TABLE public.stretch`,
+  );
 }
 
 /** Fails unless the feed has no gaps, the counts add up, and a mirror of a slice of every copy passes its digest. */

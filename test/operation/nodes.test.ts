@@ -5,7 +5,8 @@ import { insertSql, lacksCluster, newDatabase, nodeProcess, rowsAt, sessionOn } 
 const countTo = (last: number) => Array.from({ length: last }, (_, index) => index + 1);
 const seqsOf = (events: any[]) => events.map(({ seq }) => Number(seq));
 
-const overdueSql = (count: number) => `INSERT INTO tidemark.subsidy (id, titles, application_window)
+const overdueSql = (count: number) => `SET LOCAL tidemark.valid_from = '2019-01-01Z';
+  INSERT INTO tidemark.subsidy (id, titles, application_window)
   SELECT 'test:due' || n, '{"en": "Due"}', '{"closes_at": "2020-01-01"}' FROM generate_series(1, ${count}) n`;
 
 /** Holds up whoever writes to a table, in mid-statement, until the returned function is called. */
@@ -45,8 +46,8 @@ describe.skipIf(lacksCluster)("several nodes", () => {
   });
 
   test.each([
-    ["publisher", "SIGKILL", "feed", "true"],
-    ["publisher", "SIGSTOP", "feed", "true"],
+    ["publisher", "SIGKILL", "feed_state", "true"],
+    ["publisher", "SIGSTOP", "feed_state", "true"],
     ["clock", "SIGKILL", "subsidy", "NEW.status = 'closed'"],
     ["clock", "SIGSTOP", "subsidy", "NEW.status = 'closed'"],
   ] as const)("take over from a %s that gets %s in mid-write", async (_, signal, table, when) => {

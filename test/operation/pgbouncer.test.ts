@@ -32,7 +32,8 @@ describe.skipIf(lacksPgBouncer)("behind PgBouncer in transaction mode", () => {
     await a.admin.query('mutation { removeRecord(id: "other:2") { subjectId } }');
     await rowsAt(
       url,
-      `${insertSql(3)}; UPDATE tidemark.subsidy SET application_window = '{"closes_at": "2020-01-01"}' WHERE id = 'test:3'`,
+      `SET LOCAL tidemark.valid_from = '2019-01-01Z'; ${insertSql(3)};
+       UPDATE tidemark.subsidy SET application_window = '{"closes_at": "2020-01-01"}' WHERE id = 'test:3'`,
     );
     await expect
       .poll(() => live.events.map(({ type }) => type.replace("subsidy.", "")))
