@@ -2,10 +2,10 @@
 import { writeFileSync } from "node:fs";
 import { printSchema } from "graphql";
 import { z } from "zod";
-import { schema } from "../src/graphql/schema.ts";
+import { createSchema } from "../src/graphql/schema.ts";
 import { catalogueSubjects } from "../src/records/subjects.ts";
 
-writeFileSync("schema.graphql", `${printSchema(schema)}\n`);
+writeFileSync("schema.graphql", `${printSchema(createSchema())}\n`);
 
 for (const subject of Object.values(catalogueSubjects)) {
   const jsonSchema = { title: `Tidemark ${subject.name}`, ...z.toJSONSchema(subject.schema, { io: "input" }) };

@@ -41,7 +41,7 @@ export function requireFeature(caller: Caller, feature: Feature | "admin", what:
   if (feature === "admin" ? caller.isAdmin : caller.features.includes(feature)) return;
   const message =
     feature === "admin"
-      ? "Mutations need an admin key. Make one with `tidemark keys create --admin`, or set TIDEMARK_ADMIN_KEY on " +
+      ? `${what} needs an admin key. Make one with \`tidemark keys create --admin\`, or set TIDEMARK_ADMIN_KEY on ` +
         "the server, and send it as `Authorization: Bearer <key>`."
       : `${what} needs the feature ${feature}, which the plan ${caller.plan} lacks. Use a key whose plan has it.`;
   throw new TidemarkError("FORBIDDEN", message, { feature });

@@ -12,7 +12,8 @@ const list = new Command("list")
         orderBy: { id: "asc" },
         omit: { replayingUntil: true, pullState: true },
       });
-      return Promise.all(all.map(async (source) => ({ ...source, recordCount: await countRecords(db, source) })));
+      const counts = await countRecords(db, all);
+      return all.map((source, index) => ({ ...source, recordCount: counts[index] as number }));
     });
     if (json) return console.log(JSON.stringify(sources));
     if (!sources.length) return console.log("No sources yet. `tidemark import` or `tidemark pull` makes one.");

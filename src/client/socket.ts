@@ -60,7 +60,8 @@ export async function* subscribeOnce<Data>(
     retryAttempts: 0,
     webSocketImpl: class extends WebSocket {
       constructor(address: string, protocol: string) {
-        super(address, protocol);
+        // A browser ignores the options. In Node they lift a limit of 100 MiB that one large record can pass.
+        super(address, protocol, { maxPayload: 0 });
         socket = this;
       }
     },

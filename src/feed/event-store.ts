@@ -1,12 +1,12 @@
 import { millisecondsSql, packedSql, textsSql } from "../db/packed.ts";
 import type { Reader } from "../db/sql.ts";
-import { type Cache, OBJECT_BYTES } from "../history/cache.ts";
+import { type Cache, KEY_BYTES, OBJECT_BYTES } from "../history/cache.ts";
+import { filled, type LoadOptions, type Maybe } from "../history/items.ts";
 import { DEFAULT_PAGE_SIZE, lookupFor, MAX_PAGE_BYTES } from "../history/page-size.ts";
-import { filled, type Maybe } from "../history/shortcut.ts";
 import type { Removal } from "../history/version.ts";
 import { type Instant, instantAt } from "../records/time.ts";
 import { BOUNDED_CHANGES_SQL } from "./bounded-changes-sql.ts";
-import type { FeedEvent } from "./event.ts";
+import { type EventKey, type EventOutline, type FeedEvent, isWhole } from "./event.ts";
 import { resyncRequired } from "./position.ts";
 
 /** Enough for a page and the look past its end. */
@@ -52,8 +52,7 @@ interface EventRow {
 type Texts = [string, string, string, string, Removal | null, string | null, Instant];
 type Facts = [number, number, number, Texts, string[], FeedEvent["changes"], FeedEvent["summary"]];
 
-/** What only filters and sync passes read is decoded when they do. */
-class StoredEvent implements FeedEvent {
+class StoredOutline implements EventOutline {
   readonly seq: number;
   readonly version: number;
   readonly recordId: string;
@@ -63,31 +62,35 @@ class StoredEvent implements FeedEvent {
   readonly removal: Removal | null;
   readonly canonicalId: string | null;
   readonly categories: string[];
-  readonly changes: FeedEvent["changes"];
-  readonly summary: FeedEvent["summary"];
   readonly occurredAt: Instant;
   readonly size: number;
-  readonly isOutline: boolean;
-  cursor: string | undefined;
   private readonly publishedAtMs: number;
-  private storedTags: string | string[];
 
-  constructor({ facts, tags, size }: EventRow) {
-    const [seq, version, publishedAt, texts, categories, changes, summary]: Facts = JSON.parse(facts);
+  constructor([seq, version, publishedAt, texts, categories]: Facts, size: number) {
     this.seq = seq;
     this.version = version;
     [this.recordId, this.nonce, this.subject, this.cause, this.removal, this.canonicalId, this.occurredAt] = texts;
     this.categories = categories;
-    this.changes = changes;
-    this.summary = summary;
-    this.size = size ?? facts.length + (tags?.length ?? 0);
-    this.isOutline = tags === null;
+    this.size = size;
     this.publishedAtMs = publishedAt;
-    this.storedTags = tags ?? [];
   }
 
   get publishedAt(): Instant {
     return instantAt(this.publishedAtMs);
+  }
+}
+
+/** Its tags are decoded when a filter first reads them. */
+class StoredEvent extends StoredOutline implements FeedEvent {
+  readonly changes: FeedEvent["changes"];
+  readonly summary: FeedEvent["summary"];
+  private storedTags: string | string[];
+
+  constructor(facts: Facts, size: number, tags: string) {
+    super(facts, size);
+    this.changes = facts[5];
+    this.summary = facts[6];
+    this.storedTags = tags;
   }
 
   get tags(): string[] {
@@ -96,44 +99,60 @@ class StoredEvent implements FeedEvent {
   }
 }
 
-/** Whether an event lacks its changes, summary and tags, which `EventStore.complete` loads. */
-export const isOutline = (event: FeedEvent) => event instanceof StoredEvent && event.isOutline;
+function eventOf({ facts, tags, size }: EventRow): EventOutline {
+  const bytes = size ?? facts.length + (tags?.length ?? 0);
+  return tags === null ? new StoredOutline(JSON.parse(facts), bytes) : new StoredEvent(JSON.parse(facts), bytes, tags);
+}
 
 export class EventStore {
   readonly #db: Reader;
   readonly #cache: Cache;
   /** Subscribers that stand at one position ask for the same events at once. */
-  readonly #loading = new Map<string, Promise<FeedEvent[]>>();
+  readonly #loading = new Map<string, Promise<EventOutline[]>>();
 
   constructor(db: Reader, cache: Cache) {
     this.#db = db;
     this.#cache = cache;
   }
 
-  /** Published events, in the order asked, which is that of the feed or its reverse. A large one may be an outline. */
-  getMany(seqs: number[], { remember = true } = {}): Maybe<FeedEvent[]> {
-    const cached = (seq: number) => this.#cache.get<FeedEvent>(seq);
-    return filled(seqs, cached, (missing) => this.#loadOnce(missing, remember));
-  }
-
-  /** The same events, with each outline replaced by the whole. The caller has checked their sizes. */
-  complete(events: FeedEvent[]): Maybe<FeedEvent[]> {
-    if (!events.some(isOutline)) return events;
-    return filled(
-      events,
-      (event) => (isOutline(event) ? undefined : event),
-      (outlines) => {
-        const seqs = outlines.map(({ seq }) => seq);
-        return this.#share(`whole ${seqs}`, seqs, true, () => this.#db.lookup(WHOLE, [seqs]));
+  /** The keys of published events. One that had to be loaded is the event itself, which spares loading it again. */
+  keysOf(seqs: number[]): Maybe<EventKey[]> {
+    return filled<number, EventKey>(
+      seqs,
+      (seq) => this.#cache.get(-seq) ?? this.#cache.get(seq),
+      async (missing) => {
+        const events = await this.#loadOnce(missing, false);
+        for (const { seq, nonce, subject, recordId, version, size } of events) {
+          this.#cache.set(-seq, { seq, nonce, subject, recordId, version, size }, KEY_BYTES);
+        }
+        return events;
       },
     );
   }
 
-  remember(events: FeedEvent[]): void {
-    for (const event of events) this.#cache.set(event.seq, event, (isOutline(event) ? 0 : event.size) + OBJECT_BYTES);
+  /** Published events, in the order asked, which is that of the feed or its reverse. A large one may be an outline. */
+  getMany(seqs: number[], { remember }: LoadOptions = { remember: true }): Maybe<EventOutline[]> {
+    const cached = (seq: number) => this.#cache.get<EventOutline>(seq);
+    return filled(seqs, cached, (missing) => this.#loadOnce(missing, remember));
   }
 
-  #loadOnce(seqs: number[], remember: boolean): Promise<FeedEvent[]> {
+  /** The same events, with each outline replaced by the whole. The caller has checked their sizes. */
+  complete(events: EventOutline[]): Maybe<FeedEvent[]> {
+    return filled(
+      events,
+      (event) => (isWhole(event) ? event : undefined),
+      (outlines) => {
+        const seqs = outlines.map(({ seq }) => seq);
+        return this.#share(`whole ${seqs}`, seqs, true, () => this.#db.lookup(WHOLE, [seqs])) as Promise<FeedEvent[]>;
+      },
+    );
+  }
+
+  remember(events: EventOutline[]): void {
+    for (const event of events) this.#cache.set(event.seq, event, (isWhole(event) ? event.size : 0) + OBJECT_BYTES);
+  }
+
+  #loadOnce(seqs: number[], remember: boolean): Promise<EventOutline[]> {
     const [first, last] = [seqs[0], seqs.at(-1)] as [number, number];
     const isRange = Math.abs(last - first) === seqs.length - 1;
     const name = isRange ? `${first} ${last}` : `{${seqs}}`;
@@ -143,12 +162,12 @@ export class EventStore {
     );
   }
 
-  #share(name: string, seqs: number[], remember: boolean, fetch: () => Promise<EventRow[]>): Promise<FeedEvent[]> {
+  #share(name: string, seqs: number[], remember: boolean, fetch: () => Promise<EventRow[]>) {
     const load = async () => {
       const rows = await fetch();
       if (rows.length < seqs.length) throw resyncRequired("The events after this cursor are no longer retained.");
       const direction = (seqs.at(-1) as number) - (seqs[0] as number);
-      const events = rows.map((row) => new StoredEvent(row)).sort((a, b) => (a.seq - b.seq) * direction);
+      const events = rows.map(eventOf).sort((a, b) => (a.seq - b.seq) * direction);
       if (remember) this.remember(events);
       return events;
     };

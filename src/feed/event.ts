@@ -1,8 +1,9 @@
+import type { ItemKey } from "../history/items.ts";
 import type { Removal, VersionKey } from "../history/version.ts";
 import type { FieldChange } from "../records/diff.ts";
 import type { Summary } from "../records/summary.ts";
 import type { Instant } from "../records/time.ts";
-import type { PublishedPosition } from "./position.ts";
+import type { Position, PublishedPosition } from "./position.ts";
 
 /** An event before it has its place in the feed. */
 export interface EventDraft extends VersionKey {
@@ -21,6 +22,14 @@ export interface EventDraft extends VersionKey {
 export interface FeedEvent extends EventDraft, PublishedPosition {
   /** Of its JSON, in bytes. */
   size: number;
-  /** Filled in on first use. */
-  cursor?: string;
 }
+
+/** Enough of an event to page by, to hide it, and to make its cursor. */
+export interface EventKey extends ItemKey, Position, VersionKey {
+  subject: string;
+}
+
+/** What is loaded of a large event until it is known to fit a page. */
+export type EventOutline = Omit<FeedEvent, "changes" | "summary" | "tags">;
+
+export const isWhole = (event: EventKey): event is FeedEvent => "changes" in event;

@@ -1,25 +1,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isOutage } from "../db/failures.ts";
 import { TidemarkError } from "../errors.ts";
-import type { FeedEvent } from "./event.ts";
+import type { EventKey, FeedEvent } from "./event.ts";
 import { startOf } from "./locate.ts";
 import type { FeedArguments } from "./page.ts";
 import { resyncRequired } from "./position.ts";
-import { type Extent, readEvents, select } from "./read.ts";
+import { type Extent, loadEvents, readEvents, select } from "./read.ts";
 import type { Selection } from "./selection.ts";
-import { hiddenSources, hiddenSubjects, type Sight, type View } from "./view.ts";
+import type { Sight, View } from "./view.ts";
 import type { Views } from "./views.ts";
 
 const BATCH_SIZE = 100;
 const RETRY_MS = 500;
 
-export interface Batch {
-  events: FeedEvent[];
-  /** The view that they were read through. */
-  view: View;
+/** Some events, with the view and the rights that they were read through. */
+export interface Batch extends Sight {
+  keys: EventKey[];
 }
-
-const hiddenFrom = (sight: Sight) => `${hiddenSubjects(sight)} ${hiddenSources(sight)}`;
 
 /**
  * A reader of the feed that waits at its end. It holds a position and nothing else, so backlog and live
@@ -35,11 +32,11 @@ export class Follower {
   #wake: (() => void) | undefined;
   isClosed = false;
 
-  static async start(views: Views, sight: Sight, args: FeedArguments, withSnapshots: boolean): Promise<Follower> {
+  static async start(views: Views, sight: Sight, args: FeedArguments, withVersions: boolean): Promise<Follower> {
     const { filter, since, after } = args;
     const selection = select(sight, filter, since);
     const position = await startOf(sight, after ?? undefined, selection.since, sight.view.head);
-    return new Follower(views, sight, selection, { size: BATCH_SIZE, withSnapshots }, position);
+    return new Follower(views, sight, selection, { size: BATCH_SIZE, withVersions, db: sight.view.db }, position);
   }
 
   private constructor(views: Views, { view, isAdmin }: Sight, selection: Selection, extent: Extent, position: number) {
@@ -65,16 +62,24 @@ export class Follower {
       }
       const range = { after: this.position, through: view.head.seq };
       const sight = { view, isAdmin: this.#start.isAdmin };
-      const { rows: events, hasMore } = await this.outlast(() =>
-        readEvents(sight, this.#selection, range, this.#extent),
-      );
-      // A read can last as long as an outage, and what it found may have been hidden meanwhile.
-      const { latest } = this.#views;
-      if (latest !== view && hiddenFrom({ ...sight, view: latest }) !== hiddenFrom(sight)) continue;
-      this.position = hasMore ? (events.at(-1) as FeedEvent).seq : range.through;
-      if (events.length && !this.isClosed) return { events, view };
+      const { rows: keys, hasMore } = await this.outlast(() => readEvents(sight, this.#selection, range, this.#extent));
+      if (this.#isOutdated(sight)) continue;
+      this.position = hasMore ? (keys.at(-1) as EventKey).seq : range.through;
+      if (keys.length && !this.isClosed) return { keys, view, isAdmin: sight.isAdmin };
     }
     return undefined;
+  }
+
+  /** Goes back to before the rest of its last batch, if the caller may now see more or less of that. */
+  takesBack(rest: Batch): boolean {
+    const isOutdated = this.#isOutdated(rest);
+    if (isOutdated) this.position = (rest.keys[0] as EventKey).seq - 1;
+    return isOutdated;
+  }
+
+  /** A read can last as long as an outage, and what it found may have been hidden meanwhile. */
+  #isOutdated({ view, isAdmin }: Sight): boolean {
+    return !isAdmin && this.#views.latest.hidden !== view.hidden;
   }
 
   /** Runs a read, and again until the database is back if it is away, so that an outage ends no subscription. */
@@ -105,7 +110,9 @@ export class Follower {
   /** GraphQL takes a subscription's source as an iterable. The server reads it by batch, through `next`. */
   async *[Symbol.asyncIterator](): AsyncGenerator<FeedEvent> {
     try {
-      for (let batch = await this.next(); batch; batch = await this.next()) yield* batch.events;
+      for (let batch = await this.next(); batch; batch = await this.next()) {
+        yield* await loadEvents(batch, batch.keys, { remember: true });
+      }
     } finally {
       this.close();
     }

@@ -1,22 +1,30 @@
 import { onlyRow } from "../db/sql.ts";
 import { invalidCursor } from "../history/cursor.ts";
+import type { Maybe } from "../history/items.ts";
 import type { Instant } from "../records/time.ts";
 import { type Position, type PublishedPosition, readFeedCursor, resyncRequired } from "./position.ts";
 import { hiddenSourcesSince, hidesAnything, type Sight, type View } from "./view.ts";
 
-/** Checks that a position is one of this feed, and that all events after it are retained. */
-export async function verifyPosition(view: View, { seq, nonce }: Position): Promise<PublishedPosition> {
+async function verified<Found extends Position>(
+  view: View,
+  { seq, nonce }: Position,
+  load: (seqs: number[]) => Maybe<Found[]>,
+): Promise<Found | PublishedPosition> {
   if (seq < view.base.seq) throw resyncRequired("This cursor is older than the retained events.");
   const end = [view.base, view.head].find((position) => position.seq === seq);
-  const [found] = end ? [end] : seq < view.head.seq ? await view.events.getMany([seq]) : [];
+  const [found] = end ? [end] : seq < view.head.seq ? await load([seq]) : [];
   if (found?.nonce !== nonce) throw resyncRequired("This cursor is from another database, or from before a restore.");
   return found;
 }
 
+/** Checks that a position is one of this feed, and that all events after it are retained. */
+export const verifyPosition = (view: View, position: Position): Promise<PublishedPosition> =>
+  verified(view, position, (seqs) => view.events.getMany(seqs));
+
 export async function seqOfCursor(view: View, cursor: string): Promise<number> {
   const position = readFeedCursor(cursor);
   if (!position) throw invalidCursor("the feed");
-  return (await verifyPosition(view, position)).seq;
+  return (await verified(view, position, (seqs) => view.events.keysOf(seqs))).seq;
 }
 
 /** The position just before the first retained event that was published at or after an instant. */

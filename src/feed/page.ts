@@ -1,7 +1,6 @@
 import { type PageArguments, pageDirection } from "../history/page-size.ts";
-import type { Shortcut } from "../history/shortcut.ts";
 import type { Instant } from "../records/time.ts";
-import type { FeedEvent } from "./event.ts";
+import type { EventKey } from "./event.ts";
 import { seqOfCursor, startOf } from "./locate.ts";
 import { feedCursor, type Position } from "./position.ts";
 import { readEvents, select } from "./read.ts";
@@ -15,44 +14,38 @@ export interface FeedArguments {
 }
 
 export interface FeedPage {
-  nodes: FeedEvent[];
-  cursorOf(event: FeedEvent): string;
+  keys: EventKey[];
+  cursorOf(key: EventKey): string;
   hasNextPage: boolean;
   hasPreviousPage: boolean;
   endCursor: string;
 }
 
-export function cursorOf(event: FeedEvent): string {
-  event.cursor ??= feedCursor(event);
-  return event.cursor;
-}
-
 async function positionAt(view: View, seq: number): Promise<Position> {
   if (seq <= view.base.seq) return view.base;
-  return seq === view.head.seq ? view.head : ((await view.events.getMany([seq]))[0] as Position);
+  return seq === view.head.seq ? view.head : ((await view.events.keysOf([seq]))[0] as Position);
 }
 
 export async function readFeedPage(
   sight: Sight,
   args: FeedArguments & PageArguments,
-  shortcut: Shortcut,
-  withSnapshots: boolean,
+  withVersions: boolean,
 ): Promise<FeedPage> {
   const { size, backwards } = pageDirection(args);
   const selection = select(sight, args.filter, args.since);
   const { view } = sight;
   const after = await startOf(sight, args.after ?? undefined, selection.since, view.base);
   const through = args.before == null ? view.head.seq : Math.max(after, (await seqOfCursor(view, args.before)) - 1);
-  const extent = { size, backwards, withSnapshots };
-  const { rows, hasMore } = await readEvents(sight, selection, { after, through }, extent, shortcut);
-  const events = backwards ? rows.reverse() : rows;
-  const last = events.at(-1);
+  const extent = { size, backwards, withVersions, db: view.db };
+  const { rows, hasMore } = await readEvents(sight, selection, { after, through }, extent);
+  const keys = backwards ? rows.reverse() : rows;
+  const last = keys.at(-1);
   return {
-    nodes: events,
-    cursorOf,
+    keys,
+    cursorOf: feedCursor,
     hasNextPage: backwards ? args.before != null : hasMore,
     hasPreviousPage: backwards ? hasMore : args.after != null && after > view.base.seq,
     // An empty page moves its reader past the events that the filter refused.
-    endCursor: last ? cursorOf(last) : feedCursor(await positionAt(view, hasMore && !backwards ? after : through)),
+    endCursor: feedCursor(last ?? (await positionAt(view, hasMore && !backwards ? after : through))),
   };
 }

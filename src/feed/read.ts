@@ -1,15 +1,15 @@
-import { onlyRow, Parameters } from "../db/sql.ts";
+import { onlyRow, Parameters, type Reader } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
+import { andThen, filled, type LoadOptions, type Maybe } from "../history/items.ts";
 import { type Cut, cutPage } from "../history/page-size.ts";
-import { type Maybe, noShortcut, type Shortcut } from "../history/shortcut.ts";
 import { versionSizes } from "../history/version-sizes.ts";
 import { eventTypes } from "../records/categories.ts";
 import type { Instant } from "../records/time.ts";
-import type { FeedEvent } from "./event.ts";
-import { EVENTS_AT_ONCE, isOutline } from "./event-store.ts";
+import { type EventKey, type EventOutline, type FeedEvent, isWhole } from "./event.ts";
+import { EVENTS_AT_ONCE } from "./event-store.ts";
 import { resyncRequired } from "./position.ts";
 import { type ChangeFilter, Selection } from "./selection.ts";
-import { asServed, isStub } from "./stub.ts";
+import { asServed, keyAsServed } from "./stub.ts";
 import { checkSubject, hiddenSources, hiddenSubjects, type Sight, visibleSubjects } from "./view.ts";
 
 /** Up to this many events, filtering the cached ones beats a query. */
@@ -37,15 +37,15 @@ function seqsIn({ after, through }: Range, limit: number, backwards: boolean): n
   return seqs;
 }
 
-async function search(sight: Sight, selection: Selection, range: Range, limit: number, backwards: boolean) {
+async function search(sight: Sight, selection: Selection, range: Range, { size, backwards, db }: Extent) {
   const parameters = new Parameters();
   const { seqs, base } = await onlyRow(
-    sight.view.db.query<{ seqs: number[]; base: number }>(
+    db.query<{ seqs: number[]; base: number }>(
       `SELECT (SELECT base_seq FROM tidemark.feed) AS base, to_json(ARRAY(
          SELECT seq FROM tidemark.event
          WHERE seq > ${parameters.add(range.after)} AND seq <= ${parameters.add(range.through)}
            AND ${selection.sql(sight, parameters)}
-         ORDER BY seq ${backwards ? "DESC" : ""} LIMIT ${limit})) AS seqs`,
+         ORDER BY seq ${backwards ? "DESC" : ""} LIMIT ${size + 1})) AS seqs`,
       parameters.values,
     ),
   );
@@ -59,30 +59,51 @@ export interface Extent {
   /** From its end, latest first. */
   backwards?: boolean;
   /** Whether each event's version will be loaded too, and so counts towards the page's bytes. */
-  withSnapshots: boolean;
+  withVersions: boolean;
+  /** For a search of the table, which may take long. */
+  db: Reader;
 }
 
-const then = <Value, Result>(value: Maybe<Value>, next: (value: Value) => Maybe<Result>): Maybe<Result> =>
-  value instanceof Promise ? value.then(next) : next(value);
-
-/** Events as the caller gets them. Every reader loads through here, so none holds what its caller may not see. */
-function load(sight: Sight, seqs: number[], options?: { remember: boolean }): Maybe<FeedEvent[]> {
+/** Events as the caller gets them. A large one may be an outline. */
+function outlinesOf(sight: Sight, seqs: number[], options?: LoadOptions): Maybe<EventOutline[]> {
   const events = sight.view.events.getMany(seqs, options);
-  return hiddenSources(sight).length ? then(events, (all) => all.map((event) => asServed(sight, event))) : events;
+  return hiddenSources(sight).length ? andThen(events, (all) => all.map((event) => asServed(sight, event))) : events;
 }
 
-/** One retained event, or null if its subject is hidden. A large one may be an outline. */
-export async function findEvent(sight: Sight, seq: number): Promise<FeedEvent | null> {
+/** The keys of the events that the caller may know of. Every reader starts from here, or from `outlinesOf`. */
+function keysOf(sight: Sight, seqs: number[]): Maybe<EventKey[]> {
+  const keys = sight.view.events.keysOf(seqs);
+  const hidden = hiddenSubjects(sight);
+  if (!hidden.length && !hiddenSources(sight).length) return keys;
+  return andThen(keys, (all) => all.flatMap((key) => (hidden.includes(key.subject) ? [] : keyAsServed(sight, key))));
+}
+
+/** The events for keys that this caller was given, whole. A key may be its event already, or an outline of it. */
+export function loadEvents(sight: Sight, keys: EventKey[], options: LoadOptions): Maybe<FeedEvent[]> {
+  const outlines = filled(
+    keys,
+    (key) => ("categories" in key ? (key as EventOutline) : undefined),
+    (missing) =>
+      outlinesOf(
+        sight,
+        missing.map(({ seq }) => seq),
+        options,
+      ),
+  );
+  return andThen(outlines, (all) => sight.view.events.complete(all));
+}
+
+/** The key of one retained event, or null if its subject is hidden. */
+export async function findEvent(sight: Sight, seq: number): Promise<EventKey | null> {
   if (seq <= sight.view.base.seq || seq > sight.view.head.seq) return null;
-  const [event] = await load(sight, [seq]);
-  return event && !hiddenSubjects(sight).includes(event.subject) ? event : null;
+  return (await keysOf(sight, [seq]))[0] ?? null;
 }
 
 /** Takes a few positions at a time, until the events that they give fill a page. */
-function gather(seqs: number[], size: number, take: (seqs: number[]) => Maybe<FeedEvent[]>) {
-  function from(start: number, before: FeedEvent[]): Maybe<Cut<FeedEvent>> {
+function gather(seqs: number[], size: number, take: (seqs: number[]) => Maybe<EventKey[]>) {
+  function from(start: number, before: EventKey[]): Maybe<Cut<EventKey>> {
     const end = start + EVENTS_AT_ONCE;
-    return then(take(seqs.slice(start, end)), (part) => {
+    return andThen(take(seqs.slice(start, end)), (part) => {
       const page = cutPage(start ? before.concat(part) : part, size);
       return page.hasMore || end >= seqs.length ? page : from(end, page.rows);
     });
@@ -90,53 +111,41 @@ function gather(seqs: number[], size: number, take: (seqs: number[]) => Maybe<Fe
   return from(0, []);
 }
 
-function selected(sight: Sight, selection: Selection, range: Range, extent: Extent, shortcut: Shortcut) {
+function selected(sight: Sight, selection: Selection, range: Range, extent: Extent): Maybe<Cut<EventKey>> {
   const { size, backwards = false } = extent;
-  if (selection.takesAll(sight)) {
-    const loadMissing = (missing: number[], options: { remember: boolean }) => load(sight, missing, options);
-    return gather(seqsIn(range, size + 1, backwards), size, (seqs) => shortcut(seqs, (seq) => seq, loadMissing));
+  const length = range.through - range.after;
+  const keysAt = (seqs: number[]) => keysOf(sight, seqs);
+  const bySql = async () => gather(await search(sight, selection, range, extent), size, keysAt);
+  if (selection.takesAll) {
+    // Private tables' events are passed over in memory, unless most are theirs.
+    const scanned = hiddenSubjects(sight).length ? 2 * size + EVENTS_AT_ONCE : size + 1;
+    const found = gather(seqsIn(range, scanned, backwards), size, keysAt);
+    return andThen(found, (page) => (page.hasMore || length <= scanned ? page : bySql()));
   }
-  const bySql = (within: Range) => search(sight, selection, within, size + 1, backwards);
-  if (range.through - range.after > SCAN_IN_MEMORY) {
-    return bySql(range).then((found) => gather(found, size, (seqs) => load(sight, seqs)));
-  }
+  if (length > SCAN_IN_MEMORY) return bySql();
   return gather(seqsIn(range, SCAN_IN_MEMORY, backwards), size, (seqs) =>
-    then(load(sight, seqs), (events) => {
-      if (!events.some(isOutline)) return events.filter((event) => selection.matches(event, sight));
+    andThen(outlinesOf(sight, seqs), (events): Maybe<EventKey[]> => {
+      if (events.every(isWhole)) return events.filter((event) => selection.matches(event, sight));
       // An outline has no tags to test.
       const part = { after: Math.min(...seqs) - 1, through: Math.max(...seqs) };
-      return bySql(part).then((found) => events.filter(({ seq }) => found.includes(seq)));
+      return search(sight, selection, part, extent).then((found) => events.filter(({ seq }) => found.includes(seq)));
     }),
   );
 }
 
-function cutBySnapshots({ view }: Sight, page: Cut<FeedEvent>): Maybe<Cut<FeedEvent>> {
+function cutByVersions({ view }: Sight, page: Cut<EventKey>): Maybe<Cut<EventKey>> {
   if (page.rows.length < 2) return page;
-  return then(
-    versionSizes(
-      view,
-      page.rows.filter((event) => !isStub(event)),
-    ),
-    (snapshots) => {
-      let next = 0;
-      const sizes = page.rows.map((event) => ({
-        size: isStub(event) ? 0 : event.size + (snapshots[next++]?.size ?? 0),
-      }));
-      const { rows, hasMore } = cutPage(sizes, sizes.length);
-      return hasMore ? { rows: page.rows.slice(0, rows.length), hasMore } : page;
-    },
-  );
+  const withVersion = page.rows.filter(({ version }) => version);
+  return andThen(versionSizes(view, withVersion), (versions) => {
+    let next = 0;
+    const sizes = page.rows.map(({ version, size }) => ({ size: version && size + (versions[next++]?.size ?? 0) }));
+    const { rows, hasMore } = cutPage(sizes, sizes.length);
+    return hasMore ? { rows: page.rows.slice(0, rows.length), hasMore } : page;
+  });
 }
 
-/** The first selected events of a range, as many as fit a page. Large ones are loaded only once they are known to fit. */
-export function readEvents(
-  sight: Sight,
-  selection: Selection,
-  range: Range,
-  extent: Extent,
-  shortcut = noShortcut,
-): Maybe<Cut<FeedEvent>> {
-  const found = selected(sight, selection, range, extent, shortcut);
-  const fitting = extent.withSnapshots ? then(found, (page) => cutBySnapshots(sight, page)) : found;
-  return then(fitting, ({ rows, hasMore }) => then(sight.view.events.complete(rows), (rows) => ({ rows, hasMore })));
+/** The keys of the first selected events of a range, as many as fit a page. */
+export function readEvents(sight: Sight, selection: Selection, range: Range, extent: Extent): Maybe<Cut<EventKey>> {
+  const found = selected(sight, selection, range, extent);
+  return extent.withVersions ? andThen(found, (page) => cutByVersions(sight, page)) : found;
 }

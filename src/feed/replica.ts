@@ -4,6 +4,7 @@ import type { Database } from "../db/database.ts";
 import { sqlStateOf } from "../db/failures.ts";
 import { probe } from "../db/probe.ts";
 import { onlyRow, type Reader } from "../db/sql.ts";
+import type { StatementLimits } from "../db/statement-time.ts";
 import { invalid } from "../errors.ts";
 import type { Position } from "./position.ts";
 import { Routine } from "./routine.ts";
@@ -51,12 +52,14 @@ export class ReplicaReader implements Reader {
     this.#recheck = new Routine(() => this.#resume().then(() => RECHECK_MS), onError);
   }
 
-  query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
-    return this.#route((on) => on.query(text, values));
+  query<Row>(text: string, values?: unknown[], limits?: StatementLimits): Promise<Row[]> {
+    return this.#route((on) => on.query(text, values, limits));
   }
 
-  lookup<Row>(text: string, values?: unknown[]): Promise<Row[]> {
-    return this.#route((on) => on.lookup(text, values));
+  lookup<Row>(text: string, values?: unknown[], limits?: StatementLimits): Promise<Row[]> {
+    // A replica would not hold still for a statement that needs more time than others.
+    if (limits?.statementMs) return this.#fromPrimary.lookup(text, values, limits);
+    return this.#route((on) => on.lookup(text, values, limits));
   }
 
   shortLookup<Row>(text: string, values?: unknown[]): Promise<Row[]> {

@@ -46,8 +46,9 @@ export class Selection {
     this.since = since;
   }
 
-  takesAll(sight: Sight): boolean {
-    return !this.#tagGroups.length && !this.#recordIds && !this.since && !hiddenSubjects(sight).length;
+  /** Whether it takes every event that its reader may see. */
+  get takesAll(): boolean {
+    return !this.#tagGroups.length && !this.#recordIds && !this.since;
   }
 
   /** Takes an event as it is served. */

@@ -12,6 +12,8 @@ export interface FeedState {
   disabledSources: string[];
   /** By source, for each of those. */
   disabledAt: Record<string, Instant>;
+  /** Changes with any source. */
+  sourcesStamp: string | null;
   /** Changes when a dump is restored. */
   tableId: number;
 }
@@ -30,4 +32,5 @@ export const STATE_SQL = `json_build_object(
   'disabledSources', ARRAY(SELECT id FROM tidemark.source WHERE NOT enabled),
   'disabledAt', (SELECT coalesce(json_object_agg(id, tidemark.iso(coalesce(disabled_at, 'epoch'))), '{}')
     FROM tidemark.source WHERE NOT enabled),
+  'sourcesStamp', (SELECT count(*) || ' ' || sum(xmin::text::bigint) FROM tidemark.source),
   'tableId', feed.tableoid::bigint)`;

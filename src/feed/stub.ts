@@ -1,5 +1,5 @@
 import { sourceOf } from "../records/document.ts";
-import type { FeedEvent } from "./event.ts";
+import type { EventKey, EventOutline, FeedEvent } from "./event.ts";
 import { hiddenSources, type Sight } from "./view.ts";
 
 /** What happened to a record as a whole. Any other kind of event tells which field changed, or that a date is near. */
@@ -14,10 +14,17 @@ export interface Stub extends FeedEvent {
   hiddenSource: string;
 }
 
-export const isStub = (event: FeedEvent): event is Stub => "hiddenSource" in event;
+export const isStub = (event: EventKey): event is Stub => "hiddenSource" in event;
+
+/** A key as a caller gets it. That of a stub has neither a version nor a size. */
+export function keyAsServed(sight: Sight, key: EventKey): EventKey {
+  const { seq, nonce, subject, recordId } = key;
+  if (!hiddenSources(sight).includes(sourceOf(subject, recordId))) return key;
+  return { seq, nonce, subject, recordId, version: 0, size: 0 };
+}
 
 /** An event as a caller gets it: itself, or its stub. */
-export function asServed(sight: Sight, event: FeedEvent): FeedEvent | Stub {
+export function asServed(sight: Sight, event: EventOutline): EventOutline | Stub {
   const { seq, nonce, subject, recordId } = event;
   const hiddenSource = sourceOf(subject, recordId);
   if (!hiddenSources(sight).includes(hiddenSource)) return event;

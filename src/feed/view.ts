@@ -12,9 +12,11 @@ import type { FeedState } from "./state.ts";
 export interface View extends FeedState {
   db: Reader;
   versions: VersionStore;
-  events: Pick<EventStore, "getMany" | "complete">;
+  events: EventStore;
   cache: Cache;
   changeLog: ChangeLog;
+  /** The same for two views only if they hide the same from callers who are no admins. */
+  hidden: string;
   /** Rises when the database turns out to have been restored. */
   epoch: number;
 }

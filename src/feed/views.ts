@@ -2,7 +2,7 @@ import type { StateReader } from "../db/database.ts";
 import type { StandingQuery } from "../db/embedded/standing.ts";
 import { onlyRow, type Reader } from "../db/sql.ts";
 import { Cache } from "../history/cache.ts";
-import { ChangeLog } from "../history/change-log.ts";
+import { ChangeLog, SOURCES } from "../history/change-log.ts";
 import { VersionStore } from "../history/version-store.ts";
 import { COMMITS_SQL, type Commits, changedBetween, type Reached } from "./commits.ts";
 import { EventStore } from "./event-store.ts";
@@ -97,7 +97,9 @@ export class Views {
   }
 
   #adopt(state: FeedState, json: string): View {
-    this.#latest = { ...state, ...this.#stores };
+    if (state.sourcesStamp !== this.#latest?.sourcesStamp) this.#stores.changeLog.add([SOURCES]);
+    const hidden = JSON.stringify([state.privateSubjects, state.disabledAt]);
+    this.#latest = { ...state, ...this.#stores, hidden };
     this.#latestJson = json;
     for (const watcher of this.#watchers.keys()) watcher();
     return this.#latest;

@@ -1,12 +1,13 @@
-import SchemaBuilder from "@pothos/core";
+import SchemaBuilder, { createContextCache } from "@pothos/core";
 import PrismaPlugin from "@pothos/plugin-prisma";
 import RelayPlugin from "@pothos/plugin-relay";
 import type PrismaTypes from "../db/generated/pothos.ts";
 import { getDatamodel } from "../db/generated/pothos.ts";
 import type { Instant } from "../records/time.ts";
 import type { Context } from "./context.ts";
+import "./policy.ts";
 
-export const builder = new SchemaBuilder<{
+interface OwnTypes {
   Context: Context;
   PrismaTypes: PrismaTypes;
   DefaultFieldNullability: false;
@@ -18,28 +19,38 @@ export const builder = new SchemaBuilder<{
     JSON: { Input: unknown; Output: unknown };
     SafeInt: { Input: number; Output: number };
   };
-}>({
-  plugins: [PrismaPlugin, RelayPlugin],
-  defaultFieldNullability: false,
-  prisma: { client: ({ prisma }) => prisma, dmmf: getDatamodel() },
-  relay: {
-    // Ids are readable, so node.ts resolves them itself.
-    nodeQueryOptions: false,
-    nodesQueryOptions: false,
-    nodeTypeOptions: { description: "Anything that `node` can fetch by its id." },
-    idFieldOptions: { description: "Unique among all nodes." },
-    edgesFieldOptions: { nullable: false, description: "The items of this page, each with its cursor." },
-    nodeFieldOptions: { nullable: false, description: "The item." },
-    cursorFieldOptions: { description: "Pass as `after` to go on just past this item." },
-    pageInfoFieldOptions: { description: "Where this page stands." },
-    pageInfoTypeOptions: { description: "Where a page stands in its list." },
-    hasNextPageFieldOptions: { description: "Whether more follows. Go by this, not by the length of the page." },
-    hasPreviousPageFieldOptions: { description: "Whether something may come before this page." },
-    startCursorFieldOptions: { description: "The first item's cursor. Pass as `before` for the page before." },
-    endCursorFieldOptions: { description: "Pass as `after` for the next page." },
-  },
-});
+}
 
-builder.queryType({ description: "What is open, what changed, what was known that day, and whether a copy is exact." });
-builder.mutationType({ description: "Every mutation needs an admin key, and returns once its events are published." });
-builder.subscriptionType({ description: "The feed, pushed over graphql-ws." });
+export type Types = PothosSchemaTypes.ExtendDefaultTypes<OwnTypes>;
+export type Builder = PothosSchemaTypes.SchemaBuilder<Types>;
+
+/** Defines a part of the schema on first use, once for each builder. */
+export const perBuilder: <Part>(define: (builder: Builder) => Part) => (builder: Builder) => Part = createContextCache;
+
+export function createBuilder(): Builder {
+  const builder = new SchemaBuilder<OwnTypes>({
+    plugins: [PrismaPlugin, RelayPlugin],
+    defaultFieldNullability: false,
+    prisma: { client: ({ prisma }) => prisma, dmmf: getDatamodel() },
+    relay: {
+      // Ids are readable, so the schema resolves them itself.
+      nodeQueryOptions: false,
+      nodesQueryOptions: false,
+      nodeTypeOptions: { description: "Anything that `node` can fetch by its id." },
+      idFieldOptions: { description: "Unique among all nodes." },
+      pageInfoTypeOptions: { description: "Where a page stands in its list." },
+      hasNextPageFieldOptions: { description: "Whether more follows. Go by this, not by the length of the page." },
+      hasPreviousPageFieldOptions: { description: "Whether something may come before this page." },
+      startCursorFieldOptions: { description: "The first item's cursor. Pass as `before` for the page before." },
+      endCursorFieldOptions: { description: "Pass as `after` for the next page." },
+    },
+  });
+  builder.queryType({
+    description: "What is open, what changed, what was known that day, and whether a copy is exact.",
+  });
+  builder.mutationType({
+    description: "Every mutation needs an admin key, and returns once its events are published.",
+  });
+  builder.subscriptionType({ description: "The feed, pushed over graphql-ws." });
+  return builder;
+}

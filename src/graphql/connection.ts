@@ -1,89 +1,115 @@
 import type { ArgBuilder, OutputType } from "@pothos/core";
+import type { ItemKey } from "../history/items.ts";
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from "../history/page-size.ts";
-import { builder } from "./builder.ts";
-import { Rendering } from "./renderings.ts";
+import type { SizedVersionKey } from "../history/version.ts";
+import type { Builder, Types } from "./builder.ts";
+import type { Context } from "./context.ts";
+import { RECORD_COST } from "./costs.ts";
+import { givesItems, type ItemList } from "./items.ts";
+import { type FieldPolicy, pure } from "./policy.ts";
 
-export type Types = typeof builder.$inferSchemaTypes;
-
-export interface Page<Node> {
-  nodes: Node[];
+export interface Page<Key extends ItemKey = ItemKey> extends ItemList<Key> {
   hasNextPage: boolean;
   hasPreviousPage: boolean;
-  cursorOf(node: Node, index: number): string;
-  /** Instead of the last node's cursor. */
+  cursorOf(key: Key, index: number): string;
+  /** Instead of the last item's cursor. */
   endCursor?: string;
+  /** Set once its items have counted towards the quota. */
+  isServed?: boolean;
 }
 
 /** A page whose list can be counted. The count runs only if it is asked for. */
-export type CountedPage<Node> = Page<Node> & { totalCount(): number | Promise<number> };
+export type CountedPage = Page<SizedVersionKey> & { totalCount(): number | Promise<number> };
 
-class PageInfo<Node> {
+function cursorAt(page: Page, index: number): string | null {
+  const key = page.keys[index];
+  return key === undefined ? null : page.cursorOf(key, index);
+}
+
+class PageInfo {
   readonly hasNextPage: boolean;
   readonly hasPreviousPage: boolean;
-  readonly #page: Page<Node>;
+  readonly #page: Page;
 
-  constructor(page: Page<Node>) {
+  constructor(page: Page) {
     this.hasNextPage = page.hasNextPage;
     this.hasPreviousPage = page.hasPreviousPage;
     this.#page = page;
   }
 
   get startCursor(): string | null {
-    return this.#cursorAt(0);
+    return cursorAt(this.#page, 0);
   }
 
   get endCursor(): string | null {
-    return this.#page.endCursor ?? this.#cursorAt(this.#page.nodes.length - 1);
-  }
-
-  #cursorAt(index: number): string | null {
-    const node = this.#page.nodes[index];
-    return node === undefined ? null : this.#page.cursorOf(node, index);
+    return this.#page.endCursor ?? cursorAt(this.#page, this.#page.keys.length - 1);
   }
 }
 
+/** Counts a page's items once, however often they are selected. */
+function serve(page: Page, { served }: Context): Page {
+  if (!page.isServed) served.records += page.keys.length;
+  page.isServed = true;
+  return page;
+}
+
+type Edge = { list: Page; index: number };
+
+const edgesOf = (list: Page): Edge[] => list.keys.map((_, index) => ({ list, index }));
+
+interface ConnectionOptions {
+  name: string;
+  node: OutputType<Types>;
+  description: string;
+}
+
 /** A Relay connection over `Page`s. Edges and cursors are made only for a query that selects them. */
-export function connectionType<Shape extends Page<Shape["nodes"][number]>>(
-  name: string,
-  node: OutputType<Types>,
-  description: string,
-) {
-  const edge = builder.edgeObject({ name: `${name}Edge`, type: node, description: "An item with its cursor." });
+export function connectionType<Shape extends Page>(builder: Builder, { name, node, description }: ConnectionOptions) {
+  const edge = builder.objectRef<Edge>(`${name}Edge`).implement({
+    description: "An item with its cursor.",
+    fields: (t) => ({
+      node: t.field({ type: node, description: "The item.", ...pure(), ...givesItems((meant: Edge) => meant) }),
+      cursor: t.string({
+        description: "Pass as `after` to go on just past this item.",
+        ...pure(),
+        resolve: ({ list, index }) => cursorAt(list, index) as string,
+      }),
+    }),
+  });
+  const items = { ...pure(), cost: 0, itemCost: RECORD_COST };
   return builder.objectRef<Shape>(`${name}Connection`).implement({
     description,
     fields: (t) => ({
       nodes: t.field({
         type: [node],
         description: "The items of this page.",
-        resolve: (page, _, { reading }) => reading.serve(page).filter((item) => !(item instanceof Rendering)) as never,
+        ...items,
+        ...givesItems((page: Page, _, context) => ({ list: serve(page, context) })),
       }),
       edges: t.field({
         type: [edge],
         description: "The items of this page, each with its cursor.",
-        resolve: (page, _, { reading }) =>
-          reading
-            .serve(page)
-            .flatMap((item, index) =>
-              item instanceof Rendering ? [] : { node: item, cursor: page.cursorOf(item, index) },
-            ) as never,
+        ...items,
+        resolve: (page, _, context) => edgesOf(serve(page, context)) as never,
       }),
       pageInfo: t.field({
         type: builder.pageInfoRef(),
         description: "Where this page stands.",
+        ...pure(),
         resolve: (page) => new PageInfo(page),
       }),
     }),
   });
 }
 
-export function countedConnectionType<Shape extends CountedPage<Shape["nodes"][number]>>(
-  name: string,
-  node: OutputType<Types>,
-  description: string,
+export function countedConnectionType<Shape extends CountedPage>(
+  builder: Builder,
+  options: ConnectionOptions,
+  countPolicy: FieldPolicy,
 ) {
-  const connection = connectionType<Shape>(name, node, description);
+  const connection = connectionType<Shape>(builder, options);
   builder.objectField(connection, "totalCount", (t) =>
-    t.int({ description: "The items on all pages.", resolve: (page) => (page as Shape).totalCount() }),
+    t.int({ description: "The items on all pages.", ...countPolicy, resolve: (page) => (page as Shape).totalCount() }),
   );
   return connection;
 }

@@ -4,18 +4,20 @@ import type { Database } from "../db/database.ts";
 import type { PrismaClient } from "../db/generated/prisma/client.ts";
 import type { Sight } from "../feed/view.ts";
 import type { Views } from "../feed/views.ts";
-import type { Reading } from "./reading.ts";
+import type { RequestBudget } from "./budget.ts";
 
-/** What resolvers work with. Reads go through `view`, writes through `db`. */
+/** What resolvers work with. Reads go through `view` and `prisma`, writes through `db`. */
 export interface Context extends Sight {
   caller: Caller;
   /** Undefined if the plan has no quota. */
   tally: Tally | undefined;
-  reading: Reading;
-  /** Complete the result once it has been executed. */
-  finishers: ((data: Record<string, unknown>) => void)[];
+  /** What counts towards that quota. */
+  served: { records: number };
+  budget: RequestBudget;
+  /** Whether the operation selects a field that loads a version for each event. */
+  loadsVersions: boolean;
   db: Database;
-  /** For reads. Its statements have the same time limit as those of `view`. */
+  /** Its statements have the same time limit as those of `view`. */
   prisma: PrismaClient;
   views: Views;
 }

@@ -1,13 +1,40 @@
 import { type GraphQLSchema, isObjectType } from "graphql";
-import { builder } from "./builder.ts";
-import { metered } from "./metering.ts";
-import "./scalars.ts";
-import "./changes.ts";
-import "./mutations.ts";
-import "./node.ts";
-import "./search.ts";
-import "./sync.ts";
-import "./viewer.ts";
+import { type Builder, createBuilder } from "./builder.ts";
+import { withListsCounted } from "./metering.ts";
+import { checkPolicies } from "./policy.ts";
+import { changeType } from "./types/change.ts";
+import { defineChanges } from "./types/changes.ts";
+import { defineMutations } from "./types/mutations.ts";
+import { defineNodes } from "./types/node.ts";
+import { noticeTypes } from "./types/notice.ts";
+import { rowTypes } from "./types/row.ts";
+import { defineScalars } from "./types/scalars.ts";
+import { defineSearches } from "./types/search.ts";
+import { sourceType } from "./types/source.ts";
+import { subsidyTypes } from "./types/subsidy.ts";
+import { defineSync } from "./types/sync.ts";
+import { viewerType } from "./types/viewer.ts";
+
+function defineTypes(builder: Builder) {
+  for (const define of [defineScalars, defineChanges, defineMutations, defineNodes, defineSearches, defineSync]) {
+    define(builder);
+  }
+  const [subsidy, notice, row] = [subsidyTypes(builder), noticeTypes(builder), rowTypes(builder)];
+  return {
+    Subsidy: subsidy.record,
+    SubsidyVersion: subsidy.version,
+    Notice: notice.record,
+    NoticeVersion: notice.version,
+    Row: row.record,
+    RowVersion: row.version,
+    Change: changeType(builder),
+    Source: sourceType(builder),
+    Viewer: viewerType(builder),
+  };
+}
+
+/** Adds an application's own types and fields. */
+export type Extend = (builder: Builder, types: ReturnType<typeof defineTypes>) => void;
 
 /** graphql-jit reads a property in line when its field has no resolver, and Pothos gives every field one. */
 function withoutPlainResolvers(schema: GraphQLSchema): GraphQLSchema {
@@ -19,4 +46,11 @@ function withoutPlainResolvers(schema: GraphQLSchema): GraphQLSchema {
   return schema;
 }
 
-export const schema = metered(withoutPlainResolvers(builder.toSchema()));
+export function createSchema({ extend }: { extend?: Extend } = {}): GraphQLSchema {
+  const builder = createBuilder();
+  const types = defineTypes(builder);
+  extend?.(builder, types);
+  const schema = builder.toSchema();
+  checkPolicies(schema);
+  return withListsCounted(withoutPlainResolvers(schema));
+}

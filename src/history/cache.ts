@@ -2,6 +2,8 @@ import { LRUCache } from "lru-cache";
 
 /** What a version or an event costs beside the text that it was parsed from, on average. */
 export const OBJECT_BYTES = 500;
+/** What an entry costs that only names one of them. */
+export const KEY_BYTES = 200;
 
 /** One budget for all that a node remembers. Whoever keeps something that can change checks it against the change log. */
 export class Cache {
@@ -9,6 +11,10 @@ export class Cache {
 
   constructor(maxBytes: number) {
     this.#entries = maxBytes ? new LRUCache({ maxSize: maxBytes }) : undefined;
+  }
+
+  get isOff(): boolean {
+    return !this.#entries;
   }
 
   get<Entry>(key: string | number): Entry | undefined {

@@ -1,6 +1,9 @@
 /** Past this many characters of ids, the log starts again. */
 const MOST_CHARACTERS = 4_000_000;
 
+/** Stands in the log for the table of sources. No record has this id. */
+export const SOURCES = "";
+
 /**
  * Which records the node has heard of changing, by tick. What was read from the database after a tick, and is not
  * logged at a later one, is as fresh as the last view.
@@ -37,6 +40,8 @@ export class ChangeLog {
 
   /** Undefined if that is not known. */
   changedSince(tick: number): string[] | undefined {
-    return tick < this.#start ? undefined : [...new Set(this.#lists.slice(tick - this.#start).flat())];
+    return tick < this.#start
+      ? undefined
+      : [...new Set(this.#lists.slice(tick - this.#start).flat())].filter((id) => id !== SOURCES);
   }
 }

@@ -14,8 +14,8 @@ export function pageSize(size: number | null | undefined, name = "first"): numbe
 /** The way to look up a number of items. Loads that are large enough to hold others up get a connection of their own. */
 export const lookupFor =
   (db: Reader, items: number): Reader["lookup"] =>
-  (text, values) =>
-    items <= 2 * DEFAULT_PAGE_SIZE ? db.shortLookup(text, values) : db.lookup(text, values);
+  (text, values, limits) =>
+    items <= 2 * DEFAULT_PAGE_SIZE ? db.shortLookup(text, values) : db.lookup(text, values, limits);
 
 export interface PageArguments {
   first?: number | null;

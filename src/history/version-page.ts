@@ -30,7 +30,7 @@ export async function readVersionPage(sizes: SizeSource, store: VersionSource, l
   const count = keys.length;
   const top = backwards ? lowest + count - 1 : highest;
   return {
-    nodes: await store.getMany(backwards ? keys.reverse() : keys),
+    keys: await store.getMany(backwards ? keys.reverse() : keys),
     hasNextPage: top - count >= (backwards ? 1 : lowest),
     hasPreviousPage: top < (backwards ? highest : last.version),
     cursorOf,

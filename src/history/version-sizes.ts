@@ -1,15 +1,14 @@
 import type { Reader } from "../db/sql.ts";
 import { inBatches } from "./batches.ts";
-import { type Cache, newPrefix } from "./cache.ts";
+import { type Cache, KEY_BYTES, newPrefix } from "./cache.ts";
+import { filled, type Maybe } from "./items.ts";
 import { lookupFor } from "./page-size.ts";
-import { filled, type Maybe } from "./shortcut.ts";
 import { type VersionKey, versionSql } from "./version.ts";
 
 const SIZES = `SELECT (SELECT size FROM ${versionSql("wanted.id", "wanted.version")} v)
   FROM unnest($1::text[], $2::int[]) wanted (id, version)`;
 
 const PREFIX = newPrefix();
-const ENTRY_BYTES = 200;
 
 type Sized = { size: number };
 
@@ -29,7 +28,7 @@ export function versionSizes({ db, cache }: SizeSource, keys: VersionKey[]): May
     inBatches(nameOf, async (missing: VersionKey[]) => {
       const values = [missing.map(({ recordId }) => recordId), missing.map(({ version }) => version)];
       const rows = await lookupFor(db, missing.length)<Sized>(SIZES, values);
-      for (const [index, row] of rows.entries()) cache.set(nameOf(missing[index] as VersionKey), row, ENTRY_BYTES);
+      for (const [index, row] of rows.entries()) cache.set(nameOf(missing[index] as VersionKey), row, KEY_BYTES);
       return rows;
     });
   loaders.set(cache, load);

@@ -2,11 +2,19 @@ import { LRUCache } from "lru-cache";
 import type { Reader } from "../db/sql.ts";
 import type { Instant } from "../records/time.ts";
 import { inBatches } from "./batches.ts";
-import { type Cache, newPrefix, OBJECT_BYTES } from "./cache.ts";
+import { type Cache, KEY_BYTES, newPrefix, OBJECT_BYTES } from "./cache.ts";
 import type { ChangeLog } from "./change-log.ts";
+import { filled, type LoadOptions, type Maybe } from "./items.ts";
 import { lookupFor } from "./page-size.ts";
-import { filled, type Maybe } from "./shortcut.ts";
-import { lastVersionSql, Version, type VersionKey, type VersionRow, versionColumns, versionSql } from "./version.ts";
+import {
+  lastVersionSql,
+  type SizedVersionKey,
+  Version,
+  type VersionKey,
+  type VersionRow,
+  versionColumns,
+  versionSql,
+} from "./version.ts";
 
 const wantedSql = (version: string, condition: string) => (document: string) =>
   `SELECT wanted.place::int, ${versionColumns(document)}
@@ -20,6 +28,8 @@ const IN_PART = { byKey: byKeySql("v.document - $3::text[]"), lastIfOther: lastI
 
 const NUMBER_AT = `SELECT (SELECT version FROM tidemark.version_at(id, instant))
   FROM unnest($1::text[], $2::timestamptz[]) wanted (id, instant)`;
+
+const ROW_PREFIX = newPrefix();
 
 /** How far back `asOf` looks in the cache before it asks. */
 const CACHED_STEPS = 16;
@@ -90,21 +100,35 @@ export class VersionStore {
     return this.#cached(key) ?? this.#byKeys([key]).then(([found]) => found ?? null);
   }
 
-  /** Versions that are known to exist, in the order asked. A walk through everything should not `remember` them. */
-  getMany(keys: VersionKey[], { remember = true } = {}): Maybe<Version[]> {
+  /** Versions that are known to exist, in the order asked. A key may be its version already. */
+  getMany(keys: VersionKey[], { remember }: LoadOptions = { remember: true }): Maybe<Version[]> {
     const load = remember ? this.#byKeys : (missing: VersionKey[]) => this.#fetch("byKey", missing);
-    return filled(keys, (key) => this.#cached(key), load);
+    return filled(keys, (key) => (key instanceof Version ? key : this.#cached(key)), load);
   }
 
   last(id: string): Maybe<Version | null> {
     return this.#current(id) ?? this.#lastOf([id]).then(([found]) => found ?? null);
   }
 
-  /** The last versions of records that are known to exist. A caller that keeps what it makes of them should not `remember`. */
-  lastOfMany(ids: string[], { remember = true } = {}): Maybe<Version[]> {
-    if (remember) return filled(ids, (id) => this.#current(id), this.#lastOf);
-    const keys = ids.map((recordId) => ({ recordId, version: 0 }));
-    return this.#fetch("lastIfOther", keys) as Promise<Version[]>;
+  /**
+   * The keys of the last versions of a table's rows. While a row's `xmin` stays, so does its last version. A key that
+   * had to be loaded is the version itself, which spares loading it again.
+   */
+  keysOfRows(rows: { id: string; stamp: string }[]): Maybe<SizedVersionKey[]> {
+    const nameOf = ({ id, stamp }: (typeof rows)[number]) => stamp + ROW_PREFIX + id;
+    return filled(
+      rows,
+      (row) => this.#cache.get<SizedVersionKey>(nameOf(row)),
+      async (missing) => {
+        const keys = missing.map(({ id }) => ({ recordId: id, version: 0 }));
+        const found = (await this.#fetch("lastIfOther", keys)) as Version[];
+        for (const [index, row] of missing.entries()) {
+          const { recordId, version, size } = found[index] as Version;
+          this.#cache.set(nameOf(row), { recordId, version, size }, KEY_BYTES);
+        }
+        return found;
+      },
+    );
   }
 
   /** The version in force at an instant, among those up to `last`. */

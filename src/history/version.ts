@@ -10,6 +10,8 @@ export interface VersionKey {
   version: number;
 }
 
+export type SizedVersionKey = VersionKey & { size: number };
+
 export interface VersionRow {
   facts: string;
   text: string;
@@ -54,6 +56,11 @@ export class Version<Document = JsonObject> implements VersionKey {
     this.recordedAtMs = recordedAt;
     this.updatedAtMs = updatedAt;
     this.json = new JsonText(text);
+  }
+
+  /** The record's id, for resolvers that an application adds. */
+  get id(): string {
+    return this.recordId;
   }
 
   get document(): Document {

@@ -1,9 +1,10 @@
 import type { Database } from "../db/database.ts";
-import { onlyRow, type Sql } from "../db/sql.ts";
+import type { Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { publishPending } from "../feed/publish.ts";
 import { lastVersionSql } from "../history/version.ts";
 import { writeAs } from "../history/writer.ts";
+import { CATALOGUE_SUBJECTS } from "../records/document.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import { catalogueSubject } from "../records/subjects.ts";
 import { reinstate } from "./removal.ts";
@@ -56,8 +57,14 @@ export async function setSourceEnabled(db: Database, source: string, enabled: bo
   await publishPending(db);
 }
 
-/** The records that a source has now, removed ones aside. */
-export async function countRecords(sql: Sql, { id, subject }: { id: string; subject: string }): Promise<number> {
-  const text = `SELECT count(*) FROM tidemark.${catalogueSubject(subject).name} WHERE ${ofSource("id", "$1")}`;
-  return (await onlyRow(sql.query<{ count: number }>(text, [id]))).count;
+const countSql = (subject: string) =>
+  `WHEN '${subject}' THEN (SELECT count(*) FROM tidemark.${subject} r WHERE ${ofSource("r.id", "wanted.id")})`;
+
+const COUNT_RECORDS = `SELECT CASE subject ${CATALOGUE_SUBJECTS.map(countSql).join(" ")} END AS count
+  FROM unnest($1::text[], $2::text[]) wanted (id, subject)`;
+
+/** How many records each source has now, removed ones aside. */
+export async function countRecords(sql: Sql, sources: readonly { id: string; subject: string }[]): Promise<number[]> {
+  const values = [sources.map(({ id }) => id), sources.map(({ subject }) => subject)];
+  return (await sql.query<{ count: number }>(COUNT_RECORDS, values)).map(({ count }) => count);
 }

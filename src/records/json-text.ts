@@ -43,25 +43,54 @@ export class EncodedJson {
   }
 }
 
-/** `JSON.stringify` to UTF-8, which copies each `JsonText` and `EncodedJson` as it is. */
-export function encodeJson(value: unknown): Buffer {
-  const texts: NonNullable<typeof collecting> = [];
-  let json: string;
-  collecting = texts;
-  try {
-    json = JSON.stringify(value);
-  } finally {
-    collecting = undefined;
+/** `JSON.stringify` to UTF-8, which copies each `JsonText` and `EncodedJson` as it is, and can do so in steps. */
+export class JsonPieces {
+  readonly size: number;
+  readonly #pieces: NonNullable<typeof collecting>;
+  #buffer: Buffer | undefined;
+  #next = 0;
+  #copied = 0;
+
+  constructor(value: unknown) {
+    const texts: NonNullable<typeof collecting> = [];
+    let json: string;
+    collecting = texts;
+    try {
+      json = JSON.stringify(value);
+    } finally {
+      collecting = undefined;
+    }
+    const between = texts.length ? json.split(QUOTED_MARK) : [json];
+    const pieces: typeof texts = [between[0] as string];
+    for (let index = 0; index < texts.length; index++)
+      pieces.push(texts[index] as string, between[index + 1] as string);
+    let size = 0;
+    for (const piece of pieces) size += typeof piece === "string" ? Buffer.byteLength(piece) : piece.bytes.length;
+    this.size = size;
+    this.#pieces = pieces;
   }
-  if (!texts.length) return Buffer.from(json);
-  const between = json.split(QUOTED_MARK);
-  const pieces: typeof texts = [between[0] as string];
-  for (let index = 0; index < texts.length; index++) pieces.push(texts[index] as string, between[index + 1] as string);
-  let size = 0;
-  for (const piece of pieces) size += typeof piece === "string" ? Buffer.byteLength(piece) : piece.bytes.length;
-  const buffer = Buffer.allocUnsafe(size);
-  let end = 0;
-  for (const piece of pieces)
-    end += typeof piece === "string" ? buffer.write(piece, end) : buffer.write(piece.bytes, end, "latin1");
-  return buffer;
+
+  get buffer(): Buffer {
+    this.#buffer ??= Buffer.allocUnsafe(this.size);
+    return this.#buffer;
+  }
+
+  /** Fills about so many more bytes of `buffer`. True once it is whole. */
+  copy(bytes: number): boolean {
+    const { buffer } = this;
+    for (const end = this.#copied + bytes; this.#next < this.#pieces.length && this.#copied < end; ) {
+      const piece = this.#pieces[this.#next++] as string | EncodedJson;
+      this.#copied +=
+        typeof piece === "string"
+          ? buffer.write(piece, this.#copied)
+          : buffer.write(piece.bytes, this.#copied, "latin1");
+    }
+    return this.#next === this.#pieces.length;
+  }
+}
+
+export function encodeJson(value: unknown): Buffer {
+  const pieces = new JsonPieces(value);
+  pieces.copy(Infinity);
+  return pieces.buffer;
 }

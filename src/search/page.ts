@@ -2,8 +2,7 @@ import { invalid } from "../errors.ts";
 import type { View } from "../feed/view.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../history/cursor.ts";
 import { cutPage, DEFAULT_PAGE_SIZE, pageSize } from "../history/page-size.ts";
-import type { Shortcut } from "../history/shortcut.ts";
-import type { Version } from "../history/version.ts";
+import type { SizedVersionKey } from "../history/version.ts";
 import type { CatalogueSubjectName } from "../records/document.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 import { readKept } from "./kept.ts";
@@ -67,32 +66,18 @@ async function readHits(search: Search, order: RecordOrder, limit: number, after
 }
 
 /** A part at a time, so that very large records end the page before all of them are in memory. */
-async function recordsOf({ versions }: View, hits: Hit[], shortcut: Shortcut): Promise<Version[]> {
-  let records: Version[] = [];
+async function keysOf({ versions }: View, hits: Hit[]): Promise<SizedVersionKey[]> {
+  let keys: SizedVersionKey[] = [];
   for (let from = 0; from < hits.length; from += DEFAULT_PAGE_SIZE) {
-    // While a row's stamp stays, so does its last version.
-    const part = await shortcut(
-      hits.slice(from, from + DEFAULT_PAGE_SIZE),
-      ({ id, stamp }) => `${stamp} ${id}`,
-      (rows, options) =>
-        versions.lastOfMany(
-          rows.map(({ id }) => id),
-          options,
-        ),
-    );
-    const page = cutPage(records.concat(part), hits.length);
-    records = page.rows;
+    const part = await versions.keysOfRows(hits.slice(from, from + DEFAULT_PAGE_SIZE));
+    const page = cutPage(keys.concat(part), hits.length);
+    keys = page.rows;
     if (page.hasMore) break;
   }
-  return records;
+  return keys;
 }
 
-export async function readSearchPage(
-  view: View,
-  subject: CatalogueSubjectName,
-  args: SearchArguments,
-  shortcut: Shortcut,
-) {
+export async function readSearchPage(view: View, subject: CatalogueSubjectName, args: SearchArguments) {
   const { db, cache, changeLog } = view;
   const search: Search = { db, cache, changeLog, subject, filter: tidyFilter(args.filter), terms: parseTerms(args.q) };
   const asked = args.orderBy ?? "RELEVANCE";
@@ -107,13 +92,13 @@ export async function readSearchPage(
   if (position >= MAX_RESULTS && hits.length) {
     throw invalid(`Search serves the first ${MAX_RESULTS} matches. Narrow it, or use sync to copy every record.`);
   }
-  const nodes = await recordsOf(view, hits.slice(0, size), shortcut);
+  const keys = await keysOf(view, hits.slice(0, size));
   return {
     search,
-    nodes,
-    hasNextPage: hits.length > nodes.length,
+    keys,
+    hasNextPage: hits.length > keys.length,
     hasPreviousPage: position > 0,
-    cursorOf(_node: unknown, index: number) {
+    cursorOf(_key: unknown, index: number) {
       const { part, ranked, key, id } = hits[index] as Placed;
       return encodeCursor("search", binding(), position + index + 1, part, Number(ranked), `${key} ${id}`);
     },

@@ -1,11 +1,10 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
-import type { Follower } from "../feed/follower.ts";
-import type { Reply } from "./executor.ts";
+import type { Reply } from "../execution/executor.ts";
+import type { FairScheduler } from "../execution/fair-scheduler.ts";
+import type { ResultStream } from "../execution/subscription.ts";
+import type { UnreadBytes } from "../execution/unread.ts";
 import { framesOf } from "./frames.ts";
-import type { Rendition } from "./renderer.ts";
-import type { Turns } from "./turns.ts";
-import type { UnreadBytes } from "./unread.ts";
 
 /** What a socket may have unsent before its subscriptions wait, and fall behind in the feed instead. */
 const MAX_UNSENT_BYTES = 64 * 1024;
@@ -26,10 +25,10 @@ function drained({ stream }: Link): Promise<void> {
   });
 }
 
-export interface Outlet extends Rendition {
-  /** How many of the events wanted may be sent. They count as sent. */
-  allow(wanted: number): number | Promise<number>;
-  turns: Turns;
+export interface Outlet {
+  /** Aborts when the subscriber wants no more. */
+  signal: AbortSignal;
+  scheduler: FairScheduler;
   unread: UnreadBytes;
   account: string;
 }
@@ -42,35 +41,32 @@ export function sendReply({ socket, stream }: Link, operationId: string, { json,
   else onSent();
 }
 
-/** Sends a follower's events as graphql-ws `next` messages, a batch per system call, until it is closed. */
-export async function deliver(link: Link, subscriptionId: string, follower: Follower, outlet: Outlet): Promise<void> {
+/** Sends a subscription's results as graphql-ws `next` messages, a batch per system call, until it ends. */
+export async function deliver(
+  link: Link,
+  subscriptionId: string,
+  results: ResultStream,
+  outlet: Outlet,
+): Promise<void> {
   const { socket, stream } = link;
-  const { render, eventsAtOnce, allow, turns, unread, account } = outlet;
+  const { signal, scheduler, unread, account } = outlet;
   const opening = openingOf(subscriptionId);
-  const isOver = () => follower.isClosed || socket.readyState !== socket.OPEN;
-  for (let batch = await follower.next(); batch; batch = await follower.next()) {
-    const { events, view } = batch;
-    for (let from = 0; from < events.length && !isOver(); ) {
-      const allowed = allow(Math.min(events.length - from, eventsAtOnce));
-      const count = typeof allowed === "number" ? allowed : await allowed;
-      const part = count === events.length ? batch : { events: events.slice(from, from + count), view };
-      const results = await follower.outlast(() => render(part));
-      from += count;
-      for (let sent = 0; sent < count; ) {
-        const turn = turns.take();
-        if (turn) await turn;
-        if (isOver()) return;
-        const { length } = results[sent] as Buffer;
-        const isBackedUp = stream.writableNeedDrain && stream.writableLength > MAX_UNSENT_BYTES;
-        if (isBackedUp || (length > MAX_UNSENT_BYTES && !unread.hasRoom(account, length))) {
-          await (isBackedUp ? drained(link) : unread.nextRelease(account));
-          continue;
-        }
-        const { frames, end } = framesOf(opening, results, sent);
-        if (frames.length <= 2 * MAX_UNSENT_BYTES) stream.write(frames);
-        else stream.write(frames, unread.hold(account, stream, frames.length));
-        sent = end;
+  for (let batch = await results.next(); batch; batch = await results.next()) {
+    const { json } = batch;
+    for (let sent = 0; sent < json.length; ) {
+      const turn = scheduler.take();
+      if (turn) await turn;
+      if (signal.aborted || socket.readyState !== socket.OPEN) return;
+      const { length } = json[sent] as string;
+      const isBackedUp = stream.writableNeedDrain && stream.writableLength > MAX_UNSENT_BYTES;
+      if (isBackedUp || (length > MAX_UNSENT_BYTES && !unread.hasRoom(account, length))) {
+        await (isBackedUp ? drained(link) : unread.nextRelease(account));
+        continue;
       }
+      const { frames, end } = framesOf(opening, json, sent);
+      if (frames.length <= 2 * MAX_UNSENT_BYTES) stream.write(frames);
+      else stream.write(frames, unread.hold(account, stream, frames.length));
+      sent = end;
     }
   }
 }

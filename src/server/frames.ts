@@ -17,8 +17,13 @@ function writeHeader(frames: Buffer, at: number, length: number): number {
 /**
  * The WebSocket frames of messages that each wrap a result, from `start` until they fill one write. `ws` sends
  * one message at a time, at several times the cost, and this is what a node with many subscribers spends its time on.
+ * A result that is a string has a character for each byte.
  */
-export function framesOf(opening: Buffer, results: Buffer[], start: number): { frames: Buffer; end: number } {
+export function framesOf(
+  opening: Buffer,
+  results: (Buffer | string)[],
+  start: number,
+): { frames: Buffer; end: number } {
   const lengthOf = (index: number) => opening.length + (results[index] as Buffer).length + 1;
   let end = start;
   let bytes = 0;
@@ -28,7 +33,9 @@ export function framesOf(opening: Buffer, results: Buffer[], start: number): { f
     const length = lengthOf(index);
     at = writeHeader(frames, at, length);
     frames.set(opening, at);
-    frames.set(results[index] as Buffer, at + opening.length);
+    const result = results[index] as Buffer | string;
+    if (typeof result === "string") frames.write(result, at + opening.length, "latin1");
+    else frames.set(result, at + opening.length);
     at += length;
     frames[at - 1] = CLOSING_BRACE;
   }

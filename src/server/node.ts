@@ -2,17 +2,17 @@ import type { Logger } from "pino";
 import { type Access, checkAnonymousPlan, startAccess } from "../access/access.ts";
 import type { Database } from "../db/database.ts";
 import { listen } from "../db/listener.ts";
+import { Executor } from "../execution/executor.ts";
 import { FEED_CHANNEL, type Publication } from "../feed/publish.ts";
 import { PENDING_CHANNEL, POLL_MS, startPublisher } from "../feed/publisher.ts";
 import { ReplicaReader } from "../feed/replica.ts";
 import { Routine } from "../feed/routine.ts";
 import { Views } from "../feed/views.ts";
+import { createSchema, type Extend } from "../graphql/schema.ts";
 import { startClock } from "../ingest/clock.ts";
-import { Executor } from "./executor.ts";
 import { Health } from "./health.ts";
 import { failureLog } from "./log.ts";
 import { Perimeter } from "./perimeter.ts";
-import { Renderer } from "./renderer.ts";
 
 /** All of a server but its transports. It keeps nothing that the database does not have. */
 export interface Node {
@@ -22,11 +22,15 @@ export interface Node {
   access: Access;
   perimeter: Perimeter;
   executor: Executor;
-  renderer: Renderer;
   health: Health;
   replica: ReplicaReader | undefined;
   published: { events: number };
   stop(): Promise<void>;
+}
+
+export interface NodeOptions {
+  clock?: boolean;
+  extend?: Extend;
 }
 
 /** Keeps the views fresh, which also shows first whether the database is there. */
@@ -45,7 +49,8 @@ function startReader(db: Database, views: Views, log: Logger): Routine {
   });
 }
 
-export async function startNode(db: Database, log: Logger, { clock = true } = {}): Promise<Node> {
+export async function startNode(db: Database, log: Logger, { clock = true, extend }: NodeOptions = {}): Promise<Node> {
+  const schema = createSchema({ extend });
   const { replicaUrl, cacheBytes } = db.settings;
   const failed = (routine: string) => failureLog(log, `the ${routine} failed and will try again`);
   const perimeter = new Perimeter(db.settings);
@@ -73,7 +78,7 @@ export async function startNode(db: Database, log: Logger, { clock = true } = {}
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 
   const access = startAccess(db, log, failed("saving of usage"));
-  const executor = new Executor(db, views, access, log);
+  const executor = new Executor({ schema, db, views, access, log });
   return {
     db,
     log,
@@ -81,7 +86,6 @@ export async function startNode(db: Database, log: Logger, { clock = true } = {}
     access,
     perimeter,
     executor,
-    renderer: new Renderer(executor),
     health,
     replica,
     published,

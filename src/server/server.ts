@@ -9,7 +9,7 @@ import { Drain } from "./drain.ts";
 import { isExplorerPath, serveExplorer } from "./explorer.ts";
 import { Metrics } from "./metrics.ts";
 import { createMonitoringHandler } from "./monitoring.ts";
-import { type Node, startNode } from "./node.ts";
+import { type Node, type NodeOptions, startNode } from "./node.ts";
 import { serveSockets } from "./sockets.ts";
 import { createGraphqlHandler } from "./yoga.ts";
 
@@ -24,11 +24,7 @@ export interface RunningServer {
 const KEEP_ALIVE_MS = 65_000;
 
 /** Serves a database on the host and port of its settings. Closing the server leaves the database open. */
-export async function startServer(
-  db: Database,
-  log: Logger,
-  options: { clock?: boolean } = {},
-): Promise<RunningServer> {
+export async function startServer(db: Database, log: Logger, options: NodeOptions = {}): Promise<RunningServer> {
   const node = await startNode(db, log, options);
   const graphql = createGraphqlHandler(node);
   const server = createServer((request, response) => {

@@ -3,20 +3,23 @@ import type { ExecutionArgs, GraphQLError } from "graphql";
 import { makeServer, type SubscribePayload } from "graphql-ws";
 import { LIMITS, tooComplex } from "../access/limits.ts";
 import { TRUST_MS } from "../access/remembered.ts";
+import { HUNG_UP } from "../execution/executor.ts";
+import { FairScheduler } from "../execution/fair-scheduler.ts";
+import type { Call } from "../execution/operation.ts";
 import { Routine } from "../feed/routine.ts";
-import { schema } from "../graphql/schema.ts";
 import { mostBytesFor } from "./body.ts";
 import { keyOfConnection } from "./credentials.ts";
 import { deliver, type Link, sendReply } from "./delivery.ts";
-import { type Call, callOf, HUNG_UP } from "./executor.ts";
 import { Lobby } from "./lobby.ts";
 import { failureLog } from "./log.ts";
 import type { Node } from "./node.ts";
 import { refuseWriteFrom } from "./perimeter.ts";
 import { closeWith, type Session, Sessions } from "./sessions.ts";
 import { allowMessagesOf, listenForSockets } from "./socket-server.ts";
-import { allowanceOf, lifetimeOf } from "./subscription.ts";
-import { Turns } from "./turns.ts";
+import { lifetimeOf } from "./subscription.ts";
+
+/** What all subscribers together get of one turn of the event loop, so that HTTP answers while thousands catch up. */
+const SLICE_MS = 8;
 
 interface Peer {
   upgrade: IncomingMessage;
@@ -29,8 +32,8 @@ interface Peer {
 
 /** Serves graphql-ws at /graphql. Gives the function that closes every socket. */
 export function serveSockets(server: Server, node: Node): () => Promise<void> {
-  const { access, executor, renderer, perimeter } = node;
-  const turns = new Turns();
+  const { access, executor, perimeter } = node;
+  const scheduler = new FairScheduler(SLICE_MS);
   const lobby = new Lobby();
   const sessions = new Sessions(access.identities);
   const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
@@ -60,14 +63,14 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
   }
 
   async function subscribe(peer: Peer & Link, id: string, call: Call) {
-    const follower = await executor.follow(call);
-    const allow = allowanceOf(access.quotas, peer.session as Session);
-    const outlet = { ...renderer.for(call), allow, turns, unread: executor.unread, account: call.caller.account };
-    return lifetimeOn(
-      peer,
-      () => deliver(peer, id, follower, outlet),
-      () => follower.close(),
-    );
+    const cancellation = new AbortController();
+    const results = await executor.subscribe(call, { cancellation, stream: peer.stream }, peer.session as Session);
+    const outlet = { scheduler, unread: executor.unread, account: call.caller.account, signal: cancellation.signal };
+    function stop() {
+      cancellation.abort(HUNG_UP);
+      results.close();
+    }
+    return lifetimeOn(peer, () => deliver(peer, id, results, outlet), stop);
   }
 
   async function start(peer: Peer & Link, id: string, payload: SubscribePayload): Promise<ExecutionArgs> {
@@ -77,11 +80,11 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
       throw tooComplex(`A socket runs at most ${LIMITS.operationsPerSocket} subscriptions and queries at a time.`);
     }
     const { query, operationName, variables } = payload;
-    const operation = executor.operationFor(query, operationName, session.caller);
+    const operation = executor.operations.find(query, operationName, session.caller);
     const kind = operation.definition.operation;
     if (kind === "mutation") refuseWriteFrom(peer.otherOrigin);
-    const call = callOf(operation, variables, session.caller);
-    const args = { schema, document: operation.document, operationName: operationName || undefined };
+    const call = executor.operations.callOf(operation, variables, session.caller);
+    const args = { schema: executor.schema, document: operation.document, operationName: operationName || undefined };
     return { ...args, rootValue: kind === "subscription" ? await subscribe(peer, id, call) : answer(peer, id, call) };
   }
 

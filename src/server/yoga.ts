@@ -3,11 +3,10 @@ import type { ExecutionResult, GraphQLError } from "graphql";
 import { createYoga, type GraphQLParams, type Plugin } from "graphql-yoga";
 import type { Caller } from "../access/caller.ts";
 import { invalid, messageOf } from "../errors.ts";
-import { schema } from "../graphql/schema.ts";
+import { HUNG_UP } from "../execution/executor.ts";
 import { readJsonBody } from "./body.ts";
 import { shareWith } from "./cors.ts";
 import { keyOfRequest } from "./credentials.ts";
-import { callOf, HUNG_UP } from "./executor.ts";
 import { graphiqlOptions, STEADY_TABS } from "./graphiql.ts";
 import { badRequest, recoded, withStatus } from "./http-errors.ts";
 import type { Node } from "./node.ts";
@@ -56,7 +55,7 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
         return refusal([badRequest("operationName must be a string.", { status: 400 })]);
       }
       const caller = exchange.caller as Caller;
-      const operation = executor.operationFor(query, operationName, caller);
+      const operation = executor.operations.find(query, operationName, caller);
       const kind = operation.definition.operation;
       if (kind === "subscription")
         throw invalid("Subscriptions run over WebSocket, with graphql-ws, at this same URL.");
@@ -71,7 +70,7 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
       let onClose = () => cancellation.abort(HUNG_UP);
       res.once("close", () => onClose());
       if (req.socket.destroyed) throw HUNG_UP;
-      const { json, onSent } = await executor.run(callOf(operation, variables, caller), {
+      const { json, onSent } = await executor.run(executor.operations.callOf(operation, variables, caller), {
         cancellation,
         stream: req.socket,
       });
@@ -103,7 +102,7 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
   };
 
   const yoga = createYoga<Exchange>({
-    schema,
+    schema: executor.schema,
     plugins: [plugin],
     maskedErrors: { maskError: (error) => recoded(error) ?? withStatus(publicErrorOf(error)) },
     cors: false,

@@ -4,7 +4,7 @@ import { hiddenSources, type Sight } from "../feed/view.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../history/cursor.ts";
 import { filterSql, versionFacets } from "../history/filter-sql.ts";
 import { cutPage, pageSize } from "../history/page-size.ts";
-import { type Version, type VersionKey, versionSql } from "../history/version.ts";
+import { type SizedVersionKey, type VersionKey, versionSql } from "../history/version.ts";
 import type { RecordFilter } from "../records/filter.ts";
 import type { Instant } from "../records/time.ts";
 import { checkScope, type Scope } from "./scope.ts";
@@ -38,7 +38,7 @@ function idAfter(cursor: string | null | undefined, boundTo: string): string {
 
 /** A page of the versions that were in force at an instant, in id order. */
 export async function readCatalogueAsOf(sight: Sight, { subject, at, filter, first, after }: CatalogueArguments) {
-  const { db, versions } = sight.view;
+  const { db } = sight.view;
   const size = pageSize(first);
   const scope = await checkScope(sight, subject, filter);
   const now = await databaseTime(db);
@@ -46,17 +46,17 @@ export async function readCatalogueAsOf(sight: Sight, { subject, at, filter, fir
   if (Date.parse(at) > Date.parse(now) + 60_000) throw invalid(`at is in the future; it is now ${now}.`);
   const boundTo = argumentsHash(subject, at, scope.filter);
   const parameters = new Parameters();
-  const keys = await db.lookup<VersionKey & { size: number }>(
+  const keys = await db.lookup<SizedVersionKey>(
     `SELECT v.record_id AS "recordId", v.version, v.size ${inForceSql(sight, scope, at, idAfter(after, boundTo), parameters)}
      ORDER BY born.record_id LIMIT ${parameters.add(size + 1)}`,
     parameters.values,
   );
   const { rows, hasMore } = cutPage(keys, size);
   return {
-    nodes: await versions.getMany(rows, { remember: false }),
+    keys: rows,
     hasNextPage: hasMore,
     hasPreviousPage: after != null,
-    cursorOf: ({ recordId }: Version) => encodeCursor("a", boundTo, recordId),
+    cursorOf: ({ recordId }: VersionKey) => encodeCursor("a", boundTo, recordId),
     async totalCount() {
       const all = new Parameters();
       const text = `SELECT count(*) ${inForceSql(sight, scope, at, "", all)}`;

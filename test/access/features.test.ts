@@ -1,8 +1,10 @@
 import { type GraphQLField, getNamedType, isAbstractType, isCompositeType, isRequiredArgument } from "graphql";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { schema } from "../../src/graphql/schema.ts";
+import { createSchema } from "../../src/graphql/schema.ts";
 import { call, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
 import { ALL_FEATURES, keyOn, openSocket, send } from "./callers.ts";
+
+const schema = createSchema();
 
 const onEach = (types: string[], fields: string[], feature: string | null) =>
   Object.fromEntries(types.flatMap((type) => fields.map((field) => [`${type}.${field}`, feature])));

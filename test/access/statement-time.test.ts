@@ -55,7 +55,7 @@ test.skipIf(!hasPostgres)("the fields of sources have the same time limit", asyn
   await t.db.query(`ALTER TABLE tidemark.source RENAME last_error TO hidden;
     ALTER TABLE tidemark.source RENAME TO stored_source;
     CREATE FUNCTION public.slow() RETURNS text STABLE LANGUAGE sql AS 'SELECT pg_sleep(600)::text';
-    CREATE VIEW tidemark.source AS SELECT *, public.slow() AS last_error FROM tidemark.stored_source`);
+    CREATE VIEW tidemark.source AS SELECT *, xmin, public.slow() AS last_error FROM tidemark.stored_source`);
   for (const query of ["{ sources { lastError } }", `{ subsidy(id: "test:1") { source { lastError } } }`]) {
     expect(await t.failure(query)).toMatchObject({
       code: "UNAVAILABLE",

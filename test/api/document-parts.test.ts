@@ -1,7 +1,9 @@
 import { type GraphQLField, type GraphQLObjectType, getNamedType, isObjectType } from "graphql";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { schema } from "../../src/graphql/schema.ts";
+import { createSchema } from "../../src/graphql/schema.ts";
 import { call, openTidemark, type Tidemark } from "../support/tidemark.ts";
+
+const schema = createSchema();
 
 /** Invented, with every part filled, and each but the dates different in every version. */
 const shared = (n: number) => ({

@@ -3,10 +3,12 @@ import { isEnumType, isIntrospectionType, isSpecifiedScalarType, printSchema } f
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { getDatamodel } from "../../src/db/generated/pothos.ts";
-import { schema } from "../../src/graphql/schema.ts";
+import { createSchema } from "../../src/graphql/schema.ts";
 import { catalogueSubjects } from "../../src/records/subjects.ts";
 import { root } from "../support/cli.ts";
 import { startTidemark } from "../support/tidemark.ts";
+
+const schema = createSchema();
 
 const ownTypes = () =>
   Object.values(schema.getTypeMap()).filter((type) => !isIntrospectionType(type) && !isSpecifiedScalarType(type));

@@ -238,19 +238,22 @@ test("a filtered mirror ends exact when a source is switched during a pass", asy
   }
 });
 
-test("a subscription hides a source that was disabled while it was reading", async () => {
-  const t = await startTidemark({ env: { TIDEMARK_CACHE_MB: "0" } });
-  const after = await t.latestCursor();
-  await t.import([call("a", { issuer: "SECRET" })]);
-  const { views } = t.server.node;
-  const { events } = await views.fresh();
-  const getMany = events.getMany.bind(events);
-  vi.spyOn(events, "getMany").mockImplementationOnce(async (seqs) => {
-    await setSourceEnabled(t.db, "test", false);
-    await views.fresh();
-    return getMany(seqs);
-  });
-  const live = t.overSocket(`subscription { changes(after: "${after}") { seq summary { issuer } } }`);
-  await eventually(() => expect(live.events).toHaveLength(2));
-  expect(live.events).toEqual([1, 2].map((seq) => ({ seq, summary: null })));
-});
+test.each(["keysOf", "complete"] as const)(
+  "a subscription hides a source that was disabled during %s",
+  async (step) => {
+    const t = await startTidemark({ env: { TIDEMARK_CACHE_MB: "0" } });
+    const after = await t.latestCursor();
+    await t.import([call("a", { issuer: "SECRET" })]);
+    const { views } = t.server.node;
+    const { events } = await views.fresh();
+    const read = events[step].bind(events) as any;
+    vi.spyOn(events, step).mockImplementationOnce(async (wanted: any) => {
+      await setSourceEnabled(t.db, "test", false);
+      await views.fresh();
+      return read(wanted);
+    });
+    const live = t.overSocket(`subscription { changes(after: "${after}") { seq summary { issuer } } }`);
+    await eventually(() => expect(live.events).toHaveLength(2));
+    expect(live.events).toEqual([1, 2].map((seq) => ({ seq, summary: null })));
+  },
+);

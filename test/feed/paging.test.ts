@@ -122,12 +122,13 @@ test("a page of very large events ends early, and loads little more than it serv
   await own.import(withRule("a".repeat(90_000)));
   const after = await own.latestCursor();
   await own.import(withRule("b".repeat(90_000)));
-  const loads = vi.spyOn(own.server.node.views.latest.events, "getMany");
+  const { events } = own.server.node.views.latest;
+  const loads = [vi.spyOn(events, "getMany"), vi.spyOn(events, "keysOf")];
   for (const filter of [undefined, { types: ["subsidy.eligibility_changed"] }]) {
-    loads.mockClear();
+    for (const load of loads) load.mockClear();
     const { seqs, hasNextPage } = await page({ first: 1000, after, filter }, own);
     expect([seqs.length, hasNextPage]).toEqual([88, true]);
-    expect(loads.mock.calls.flatMap(([wanted]) => wanted).length).toBeLessThan(110);
+    expect(loads.flatMap(({ mock }) => mock.calls.flatMap(([wanted]) => wanted)).length).toBeLessThan(110);
     const all = await own.feed("seq", { first: 1000, after, filter });
     expect(all.map(({ seq }) => seq)).toEqual(Array.from({ length: 250 }, (_, n) => 251 + n));
   }

@@ -3,7 +3,6 @@ import { expect, onTestFinished, test } from "vitest";
 import { pruneEvents } from "../../src/feed/prune.ts";
 import { publishPending } from "../../src/feed/publish.ts";
 import { Views } from "../../src/feed/views.ts";
-import { noShortcut } from "../../src/history/shortcut.ts";
 import { importListing } from "../../src/ingest/import.ts";
 import { readSearchPage } from "../../src/search/page.ts";
 import { openTestDatabase } from "../support/database.ts";
@@ -38,10 +37,10 @@ async function openCatalogue() {
 
 async function pages(views: Views, args: object) {
   const view = await views.fresh();
-  const first = await readSearchPage(view, "subsidy", args, noShortcut);
-  const after = first.nodes.length ? first.cursorOf(null, first.nodes.length - 1) : undefined;
-  const second = await readSearchPage(view, "subsidy", { ...args, after }, noShortcut);
-  return [first, second].map(({ nodes, hasNextPage }) => [hasNextPage, ...nodes.map((v) => v.recordId + v.version)]);
+  const first = await readSearchPage(view, "subsidy", args);
+  const after = first.keys.length ? first.cursorOf(null, first.keys.length - 1) : undefined;
+  const second = await readSearchPage(view, "subsidy", { ...args, after });
+  return [first, second].map(({ keys, hasNextPage }) => [hasNextPage, ...keys.map((v) => v.recordId + v.version)]);
 }
 
 const set = (change: string) => `UPDATE tidemark.subsidy SET ${change} WHERE id = :id`;

@@ -3,6 +3,7 @@ import { onTestFinished } from "vitest";
 import { connect } from "../../src/db/connections.ts";
 import { openDatabase } from "../../src/db/database.ts";
 import { publishPending } from "../../src/feed/publish.ts";
+import type { Extend } from "../../src/graphql/schema.ts";
 import { type ImportOptions, importListing } from "../../src/ingest/import.ts";
 import { startServer } from "../../src/server/server.ts";
 import { readSettings } from "../../src/settings.ts";
@@ -17,15 +18,16 @@ export interface TidemarkOptions {
   env?: Record<string, string>;
   /** Off by default, so that a test decides when time passes. */
   clock?: boolean;
+  extend?: Extend;
 }
 
 /** A server in this process, on a free port and a database of its own. The caller closes it. */
-export async function openTidemark({ env: more = {}, clock = false }: TidemarkOptions = {}) {
+export async function openTidemark({ env: more = {}, clock = false, extend }: TidemarkOptions = {}) {
   const settings = { PORT: "0", TIDEMARK_ADMIN_KEY: ADMIN_KEY, ...more };
   const own = more.DATABASE_URL || more.TIDEMARK_DATA_DIR ? undefined : await openTestDatabase(settings);
   const env = { ...own?.env, ...settings };
   const db = own?.db ?? (await openDatabase(readSettings(env)));
-  const server = await startServer(db, pino({ level: process.env.LOG_LEVEL || "error" }), { clock });
+  const server = await startServer(db, pino({ level: process.env.LOG_LEVEL || "error" }), { clock, extend });
   const sessions: { end(): Promise<void> }[] = [];
   return {
     ...apiAt(server.url),

@@ -1,0 +1,214 @@
+import {
+  type DocumentNode,
+  type FieldNode,
+  type FragmentDefinitionNode,
+  type GraphQLNamedType,
+  getArgumentValues,
+  getNamedType,
+  getNullableType,
+  isAbstractType,
+  isListType,
+  Kind,
+  type OperationDefinitionNode,
+  type SelectionNode,
+  type SelectionSetNode,
+} from "graphql";
+import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import { itemFinderOf } from "../graphql/items.ts";
+import type { Arguments, FieldPolicy } from "../graphql/policy.ts";
+import { type CostNode, costNodeIn, type Multiplier, type Variables } from "./cost.ts";
+import type { DeclaredField, SchemaPolicies } from "./schema-policies.ts";
+
+/** What is selected inside one field. */
+export interface Subselection {
+  fields: number;
+  /** The `cache` policies among them. Undefined stands for a field that is never cached. */
+  caches: Set<FieldPolicy["cache"]>;
+}
+
+/** What an operation asks of the server and of its caller, worked out once from its text. */
+export interface OperationAnalysis {
+  costs: CostNode;
+  aliases: number;
+  /** With fragments spread, and once for each type that they can apply to: the size of the compiled code. */
+  fields: number;
+  fragments: Record<string, FragmentDefinitionNode>;
+  subselections: Map<FieldNode, Subselection>;
+  /** The variables of `@skip` and `@include`. */
+  conditions: Set<string>;
+  readsRecords: boolean;
+  loadsVersions: boolean;
+  /** Whether a field declares nothing, so that the size of its value cannot be foreseen. */
+  hasUndeclared: boolean;
+  /** What `VersionStore.without` can leave out for it. */
+  unreadParts?: string;
+}
+
+/** Where in an operation a selection stands. */
+interface Place {
+  type: GraphQLNamedType | undefined;
+  costs: CostNode;
+  path: string;
+  depth: number;
+  /** How often the compiler repeats the enclosing field, and for how many of its types it repeats this selection. */
+  copies: number;
+  types: number;
+  /** Of the lists here, if the enclosing field is a connection. */
+  listSize?: Multiplier;
+  args(variables: Variables): Arguments;
+  caches: Subselection["caches"];
+}
+
+/** 0 if `@skip` or `@include` leaves a selection out, else 1. Undefined if it has neither. */
+function conditionOf({ directives = [] }: SelectionNode, variableNames: Set<string>): Multiplier | undefined {
+  const tests = directives.flatMap(({ name, arguments: args }) => {
+    const value = args?.[0]?.value;
+    if (!value || (name.value !== "skip" && name.value !== "include")) return [];
+    const variable = value.kind === Kind.VARIABLE ? value.name.value : undefined;
+    if (variable) variableNames.add(variable);
+    const literal = value.kind === Kind.BOOLEAN && value.value;
+    return (variables: Variables) => (variable ? variables[variable] : literal) === (name.value === "skip");
+  });
+  return tests.length ? (variables) => (tests.some((leavesOut) => leavesOut(variables)) ? 0 : 1) : undefined;
+}
+
+/** Reads a field's arguments once for each request, however many costs depend on them. */
+function argumentsOf({ field }: DeclaredField, node: FieldNode): Place["args"] {
+  const read = new WeakMap<Variables, Arguments>();
+  return (variables) => {
+    const args = read.get(variables) ?? getArgumentValues(field, node, variables);
+    read.set(variables, args);
+    return args;
+  };
+}
+
+/** Adds a field's own cost and features. Gives what its selection inherits. */
+function addCosts(declared: DeclaredField, node: FieldNode, place: Place): Pick<Place, "costs" | "listSize" | "args"> {
+  const { field, policies } = declared;
+  for (const { feature } of policies) {
+    if (!feature || feature === "none" || place.costs.features.has(feature)) continue;
+    place.costs.features.set(feature, `${place.type}.${field.name}`);
+  }
+  const own = field.args.length ? argumentsOf(declared, node) : undefined;
+  const args = own ? (variables: Variables) => ({ ...place.args(variables), ...own(variables) }) : place.args;
+  const costs = policies.map(({ cost = 0 }) => cost);
+  if (costs.every((cost) => typeof cost === "number")) place.costs.cost += Math.max(0, ...costs);
+  else {
+    const costFor = (given: Arguments) =>
+      Math.max(...costs.map((cost) => (typeof cost === "number" ? cost : cost(given))));
+    costNodeIn(place.costs, (variables) => costFor(args(variables))).cost = 1;
+  }
+
+  const sizeOf = policies.find(({ listSize }) => listSize)?.listSize;
+  const listSize = sizeOf && ((variables: Variables) => sizeOf(own?.(variables) ?? {}));
+  if (!isListType(getNullableType(field.type))) return { costs: place.costs, listSize, args };
+  const multiplier = listSize ?? place.listSize;
+  const items = multiplier ? costNodeIn(place.costs, multiplier) : place.costs;
+  items.cost += Math.max(0, ...policies.map(({ itemCost = 0 }) => itemCost));
+  return { costs: items, args };
+}
+
+/**
+ * Walks an operation with its fragments spread, and stops as soon as it passes a limit. It comes before validation,
+ * whose time grows with the square of some of the things counted here.
+ */
+export function analyzeOperation(
+  schemaPolicies: SchemaPolicies,
+  document: DocumentNode,
+  operation: OperationDefinitionNode,
+): OperationAnalysis {
+  const { schema } = schemaPolicies;
+  const analysis: OperationAnalysis = {
+    costs: costNodeIn(undefined, () => 1),
+    aliases: 0,
+    fields: 0,
+    fragments: Object.create(null),
+    subselections: new Map(),
+    conditions: new Set(),
+    readsRecords: false,
+    loadsVersions: false,
+    hasUndeclared: false,
+  };
+  for (const definition of document.definitions) {
+    if (definition.kind === Kind.FRAGMENT_DEFINITION) analysis.fragments[definition.name.value] = definition;
+  }
+  const spreading = new Set<unknown>();
+  const repeats = new Map<string, number>();
+  let partsRead: Set<string> | undefined = new Set();
+  let spreads = 0;
+
+  const typeCount = (type: GraphQLNamedType | undefined) =>
+    isAbstractType(type) ? schema.getPossibleTypes(type).length : 1;
+
+  function checkLimits(node: FieldNode, path: string, depth: number): void {
+    const repeated = (repeats.get(path) ?? 0) + 1;
+    repeats.set(path, repeated);
+    if (node.alias && repeated === 1) analysis.aliases++;
+    if (depth > LIMITS.depth) throw tooComplex(`A query nests at most ${LIMITS.depth} fields.`);
+    if (analysis.aliases > LIMITS.aliases) throw tooComplex(`A query has at most ${LIMITS.aliases} aliases.`);
+    if (analysis.fields > LIMITS.fields) {
+      throw tooComplex(`A query selects at most ${figure(LIMITS.fields)} fields, with its fragments spread.`);
+    }
+    if (repeated > LIMITS.repeats) {
+      throw tooComplex(
+        `A query selects the same field at most ${LIMITS.repeats} times in one place; see ${path.slice(1)}.`,
+      );
+    }
+  }
+
+  function notePolicies({ field, policies }: DeclaredField, { caches }: Place): void {
+    if (itemFinderOf(field)) analysis.readsRecords = true;
+    for (const { feature = "none", cache, parts, loadsVersion } of policies) {
+      if (feature !== "none") analysis.readsRecords = true;
+      if (loadsVersion) analysis.loadsVersions = true;
+      if (!cache && !parts) analysis.hasUndeclared = true;
+      if (!parts) partsRead = undefined;
+      for (const part of parts ?? []) partsRead?.add(part);
+      caches.add(cache);
+    }
+  }
+
+  function visitField(node: FieldNode, place: Place): void {
+    const path = `${place.path}.${(node.alias ?? node.name).value}`;
+    const copies = place.copies * place.types;
+    analysis.fields += copies;
+    checkLimits(node, path, place.depth);
+    const declared = schemaPolicies.find(place.type, node.name.value);
+    if (declared) notePolicies(declared, place);
+    else place.costs.cost++;
+    const inherited = declared ? addCosts(declared, node, place) : { costs: place.costs, args: place.args };
+    if (!node.selectionSet) return;
+
+    const type = declared && getNamedType(declared.field.type);
+    const [before, caches] = [analysis.fields, new Set<FieldPolicy["cache"]>()];
+    const depth = place.depth + 1;
+    visitAll(node.selectionSet, { ...inherited, type, path, depth, copies, types: typeCount(type), caches });
+    analysis.subselections.set(node, { fields: (analysis.fields - before) / copies, caches });
+    for (const cache of caches) place.caches.add(cache);
+  }
+
+  function visitAll({ selections }: SelectionSetNode, outer: Place): void {
+    for (const node of selections) {
+      const condition = conditionOf(node, analysis.conditions);
+      const place = condition ? { ...outer, costs: costNodeIn(outer.costs, condition, true) } : outer;
+      if (node.kind === Kind.FIELD) {
+        visitField(node, place);
+        continue;
+      }
+      if (++spreads > LIMITS.fragments) {
+        throw tooComplex(`A query spreads at most ${figure(LIMITS.fragments)} fragments.`);
+      }
+      const fragment = node.kind === Kind.INLINE_FRAGMENT ? node : analysis.fragments[node.name.value];
+      if (!fragment || spreading.has(fragment)) continue;
+      const type = fragment.typeCondition ? schema.getType(fragment.typeCondition.name.value) : place.type;
+      spreading.add(fragment);
+      visitAll(fragment.selectionSet, { ...place, type, types: Math.min(place.types, typeCount(type)) });
+      spreading.delete(fragment);
+    }
+  }
+
+  const type = schema.getRootType(operation.operation) ?? undefined;
+  const root = { type, costs: analysis.costs, path: "", depth: 1, copies: 1, types: 1 };
+  visitAll(operation.selectionSet, { ...root, args: () => ({}), caches: new Set() });
+  return { ...analysis, unreadParts: partsRead && schemaPolicies.unreadParts(partsRead) };
+}

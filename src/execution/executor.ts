@@ -1,0 +1,191 @@
+import type { Duplex } from "node:stream";
+import { createSourceEventStream, type ExecutionResult, type GraphQLError, type GraphQLSchema } from "graphql";
+import type { Logger } from "pino";
+import type { Access } from "../access/access.ts";
+import { type Caller, connectionsOf } from "../access/caller.ts";
+import { type Claim, FairQueue } from "../access/fair-queue.ts";
+import { LIMITS } from "../access/limits.ts";
+import type { Tally } from "../access/tally.ts";
+import { POOL_SIZE } from "../db/connections.ts";
+import type { Database } from "../db/database.ts";
+import { prismaWithin } from "../db/prisma.ts";
+import { invalid, TidemarkError } from "../errors.ts";
+import { Follower } from "../feed/follower.ts";
+import type { View } from "../feed/view.ts";
+import type { Views } from "../feed/views.ts";
+import { RequestBudget } from "../graphql/budget.ts";
+import type { Context } from "../graphql/context.ts";
+import { JsonPieces } from "../records/json-text.ts";
+import { InvalidOperation, publicError } from "./errors.ts";
+import { FairScheduler } from "./fair-scheduler.ts";
+import { type Call, Operations } from "./operation.ts";
+import { RequestReader } from "./request-reader.ts";
+import { ResultCache } from "./result-cache.ts";
+import { Run, SMALL_RESPONSE_BYTES } from "./run.ts";
+import { addedStream, allowanceOf, FeedStream, type ResultStream, type StreamServices } from "./subscription.ts";
+import { UnreadBytes } from "./unread.ts";
+
+/** Where a response goes. `cancellation` aborts when nobody waits for it any more. */
+export interface Recipient extends Pick<Claim, "cancellation"> {
+  stream: Duplex;
+}
+
+export interface Reply {
+  json: Buffer;
+  /** To call once the JSON has left. */
+  onSent(): void;
+}
+
+export const HUNG_UP = new TidemarkError("UNAVAILABLE", "The caller hung up.");
+
+/** What all large responses together get of one turn of the event loop. */
+const SLICE_MS = 2;
+
+const waitedTooLong = () =>
+  new TidemarkError("RATE_LIMITED", "This request waited too long behind others. Send fewer at a time.", {
+    retryAfter: 1,
+  });
+
+interface Parts {
+  schema: GraphQLSchema;
+  db: Database;
+  views: Views;
+  access: Access;
+  log: Logger;
+}
+
+/** Runs operations, the same way for every transport. */
+export class Executor {
+  readonly schema: GraphQLSchema;
+  readonly operations: Operations;
+  readonly unread = new UnreadBytes();
+  readonly #parts: Parts;
+  readonly #prisma: Context["prisma"];
+  readonly #requests = new FairQueue(Infinity, LIMITS.queueMs, waitedTooLong);
+  readonly #statements = new FairQueue(POOL_SIZE, LIMITS.queueMs, waitedTooLong);
+  readonly #services: StreamServices & { scheduler: FairScheduler } = {
+    results: new ResultCache(),
+    scheduler: new FairScheduler(SLICE_MS),
+    making: new Map(),
+    startRun: (call, view) => this.#startRun(call, view),
+    publicResult: (result) => this.#publicResult(result),
+  };
+
+  constructor(parts: Parts) {
+    const { schema, db, access } = parts;
+    this.schema = schema;
+    this.operations = new Operations(schema, access.rates);
+    this.#parts = parts;
+    const { statementMs, databaseTimeoutMs } = db.settings;
+    const limits = db.isEmbedded ? {} : { statementMs, deadlineMs: statementMs + databaseTimeoutMs };
+    this.#prisma = prismaWithin(db.pool, limits);
+  }
+
+  /** Runs a query or a mutation, when it is its caller's turn. Throws if there is no data to send. */
+  run(call: Call, recipient: Recipient): Promise<Reply> {
+    const { caller } = call;
+    const claim = claimOf(caller, recipient);
+    return this.#requests.run({ ...claim, limit: claim.limit * LIMITS.requestsPerConnection }, (hasWaited) => {
+      if (hasWaited) this.#parts.access.rates.checkNotOverdrawn(caller);
+      return this.#respond(call, claim, recipient);
+    });
+  }
+
+  /** Starts a subscription, which the transport closes. `holder` has the caller's rights as they were last read. */
+  async subscribe(call: Call, recipient: Recipient, holder: { caller: Caller }): Promise<ResultStream> {
+    const { access, views } = this.#parts;
+    const { operation, caller } = call;
+    if (!call.plan.subscribed) {
+      throw invalid("@skip or @include leaves this subscription with no field. Leave the directive out.");
+    }
+    (await access.quotas.tallyOf(caller))?.check(caller);
+    const view = await views.fresh();
+    const db = new RequestReader(view.db, this.#statements, claimOf(caller, recipient), { runsOnce: false });
+    const source = await createSourceEventStream({
+      schema: this.schema,
+      document: operation.document,
+      operationName: operation.definition.name?.value,
+      variableValues: call.variables,
+      contextValue: this.#startRun(call, { ...view, db }).context,
+    });
+    const allow = allowanceOf(access.quotas, holder);
+    if (source instanceof Follower) return new FeedStream(call, source, allow, this.#services);
+    if (!(Symbol.asyncIterator in source)) throw new InvalidOperation(source.errors ?? []);
+    return addedStream(source[Symbol.asyncIterator](), allow, async (payload) =>
+      this.#publicResult(await this.#startRun(call, await views.fresh()).execute(payload)),
+    );
+  }
+
+  /** What to tell the caller of anything that was thrown. */
+  errorsOf(thrown: unknown): GraphQLError[] {
+    const errors = thrown instanceof InvalidOperation ? thrown.errors : [thrown];
+    return errors.map((error) => publicError(error, this.#parts.log));
+  }
+
+  /** A response is served whole or not at all, so the last one may overdraw the quota. */
+  async #respond(call: Call, claim: Claim, { stream }: Recipient): Promise<Reply> {
+    const { caller, operation } = call;
+    const { quotas, rates } = this.#parts.access;
+    const counting = quotas.tallyOf(caller);
+    const tally = counting instanceof Promise ? await counting : counting;
+    if (operation.analysis.readsRecords) tally?.check(caller);
+    const view = await this.#parts.views.fresh();
+    // A mutation reads again after each write.
+    const runsOnce = operation.definition.operation === "query";
+    const run = this.#startRun(
+      call,
+      { ...view, db: new RequestReader(view.db, this.#statements, claim, { runsOnce }) },
+      tally,
+    );
+    const { budget, served } = run.context;
+    let bytes = 0;
+    try {
+      const result = await run.execute();
+      if (!("data" in result)) throw new InvalidOperation(result.errors ?? []);
+      const json = new JsonPieces(this.#publicResult(result));
+      bytes = json.size;
+      while (!this.unread.hasRoom(caller.account, bytes)) await this.unread.nextRelease(caller.account);
+      if (stream.destroyed) throw HUNG_UP;
+      if (tally && result.data && served.records) {
+        // Requests that ran beside this one may have used up the rest.
+        tally.check(caller);
+        quotas.add(tally, served.records);
+      }
+      const onSent = this.unread.hold(caller.account, stream, bytes);
+      while (!json.copy(SMALL_RESPONSE_BYTES)) await this.#services.scheduler.take();
+      return { json: json.buffer, onSent };
+    } finally {
+      const most = Math.max(budget.heldBytes, budget.madeBytes, bytes);
+      rates.charge(caller, Math.floor((most - LIMITS.freeBytes) / LIMITS.bytesPerRequest));
+    }
+  }
+
+  #publicResult(result: ExecutionResult): ExecutionResult {
+    const errors = result.errors?.slice(0, LIMITS.errors).map((error) => publicError(error, this.#parts.log));
+    return { data: result.data, errors };
+  }
+
+  #startRun(call: Call, whole: View, tally?: Tally): Run {
+    const { caller, operation } = call;
+    const { aliases, unreadParts, loadsVersions } = operation.analysis;
+    const { db, views } = this.#parts;
+    return new Run(call, this.#services, {
+      view: unreadParts ? { ...whole, versions: whole.versions.without(unreadParts) } : whole,
+      isAdmin: caller.isAdmin,
+      caller,
+      tally,
+      served: { records: 0 },
+      budget: new RequestBudget(aliases),
+      loadsVersions,
+      db,
+      prisma: this.#prisma,
+      views,
+    });
+  }
+}
+
+const claimOf = (caller: Caller, { cancellation }: Recipient): Claim => ({
+  account: caller.account,
+  limit: connectionsOf(caller),
+  cancellation,
+});

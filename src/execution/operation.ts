@@ -1,0 +1,128 @@
+import {
+  type DocumentNode,
+  GraphQLError,
+  type GraphQLSchema,
+  getOperationAST,
+  getVariableValues,
+  type OperationDefinitionNode,
+  validate,
+} from "graphql";
+import { LRUCache } from "lru-cache";
+import type { Caller } from "../access/caller.ts";
+import { LIMITS, tooComplex } from "../access/limits.ts";
+import type { Rates } from "../access/rates.ts";
+import { analyzeOperation, type OperationAnalysis } from "./analysis.ts";
+import { checkCost, type Variables } from "./cost.ts";
+import { InvalidOperation } from "./errors.ts";
+import { checkLiterals, checkVariables } from "./input.ts";
+import { internalSchemaOf } from "./internal-schema.ts";
+import { type Plan, planOperation, type Schemas } from "./plan.ts";
+import { SchemaPolicies } from "./schema-policies.ts";
+import { parseWithinLimits } from "./syntax.ts";
+
+/** An operation that is parsed, valid and within the limits on its text. */
+export interface Operation {
+  document: DocumentNode;
+  definition: OperationDefinitionNode;
+  analysis: OperationAnalysis;
+  /** By the values of its conditions, the oldest first. */
+  plans: Map<string, Plan>;
+}
+
+/** An operation that its caller may run with these variables. */
+export interface Call {
+  operation: Operation;
+  plan: Plan;
+  /** As they were sent. */
+  variables: Variables;
+  caller: Caller;
+  cost: number;
+}
+
+/** What graphql's validation says when it runs out of its own budget. */
+const GAVE_UP = /^(Validation aborted|Maximum (fragment reuse|introspection depth) exceeded)/;
+
+const CHARACTERS_PER_REQUEST = 1_000;
+const FIELDS_PER_REQUEST = 50;
+const MOST_PLANS = 8;
+
+/** Checks and plans operations. That takes far longer than running one, so a new one counts as more requests. */
+export class Operations {
+  readonly #schemas: Schemas;
+  readonly #policies: SchemaPolicies;
+  readonly #rates: Rates;
+  // The syntax tree and the compiled code take some hundred times the room of the text, with its fragments spread.
+  readonly #known = new LRUCache<string, Operation>({
+    maxSize: 500_000,
+    sizeCalculation: ({ analysis }, key) => Math.max(key.length, analysis.fields * 10) + 200,
+  });
+
+  constructor(schema: GraphQLSchema, rates: Rates) {
+    this.#schemas = { public: schema, internal: internalSchemaOf(schema) };
+    this.#policies = new SchemaPolicies(schema);
+    this.#rates = rates;
+  }
+
+  find(query: string, operationName: string | null | undefined, caller: Caller): Operation {
+    const key = operationName ? `${JSON.stringify(operationName)}${query}` : ` ${query}`;
+    let operation = this.#known.get(key);
+    if (!operation) {
+      this.#rates.checkNotOverdrawn(caller);
+      this.#rates.charge(caller, Math.floor(Math.min(query.length, LIMITS.queryLength) / CHARACTERS_PER_REQUEST));
+      operation = this.#prepare(query, operationName || undefined);
+      this.#chargeForFields(operation, caller);
+      this.#known.set(key, operation);
+    }
+    return operation;
+  }
+
+  /** Refuses variables that do not fit, and what the caller's plan or the limit on cost does not allow. */
+  callOf(operation: Operation, given: Variables | null | undefined, caller: Caller): Call {
+    const { definition, analysis } = operation;
+    const variables = given ?? {};
+    checkVariables(definition, variables);
+    const definitions = definition.variableDefinitions ?? [];
+    const { coerced, errors } = getVariableValues(this.#schemas.public, definitions, variables, { maxErrors: 10 });
+    if (!coerced) throw new InvalidOperation(errors);
+    const cost = checkCost(analysis.costs, caller, coerced);
+    return { operation, plan: this.#planOf(operation, coerced, caller), variables, caller, cost };
+  }
+
+  #planOf(operation: Operation, variables: Variables, caller: Caller): Plan {
+    const { definition, analysis, plans } = operation;
+    let key = "";
+    for (const name of analysis.conditions) key += String(variables[name])[0];
+    let plan = plans.get(key);
+    if (!plan) {
+      if (plans.size) {
+        this.#rates.checkNotOverdrawn(caller);
+        this.#chargeForFields(operation, caller);
+      }
+      if (plans.size === MOST_PLANS) plans.delete(plans.keys().next().value as string);
+      plan = planOperation(this.#schemas, definition, analysis, variables);
+      plans.set(key, plan);
+    }
+    return plan;
+  }
+
+  #chargeForFields({ analysis }: Operation, caller: Caller): void {
+    this.#rates.charge(caller, Math.floor(analysis.fields / FIELDS_PER_REQUEST));
+  }
+
+  #prepare(query: string, name: string | undefined): Operation {
+    const document = parseWithinLimits(query);
+    const definition = getOperationAST(document, name);
+    const analysis = definition && analyzeOperation(this.#policies, document, definition);
+    const errors = validate(this.#schemas.public, document, undefined, { maxErrors: 20 });
+    const gaveUp = errors.find(({ message }) => GAVE_UP.test(message));
+    if (gaveUp) throw tooComplex(`This query is too intricate to check: ${gaveUp.message}`);
+    if (errors.length) throw new InvalidOperation(errors);
+    if (!definition || !analysis) {
+      throw new GraphQLError(
+        name ? `There is no operation named "${name}".` : "Name the operation to run in operationName.",
+      );
+    }
+    checkLiterals(document);
+    return { document, definition, analysis, plans: new Map() };
+  }
+}

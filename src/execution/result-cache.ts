@@ -1,0 +1,86 @@
+import { LRUCache } from "lru-cache";
+import type { Sight } from "../feed/view.ts";
+import type { ItemKind } from "../graphql/items.ts";
+import { KEY_BYTES, newPrefix } from "../history/cache.ts";
+import { SOURCES } from "../history/change-log.ts";
+import type { ItemKey } from "../history/items.ts";
+import { EncodedJson } from "../records/json-text.ts";
+import type { Variables } from "./cost.ts";
+import type { ItemSelection } from "./plan.ts";
+
+const MOST_BYTES = 256_000;
+
+/** The JSON that a selection made of an item. */
+export class CachedResult extends EncodedJson {
+  /** Of the change log, from before it was made. */
+  readonly tick: number;
+  /** How many versions inside it count towards a quota. */
+  readonly served: number;
+
+  constructor(bytes: string, tick: number, served: number) {
+    super(bytes);
+    this.tick = tick;
+    this.served = served;
+  }
+}
+
+/** The cached results of one selection, for one set of variables and for callers who see the same. */
+export class SelectionResults {
+  /** False while its variables are new, since most such values, as an instant, are never asked for again. */
+  readonly isWorthStoring: boolean;
+  readonly #view: Sight["view"];
+  readonly #prefix: string;
+  readonly #readsRecord: boolean;
+  readonly #readsSources: boolean;
+
+  constructor({ view }: Sight, { caches }: ItemSelection, prefix: string, isWorthStoring: boolean) {
+    this.isWorthStoring = isWorthStoring;
+    this.#view = view;
+    this.#prefix = prefix;
+    this.#readsRecord = caches.has("record");
+    this.#readsSources = caches.has("sources");
+  }
+
+  /** Undefined for a key whose result cannot be cached. */
+  nameOf(kind: ItemKind, key: ItemKey): string | undefined {
+    const name = kind.nameOf(key);
+    return name === undefined ? undefined : this.#prefix + name;
+  }
+
+  get(kind: ItemKind, key: ItemKey): CachedResult | undefined {
+    const { cache, changeLog } = this.#view;
+    const name = this.nameOf(kind, key);
+    const found = name === undefined ? undefined : cache.get<CachedResult>(name);
+    if (!found || (this.#readsRecord && !changeLog.isUnchanged(key.recordId, found.tick))) return undefined;
+    return this.#readsSources && !changeLog.isUnchanged(SOURCES, found.tick) ? undefined : found;
+  }
+
+  set(kind: ItemKind, key: ItemKey, result: CachedResult): void {
+    const name = this.nameOf(kind, key);
+    const { length } = result.bytes;
+    if (name !== undefined && length <= MOST_BYTES) this.#view.cache.set(name, result, length + KEY_BYTES);
+  }
+}
+
+/** Maps a selection, what the caller may see, and an item's key to JSON, for queries and subscriptions alike. */
+export class ResultCache {
+  readonly #prefixes = new LRUCache<string, string>({
+    maxSize: 2_000_000,
+    sizeCalculation: (_, key) => key.length + 100,
+  });
+
+  /** Undefined if a selected field is never cached. */
+  resultsOf(selection: ItemSelection, variables: Variables, sight: Sight): SelectionResults | undefined {
+    if (selection.caches.has(undefined)) return undefined;
+    const { view, isAdmin } = sight;
+    // In an object, a variable that is absent differs from one that is null.
+    const values = selection.variables.length
+      ? JSON.stringify(selection.variables.map((name) => ({ value: variables[name] })))
+      : "";
+    const key = `${selection.id}${view.epoch}${isAdmin ? "admin" : view.hidden}${values}`;
+    const known = this.#prefixes.get(key);
+    const prefix = known ?? newPrefix();
+    if (!known) this.#prefixes.set(key, prefix);
+    return new SelectionResults(sight, selection, prefix, !values || !!known);
+  }
+}

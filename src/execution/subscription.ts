@@ -1,0 +1,165 @@
+import type { ExecutionResult } from "graphql";
+import type { Caller } from "../access/caller.ts";
+import type { Quotas } from "../access/quotas.ts";
+import type { Tally } from "../access/tally.ts";
+import { TidemarkError } from "../errors.ts";
+import type { EventKey } from "../feed/event.ts";
+import type { Batch, Follower } from "../feed/follower.ts";
+import type { View } from "../feed/view.ts";
+import { EVENTS } from "../graphql/items.ts";
+import type { Maybe } from "../history/items.ts";
+import { encodeJson } from "../records/json-text.ts";
+import type { Call } from "./operation.ts";
+import type { ItemSelection } from "./plan.ts";
+import { CachedResult, type ResultCache, type SelectionResults } from "./result-cache.ts";
+import { FailedItem, type Run } from "./run.ts";
+
+const EVENTS_AT_ONCE = 100;
+
+export interface Results {
+  /** Each a whole GraphQL result, as the bytes of its UTF-8 in a Latin-1 string. */
+  json: string[];
+  /** For the feed: the event of each. */
+  events?: EventKey[];
+}
+
+/** A subscription's results, for any transport. */
+export interface ResultStream {
+  /** The next results, once there are any. Undefined after the end. */
+  next(): Promise<Results | undefined>;
+  close(): void;
+}
+
+/** Gives how many of the results wanted may be sent. They count as sent. */
+export type Allowance = (wanted: number) => Maybe<number>;
+
+/** Takes results from a caller's quota, and refuses when none is left. The plan may change while it runs. */
+export function allowanceOf(quotas: Quotas, holder: { caller: Caller }): Allowance {
+  function take(tally: Tally, wanted: number): number {
+    tally.check(holder.caller);
+    const allowed = Math.min(wanted, tally.remaining(holder.caller));
+    quotas.add(tally, allowed);
+    return allowed;
+  }
+  return (wanted) => {
+    const tally = quotas.tallyOf(holder.caller);
+    if (!tally) return wanted;
+    return tally instanceof Promise ? tally.then((read) => take(read, wanted)) : take(tally, wanted);
+  };
+}
+
+/** What the executor does for a subscription. */
+export interface StreamServices {
+  results: ResultCache;
+  /** Results that some subscriber is making, by their names in the cache. */
+  making: Map<string, Promise<string>>;
+  startRun(call: Call, view: View): Run;
+  /** The same result, with errors that a caller may see. */
+  publicResult(result: ExecutionResult): ExecutionResult;
+}
+
+/** Half an event must not pass for the event: the subscriber resumes from its cursor instead. */
+function encodeWhole(result: ExecutionResult): string {
+  const failure = result.errors?.find(({ extensions: { code } }) => code === "UNAVAILABLE" || code === "INTERNAL");
+  if (!failure) return encodeJson(result).toString("latin1");
+  throw new TidemarkError(failure.extensions.code as "UNAVAILABLE", failure.message, failure.extensions);
+}
+
+/** The feed. Each event is executed and serialised once for all who select the same of it and may see the same. */
+export class FeedStream implements ResultStream {
+  readonly #call: Call;
+  readonly #selection: ItemSelection;
+  readonly #follower: Follower;
+  readonly #allow: Allowance;
+  readonly #services: StreamServices;
+  #rest: Batch | undefined;
+
+  constructor(call: Call, follower: Follower, allow: Allowance, services: StreamServices) {
+    this.#call = call;
+    this.#selection = call.plan.selections[0] as ItemSelection;
+    this.#follower = follower;
+    this.#allow = allow;
+    this.#services = services;
+  }
+
+  async next(): Promise<Results | undefined> {
+    let batch = this.#rest ?? (await this.#follower.next());
+    if (!batch || this.#follower.isClosed) return undefined;
+    // Each alias may repeat a whole record.
+    const most = Math.ceil(EVENTS_AT_ONCE / (1 + this.#call.operation.analysis.aliases));
+    const allowed = this.#allow(Math.min(batch.keys.length, most));
+    const count = typeof allowed === "number" ? allowed : await allowed;
+    this.#rest = count < batch.keys.length ? { ...batch, keys: batch.keys.slice(count) } : undefined;
+    if (this.#rest) batch = { ...batch, keys: batch.keys.slice(0, count) };
+    const taken = batch;
+    const rendered = this.#follower.outlast(() => this.#render(taken));
+    const json = rendered instanceof Promise ? await rendered : rendered;
+    if (this.#follower.isClosed) return undefined;
+    if (!this.#follower.takesBack(taken)) return { json, events: taken.keys };
+    this.#rest = undefined;
+    return this.next();
+  }
+
+  close(): void {
+    this.#follower.close();
+  }
+
+  #render(batch: Batch): Maybe<string[]> {
+    const { results, making } = this.#services;
+    const cached = results.resultsOf(this.#selection, this.#call.variables, batch);
+    const found = batch.keys.map(
+      (key) => cached && (cached.get(EVENTS, key)?.bytes ?? making.get(cached.nameOf(EVENTS, key) as string)),
+    );
+    if (found.every((json) => typeof json === "string")) return found;
+    const missing = batch.keys.filter((_, index) => !found[index]);
+    const loading = (async () => EVENTS.load(batch, missing, { remember: !cached }))();
+    let next = 0;
+    return Promise.all(
+      batch.keys.map((key, index) => {
+        if (found[index]) return found[index];
+        const place = next++;
+        const json = loading.then((events) => this.#make(batch.view, key, events[place], cached));
+        const name = cached?.nameOf(EVENTS, key);
+        if (!name) return json;
+        const shared = json.finally(() => making.delete(name));
+        making.set(name, shared);
+        return shared;
+      }),
+    );
+  }
+
+  /** It counts towards no quota, since subscribers share it. */
+  async #make(view: View, key: EventKey, event: unknown, cached: SelectionResults | undefined): Promise<string> {
+    const { tick } = view.changeLog;
+    const name = this.#call.plan.subscribed as string;
+    const run = this.#services.startRun(this.#call, view);
+    run.context.budget.bytes = key.size;
+    const [value] = await run.context.budget.watch(() => run.select(this.#selection, [event]));
+    const [data, errors] = value instanceof FailedItem ? [value.data, value.errorsAt([name])] : [value];
+    run.checkSize(data);
+    const json = encodeWhole(this.#services.publicResult({ data: data === null ? null : { [name]: data }, errors }));
+    if (!errors) cached?.set(EVENTS, key, new CachedResult(json, tick, 0));
+    return json;
+  }
+}
+
+/** A subscription that an application has added. Each of its payloads is executed for each subscriber. */
+export function addedStream(
+  payloads: AsyncIterator<unknown>,
+  allow: Allowance,
+  execute: (payload: unknown) => Promise<ExecutionResult>,
+): ResultStream {
+  let isClosed = false;
+  return {
+    async next() {
+      const { done, value } = await payloads.next();
+      if (done || isClosed) return undefined;
+      await allow(1);
+      return { json: [encodeJson(await execute(value)).toString("latin1")] };
+    },
+    close() {
+      isClosed = true;
+      payloads.return?.().catch(() => {});
+    },
+  };
+}

@@ -1,0 +1,134 @@
+import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import type { Maybe } from "../history/items.ts";
+import { MAX_PAGE_BYTES } from "../history/page-size.ts";
+import { MAX_RECORD_BYTES } from "../records/fields.ts";
+
+/** What one request may have on its way from the database. A record's size is known only once it is here. */
+export const LOADING_BYTES = 100_000_000;
+
+/** One version, however large, can be served with its record, its changes and its end, each of which reads another. */
+const VERSIONS_OF_ONE_ITEM = 4;
+
+/** An execution cannot be aborted, and errors from all its remaining fields would take seconds. So it is left waiting. */
+const never = () => new Promise<never>(() => {});
+
+export const responseTooLarge = () =>
+  tooComplex(
+    `The response would take over ${figure(LIMITS.responseBytes)} bytes. Ask for smaller pages, or use fewer aliases.`,
+  );
+
+/** What one execution has read and made. It stops the execution before that gets too much. */
+export class RequestBudget {
+  /** Of the records that it touched, each as often as it did. */
+  bytes = 0;
+  readonly #held = new Set<object>();
+  /** Of those records, each once. */
+  heldBytes = 0;
+  madeBytes = 0;
+  isStopped = false;
+  #jsonBytes = 0;
+  largestBytes = 0;
+  #itemsLeft: number;
+  #failures = 0;
+  #room = LOADING_BYTES;
+  readonly #waiting: (() => void)[] = [];
+  #nextWaiting = 0;
+  #turn: Promise<unknown> = Promise.resolve();
+  #reject: (error: unknown) => void = () => {};
+
+  /** Each alias may repeat a field of every item of a list. */
+  constructor(aliases: number) {
+    this.#itemsLeft = LIMITS.listItems / (1 + aliases);
+  }
+
+  /** The result of an execution, or the reason why it was stopped. */
+  watch<Result>(execute: () => Maybe<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.#reject = reject;
+      Promise.resolve(execute()).then(resolve, reject);
+    });
+  }
+
+  /** Runs a load when it is its turn, and counts what it gives: records, a page or nothing. */
+  load<Value>(start: () => Maybe<Value>, expectedBytes = MAX_RECORD_BYTES): Maybe<Value> {
+    if (this.isStopped) return never();
+    if (this.#room <= 0) {
+      return new Promise((resolve) =>
+        this.#waiting.push(() => resolve((async () => this.load(start, expectedBytes))())),
+      );
+    }
+    const loading = start();
+    if (!(loading instanceof Promise)) return this.#hold(loading);
+    this.#room -= expectedBytes;
+    return loading.then(
+      (value) => {
+        const held = this.#hold(value);
+        this.#release(expectedBytes);
+        return held;
+      },
+      (error) => {
+        this.#release(expectedBytes);
+        return this.#fail(error);
+      },
+    );
+  }
+
+  /** Starts fields one after another, so that a mistake in their arguments is seen before it is made for every record. */
+  inTurn<Value>(start: () => Promise<Value>): Promise<Value> {
+    this.#turn = this.#turn.then();
+    return this.#turn.then(() => (this.isStopped ? never() : start())).catch((error) => this.#fail(error));
+  }
+
+  /** Counts JSON as it is made. It may be used in several places. */
+  countMade(bytes: number): void {
+    this.madeBytes += bytes;
+    if (this.madeBytes > LIMITS.responseBytes) throw responseTooLarge();
+  }
+
+  /** Counts JSON as it is put in the response. It may come from the cache. */
+  countJson(bytes: number): void {
+    this.#jsonBytes += bytes;
+    if (this.#jsonBytes > LIMITS.responseBytes) void this.stop(responseTooLarge());
+  }
+
+  /** Counts the items of a list inside a record. */
+  list<Items>(items: Items): Maybe<Items> {
+    this.#itemsLeft -= Array.isArray(items) ? items.length : 0;
+    return this.#itemsLeft < 0 ? this.#refuse("The lists in the response would be too long") : items;
+  }
+
+  /** Throws a field's error. Once many fields have failed, it is the whole request's. */
+  #fail(error: unknown): Promise<never> {
+    if (++this.#failures <= LIMITS.errors) throw error;
+    return this.stop(error);
+  }
+
+  #hold<Value>(value: Value): Maybe<Value> {
+    const page = value as { keys?: { size?: number }[]; size?: number } | null | undefined;
+    for (const record of Array.isArray(value) ? value : (page?.keys ?? (page ? [page] : []))) {
+      const { size = 0 } = record;
+      this.bytes += size;
+      if (this.#held.size < this.#held.add(record).size) this.heldBytes += size;
+      this.largestBytes = Math.max(this.largestBytes, size);
+    }
+    const oversized = this.largestBytes > MAX_PAGE_BYTES ? this.largestBytes : 0;
+    if (this.heldBytes <= LIMITS.responseBytes + VERSIONS_OF_ONE_ITEM * oversized) return value;
+    return this.#refuse(`The request reads over ${figure(LIMITS.responseBytes)} bytes of records`);
+  }
+
+  #release(bytes: number): void {
+    this.#room += bytes;
+    while (this.#room > 0 && this.#nextWaiting < this.#waiting.length) this.#waiting[this.#nextWaiting++]?.();
+  }
+
+  #refuse(cause: string): Promise<never> {
+    return this.isStopped ? never() : this.stop(tooComplex(`${cause}. Ask for smaller pages, or use fewer aliases.`));
+  }
+
+  /** Ends the execution with an error, unless it has ended. */
+  stop(error: unknown): Promise<never> {
+    this.isStopped = true;
+    this.#reject(error);
+    return never();
+  }
+}

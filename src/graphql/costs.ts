@@ -1,0 +1,23 @@
+import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from "../history/page-size.ts";
+import type { Arguments } from "./policy.ts";
+
+export const RECORD_COST = 10;
+const FILTER_VALUE_COST = 10;
+
+/** The cost of a statement, which grows with the filter that it applies. */
+const statementCost =
+  (base: number) =>
+  ({ filter }: Arguments) =>
+    base + FILTER_VALUE_COST * Object.values(filter ?? {}).flat().length;
+
+export const searchCost = statementCost(10_000);
+export const countCost = statementCost(20_000);
+export const digestCost = statementCost(300_000);
+
+/** A size that is out of range counts as none: its field refuses it, with a better message than the cost would. */
+export const inRange = (size: number) => (size >= 0 && size <= MAX_PAGE_SIZE ? size : 0);
+
+export const pageSizeAsked = ({ first, last }: Arguments) => inRange(Number(first ?? last ?? DEFAULT_PAGE_SIZE));
+
+/** The policy of a page at the root, but for its feature. */
+export const ROOT_PAGE = { cost: searchCost, listSize: pageSizeAsked, parts: [] };

@@ -1,0 +1,91 @@
+import type { FeedEvent } from "../../feed/event.ts";
+import { feedCursor } from "../../feed/position.ts";
+import { isStub } from "../../feed/stub.ts";
+import { tombstoneOf } from "../../history/version.ts";
+import type { Summary } from "../../records/summary.ts";
+import { perBuilder } from "../builder.ts";
+import { RECORD_COST } from "../costs.ts";
+import { loadVersion } from "../metering.ts";
+import { pure } from "../policy.ts";
+import { tombstoneType } from "./tombstone.ts";
+import { fieldChangeType, statusType, textsType } from "./values.ts";
+import { versionType } from "./version.ts";
+
+const summaryType = perBuilder((builder) =>
+  builder.objectRef<Summary>("Summary").implement({
+    description: "A record in brief, enough to show an event without another query.",
+    fields: (t) => ({
+      title: t.expose("title", { type: textsType(builder), description: "The title by language." }),
+      status: t.expose("status", { type: statusType(builder), description: "Where it stood." }),
+      instrumentType: t.exposeString("instrumentType", { nullable: true, description: "A subsidy's kind of support." }),
+      issuer: t.exposeString("issuer", { nullable: true, description: "The funder or the buyer." }),
+      closesAt: t.expose("closesAt", { type: "DateTime", nullable: true, description: "Its deadline." }),
+      regions: t.exposeStringList("regions", { description: "Where it applies." }),
+      topics: t.exposeStringList("topics", { description: "Its topics or CPV codes." }),
+      url: t.exposeString("url", { nullable: true, description: "Its page, as the source gave it." }),
+      sourceId: t.exposeString("sourceId", { description: "Its source." }),
+    }),
+  }),
+);
+
+export const changeType = perBuilder((builder) =>
+  builder.objectRef<FeedEvent>("Change").implement({
+    description:
+      "One event of the feed. Without an admin key, that of a disabled source is a stub, which tells only whether " +
+      "the record was created, updated, removed or restored.",
+    interfaces: [builder.nodeInterfaceRef()],
+    fields: (t) => ({
+      id: t.id({ description: "For `node` and for client caches.", ...pure(), resolve: ({ seq }) => `change/${seq}` }),
+      seq: t.expose("seq", { type: "SafeInt", description: "Its place in the feed: 1, 2, 3, without gaps." }),
+      cursor: t.string({
+        description: "Pass as `after`, to the query or the subscription, to resume just past this event.",
+        ...pure(),
+        resolve: feedCursor,
+      }),
+      type: t.string({
+        description: "Its most important category, such as `subsidy.status_changed`.",
+        ...pure(),
+        resolve: ({ categories }) => categories[0] as string,
+      }),
+      categories: t.exposeStringList("categories", { description: "All that it touches, most important first." }),
+      subject: t.exposeString("subject", { description: "`subsidy`, `notice` or a tracked table." }),
+      subjectId: t.exposeID("recordId", { description: "The record's id." }),
+      version: t.exposeInt("version", {
+        description: "The record's version after the event; 0 on a stub.",
+      }),
+      cause: t.exposeString("cause", { description: "What wrote it; see `Version.cause`." }),
+      changes: t.expose("changes", {
+        type: [fieldChangeType(builder)],
+        description: "Against the version before. Empty for `created`, `removed` and `closing_soon`.",
+      }),
+      summary: t.expose("summary", {
+        type: summaryType(builder),
+        nullable: true,
+        description: "The record at this version, in brief. Null for tracked tables.",
+      }),
+      snapshot: t.field({
+        type: versionType(builder),
+        nullable: true,
+        description: "The record at this version, whole.",
+        feature: "history",
+        cost: RECORD_COST,
+        loadsVersion: true,
+        ...pure(),
+        resolve: (event, _, context) => (isStub(event) ? null : loadVersion(context, event)),
+      }),
+      removal: t.field({
+        type: tombstoneType(builder),
+        nullable: true,
+        description: "Set if it removed the record.",
+        ...pure(),
+        resolve: tombstoneOf,
+      }),
+      occurredAt: t.expose("occurredAt", {
+        type: "DateTime",
+        description:
+          "Its version's `validFrom`, when `closing_soon` fired, or for a stub when its source was disabled. " +
+          "It need not rise with `seq`.",
+      }),
+    }),
+  }),
+);

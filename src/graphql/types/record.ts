@@ -1,0 +1,150 @@
+import type { InterfaceRef, ObjectRef } from "@pothos/core";
+import { canSee } from "../../feed/view.ts";
+import { diffVersions } from "../../history/derived.ts";
+import { andThen } from "../../history/items.ts";
+import { tombstoneOf, type Version, type VersionKey } from "../../history/version.ts";
+import { readVersionPage } from "../../history/version-page.ts";
+import type { JsonObject } from "../../records/document.ts";
+import type { Builder, Types } from "../builder.ts";
+import { type CountedPage, countedConnectionType, pageArguments } from "../connection.ts";
+import type { Context } from "../context.ts";
+import { pageSizeAsked, RECORD_COST } from "../costs.ts";
+import { givesItems, VERSIONS } from "../items.ts";
+import { loadVersion, loadVersionAsOf, served, versionsOf } from "../metering.ts";
+import { pure } from "../policy.ts";
+import { tombstoneType } from "./tombstone.ts";
+import { fieldChangeType } from "./values.ts";
+import { recordTypeName, versionType } from "./version.ts";
+
+/** A record's last version, or the one asked for, if it exists and the caller may see it. */
+export function findVisible(
+  context: Context,
+  { recordId, version }: Pick<VersionKey, "recordId"> & { version?: number },
+) {
+  const { versions } = context.view;
+  const ifVisible = (found: Version | null) => (found && canSee(context, found) ? found : null);
+  // Inside the load, so that a hidden record's size counts towards no limit.
+  return context.budget.load(() => {
+    const found = version === undefined ? versions.last(recordId) : versions.get({ recordId, version });
+    return found instanceof Promise ? found.then(ifVisible) : ifVisible(found);
+  });
+}
+
+/** A record of a GraphQL type, if the caller may see it. It counts towards the quota. */
+export const findRecord = (context: Context, id: string, typeName: string) =>
+  andThen(findVisible(context, { recordId: id }), (last) =>
+    last && recordTypeName(last.subject) === typeName ? served(context, last) : null,
+  );
+
+interface RecordTypeOptions {
+  name: string;
+  description: string;
+  idDescription: string;
+  /** The fields that the record shares with its versions. */
+  content?: InterfaceRef<Types, Version>;
+}
+
+export type RecordTypes<Document = JsonObject> = Record<"record" | "version", ObjectRef<Types, Version<Document>>>;
+
+/** The policy of a field that reads one other version of its record. */
+const READS_A_VERSION = { cost: RECORD_COST, cache: "record", parts: [] } as const;
+
+/** The types of a subject's records and versions, and its look-up by id. A record is served from its last version. */
+export function recordTypes(builder: Builder, options: RecordTypeOptions): RecordTypes {
+  const { name, description, idDescription, content } = options;
+  const shared = [builder.nodeInterfaceRef(), ...(content ? [content] : [])] as InterfaceRef<Types, Version>[];
+  const noun = name.toLowerCase();
+
+  const version = builder.objectRef<Version>(`${name}Version`);
+  version.implement({
+    description: `A ${noun} as it stood for a time.`,
+    interfaces: shared.concat(versionType(builder)),
+  });
+  const versionPage = countedConnectionType<CountedPage>(
+    builder,
+    { name: `${name}Version`, node: version, description: `A page of a ${noun}'s versions.` },
+    pure(),
+  );
+
+  const record = builder.objectRef<Version>(name);
+  record.implement({
+    description,
+    interfaces: shared,
+    fields: (t) => ({
+      id: t.exposeID("recordId", { description: idDescription }),
+      version: t.exposeInt("version", { description: "The number of its last version." }),
+      createdAt: t.expose("createdAt", { type: "DateTime", description: "When its first version came into force." }),
+      updatedAt: t.expose("updatedAt", { type: "DateTime", description: "When its content last changed." }),
+      removal: t.field({
+        type: tombstoneType(builder),
+        nullable: true,
+        description: "Set while it is removed.",
+        ...pure(),
+        resolve: tombstoneOf,
+      }),
+      versions: t.field({
+        type: versionPage,
+        description: "Newest first, keyed by version.",
+        args: pageArguments(t.arg),
+        feature: "history",
+        listSize: pageSizeAsked,
+        cache: "record",
+        parts: [],
+        resolve: (last, args, context) =>
+          context.budget.inTurn(async () => ({
+            kind: VERSIONS,
+            ...(await readVersionPage(context.view, versionsOf(context, last), last, args)),
+          })),
+      }),
+      atVersion: t.field({
+        type: version,
+        nullable: true,
+        description: "One version by its number; null if there is none.",
+        args: { version: t.arg.int({ required: true, description: "From 1." }) },
+        feature: "history",
+        ...READS_A_VERSION,
+        resolve: (last, { version }, context) =>
+          served(context, loadVersion(context, { recordId: last.recordId, version }, last)),
+      }),
+      asOf: t.field({
+        type: version,
+        nullable: true,
+        description: "The version in force at that instant; null before the first.",
+        args: { at: t.arg({ type: "DateTime", required: true, description: "The instant." }) },
+        feature: "as_of",
+        ...READS_A_VERSION,
+        resolve: (last, { at }, context) => served(context, loadVersionAsOf(context, last, at)),
+      }),
+      diff: t.field({
+        type: [fieldChangeType(builder)],
+        description: "What differs between any two versions.",
+        feature: "history",
+        cost: RECORD_COST,
+        cache: "record",
+        args: {
+          from: t.arg.int({ required: true, description: "The version that gives `before`." }),
+          to: t.arg.int({ required: true, description: "The version that gives `after`." }),
+        },
+        resolve: (last, { from, to }, context) =>
+          context.budget.inTurn(() => diffVersions(versionsOf(context, last), last, from, to)),
+      }),
+    }),
+  });
+
+  builder.queryField(noun, (t) =>
+    t.field({
+      type: record,
+      nullable: true,
+      description: `One ${noun}. Null if it is unknown or not served. A removed one is still readable and has \`removal\` set.`,
+      args: { id: t.arg.id({ required: true, description: idDescription }) },
+      feature: "search",
+      cost: RECORD_COST,
+      parts: [],
+      ...givesItems((_: unknown, { id }: { id: string }, context) =>
+        andThen(findRecord(context, id, name), (last) => last && { list: { kind: VERSIONS, keys: [last] }, index: 0 }),
+      ),
+    }),
+  );
+
+  return { record, version };
+}

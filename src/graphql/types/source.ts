@@ -1,0 +1,70 @@
+import { createContextCache } from "@pothos/core";
+import DataLoader from "dataloader";
+import type { Source } from "../../db/generated/prisma/client.ts";
+import { countRecords } from "../../ingest/source-switch.ts";
+import { perBuilder } from "../builder.ts";
+import type { Context } from "../context.ts";
+import { pure } from "../policy.ts";
+
+const sourcesOf = createContextCache(
+  ({ prisma }: Context) =>
+    new DataLoader(async (ids: readonly string[]) => {
+      const sources = await prisma.source.findMany({ where: { id: { in: [...ids] } } });
+      return ids.map((id) => sources.find((source) => source.id === id) as Source);
+    }),
+);
+
+const countsOf = createContextCache(
+  ({ view }: Context) =>
+    new DataLoader((sources: readonly Source[]) => countRecords(view.db, sources), { cacheKeyFn: ({ id }) => id }),
+);
+
+export const findSource = (context: Context, id: string) => sourcesOf(context).load(id);
+
+export const sourceType = perBuilder((builder) => {
+  const type = builder.prismaObject("Source", {
+    description: "Where records come from. A source feeds one subject.",
+    fields: (t) => ({
+      id: t.exposeString("id", { description: "The first part of its records' ids." }),
+      subject: t.exposeString("subject", { description: "`subsidy` or `notice`." }),
+      enabled: t.exposeBoolean("enabled", { description: "A disabled source's records are served to admins only." }),
+      recordCount: t.int({
+        description: "Its records, removed ones aside.",
+        parts: [],
+        resolve: (source, _, context) => countsOf(context).load(source),
+      }),
+      lastImportAt: t.expose("lastImportAt", {
+        type: "DateTime",
+        nullable: true,
+        description: "When its last listing was read.",
+      }),
+      lastPullAt: t.expose("lastPullAt", {
+        type: "DateTime",
+        nullable: true,
+        description: "When `tidemark pull` last succeeded.",
+      }),
+      lastErrorAt: t.expose("lastErrorAt", {
+        type: "DateTime",
+        nullable: true,
+        description: "When `tidemark pull` last failed.",
+      }),
+      lastError: t.string({
+        nullable: true,
+        description: "Why it failed. The cause may name private addresses, so only admins get it.",
+        ...pure(),
+        resolve: ({ lastError }, _, { isAdmin }) => (isAdmin ? lastError : lastError && "The pull failed."),
+      }),
+    }),
+  });
+
+  builder.queryField("sources", (t) =>
+    t.prismaField({
+      type: [type],
+      description: "Every source, in order of id.",
+      feature: "none",
+      parts: [],
+      resolve: (query, _root, _args, { prisma }) => prisma.source.findMany({ ...query, orderBy: { id: "asc" } }),
+    }),
+  );
+  return type;
+});

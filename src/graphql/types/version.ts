@@ -1,0 +1,78 @@
+import { changesOf, hashOf } from "../../history/derived.ts";
+import { tombstoneOf, type Version } from "../../history/version.ts";
+import { MAX_CHANGES_BYTES } from "../../records/bounded-changes.ts";
+import { isCatalogueSubject } from "../../records/document.ts";
+import { MAX_RECORD_BYTES } from "../../records/fields.ts";
+import { perBuilder } from "../builder.ts";
+import { loadVersion, versionsOf } from "../metering.ts";
+import { pure } from "../policy.ts";
+import { tombstoneType } from "./tombstone.ts";
+import { fieldChangeType } from "./values.ts";
+
+/** The GraphQL type of a subject's records. Its versions' type adds `Version`. */
+export const recordTypeName = (subject: string) =>
+  isCatalogueSubject(subject) ? `${subject.charAt(0).toUpperCase()}${subject.slice(1)}` : "Row";
+
+export const versionTypeName = ({ subject }: Version) => `${recordTypeName(subject)}Version`;
+
+export const versionType = perBuilder((builder) =>
+  builder.interfaceRef<Version>("Version").implement({
+    description: "A record as it stood for a time. Immutable but for `validTo`.",
+    interfaces: [builder.nodeInterfaceRef()],
+    resolveType: versionTypeName,
+    fields: (t) => ({
+      id: t.id({
+        description: "Differs from the record's id, so that client caches never merge two versions.",
+        ...pure(),
+        resolve: ({ version, recordId }) => `version/${version}/${recordId}`,
+      }),
+      subject: t.exposeString("subject", { description: "`subsidy`, `notice` or a tracked table." }),
+      subjectId: t.exposeID("recordId", { description: "The record's id." }),
+      version: t.exposeInt("version", { description: "Counts from 1 for each record." }),
+      validFrom: t.expose("validFrom", { type: "DateTime", description: "When it came into force." }),
+      validTo: t.field({
+        type: "DateTime",
+        nullable: true,
+        description: "Exclusive; null while this version is in force.",
+        cache: "record",
+        parts: [],
+        resolve: (current, _, context) => {
+          const next = loadVersion(context, { recordId: current.recordId, version: current.version + 1 }, current);
+          return next instanceof Promise ? next.then((found) => found?.validFrom) : next?.validFrom;
+        },
+      }),
+      recordedAt: t.expose("recordedAt", {
+        type: "DateTime",
+        description: "When it was written; later than `validFrom` for replayed history.",
+      }),
+      cause: t.exposeString("cause", {
+        description: "import, api, sql, date_passed, source_disabled, source_enabled or tracking_started.",
+      }),
+      contentHash: t.string({
+        description: "The SHA-256, in hex, of the document without its bookkeeping, as RFC 8785 JSON.",
+        cache: "parent",
+        resolve: hashOf,
+      }),
+      changes: t.field({
+        type: [fieldChangeType(builder)],
+        description: "Against the version before; empty for the first.",
+        // `sync` and `asOf` serve versions without this feature, and this field tells of the version before.
+        feature: "history",
+        cache: "parent",
+        resolve: (version, _, context) => {
+          // Remembered changes come without a load, and may hold all of the version before.
+          context.budget.bytes += isCatalogueSubject(version.subject) ? MAX_RECORD_BYTES : MAX_CHANGES_BYTES;
+          return changesOf(versionsOf(context, version), version);
+        },
+      }),
+      document: t.expose("json", { type: "JSON", description: "The canonical document." }),
+      removal: t.field({
+        type: tombstoneType(builder),
+        nullable: true,
+        description: "Set on a version that removed the record.",
+        ...pure(),
+        resolve: tombstoneOf,
+      }),
+    }),
+  }),
+);

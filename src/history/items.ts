@@ -1,0 +1,30 @@
+export type Maybe<Value> = Value | Promise<Value>;
+
+/** Goes on at once if there is nothing to wait for. Most reads are served from memory, and a promise costs more. */
+export const andThen = <Value, Result>(value: Maybe<Value>, next: (value: Value) => Maybe<Result>): Maybe<Result> =>
+  value instanceof Promise ? value.then(next) : next(value);
+
+/** Says which event or version is meant, and how large it is, without holding its content. */
+export interface ItemKey {
+  recordId: string;
+  size: number;
+}
+
+export interface LoadOptions {
+  /** Whether to cache what is loaded. */
+  remember: boolean;
+}
+
+/** An item for each key, from a cache or else from one load. Synchronous when nothing has to be waited for. */
+export function filled<Key, Item>(
+  keys: Key[],
+  cached: (key: Key) => Item | undefined,
+  load: (missing: Key[]) => Maybe<(Item | null)[]>,
+): Maybe<Item[]> {
+  const found = keys.map(cached);
+  if (!found.includes(undefined)) return found as Item[];
+  return andThen(load(keys.filter((_, index) => found[index] === undefined)), (loaded) => {
+    let next = 0;
+    return found.map((item) => item ?? (loaded[next++] as Item));
+  });
+}

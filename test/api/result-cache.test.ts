@@ -1,0 +1,160 @@
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { Run } from "../../src/execution/run.ts";
+import { EncodedJson, encodeJson, JsonText } from "../../src/records/json-text.ts";
+import { track } from "../../src/tracking/track.ts";
+import { keyOn } from "../access/callers.ts";
+import { call, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
+
+let t: Tidemark;
+let uncached: Tidemark;
+beforeAll(async () => {
+  t = await openTidemark();
+  uncached = await openTidemark({ env: { ...t.env, TIDEMARK_CACHE_MB: "0" } });
+});
+afterAll(async () => {
+  await uncached.close();
+  await t.close();
+});
+
+const CONTENT = "id title(language: $language) issuer @skip(if: $brief)";
+const PAGES = [
+  `changes(first: $n) { nodes { seq cursor changes { after } summary { title { en } } snapshot { ... on SubsidyVersion { ${CONTENT} } } } }`,
+  `changes(first: $n) { items: nodes { seq cursor changes { after } summary @skip(if: $brief) { issuer } } pageInfo { startCursor endCursor } }`,
+  `changes(last: $n) { nodes { seq } edges { cursor node { type } } }`,
+  `changes(last: $n) { edges { __typename at: cursor node { seq summary @skip(if: $brief) { issuer } } cursor cursor } }`,
+  `changes(last: $n) { edges { cursor @skip(if: $brief) node { seq } } }`,
+  `changes(last: $n) { edges { node { seq } node { type } } }`,
+  `subsidies(first: $n) { rows: edges @skip(if: $brief) { item: node { ${CONTENT} } cursor __typename } pageInfo { endCursor } }`,
+  `sync(subject: "subsidy", first: $n, updatedSince: "2000-01-01") { edges { cursor node { __typename ... on Version { document } } } }`,
+  `changes(last: $n, filter: { regions: ["north"] }) { nodes { seq summary { issuer } } }`,
+  `subsidies(first: $n) { nodes { version ${CONTENT} } pageInfo { endCursor } }`,
+  `subsidy(id: "test:a") { version provenance { contentHash } ${CONTENT} } changes(first: $n) { latestSeq }`,
+  `subsidy(id: "test:c") { removal { reason } ${CONTENT} } other: subsidy(id: "test:b") { ${CONTENT} versions(first: $n) { totalCount } }`,
+  `subsidies(first: $n) { nodes { id source { lastImportAt enabled lastError } } }`,
+  `subsidies(first: $n) { nodes { id source { recordCount } } }`,
+  `subsidies(first: $n) { ... on SubsidyConnection { edges { ... @include(if: $brief) { node { issuer } } node { id } } } }`,
+  `subsidies(first: $n) { nodes { versions(first: 2) { totalCount edges { cursor node { version validTo changes { field } } } } } }`,
+  `changes(first: $n) { nodes { snapshot { validTo } } }`,
+  `nodes(ids: ["test:a", "none", "version/1/test:b", "change/2"]) { id ... on Version { validTo } ... on Subsidy { issuer } ... on Change { type } }
+   changes(first: $n) { latestSeq }`,
+  `sync(subject: "subsidy", first: $n) { nodes { ... on SubsidyVersion { ${CONTENT} document } } pageInfo { endCursor } }`,
+  `sync(subject: "subsidy", first: $n, filter: { regions: ["north"] }, updatedSince: "2000-01-01") {
+    nodes { __typename ... on Version { validTo version } ... on Tombstone { reason } } }`,
+];
+
+test("pages and records made of remembered items equal those made afresh, through every change", async () => {
+  async function compare() {
+    for (const page of PAGES) {
+      // The last field only makes use of every variable.
+      const query = `query ($n: Int, $language: String, $brief: Boolean!) {
+        page: ${page} subsidy(id: "none") { ${CONTENT} } }`;
+      for (const variables of [
+        { n: 3, language: "en", brief: false },
+        { n: 50, language: "nl", brief: false },
+        { n: 50, language: "en", brief: true },
+        { n: 50, language: "en", brief: false },
+      ]) {
+        expect(await t.admin.query(query, variables)).toEqual(await uncached.admin.query(query, variables));
+        expect(await t.query(query, variables)).toEqual(await uncached.query(query, variables));
+      }
+    }
+  }
+  const listed = (issuer: string, region: string, keys = "abcdef") =>
+    t.import(
+      [...keys].map((key) =>
+        call(key, { titles: { en: `"E" ${key}`, nl: `N\u2028🌊 ${key}` }, issuer, regions: [region] }),
+      ),
+    );
+  for (const change of [
+    () => listed("first", "north"),
+    () => listed("second", "south", "bd"),
+    () => t.sql(`UPDATE tidemark.subsidy SET provenance = '{"content_hash": "x"}' WHERE id = 'test:a'`),
+    () => t.sql("DELETE FROM tidemark.subsidy WHERE id = 'test:c'"),
+    () => t.admin.query(`mutation { setSourceEnabled(id: "test", enabled: false) { id } }`),
+    () => t.admin.query(`mutation { setSourceEnabled(id: "test", enabled: true) { id } }`),
+  ]) {
+    await change();
+    await compare();
+  }
+});
+
+test.each(["nodes { ... on Version { document } }", "edges { cursor node { ... on Version { version document } } }"])(
+  "a page of %s that was served before loads no document, over a socket either",
+  async (items) => {
+    await t.import([call("a")], { source: "again" });
+    const query = `{ sync(subject: "subsidy") { ${items} } }`;
+    const first = await t.query(query);
+    const loads = vi.spyOn(t.server.node.views.latest.versions, "getMany");
+    const socket = t.overSocket(query);
+    await eventually(() => expect(socket.results).toEqual([{ data: first }]));
+    expect(loads).not.toHaveBeenCalled();
+    loads.mockRestore();
+  },
+);
+
+test.each(["text/event-stream", "multipart/mixed"])("a remembered record is text in %s too", async (accept) => {
+  await t.import([call("é", { issuer: "’🌊" })], { source: "streamed" });
+  const body = JSON.stringify({ query: `{ subsidy(id: "streamed:é") { issuer } }` });
+  for (const _time of ["first", "second"]) {
+    const response = await fetch(t.url, {
+      method: "POST",
+      body,
+      headers: { accept, "content-type": "application/json" },
+    });
+    expect(await response.text()).toContain('{"data":{"subsidy":{"issuer":"’🌊"}}}');
+  }
+});
+
+test("JSON texts are copied as they are, and parsed for any other serialiser", () => {
+  const lists = [[], ["é🌊"], [1, { "€": null }]].map((items) => new EncodedJson(encodeJson(items).toString("latin1")));
+  const value = { a: new JsonText('{"ñ": 1.0}'), b: ["$&’", new JsonText("[2]")], lists };
+  const rest = '"b":["$&’",[2]],"lists":[[],["é🌊"],[1,{"€":null}]]}';
+  expect(encodeJson(value).toString()).toBe(`{"a":{"ñ": 1.0},${rest}`);
+  expect(JSON.stringify(value)).toBe(`{"a":{"ñ":1},${rest}`);
+});
+
+const CARD = "fragment Card on Subsidy { id title source { id } versions(first: 3) { nodes { version validTo } } }";
+
+test.each([
+  `{ subsidies(first: 5) { ...List } } fragment List on SubsidyConnection { edges { cursor node { ...Card } } } ${CARD}`,
+  `{ node(id: "front:a") { ...Card } } ${CARD}`,
+  "{ changes(last: 5) { nodes { seq snapshot { document } } } }",
+])("a frontend's query is served from the cache, also beside a private table: %s", async (query) => {
+  await t.sql("CREATE TABLE IF NOT EXISTS secrets (id serial PRIMARY KEY)");
+  await track(t.db, [{ table: "secrets" }]);
+  await t.import([call("a"), call("b")], { source: "front" });
+  await t.sql("INSERT INTO secrets DEFAULT VALUES");
+  const first = await t.query(query);
+  const executed = vi.spyOn(Run.prototype, "select");
+  onTestFinished(() => executed.mockRestore());
+  expect(await t.query(query)).toEqual(first);
+  expect(executed).not.toHaveBeenCalled();
+  expect(await uncached.query(query)).toEqual(first);
+  expect(executed).toHaveBeenCalled();
+});
+
+test("a cached item counts its versions towards the quota, as it did when it was made", async () => {
+  for (const issuer of ["first", "second"]) await t.import([call("a", { issuer })], { source: "counted" });
+  const caller = await keyOn(t, { quota: 100 });
+  const remaining = async () => (await caller.query("{ viewer { quotaRemaining } }")).viewer.quotaRemaining;
+  for (const left of [96, 92]) {
+    await caller.query(
+      `{ subsidy(id: "counted:a") { versions { nodes { version } } atVersion(version: 1) { version } } }`,
+    );
+    expect(await remaining()).toBe(left);
+  }
+});
+
+test("subscribers share each event's JSON, and a later one finds it in the same cache", async () => {
+  const after = await t.latestCursor();
+  const subscribe = () => t.subscribe("seq snapshot { document }", { after });
+  const early = await Promise.all([subscribe(), subscribe(), subscribe()]);
+  await eventually(() => expect(t.server.node.views.watcherCount).toBe(3));
+  const executed = vi.spyOn(Run.prototype, "select");
+  onTestFinished(() => executed.mockRestore());
+  await t.import([call("a"), call("b")], { source: "shared" });
+  const all = [...early, await subscribe()];
+  await eventually(() => expect(all.map(({ events }) => events.length)).toEqual([2, 2, 2, 2]));
+  expect(executed).toHaveBeenCalledTimes(2);
+  await Promise.all(all.map(({ close }) => close()));
+});
