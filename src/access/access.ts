@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
 import { invalid, messageOf } from "../errors.ts";
-import { Routine } from "../feed/routine.ts";
+import { Routine } from "../runtime/polling-loop.ts";
 import { Identities } from "./identities.ts";
 import { findPlan } from "./plans.ts";
 import { Quotas, SAVE_EVERY_MS } from "./quotas.ts";

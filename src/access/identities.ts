@@ -4,8 +4,8 @@ import { type ApiKey, PrismaClient } from "../db/generated/prisma/client.ts";
 import { TidemarkError } from "../errors.ts";
 import { ADMIN, type Caller, LOCAL, type Rights, rightsOf } from "./caller.ts";
 import { hashKey, stateOf } from "./keys.ts";
-import { remembered } from "./remembered.ts";
 import { standingAccess } from "./standing-access.ts";
+import { remembered } from "./ttl-loader.ts";
 import type { WrongKeys } from "./wrong-keys.ts";
 
 /** What a request shows of who sent it. */

@@ -17,7 +17,7 @@ export const serveCommand = new Command("serve")
     withDatabase(async (db) => {
       const [{ startServer }, { createLog }] = await Promise.all([
         import("../server/server.ts"),
-        import("../server/log.ts"),
+        import("../server/ops/log.ts"),
       ]);
       const log = createLog(db.settings.logLevel);
       if (sample) await (await import("../ingest/sample.ts")).loadSample(db);

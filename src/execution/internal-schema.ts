@@ -14,8 +14,8 @@ import {
   Kind,
   parse,
 } from "graphql";
+import { andThen } from "../cache/items.ts";
 import { itemFinderOf } from "../graphql/items.ts";
-import { andThen } from "../history/items.ts";
 import type { RunContext } from "./run.ts";
 
 /** The field that gives another's items as rendered JSON. Its argument says which of the plan's selections to use. */

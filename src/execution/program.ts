@@ -10,7 +10,7 @@ import {
   visit,
 } from "graphql";
 import { type CompiledQuery, compileQuery, isCompiledQuery } from "graphql-jit";
-import type { Maybe } from "../history/items.ts";
+import type { Maybe } from "../cache/items.ts";
 import type { Variables } from "./cost.ts";
 import { InvalidOperation } from "./errors.ts";
 

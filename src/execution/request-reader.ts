@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
-import type { Claim, FairQueue } from "../access/fair-queue.ts";
 import type { Reader } from "../db/sql.ts";
 import type { StatementLimits } from "../db/statement-time.ts";
+import type { Claim, FairQueue } from "../runtime/fair-queue.ts";
 
 /**
  * The database as one request reads it. A statement that may take long waits for its caller's share of the

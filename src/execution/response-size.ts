@@ -1,6 +1,6 @@
 import { LIMITS } from "../access/limits.ts";
 import { responseTooLarge } from "../graphql/budget.ts";
-import { MAX_PAGE_BYTES } from "../history/page-size.ts";
+import { MAX_PAGE_BYTES } from "../paging/page-size.ts";
 import { JsonText } from "../records/json-text.ts";
 import type { Call } from "./operation.ts";
 

@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
-import type { Sight } from "../feed/view.ts";
+import { KEY_BYTES, newPrefix } from "../cache/cache.ts";
+import { SOURCES } from "../cache/invalidation-log.ts";
+import type { ItemKey } from "../cache/items.ts";
+import type { Sight } from "../feed/state/read-state.ts";
 import type { ItemKind } from "../graphql/items.ts";
-import { KEY_BYTES, newPrefix } from "../history/cache.ts";
-import { SOURCES } from "../history/change-log.ts";
-import type { ItemKey } from "../history/items.ts";
 import { EncodedJson } from "../records/json-text.ts";
 import type { Variables } from "./cost.ts";
 import type { ItemSelection } from "./plan.ts";

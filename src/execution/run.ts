@@ -1,10 +1,10 @@
 import { type ExecutionResult, GraphQLError, type GraphQLResolveInfo, responsePathAsArray } from "graphql";
+import { andThen, type ItemKey, type Maybe } from "../cache/items.ts";
 import type { Context } from "../graphql/context.ts";
 import type { ItemList, ItemsMeant } from "../graphql/items.ts";
-import { andThen, type ItemKey, type Maybe } from "../history/items.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
 import { EncodedJson, encodeJson } from "../records/json-text.ts";
-import type { FairScheduler } from "./fair-scheduler.ts";
+import type { FairScheduler } from "../runtime/fair-scheduler.ts";
 import type { Call } from "./operation.ts";
 import type { ItemSelection } from "./plan.ts";
 import { checkResponseSize } from "./response-size.ts";

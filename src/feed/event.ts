@@ -1,4 +1,4 @@
-import type { ItemKey } from "../history/items.ts";
+import type { ItemKey } from "../cache/items.ts";
 import type { Removal, VersionKey } from "../history/version.ts";
 import type { FieldChange } from "../records/diff.ts";
 import type { Summary } from "../records/summary.ts";

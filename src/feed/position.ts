@@ -1,5 +1,5 @@
 import { TidemarkError } from "../errors.ts";
-import { encodeCursor, matchCursor } from "../history/cursor.ts";
+import { encodeCursor, matchCursor } from "../paging/cursor.ts";
 import type { Instant } from "../records/time.ts";
 
 /** A place in the feed, and the proof that it is this feed. */

@@ -3,8 +3,8 @@ import type { Parameters } from "../db/sql.ts";
 import { cpvLineage, cpvPrefix } from "../records/cpv.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
-import { isStub, STUB_TYPE_SQL, type Stub } from "./stub.ts";
-import { hiddenSources, hiddenSourcesSince, hiddenSubjects, type Sight } from "./view.ts";
+import { isStub, STUB_TYPE_SQL, type Stub } from "./read/stub.ts";
+import { hiddenSources, hiddenSourcesSince, hiddenSubjects, type Sight } from "./state/read-state.ts";
 
 const TAGGED = ["types", "subjects", "sources", "regions", "topics"] as const;
 

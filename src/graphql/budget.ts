@@ -1,6 +1,6 @@
 import { figure, LIMITS, tooComplex } from "../access/limits.ts";
-import type { Maybe } from "../history/items.ts";
-import { MAX_PAGE_BYTES } from "../history/page-size.ts";
+import type { Maybe } from "../cache/items.ts";
+import { MAX_PAGE_BYTES } from "../paging/page-size.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
 
 /** What one request may have on its way from the database. A record's size is known only once it is here. */

@@ -1,7 +1,7 @@
 import type { ArgBuilder, OutputType } from "@pothos/core";
-import type { ItemKey } from "../history/items.ts";
-import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from "../history/page-size.ts";
+import type { ItemKey } from "../cache/items.ts";
 import type { SizedVersionKey } from "../history/version.ts";
+import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from "../paging/page-size.ts";
 import type { Builder, Types } from "./builder.ts";
 import type { Context } from "./context.ts";
 import { RECORD_COST } from "./costs.ts";

@@ -2,8 +2,8 @@ import type { Caller } from "../access/caller.ts";
 import type { Tally } from "../access/tally.ts";
 import type { Database } from "../db/database.ts";
 import type { PrismaClient } from "../db/generated/prisma/client.ts";
-import type { Sight } from "../feed/view.ts";
-import type { Views } from "../feed/views.ts";
+import type { Sight } from "../feed/state/read-state.ts";
+import type { Views } from "../feed/state/tracker.ts";
 import type { RequestBudget } from "./budget.ts";
 
 /** What resolvers work with. Reads go through `view` and `prisma`, writes through `db`. */

@@ -1,8 +1,8 @@
 import type { GraphQLField } from "graphql";
+import { andThen, type ItemKey, type LoadOptions, type Maybe } from "../cache/items.ts";
 import type { EventKey, FeedEvent } from "../feed/event.ts";
-import { loadEvents } from "../feed/read.ts";
-import type { Sight } from "../feed/view.ts";
-import { andThen, type ItemKey, type LoadOptions, type Maybe } from "../history/items.ts";
+import { loadEvents } from "../feed/read/read.ts";
+import type { Sight } from "../feed/state/read-state.ts";
 import type { SizedVersionKey, Tombstone, Version } from "../history/version.ts";
 import { type EntryKey, loadEntries } from "../sync/page.ts";
 import type { Context } from "./context.ts";

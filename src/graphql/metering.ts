@@ -6,7 +6,7 @@ import {
   isListType,
   isObjectType,
 } from "graphql";
-import { filled } from "../history/items.ts";
+import { filled } from "../cache/items.ts";
 import type { Version, VersionKey } from "../history/version.ts";
 import type { VersionSource } from "../history/version-store.ts";
 import type { Instant } from "../records/time.ts";

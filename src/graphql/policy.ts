@@ -1,7 +1,7 @@
 import type { FieldNullability, InputFieldMap, SchemaTypes, TypeParam } from "@pothos/core";
 import { type GraphQLField, type GraphQLSchema, getNullableType, isListType } from "graphql";
 import type { Feature } from "../access/caller.ts";
-import { DEFAULT_PAGE_SIZE } from "../history/page-size.ts";
+import { DEFAULT_PAGE_SIZE } from "../paging/page-size.ts";
 
 export type Arguments = Record<string, unknown>;
 

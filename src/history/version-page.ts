@@ -1,6 +1,6 @@
+import { encodeCursor, invalidCursor, matchCursor } from "../paging/cursor.ts";
+import { cutPage, type PageArguments, pageDirection } from "../paging/page-size.ts";
 import { isCatalogueSubject } from "../records/document.ts";
-import { encodeCursor, invalidCursor, matchCursor } from "./cursor.ts";
-import { cutPage, type PageArguments, pageDirection } from "./page-size.ts";
 import type { Version, VersionKey } from "./version.ts";
 import { type SizeSource, versionSizes } from "./version-sizes.ts";
 import type { VersionSource } from "./version-store.ts";

@@ -1,8 +1,8 @@
+import { inBatches } from "../cache/batches.ts";
+import { type Cache, KEY_BYTES, newPrefix } from "../cache/cache.ts";
+import { filled, type Maybe } from "../cache/items.ts";
 import type { Reader } from "../db/sql.ts";
-import { inBatches } from "./batches.ts";
-import { type Cache, KEY_BYTES, newPrefix } from "./cache.ts";
-import { filled, type Maybe } from "./items.ts";
-import { lookupFor } from "./page-size.ts";
+import { lookupFor } from "../paging/page-size.ts";
 import { type VersionKey, versionSql } from "./version.ts";
 
 const SIZES = `SELECT (SELECT size FROM ${versionSql("wanted.id", "wanted.version")} v)

@@ -1,11 +1,11 @@
 import { LRUCache } from "lru-cache";
+import { inBatches } from "../cache/batches.ts";
+import { type Cache, KEY_BYTES, newPrefix, OBJECT_BYTES } from "../cache/cache.ts";
+import type { ChangeLog } from "../cache/invalidation-log.ts";
+import { filled, type LoadOptions, type Maybe } from "../cache/items.ts";
 import type { Reader } from "../db/sql.ts";
+import { lookupFor } from "../paging/page-size.ts";
 import type { Instant } from "../records/time.ts";
-import { inBatches } from "./batches.ts";
-import { type Cache, KEY_BYTES, newPrefix, OBJECT_BYTES } from "./cache.ts";
-import type { ChangeLog } from "./change-log.ts";
-import { filled, type LoadOptions, type Maybe } from "./items.ts";
-import { lookupFor } from "./page-size.ts";
 import {
   lastVersionSql,
   type SizedVersionKey,

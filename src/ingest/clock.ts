@@ -1,11 +1,11 @@
 import type { Database } from "../db/database.ts";
 import { databaseTime, onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { pruneEvents } from "../feed/prune.ts";
-import { publishPending } from "../feed/publish.ts";
-import { Routine } from "../feed/routine.ts";
+import { pruneEvents } from "../feed/publish/prune.ts";
+import { publishPending } from "../feed/publish/publish.ts";
 import { CATALOGUE_SUBJECTS } from "../records/document.ts";
 import type { Instant } from "../records/time.ts";
+import { Routine } from "../runtime/polling-loop.ts";
 import { reconcileAltered } from "../tracking/reconcile.ts";
 import { advanceBatch, CLOCK_BATCH, type ClockScope, DUE_AFTER_WARNING, IN_SCOPE } from "./clock-batch.ts";
 

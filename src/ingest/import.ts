@@ -1,7 +1,7 @@
 import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { publishPending } from "../feed/publish.ts";
+import { publishPending } from "../feed/publish/publish.ts";
 import { writeAs } from "../history/writer.ts";
 import { checkSourceId } from "../records/normalise.ts";
 import { catalogueSubject } from "../records/subjects.ts";

@@ -1,7 +1,7 @@
 import type { Database } from "../db/database.ts";
 import type { Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { publishPending } from "../feed/publish.ts";
+import { publishPending } from "../feed/publish/publish.ts";
 import { lastVersionSql, Version, type VersionRow, versionColumns } from "../history/version.ts";
 import { writeAs } from "../history/writer.ts";
 import { isCatalogueSubject, sourceOf } from "../records/document.ts";

@@ -1,7 +1,7 @@
 import type { Database } from "../db/database.ts";
 import { databaseTime, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { publishPending } from "../feed/publish.ts";
+import { publishPending } from "../feed/publish/publish.ts";
 import { addMs, type Instant } from "../records/time.ts";
 import { clockPass, type Transact } from "./clock.ts";
 import { applyListing, emptyReport, type ImportOptions } from "./import.ts";

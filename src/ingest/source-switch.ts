@@ -1,7 +1,7 @@
 import type { Database } from "../db/database.ts";
 import type { Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { publishPending } from "../feed/publish.ts";
+import { publishPending } from "../feed/publish/publish.ts";
 import { lastVersionSql } from "../history/version.ts";
 import { writeAs } from "../history/writer.ts";
 import { CATALOGUE_SUBJECTS } from "../records/document.ts";

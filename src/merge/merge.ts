@@ -2,7 +2,7 @@ import type { Database } from "../db/database.ts";
 import { sqlStateOf } from "../db/failures.ts";
 import type { Sql } from "../db/sql.ts";
 import { invalid, messageOf } from "../errors.ts";
-import { publishPending } from "../feed/publish.ts";
+import { publishPending } from "../feed/publish/publish.ts";
 import { writeAs } from "../history/writer.ts";
 import type { ImportReport } from "../ingest/listing.ts";
 import { explainRefusal } from "../tracking/tracking.ts";

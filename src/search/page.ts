@@ -1,11 +1,11 @@
 import { invalid } from "../errors.ts";
-import type { View } from "../feed/view.ts";
-import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../history/cursor.ts";
-import { cutPage, DEFAULT_PAGE_SIZE, pageSize } from "../history/page-size.ts";
+import type { View } from "../feed/state/read-state.ts";
 import type { SizedVersionKey } from "../history/version.ts";
+import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
+import { cutPage, DEFAULT_PAGE_SIZE, pageSize } from "../paging/page-size.ts";
 import type { CatalogueSubjectName } from "../records/document.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
-import { readKept } from "./kept.ts";
+import { readKept } from "./cached-matches.ts";
 import { type RecordOrder, SORT_KEYS } from "./order.ts";
 import type { Search } from "./search.ts";
 import { sortMatches } from "./sort.ts";

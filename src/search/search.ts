@@ -1,6 +1,6 @@
+import type { Cache } from "../cache/cache.ts";
+import type { ChangeLog } from "../cache/invalidation-log.ts";
 import type { Parameters, Reader } from "../db/sql.ts";
-import type { Cache } from "../history/cache.ts";
-import type { ChangeLog } from "../history/change-log.ts";
 import { filterSql, tableFacets } from "../history/filter-sql.ts";
 import { type CatalogueSubjectName, STATUSES } from "../records/document.ts";
 import type { RecordFilter } from "../records/filter.ts";

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { Parameters } from "../db/sql.ts";
-import { lookupFor } from "../history/page-size.ts";
+import { lookupFor } from "../paging/page-size.ts";
 import { STATUSES } from "../records/document.ts";
 import { labelBoundsSql } from "./label-bounds.ts";
 import { rangeSql, SORT_KEYS } from "./order.ts";

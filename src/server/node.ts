@@ -3,16 +3,16 @@ import { type Access, checkAnonymousPlan, startAccess } from "../access/access.t
 import type { Database } from "../db/database.ts";
 import { listen } from "../db/listener.ts";
 import { Executor } from "../execution/executor.ts";
-import { FEED_CHANNEL, type Publication } from "../feed/publish.ts";
-import { PENDING_CHANNEL, POLL_MS, startPublisher } from "../feed/publisher.ts";
-import { ReplicaReader } from "../feed/replica.ts";
-import { Routine } from "../feed/routine.ts";
-import { Views } from "../feed/views.ts";
+import { FEED_CHANNEL, type Publication } from "../feed/publish/publish.ts";
+import { PENDING_CHANNEL, POLL_MS, startPublisher } from "../feed/publish/publisher.ts";
+import { ReplicaReader } from "../feed/state/replica.ts";
+import { Views } from "../feed/state/tracker.ts";
 import { createSchema, type Extend } from "../graphql/schema.ts";
 import { startClock } from "../ingest/clock.ts";
-import { Health } from "./health.ts";
-import { failureLog } from "./log.ts";
-import { Perimeter } from "./perimeter.ts";
+import { Routine } from "../runtime/polling-loop.ts";
+import { Health } from "./ops/health.ts";
+import { failureLog } from "./ops/log.ts";
+import { Perimeter } from "./origin-policy.ts";
 
 /** All of a server but its transports. It keeps nothing that the database does not have. */
 export interface Node {

@@ -5,13 +5,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
 import { invalid, messageOf } from "../errors.ts";
-import { Drain } from "./drain.ts";
-import { isExplorerPath, serveExplorer } from "./explorer.ts";
-import { Metrics } from "./metrics.ts";
-import { createMonitoringHandler } from "./monitoring.ts";
+import { isExplorerPath, serveExplorer } from "./http/explorer.ts";
+import { createGraphqlHandler } from "./http/yoga.ts";
 import { type Node, type NodeOptions, startNode } from "./node.ts";
-import { serveSockets } from "./sockets.ts";
-import { createGraphqlHandler } from "./yoga.ts";
+import { Drain } from "./ops/drain.ts";
+import { Metrics } from "./ops/metrics.ts";
+import { createMonitoringHandler } from "./ops/monitoring.ts";
+import { serveSockets } from "./ws/sockets.ts";
 
 export interface RunningServer {
   /** Of the GraphQL endpoint. */

@@ -1,10 +1,10 @@
 import { databaseTime, onlyRow, Parameters } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { hiddenSources, type Sight } from "../feed/view.ts";
-import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../history/cursor.ts";
+import { hiddenSources, type Sight } from "../feed/state/read-state.ts";
 import { filterSql, versionFacets } from "../history/filter-sql.ts";
-import { cutPage, pageSize } from "../history/page-size.ts";
 import { type SizedVersionKey, type VersionKey, versionSql } from "../history/version.ts";
+import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
+import { cutPage, pageSize } from "../paging/page-size.ts";
 import type { RecordFilter } from "../records/filter.ts";
 import type { Instant } from "../records/time.ts";
 import { checkScope, type Scope } from "./scope.ts";

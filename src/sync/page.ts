@@ -1,10 +1,10 @@
+import { andThen, filled, type LoadOptions, type Maybe } from "../cache/items.ts";
 import { onlyRow, Parameters } from "../db/sql.ts";
 import type { StatementLimits } from "../db/statement-time.ts";
 import { resyncRequired } from "../feed/position.ts";
-import { hiddenSources, type Sight } from "../feed/view.ts";
-import { andThen, filled, type LoadOptions, type Maybe } from "../history/items.ts";
-import { type Cut, cutPage, lookupFor } from "../history/page-size.ts";
+import { hiddenSources, type Sight } from "../feed/state/read-state.ts";
 import { type SizedVersionKey, type Tombstone, tombstoneOf, type Version } from "../history/version.ts";
+import { type Cut, cutPage, lookupFor } from "../paging/page-size.ts";
 import { type Status, sourceOf } from "../records/document.ts";
 import { entriesSql, type Stretch } from "./entries-sql.ts";
 import type { Pass } from "./pass.ts";

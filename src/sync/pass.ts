@@ -1,9 +1,9 @@
 import { databaseTime } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { seqBefore, verifyPosition } from "../feed/locate.ts";
 import { type PublishedPosition, readFeedCursor, resyncRequired } from "../feed/position.ts";
-import type { Sight, View } from "../feed/view.ts";
-import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../history/cursor.ts";
+import { seqBefore, verifyPosition } from "../feed/read/locate.ts";
+import type { Sight, View } from "../feed/state/read-state.ts";
+import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
 import type { RecordFilter } from "../records/filter.ts";
 import { addMs, type Instant } from "../records/time.ts";
 import { checkScope, type Scope } from "./scope.ts";

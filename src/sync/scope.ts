@@ -1,5 +1,5 @@
 import { invalid } from "../errors.ts";
-import { checkSubject, type Sight } from "../feed/view.ts";
+import { checkSubject, type Sight } from "../feed/state/read-state.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 
 /** The part of the catalogue that a reader copies. */

@@ -2,7 +2,7 @@ import pg from "pg";
 import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { publishPending } from "../feed/publish.ts";
+import { publishPending } from "../feed/publish/publish.ts";
 import { writeAs } from "../history/writer.ts";
 import { chooseColumns, chooseKey, missingDates } from "./columns.ts";
 import type { Declaration } from "./declaration.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FairQueue } from "../../src/access/fair-queue.ts";
+import { FairQueue } from "../../src/runtime/fair-queue.ts";
 import { hasPostgres } from "../support/postgres.ts";
 import { call, eventually, startTidemark, type Tidemark } from "../support/tidemark.ts";
 import { keyOn, openSocket, send } from "./callers.ts";

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { follow, mirror } from "../../src/client/index.ts";
-import { Follower } from "../../src/feed/follower.ts";
+import { Follower } from "../../src/feed/read/follower.ts";
 import { openSocket, send } from "../access/callers.ts";
 import { memoryStore } from "../client/memory-store.ts";
 import { call, startTidemark } from "../support/tidemark.ts";

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { expect, onTestFinished, test } from "vitest";
-import { Perimeter } from "../../src/server/perimeter.ts";
+import { Perimeter } from "../../src/server/origin-policy.ts";
 import { readSettings } from "../../src/settings.ts";
 import { apiAt, eventually } from "../support/api.ts";
 import { runCli, serveCli } from "../support/cli.ts";

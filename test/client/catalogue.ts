@@ -1,5 +1,5 @@
 import { request } from "../../src/client/index.ts";
-import { pruneEvents } from "../../src/feed/prune.ts";
+import { pruneEvents } from "../../src/feed/publish/prune.ts";
 import { tick } from "../../src/ingest/clock.ts";
 import { RemoveDocument, RestoreDocument, SwitchSourceDocument } from "../generated/graphql.ts";
 import { ADMIN_KEY, call, startTidemark } from "../support/tidemark.ts";

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { openDatabase } from "../../src/db/database.ts";
 import { prepareLayout } from "../../src/db/embedded/layout.ts";
-import { Views } from "../../src/feed/views.ts";
+import { Views } from "../../src/feed/state/tracker.ts";
 import { retitle, startEmbedded, TITLE, whileHeld } from "./embedded-held.ts";
 
 const readiness = async (url: string) => (await fetch(new URL("/readyz", url))).status;

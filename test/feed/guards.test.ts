@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { publishPending } from "../../src/feed/publish.ts";
+import { publishPending } from "../../src/feed/publish/publish.ts";
 import { track } from "../../src/tracking/track.ts";
 import { insertCall, startDatabase } from "./publishing.ts";
 

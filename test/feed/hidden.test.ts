@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { mirror } from "../../src/client/index.ts";
-import { pruneEvents } from "../../src/feed/prune.ts";
+import { pruneEvents } from "../../src/feed/publish/prune.ts";
 import { tick } from "../../src/ingest/clock.ts";
 import { removeRecord } from "../../src/ingest/removal.ts";
 import { setSourceEnabled } from "../../src/ingest/source-switch.ts";

@@ -4,7 +4,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, onTestFinished, test, vi } from "vitest";
 import WebSocket from "ws";
-import { Follower } from "../../src/feed/follower.ts";
+import { Follower } from "../../src/feed/read/follower.ts";
 import { hasPostgres } from "../support/postgres.ts";
 import { countStatements } from "../support/statement-counter.ts";
 import { call, eventually, startTidemark, type Tidemark } from "../support/tidemark.ts";

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import type { Reader } from "../../src/db/sql.ts";
-import { publishCommitted } from "../../src/feed/publish.ts";
-import { startPublisher } from "../../src/feed/publisher.ts";
-import { Views } from "../../src/feed/views.ts";
+import { publishCommitted } from "../../src/feed/publish/publish.ts";
+import { startPublisher } from "../../src/feed/publish/publisher.ts";
+import { Views } from "../../src/feed/state/tracker.ts";
 import { seeded } from "../chaos/random.ts";
 import { eventually } from "../support/tidemark.ts";
 import { insertCall, startDatabase } from "./publishing.ts";

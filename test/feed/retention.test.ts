@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pruneEvents } from "../../src/feed/prune.ts";
+import { pruneEvents } from "../../src/feed/publish/prune.ts";
 import { tick } from "../../src/ingest/clock.ts";
 import { call, startTidemark } from "../support/tidemark.ts";
 

@@ -2,7 +2,7 @@ import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import { connect } from "../../src/db/connections.ts";
 import { openDatabase } from "../../src/db/database.ts";
-import { publishPending } from "../../src/feed/publish.ts";
+import { publishPending } from "../../src/feed/publish/publish.ts";
 import type { Extend } from "../../src/graphql/schema.ts";
 import { type ImportOptions, importListing } from "../../src/ingest/import.ts";
 import { startServer } from "../../src/server/server.ts";

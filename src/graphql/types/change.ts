@@ -1,6 +1,6 @@
 import type { FeedEvent } from "../../feed/event.ts";
 import { feedCursor } from "../../feed/position.ts";
-import { isStub } from "../../feed/stub.ts";
+import { isStub } from "../../feed/read/stub.ts";
 import { tombstoneOf } from "../../history/version.ts";
 import type { Summary } from "../../records/summary.ts";
 import { perBuilder } from "../builder.ts";

@@ -1,7 +1,7 @@
 import type { FeedEvent } from "../../feed/event.ts";
-import { Follower } from "../../feed/follower.ts";
-import { readFeedPage } from "../../feed/page.ts";
 import { feedCursor } from "../../feed/position.ts";
+import { Follower } from "../../feed/read/follower.ts";
+import { readFeedPage } from "../../feed/read/page.ts";
 import type { ChangeFilter } from "../../feed/selection.ts";
 import { type Builder, perBuilder } from "../builder.ts";
 import { type ArgumentBuilder, connectionType, type Page, pageArguments } from "../connection.ts";

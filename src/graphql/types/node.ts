@@ -1,8 +1,8 @@
 import { type Feature, requireFeature } from "../../access/caller.ts";
+import type { ItemKey } from "../../cache/items.ts";
 import { invalid } from "../../errors.ts";
-import { findEvent } from "../../feed/read.ts";
-import type { ItemKey } from "../../history/items.ts";
-import { MAX_PAGE_SIZE } from "../../history/page-size.ts";
+import { findEvent } from "../../feed/read/read.ts";
+import { MAX_PAGE_SIZE } from "../../paging/page-size.ts";
 import type { Builder } from "../builder.ts";
 import type { Context } from "../context.ts";
 import { inRange, RECORD_COST } from "../costs.ts";

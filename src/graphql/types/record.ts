@@ -1,7 +1,7 @@
 import type { InterfaceRef, ObjectRef } from "@pothos/core";
-import { canSee } from "../../feed/view.ts";
+import { andThen } from "../../cache/items.ts";
+import { canSee } from "../../feed/state/read-state.ts";
 import { diffVersions } from "../../history/derived.ts";
-import { andThen } from "../../history/items.ts";
 import { tombstoneOf, type Version, type VersionKey } from "../../history/version.ts";
 import { readVersionPage } from "../../history/version-page.ts";
 import type { JsonObject } from "../../records/document.ts";

@@ -1,5 +1,5 @@
 import type { OutputType } from "@pothos/core";
-import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE, pageSize } from "../../history/page-size.ts";
+import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE, pageSize } from "../../paging/page-size.ts";
 import { type CatalogueSubjectName, STATUSES, type Status } from "../../records/document.ts";
 import { catalogueSubjects } from "../../records/subjects.ts";
 import { type Count, type CountedField, countBy, countMatches } from "../../search/counts.ts";

@@ -1,7 +1,7 @@
 import type { ObjectParam } from "@pothos/core";
 import { LIMITS } from "../../access/limits.ts";
-import { DEFAULT_PAGE_SIZE, pageSize } from "../../history/page-size.ts";
 import type { Tombstone, Version } from "../../history/version.ts";
+import { DEFAULT_PAGE_SIZE, pageSize } from "../../paging/page-size.ts";
 import { readCatalogueAsOf } from "../../sync/catalogue-as-of.ts";
 import { countEntries, digestOf, type EntryKey, readSyncPage } from "../../sync/page.ts";
 import { nextPassCursor, openPass, type Pass, passCursor, type SyncArguments, syncedUntil } from "../../sync/pass.ts";

@@ -1,0 +1,48 @@
+import type { Reader } from "../../db/sql.ts";
+import { Routine } from "../../runtime/polling-loop.ts";
+import { recoverReusedIds } from "../queue.ts";
+import { type Publication, publishBatch } from "./publish.ts";
+import { readUnpublished } from "./unpublished.ts";
+
+export const PENDING_CHANNEL = "tidemark_pending";
+
+/** Writers that commit within this time of a NOTIFY send none of their own. */
+const SHORTEST_PAUSE_MS = 5;
+export const POLL_MS = 250;
+const LONGEST_YIELD_MS = 1_000;
+const RECOVERY_MS = 60_000;
+
+/** Publishes in the background. Every node runs one, and those that lose a race stand back for a while. */
+export function startPublisher(
+  db: Reader,
+  onPublished: (publication: Publication) => void,
+  onError: (error: unknown) => void,
+): Routine {
+  let pauseMs = POLL_MS;
+  let yieldMs = 0;
+  let yieldUntil = 0;
+  let recoverAt = 0;
+  return new Routine(async (woken) => {
+    if (performance.now() < yieldUntil) return yieldUntil - performance.now();
+    if (performance.now() >= recoverAt) {
+      await recoverReusedIds(db);
+      recoverAt = performance.now() + RECOVERY_MS;
+    }
+    const batch = await readUnpublished(db);
+    if (!batch) {
+      yieldMs = 0;
+      pauseMs = woken ? SHORTEST_PAUSE_MS : Math.min(pauseMs * 3, POLL_MS);
+      return pauseMs;
+    }
+    const publication = await publishBatch(db, batch);
+    pauseMs = SHORTEST_PAUSE_MS;
+    if (publication) {
+      yieldMs = 0;
+      onPublished(publication);
+      return publication.leftSome ? 0 : pauseMs;
+    }
+    yieldMs = Math.min(yieldMs * 2 + (batch.isFull ? POLL_MS : SHORTEST_PAUSE_MS), LONGEST_YIELD_MS);
+    yieldUntil = performance.now() + yieldMs;
+    return yieldMs;
+  }, onError);
+}

@@ -1,0 +1,178 @@
+import { type Cache, KEY_BYTES, OBJECT_BYTES } from "../../cache/cache.ts";
+import { filled, type LoadOptions, type Maybe } from "../../cache/items.ts";
+import { millisecondsSql, packedSql, textsSql } from "../../db/packed.ts";
+import type { Reader } from "../../db/sql.ts";
+import type { Removal } from "../../history/version.ts";
+import { DEFAULT_PAGE_SIZE, lookupFor, MAX_PAGE_BYTES } from "../../paging/page-size.ts";
+import { type Instant, instantAt } from "../../records/time.ts";
+import { type EventKey, type EventOutline, type FeedEvent, isWhole } from "../event.ts";
+import { resyncRequired } from "../position.ts";
+import { BOUNDED_CHANGES_SQL } from "./bounded-changes-sql.ts";
+
+/** Enough for a page and the look past its end. */
+export const EVENTS_AT_ONCE = DEFAULT_PAGE_SIZE + 1;
+/** A larger event first comes as an outline, so that a load of events of unknown size is no larger than a page. */
+const SMALL_BYTES = Math.floor(MAX_PAGE_BYTES / EVENTS_AT_ONCE);
+
+// An event that was stored without its size is measured, unless unpacking it would take long. Then it is taken to
+// fill a page.
+const SIZE = `coalesce(size, CASE WHEN pg_column_size(changes) > 200000 THEN ${MAX_PAGE_BYTES}
+  ELSE octet_length(concat(changes, summary, tags)) END)`;
+
+const factsSql = (changes: string, summary: string) =>
+  packedSql(
+    "seq",
+    "version",
+    millisecondsSql("published_at"),
+    textsSql("record_id", "nonce", "subject", "cause", "removal", "canonical_id", "tidemark.iso(occurred_at)"),
+    "array_to_json(categories)",
+    changes,
+    `coalesce(${summary}, 'null')`,
+  );
+
+const ifSmall = (value: string) => `CASE WHEN bytes <= ${SMALL_BYTES} THEN ${value} END`;
+
+const eventsSql = (condition: string) =>
+  `SELECT ${factsSql(`coalesce(${ifSmall("changes")}, '[]')`, ifSmall("summary"))} AS facts,
+     ${ifSmall("array_to_json(tags)::text")} AS tags, bytes AS size
+   FROM (SELECT *, ${SIZE} AS bytes FROM tidemark.event WHERE ${condition} OFFSET 0) event`;
+
+const IN_LIST = eventsSql("seq = ANY ($1)");
+const IN_RANGE = eventsSql("seq BETWEEN $1 AND $2");
+const WHOLE = `SELECT ${factsSql(BOUNDED_CHANGES_SQL, "summary")} AS facts, array_to_json(tags)::text AS tags, size
+  FROM tidemark.event WHERE seq = ANY ($1)`;
+
+interface EventRow {
+  facts: string;
+  /** Null for an outline. */
+  tags: string | null;
+  size: number | null;
+}
+
+type Texts = [string, string, string, string, Removal | null, string | null, Instant];
+type Facts = [number, number, number, Texts, string[], FeedEvent["changes"], FeedEvent["summary"]];
+
+class StoredOutline implements EventOutline {
+  readonly seq: number;
+  readonly version: number;
+  readonly recordId: string;
+  readonly nonce: string;
+  readonly subject: string;
+  readonly cause: string;
+  readonly removal: Removal | null;
+  readonly canonicalId: string | null;
+  readonly categories: string[];
+  readonly occurredAt: Instant;
+  readonly size: number;
+  private readonly publishedAtMs: number;
+
+  constructor([seq, version, publishedAt, texts, categories]: Facts, size: number) {
+    this.seq = seq;
+    this.version = version;
+    [this.recordId, this.nonce, this.subject, this.cause, this.removal, this.canonicalId, this.occurredAt] = texts;
+    this.categories = categories;
+    this.size = size;
+    this.publishedAtMs = publishedAt;
+  }
+
+  get publishedAt(): Instant {
+    return instantAt(this.publishedAtMs);
+  }
+}
+
+/** Its tags are decoded when a filter first reads them. */
+class StoredEvent extends StoredOutline implements FeedEvent {
+  readonly changes: FeedEvent["changes"];
+  readonly summary: FeedEvent["summary"];
+  private storedTags: string | string[];
+
+  constructor(facts: Facts, size: number, tags: string) {
+    super(facts, size);
+    this.changes = facts[5];
+    this.summary = facts[6];
+    this.storedTags = tags;
+  }
+
+  get tags(): string[] {
+    if (typeof this.storedTags === "string") this.storedTags = JSON.parse(this.storedTags) as string[];
+    return this.storedTags;
+  }
+}
+
+function eventOf({ facts, tags, size }: EventRow): EventOutline {
+  const bytes = size ?? facts.length + (tags?.length ?? 0);
+  return tags === null ? new StoredOutline(JSON.parse(facts), bytes) : new StoredEvent(JSON.parse(facts), bytes, tags);
+}
+
+export class EventStore {
+  readonly #db: Reader;
+  readonly #cache: Cache;
+  /** Subscribers that stand at one position ask for the same events at once. */
+  readonly #loading = new Map<string, Promise<EventOutline[]>>();
+
+  constructor(db: Reader, cache: Cache) {
+    this.#db = db;
+    this.#cache = cache;
+  }
+
+  /** The keys of published events. One that had to be loaded is the event itself, which spares loading it again. */
+  keysOf(seqs: number[]): Maybe<EventKey[]> {
+    return filled<number, EventKey>(
+      seqs,
+      (seq) => this.#cache.get(-seq) ?? this.#cache.get(seq),
+      async (missing) => {
+        const events = await this.#loadOnce(missing, false);
+        for (const { seq, nonce, subject, recordId, version, size } of events) {
+          this.#cache.set(-seq, { seq, nonce, subject, recordId, version, size }, KEY_BYTES);
+        }
+        return events;
+      },
+    );
+  }
+
+  /** Published events, in the order asked, which is that of the feed or its reverse. A large one may be an outline. */
+  getMany(seqs: number[], { remember }: LoadOptions = { remember: true }): Maybe<EventOutline[]> {
+    const cached = (seq: number) => this.#cache.get<EventOutline>(seq);
+    return filled(seqs, cached, (missing) => this.#loadOnce(missing, remember));
+  }
+
+  /** The same events, with each outline replaced by the whole. The caller has checked their sizes. */
+  complete(events: EventOutline[]): Maybe<FeedEvent[]> {
+    return filled(
+      events,
+      (event) => (isWhole(event) ? event : undefined),
+      (outlines) => {
+        const seqs = outlines.map(({ seq }) => seq);
+        return this.#share(`whole ${seqs}`, seqs, true, () => this.#db.lookup(WHOLE, [seqs])) as Promise<FeedEvent[]>;
+      },
+    );
+  }
+
+  remember(events: EventOutline[]): void {
+    for (const event of events) this.#cache.set(event.seq, event, (isWhole(event) ? event.size : 0) + OBJECT_BYTES);
+  }
+
+  #loadOnce(seqs: number[], remember: boolean): Promise<EventOutline[]> {
+    const [first, last] = [seqs[0], seqs.at(-1)] as [number, number];
+    const isRange = Math.abs(last - first) === seqs.length - 1;
+    const name = isRange ? `${first} ${last}` : `{${seqs}}`;
+    const lookup = lookupFor(this.#db, seqs.length)<EventRow>;
+    return this.#share(name, seqs, remember, () =>
+      isRange ? lookup(IN_RANGE, [Math.min(first, last), Math.max(first, last)]) : lookup(IN_LIST, [name]),
+    );
+  }
+
+  #share(name: string, seqs: number[], remember: boolean, fetch: () => Promise<EventRow[]>) {
+    const load = async () => {
+      const rows = await fetch();
+      if (rows.length < seqs.length) throw resyncRequired("The events after this cursor are no longer retained.");
+      const direction = (seqs.at(-1) as number) - (seqs[0] as number);
+      const events = rows.map(eventOf).sort((a, b) => (a.seq - b.seq) * direction);
+      if (remember) this.remember(events);
+      return events;
+    };
+    const loading = this.#loading.get(name) ?? load().finally(() => this.#loading.delete(name));
+    this.#loading.set(name, loading);
+    return loading;
+  }
+}

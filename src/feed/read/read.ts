@@ -1,0 +1,151 @@
+import { andThen, filled, type LoadOptions, type Maybe } from "../../cache/items.ts";
+import { onlyRow, Parameters, type Reader } from "../../db/sql.ts";
+import { invalid } from "../../errors.ts";
+import { versionSizes } from "../../history/version-sizes.ts";
+import { type Cut, cutPage } from "../../paging/page-size.ts";
+import { eventTypes } from "../../records/categories.ts";
+import type { Instant } from "../../records/time.ts";
+import { type EventKey, type EventOutline, type FeedEvent, isWhole } from "../event.ts";
+import { resyncRequired } from "../position.ts";
+import { type ChangeFilter, Selection } from "../selection.ts";
+import { checkSubject, hiddenSources, hiddenSubjects, type Sight, visibleSubjects } from "../state/read-state.ts";
+import { EVENTS_AT_ONCE } from "./event-store.ts";
+import { asServed, keyAsServed } from "./stub.ts";
+
+/** Up to this many events, filtering the cached ones beats a query. */
+const SCAN_IN_MEMORY = 2_000;
+
+/** The events with `after < seq <= through`. */
+export interface Range {
+  after: number;
+  through: number;
+}
+
+/** A source may be named before its first import; a subject or type that cannot exist is a mistake. */
+export function select(sight: Sight, filter: ChangeFilter | null | undefined, since: Instant | null | undefined) {
+  for (const subject of filter?.subjects ?? []) checkSubject(sight, subject);
+  const known = filter?.types?.length ? visibleSubjects(sight).flatMap(eventTypes) : [];
+  const unknown = filter?.types?.find((type) => !known.includes(type));
+  if (unknown !== undefined) throw invalid(`Unknown event type ${JSON.stringify(unknown)}. Use: ${known.join(", ")}.`);
+  return new Selection(filter ?? {}, since ?? undefined);
+}
+
+function seqsIn({ after, through }: Range, limit: number, backwards: boolean): number[] {
+  const seqs: number[] = [];
+  const count = Math.min(limit, through - after);
+  for (let step = 0; step < count; step++) seqs.push(backwards ? through - step : after + 1 + step);
+  return seqs;
+}
+
+async function search(sight: Sight, selection: Selection, range: Range, { size, backwards, db }: Extent) {
+  const parameters = new Parameters();
+  const { seqs, base } = await onlyRow(
+    db.query<{ seqs: number[]; base: number }>(
+      `SELECT (SELECT base_seq FROM tidemark.feed) AS base, to_json(ARRAY(
+         SELECT seq FROM tidemark.event
+         WHERE seq > ${parameters.add(range.after)} AND seq <= ${parameters.add(range.through)}
+           AND ${selection.sql(sight, parameters)}
+         ORDER BY seq ${backwards ? "DESC" : ""} LIMIT ${size + 1})) AS seqs`,
+      parameters.values,
+    ),
+  );
+  if (base > range.after && !backwards) throw resyncRequired("The events after this cursor are no longer retained.");
+  return seqs;
+}
+
+/** How much of a range to read. */
+export interface Extent {
+  size: number;
+  /** From its end, latest first. */
+  backwards?: boolean;
+  /** Whether each event's version will be loaded too, and so counts towards the page's bytes. */
+  withVersions: boolean;
+  /** For a search of the table, which may take long. */
+  db: Reader;
+}
+
+/** Events as the caller gets them. A large one may be an outline. */
+function outlinesOf(sight: Sight, seqs: number[], options?: LoadOptions): Maybe<EventOutline[]> {
+  const events = sight.view.events.getMany(seqs, options);
+  return hiddenSources(sight).length ? andThen(events, (all) => all.map((event) => asServed(sight, event))) : events;
+}
+
+/** The keys of the events that the caller may know of. Every reader starts from here, or from `outlinesOf`. */
+function keysOf(sight: Sight, seqs: number[]): Maybe<EventKey[]> {
+  const keys = sight.view.events.keysOf(seqs);
+  const hidden = hiddenSubjects(sight);
+  if (!hidden.length && !hiddenSources(sight).length) return keys;
+  return andThen(keys, (all) => all.flatMap((key) => (hidden.includes(key.subject) ? [] : keyAsServed(sight, key))));
+}
+
+/** The events for keys that this caller was given, whole. A key may be its event already, or an outline of it. */
+export function loadEvents(sight: Sight, keys: EventKey[], options: LoadOptions): Maybe<FeedEvent[]> {
+  const outlines = filled(
+    keys,
+    (key) => ("categories" in key ? (key as EventOutline) : undefined),
+    (missing) =>
+      outlinesOf(
+        sight,
+        missing.map(({ seq }) => seq),
+        options,
+      ),
+  );
+  return andThen(outlines, (all) => sight.view.events.complete(all));
+}
+
+/** The key of one retained event, or null if its subject is hidden. */
+export async function findEvent(sight: Sight, seq: number): Promise<EventKey | null> {
+  if (seq <= sight.view.base.seq || seq > sight.view.head.seq) return null;
+  return (await keysOf(sight, [seq]))[0] ?? null;
+}
+
+/** Takes a few positions at a time, until the events that they give fill a page. */
+function gather(seqs: number[], size: number, take: (seqs: number[]) => Maybe<EventKey[]>) {
+  function from(start: number, before: EventKey[]): Maybe<Cut<EventKey>> {
+    const end = start + EVENTS_AT_ONCE;
+    return andThen(take(seqs.slice(start, end)), (part) => {
+      const page = cutPage(start ? before.concat(part) : part, size);
+      return page.hasMore || end >= seqs.length ? page : from(end, page.rows);
+    });
+  }
+  return from(0, []);
+}
+
+function selected(sight: Sight, selection: Selection, range: Range, extent: Extent): Maybe<Cut<EventKey>> {
+  const { size, backwards = false } = extent;
+  const length = range.through - range.after;
+  const keysAt = (seqs: number[]) => keysOf(sight, seqs);
+  const bySql = async () => gather(await search(sight, selection, range, extent), size, keysAt);
+  if (selection.takesAll) {
+    // Private tables' events are passed over in memory, unless most are theirs.
+    const scanned = hiddenSubjects(sight).length ? 2 * size + EVENTS_AT_ONCE : size + 1;
+    const found = gather(seqsIn(range, scanned, backwards), size, keysAt);
+    return andThen(found, (page) => (page.hasMore || length <= scanned ? page : bySql()));
+  }
+  if (length > SCAN_IN_MEMORY) return bySql();
+  return gather(seqsIn(range, SCAN_IN_MEMORY, backwards), size, (seqs) =>
+    andThen(outlinesOf(sight, seqs), (events): Maybe<EventKey[]> => {
+      if (events.every(isWhole)) return events.filter((event) => selection.matches(event, sight));
+      // An outline has no tags to test.
+      const part = { after: Math.min(...seqs) - 1, through: Math.max(...seqs) };
+      return search(sight, selection, part, extent).then((found) => events.filter(({ seq }) => found.includes(seq)));
+    }),
+  );
+}
+
+function cutByVersions({ view }: Sight, page: Cut<EventKey>): Maybe<Cut<EventKey>> {
+  if (page.rows.length < 2) return page;
+  const withVersion = page.rows.filter(({ version }) => version);
+  return andThen(versionSizes(view, withVersion), (versions) => {
+    let next = 0;
+    const sizes = page.rows.map(({ version, size }) => ({ size: version && size + (versions[next++]?.size ?? 0) }));
+    const { rows, hasMore } = cutPage(sizes, sizes.length);
+    return hasMore ? { rows: page.rows.slice(0, rows.length), hasMore } : page;
+  });
+}
+
+/** The keys of the first selected events of a range, as many as fit a page. */
+export function readEvents(sight: Sight, selection: Selection, range: Range, extent: Extent): Maybe<Cut<EventKey>> {
+  const found = selected(sight, selection, range, extent);
+  return extent.withVersions ? andThen(found, (page) => cutByVersions(sight, page)) : found;
+}

@@ -1,0 +1,114 @@
+import { Cache } from "../../cache/cache.ts";
+import { ChangeLog, SOURCES } from "../../cache/invalidation-log.ts";
+import type { StateReader } from "../../db/database.ts";
+import type { StandingQuery } from "../../db/embedded/standing.ts";
+import { onlyRow, type Reader } from "../../db/sql.ts";
+import { VersionStore } from "../../history/version-store.ts";
+import { sharedReading } from "../../runtime/coalesce.ts";
+import type { Publication } from "../publish/publish.ts";
+import { EventStore } from "../read/event-store.ts";
+import { COMMITS_SQL, type Commits, changedBetween, type Reached } from "./commits.ts";
+import { CONTINUES_SQL, type FeedState, STATE_SQL } from "./feed-state.ts";
+import type { View } from "./read-state.ts";
+
+const READ_STATE = `SELECT ${STATE_SQL}::text AS state, ${CONTINUES_SQL} AS continues, ${COMMITS_SQL}
+  FROM tidemark.feed`;
+
+type StateRow = Commits & { state: string; continues: boolean | null };
+
+/** A node's window on the database: the latest view, the caches behind it, and word of each change. */
+export class Views {
+  readonly #db: Reader;
+  readonly #stateReader: Reader;
+  readonly #standing: StandingQuery<StateRow> | undefined;
+  readonly #cacheBytes: number;
+  #stores: ReturnType<typeof createStores>;
+  #latest: View | undefined;
+  #latestJson = "";
+  #reached: Reached | undefined;
+  readonly #watchers = new Map<() => void, { position: number }>();
+
+  /** Views read through `db`. The state that they start from is read through `stateReader`. */
+  constructor(db: Reader, cacheBytes: number, stateReader: StateReader = db) {
+    this.#db = db;
+    this.#stateReader = stateReader;
+    this.#standing = stateReader.standing?.add(READ_STATE);
+    this.#cacheBytes = cacheBytes;
+    this.#stores = createStores(db, cacheBytes, 0);
+  }
+
+  /** The last view that was read. There is one once `fresh` has answered. */
+  get latest(): View {
+    return this.#latest as View;
+  }
+
+  /** A view read after this call, so it holds every write and event that the caller can have seen on any node. */
+  readonly fresh: () => Promise<View> = sharedReading(() => this.#read());
+
+  /** Takes in what this node's own publisher wrote, which saves reading it back. */
+  receive({ events, state }: Publication): void {
+    const followsOn = events[0]?.seq === this.latest.head.seq + 1 && state.tableId === this.latest.tableId;
+    if (!followsOn) return;
+    this.#stores.events.remember(events);
+    // A reading that this overtakes gets its head, so must know its records too.
+    this.#stores.changeLog.add(events.map(({ recordId }) => recordId));
+    this.#adopt(state, "");
+  }
+
+  /** Calls `watcher` after each change of `latest`. Gives the function that stops it. */
+  watch(watcher: () => void, reader: { position: number }): () => void {
+    this.#watchers.set(watcher, reader);
+    return () => this.#watchers.delete(watcher);
+  }
+
+  get watcherCount(): number {
+    return this.#watchers.size;
+  }
+
+  /** How many events the slowest watcher has yet to read. */
+  get watcherLag(): number {
+    let slowest = this.latest.head.seq;
+    for (const { position } of this.#watchers.values()) slowest = Math.min(slowest, position);
+    return this.latest.head.seq - slowest;
+  }
+
+  async #read(): Promise<View> {
+    const known = this.#latest;
+    const before = this.#reached;
+    const values = [known?.head.seq ?? -1, known?.head.nonce, before?.seq, before?.snapshot];
+    // An answer for earlier values only names more records as changed.
+    const standing = this.#standing && (await this.#standing(values));
+    const reading = standing?.[0] ?? (await onlyRow(this.#stateReader.lookup<StateRow>(READ_STATE, values)));
+    if (reading === before) return this.latest;
+    this.#reached = reading;
+    // A crash or a failover can lose a version that was seen and not yet published, and give its number to another.
+    if (reading.server !== before?.server) this.#stores.cache.clear();
+    this.#stores.changeLog.add(changedBetween(before, reading));
+    const { state: json, continues } = reading;
+    if (json === this.#latestJson) return this.latest;
+    const state: FeedState = JSON.parse(json);
+    if (known && (!continues || state.tableId !== known.tableId)) {
+      this.#stores = createStores(this.#db, this.#cacheBytes, known.epoch + 1);
+    } else if (state.head.seq < (this.#latest?.head.seq ?? 0)) {
+      // The publisher overtook this reading, but its snapshot of what may be served can be the older one.
+      return this.#adopt({ ...state, head: this.latest.head }, "");
+    }
+    return this.#adopt(state, json);
+  }
+
+  #adopt(state: FeedState, json: string): View {
+    if (state.sourcesStamp !== this.#latest?.sourcesStamp) this.#stores.changeLog.add([SOURCES]);
+    const hidden = JSON.stringify([state.privateSubjects, state.disabledAt]);
+    this.#latest = { ...state, ...this.#stores, hidden };
+    this.#latestJson = json;
+    for (const watcher of this.#watchers.keys()) watcher();
+    return this.#latest;
+  }
+}
+
+function createStores(db: Reader, cacheBytes: number, epoch: number) {
+  const cache = new Cache(cacheBytes);
+  const changeLog = new ChangeLog();
+  const versions = new VersionStore(db, cache, changeLog);
+  return { db, versions, events: new EventStore(db, cache), cache, changeLog, epoch };
+}

@@ -1,0 +1,44 @@
+import type { IncomingMessage } from "node:http";
+import type { Caller } from "../../access/caller.ts";
+import { figure, LIMITS, tooComplex } from "../../access/limits.ts";
+import type { Rates } from "../../access/rates.ts";
+import { invalid, messageOf } from "../../errors.ts";
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** Of a request's body, and of a message on a socket. */
+export const mostBytesFor = ({ isAdmin }: Caller) => (isAdmin ? LIMITS.adminRequestBytes : LIMITS.requestBytes);
+
+const tooLarge = () =>
+  tooComplex(
+    `A request holds at most ${figure(LIMITS.requestBytes)} bytes, ` +
+      `or ${figure(LIMITS.adminRequestBytes)} with an admin key. Send it in parts.`,
+  );
+
+function readBytes(request: IncomingMessage, mostBytes: number): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    if (Number(request.headers["content-length"]) > mostBytes) return reject(tooLarge());
+    const cutOff = () => reject(invalid("The request was cut off."));
+    if (request.destroyed) return cutOff();
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on("error", cutOff);
+    request.on("end", () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)));
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= mostBytes) chunks.push(chunk);
+      else reject(tooLarge());
+    });
+  });
+}
+
+/** Read here because Yoga's own streams cost more than a small query does. */
+export async function readJsonBody(request: IncomingMessage, caller: Caller, rates: Rates): Promise<unknown> {
+  const bytes = await readBytes(request, mostBytesFor(caller));
+  rates.chargeForBody(caller, bytes.length);
+  try {
+    return JSON.parse(utf8.decode(bytes));
+  } catch (error) {
+    throw invalid(`The request body is not JSON in UTF-8: ${messageOf(error)}`);
+  }
+}

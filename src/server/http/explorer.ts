@@ -1,0 +1,59 @@
+import { hash } from "node:crypto";
+import { readdir, readFile } from "node:fs/promises";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { extname } from "node:path";
+import type { Logger } from "pino";
+
+const FOLDER = new URL("../../explorer/", import.meta.url);
+
+const TYPES: Record<string, string> = {
+  ".html": "text/html; charset=utf-8",
+  ".js": "text/javascript; charset=utf-8",
+  ".css": "text/css; charset=utf-8",
+  ".txt": "text/plain; charset=utf-8",
+  ".svg": "image/svg+xml",
+  ".woff2": "font/woff2",
+};
+
+const HEADERS = {
+  "content-security-policy":
+    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self'; connect-src 'self'; " +
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+  "x-content-type-options": "nosniff",
+  "referrer-policy": "no-referrer",
+  "cache-control": "no-cache",
+};
+
+/** Run from the source, the server bundles the explorer itself, so that it is never stale. */
+async function loadFiles(): Promise<Map<string, Uint8Array>> {
+  if (import.meta.url.endsWith(".ts")) return (await import("../../explorer/bundle.ts")).bundleExplorer();
+  const read = async (name: string) => [name, await readFile(new URL(name, FOLDER))] as const;
+  return new Map(await Promise.all((await readdir(FOLDER)).map(read)));
+}
+
+let files: ReturnType<typeof loadFiles> | undefined;
+
+export const isExplorerPath = (path = ""): path is `/${string}` => path === "/" || path.startsWith("/explorer/");
+
+export async function serveExplorer(
+  path: string,
+  request: IncomingMessage,
+  response: ServerResponse,
+  log: Logger,
+): Promise<void> {
+  if (request.method !== "GET" && request.method !== "HEAD") {
+    return void response.writeHead(405, { allow: "GET, HEAD" }).end("The API is at /graphql.\n");
+  }
+  files ??= loadFiles();
+  const loaded = await files.catch((error) => {
+    files = undefined;
+    log.error({ err: error }, "The explorer's files cannot be read. Run `npm run build`.");
+  });
+  if (!loaded) return void response.writeHead(500).end("The explorer is missing. The server's log has the cause.\n");
+  const name = path === "/" ? "index.html" : path.slice("/explorer/".length);
+  const contents = loaded.get(name);
+  if (!contents) return void response.writeHead(404).end("Not found.\n");
+  const etag = `"${hash("sha256", contents, "base64url")}"`;
+  if (request.headers["if-none-match"] === etag) return void response.writeHead(304, { ...HEADERS, etag }).end();
+  response.writeHead(200, { ...HEADERS, etag, "content-type": TYPES[extname(name)] }).end(contents);
+}

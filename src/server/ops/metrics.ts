@@ -1,0 +1,94 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { onlyRow, type Sql } from "../../db/sql.ts";
+import { queueSql } from "../../feed/queue.ts";
+import { versionSql } from "../../history/version.ts";
+import type { Node } from "../node.ts";
+
+type Times = { source: string; imported: number | null; pulled: number | null; failed: number | null };
+
+const SHARED_STATE = `SELECT
+  (SELECT coalesce(sum(cardinality(versions)), 0)::float8 FROM ${queueSql("ALL")} queue) AS pending,
+  coalesce((SELECT date_part('epoch', clock_timestamp() - coalesce(closing_soon_at, v.recorded_at))
+    FROM ${queueSql(1)} queue, LATERAL ${versionSql("record_ids[1]", "versions[1]")} v ORDER BY id LIMIT 1), 0) AS lag,
+  to_json(ARRAY(SELECT json_build_object('source', id, 'imported', date_part('epoch', last_import_at),
+    'pulled', date_part('epoch', last_pull_at), 'failed', date_part('epoch', last_error_at))
+    FROM tidemark.source)) AS sources
+  FROM tidemark.feed`;
+
+let processRegistry: Registry | undefined;
+
+/** Memory, CPU and the event loop. Their collectors cannot be stopped, so a process starts them once. */
+function processMetrics(): Registry {
+  if (!processRegistry) {
+    processRegistry = new Registry();
+    collectDefaultMetrics({ register: processRegistry });
+  }
+  return processRegistry;
+}
+
+function gauge(registry: Registry, name: string, help: string, labelNames: string[] = []) {
+  return new Gauge({ name: `tidemark_${name}`, help, labelNames, registers: [registry] });
+}
+
+/** What the database says, which is the same on every node. */
+async function readShared(sql: Sql, registry: Registry): Promise<void> {
+  const state = await onlyRow(sql.query<{ pending: number; lag: number; sources: Times[] }>(SHARED_STATE));
+  gauge(registry, "publisher_lag_seconds", "Age of the oldest version that awaits the publisher.").set(state.lag);
+  gauge(registry, "publisher_pending_versions", "Versions that await the publisher.").set(state.pending);
+  for (const [time, name, help] of [
+    ["imported", "import", "When a source's last listing was read."],
+    ["pulled", "pull", "When a source's last pull succeeded."],
+    ["failed", "error", "When a source's last pull failed."],
+  ] as const) {
+    const times = gauge(registry, `source_last_${name}_timestamp_seconds`, help, ["source"]);
+    for (const source of state.sources) if (source[time] !== null) times.set({ source: source.source }, source[time]);
+  }
+}
+
+function readOwn({ views, replica, published }: Node, sockets: number, registry: Registry): void {
+  const counter = (name: string, help: string, labelNames: string[] = []) =>
+    new Counter({ name: `tidemark_${name}_total`, help, labelNames, registers: [registry] });
+  gauge(registry, "feed_head_seq", "The last event that this node knows of.").set(views.latest.head.seq);
+  gauge(registry, "subscriber_lag_events", "Events that the slowest subscriber has yet to read.").set(views.watcherLag);
+  gauge(registry, "subscriptions", "Open subscriptions.").set(views.watcherCount);
+  gauge(registry, "sockets", "Open WebSockets.").set(sockets);
+  counter("published_events", "Events that this node's background publisher appended.").inc(published.events);
+  if (!replica) return;
+  gauge(registry, "replica_in_use", "1 while the replica keeps up.").set(Number(replica.isInUse));
+  const reads = counter("reads", "Read statements, by the server that answered.", ["server"]);
+  for (const [server, count] of Object.entries(replica.answered)) reads.inc({ server }, count);
+}
+
+export class Metrics {
+  readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
+  readonly #node: Node;
+  readonly #process = processMetrics();
+  readonly #latency = new Histogram({
+    name: "tidemark_http_request_duration_seconds",
+    help: "Time to answer a request to /graphql.",
+    labelNames: ["status"],
+    buckets: [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30],
+    registers: [],
+  });
+
+  constructor(node: Node) {
+    this.#node = node;
+  }
+
+  observeRequest(status: number, ms: number): void {
+    this.#latency.observe({ status }, ms / 1000);
+  }
+
+  /** Without the database, its figures are left out and not guessed. */
+  async scrape(sockets: number): Promise<string> {
+    const registry = Registry.merge([this.#process]);
+    registry.registerMetric(this.#latency);
+    const isUp = await readShared(this.#node.db.background.within(2_000), registry).then(
+      () => 1,
+      () => 0,
+    );
+    gauge(registry, "database_up", "1 if the primary answered this scrape.").set(isUp);
+    readOwn(this.#node, sockets, registry);
+    return registry.metrics();
+  }
+}

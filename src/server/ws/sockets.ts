@@ -1,0 +1,141 @@
+import type { IncomingMessage, Server } from "node:http";
+import type { ExecutionArgs, GraphQLError } from "graphql";
+import { makeServer, type SubscribePayload } from "graphql-ws";
+import { LIMITS, tooComplex } from "../../access/limits.ts";
+import { TRUST_MS } from "../../access/ttl-loader.ts";
+import { HUNG_UP } from "../../execution/executor.ts";
+import type { Call } from "../../execution/operation.ts";
+import { FairScheduler } from "../../runtime/fair-scheduler.ts";
+import { Routine } from "../../runtime/polling-loop.ts";
+import { keyOfConnection } from "../credentials.ts";
+import { mostBytesFor } from "../http/body.ts";
+import type { Node } from "../node.ts";
+import { failureLog } from "../ops/log.ts";
+import { refuseWriteFrom } from "../origin-policy.ts";
+import { closeWith, type Session, Sessions } from "../sessions.ts";
+import { deliver, type Link, sendReply } from "./delivery.ts";
+import { lifetimeOf } from "./lifetime.ts";
+import { Lobby } from "./pending-sockets.ts";
+import { allowMessagesOf, listenForSockets } from "./socket-server.ts";
+
+/** What all subscribers together get of one turn of the event loop, so that HTTP answers while thousands catch up. */
+const SLICE_MS = 8;
+
+interface Peer {
+  upgrade: IncomingMessage;
+  otherOrigin: string | undefined;
+  leaveLobby(): void;
+  session?: Session;
+  /** Counted here, because graphql-ws forgets an operation that its client has cancelled while it still runs. */
+  operations: number;
+}
+
+/** Serves graphql-ws at /graphql. Gives the function that closes every socket. */
+export function serveSockets(server: Server, node: Node): () => Promise<void> {
+  const { access, executor, perimeter } = node;
+  const scheduler = new FairScheduler(SLICE_MS);
+  const lobby = new Lobby();
+  const sessions = new Sessions(access.identities);
+  const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
+
+  function lifetimeOn(peer: Peer, run: () => Promise<void>, stop: () => void) {
+    peer.operations++;
+    return lifetimeOf(
+      () => run().catch((error) => Promise.reject(publicErrorOf(error))),
+      () => {
+        peer.operations--;
+        stop();
+      },
+    );
+  }
+
+  function answer(peer: Peer & Link, id: string, call: Call) {
+    const cancellation = new AbortController();
+    let isRunning = true;
+    async function run() {
+      const reply = await executor.run(call, { cancellation, stream: peer.stream }).finally(() => {
+        isRunning = false;
+      });
+      if (cancellation.signal.aborted) reply.onSent();
+      else sendReply(peer, id, reply);
+    }
+    return lifetimeOn(peer, run, () => isRunning && cancellation.abort(HUNG_UP));
+  }
+
+  async function subscribe(peer: Peer & Link, id: string, call: Call) {
+    const cancellation = new AbortController();
+    const results = await executor.subscribe(call, { cancellation, stream: peer.stream }, peer.session as Session);
+    const outlet = { scheduler, unread: executor.unread, account: call.caller.account, signal: cancellation.signal };
+    function stop() {
+      cancellation.abort(HUNG_UP);
+      results.close();
+    }
+    return lifetimeOn(peer, () => deliver(peer, id, results, outlet), stop);
+  }
+
+  async function start(peer: Peer & Link, id: string, payload: SubscribePayload): Promise<ExecutionArgs> {
+    const session = peer.session as Session;
+    access.rates.take(session.caller);
+    if (peer.operations > LIMITS.operationsPerSocket) {
+      throw tooComplex(`A socket runs at most ${LIMITS.operationsPerSocket} subscriptions and queries at a time.`);
+    }
+    const { query, operationName, variables } = payload;
+    const operation = executor.operations.find(query, operationName, session.caller);
+    const kind = operation.definition.operation;
+    if (kind === "mutation") refuseWriteFrom(peer.otherOrigin);
+    const call = executor.operations.callOf(operation, variables, session.caller);
+    const args = { schema: executor.schema, document: operation.document, operationName: operationName || undefined };
+    return { ...args, rootValue: kind === "subscription" ? await subscribe(peer, id, call) : answer(peer, id, call) };
+  }
+
+  // What `onSubscribe` has started travels to graphql-ws's next step as the root value.
+  const started = ({ rootValue }: ExecutionArgs) => rootValue as never;
+  const protocol = makeServer<Record<string, unknown>, Peer & Link>({
+    execute: started,
+    subscribe: started,
+    connectionInitWaitTimeout: LIMITS.authenticationMs,
+    async onConnect({ connectionParams, extra: peer }) {
+      try {
+        const credentials = perimeter.credentialsOf(peer.upgrade, keyOfConnection(connectionParams, peer.upgrade));
+        peer.session = await sessions.join(peer.socket, credentials);
+        peer.leaveLobby();
+        allowMessagesOf(peer.socket, mostBytesFor(peer.session.caller));
+      } catch (error) {
+        const { extensions, message } = publicErrorOf(error);
+        closeWith(peer.socket, { code: extensions.code, message });
+        return false;
+      }
+    },
+    async onSubscribe({ extra: peer }, id, payload) {
+      peer.operations++;
+      try {
+        return await start(peer, id, payload);
+      } catch (error) {
+        return executor.errorsOf(error);
+      } finally {
+        peer.operations--;
+      }
+    },
+  });
+
+  const closeSockets = listenForSockets<Peer>(server, {
+    protocol,
+    onMessage: ({ session }, bytes) =>
+      session && access.rates.charge(session.caller, Math.floor(bytes / LIMITS.bytesPerRequest)),
+    admit: (upgrade) => ({
+      upgrade,
+      otherOrigin: perimeter.admit(upgrade),
+      leaveLobby: lobby.enter(upgrade.socket, perimeter.credentialsOf(upgrade, undefined)),
+      operations: 0,
+    }),
+    refusalOf(thrown) {
+      const error = publicErrorOf(thrown);
+      return { status: error.extensions.code === "FORBIDDEN" ? 403 : 429, body: JSON.stringify({ errors: [error] }) };
+    },
+  });
+  const reviewer = new Routine(
+    () => sessions.review().then(() => TRUST_MS),
+    failureLog(node.log, "the keys of open sockets could not be checked"),
+  );
+  return async () => void (await Promise.all([closeSockets(), reviewer.stop()]));
+}
