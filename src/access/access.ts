@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
 import { invalid, messageOf } from "../errors.ts";
-import { Routine } from "../runtime/polling-loop.ts";
+import { PollingLoop } from "../runtime/polling-loop.ts";
 import { Identities } from "./identities.ts";
 import { findPlan } from "./plans.ts";
 import { Quotas, SAVE_EVERY_MS } from "./quotas.ts";
@@ -29,7 +29,7 @@ export async function checkAnonymousPlan(db: Database): Promise<void> {
 
 export function startAccess(db: Database, log: Logger, onError: (error: unknown) => void): Access {
   const quotas = new Quotas(db.within(db.deadlineFor("trivial")), db.endpoint.standing);
-  const saver = new Routine(() => quotas.save().then(() => SAVE_EVERY_MS), onError);
+  const saver = new PollingLoop(() => quotas.save().then(() => SAVE_EVERY_MS), onError);
   const wrongKeys = new WrongKeys(log);
   return {
     identities: new Identities(db, wrongKeys),

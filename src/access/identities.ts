@@ -5,7 +5,7 @@ import { TidemarkError } from "../errors.ts";
 import { ADMIN, type Caller, LOCAL, type Rights, rightsOf } from "./caller.ts";
 import { hashKey, stateOf } from "./keys.ts";
 import { standingAccess } from "./standing-access.ts";
-import { remembered } from "./ttl-loader.ts";
+import { ttlLoader } from "./ttl-loader.ts";
 import type { WrongKeys } from "./wrong-keys.ts";
 
 /** What a request shows of who sent it. */
@@ -37,11 +37,11 @@ export class Identities {
     const standing = standingAccess(db.endpoint.standing);
     this.#anonymousPlan = settings.anonymousPlan;
     this.#adminHash = settings.adminKey && hashKey(settings.adminKey);
-    this.#plans = remembered(deadlineMs, async (names) => {
+    this.#plans = ttlLoader(deadlineMs, async (names) => {
       const plans = (await standing.plans(names)) ?? (await prisma.plan.findMany({ where: { name: { in: names } } }));
       return new Map(plans.map((plan) => [plan.name, rightsOf(plan)]));
     });
-    this.#grants = remembered(deadlineMs, async (hashes) => {
+    this.#grants = ttlLoader(deadlineMs, async (hashes) => {
       const keys =
         (await standing.keys(hashes)) ??
         (await prisma.apiKey.findMany({ where: { hash: { in: hashes } }, include: { plan: true } }));

@@ -34,4 +34,4 @@ export const LIMITS = {
 
 export const tooComplex = (message: string) => new TidemarkError("TOO_COMPLEX", message);
 
-export const figure = (count: number) => count.toLocaleString("en-US");
+export const formatNumber = (count: number) => count.toLocaleString("en-US");

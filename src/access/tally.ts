@@ -1,7 +1,7 @@
 import { TidemarkError } from "../errors.ts";
 import { instantAt } from "../records/time.ts";
 import type { Caller } from "./caller.ts";
-import { figure } from "./limits.ts";
+import { formatNumber } from "./limits.ts";
 
 /** When the present quota period ends. Periods count from 1970 in UTC, so every node has the same. */
 export function endOfPeriod(seconds: number | null, now: number): number {
@@ -36,7 +36,7 @@ export class Tally {
     const resetsAt = instantAt(this.resetsAt);
     throw new TidemarkError(
       "QUOTA_EXCEEDED",
-      `The quota of ${figure(caller.quota ?? 0)} records in the plan ${caller.plan} is used up until ${resetsAt}. ` +
+      `The quota of ${formatNumber(caller.quota ?? 0)} records in the plan ${caller.plan} is used up until ${resetsAt}. ` +
         "Go on from your cursor then.",
       { retryAfter: Math.max(1, Math.ceil((this.resetsAt - Date.now()) / 1000)), resetsAt },
     );

@@ -18,7 +18,7 @@ function within<Value>(deadlineMs: number | undefined, reading: Promise<Value>):
 }
 
 /** Reads by name, one batch at a time however many are asked for, and remembers each answer for a moment. */
-export function remembered<Value>(
+export function ttlLoader<Value>(
   deadlineMs: number | undefined,
   read: (names: string[]) => Promise<Map<string, Value>>,
 ): (name: string) => Promise<Value | undefined> {

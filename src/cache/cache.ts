@@ -5,7 +5,7 @@ export const OBJECT_BYTES = 500;
 /** What an entry costs that only names one of them. */
 export const KEY_BYTES = 200;
 
-/** One budget for all that a node remembers. Whoever keeps something that can change checks it against the change log. */
+/** One budget for all that a node remembers. Whoever keeps something that can change checks it against the invalidation log. */
 export class Cache {
   readonly #entries: LRUCache<string | number, object> | undefined;
 

@@ -6,9 +6,9 @@ export const SOURCES = "";
 
 /**
  * Which records the node has heard of changing, by tick. What was read from the database after a tick, and is not
- * logged at a later one, is as fresh as the last view.
+ * logged at a later one, is as fresh as the last read state.
  */
-export class ChangeLog {
+export class InvalidationLog {
   tick = 0;
   /** What was read before this tick may all be out of date. */
   #start = 0;

@@ -1,8 +1,10 @@
-export type Maybe<Value> = Value | Promise<Value>;
+export type MaybePromise<Value> = Value | Promise<Value>;
 
 /** Goes on at once if there is nothing to wait for. Most reads are served from memory, and a promise costs more. */
-export const andThen = <Value, Result>(value: Maybe<Value>, next: (value: Value) => Maybe<Result>): Maybe<Result> =>
-  value instanceof Promise ? value.then(next) : next(value);
+export const andThen = <Value, Result>(
+  value: MaybePromise<Value>,
+  next: (value: Value) => MaybePromise<Result>,
+): MaybePromise<Result> => (value instanceof Promise ? value.then(next) : next(value));
 
 /** Says which event or version is meant, and how large it is, without holding its content. */
 export interface ItemKey {
@@ -19,8 +21,8 @@ export interface LoadOptions {
 export function filled<Key, Item>(
   keys: Key[],
   cached: (key: Key) => Item | undefined,
-  load: (missing: Key[]) => Maybe<(Item | null)[]>,
-): Maybe<Item[]> {
+  load: (missing: Key[]) => MaybePromise<(Item | null)[]>,
+): MaybePromise<Item[]> {
   const found = keys.map(cached);
   if (!found.includes(undefined)) return found as Item[];
   return andThen(load(keys.filter((_, index) => found[index] === undefined)), (loaded) => {

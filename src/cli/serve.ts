@@ -26,7 +26,7 @@ export const serveCommand = new Command("serve")
       log.info({ url: server.url, listener: !!db.listenerEndpoint, replica: !!server.node.replica }, "started");
       console.log(`Tidemark is serving ${server.url}`);
       console.log(`Explorer: ${new URL("/", server.url)}`);
-      console.log(`Without a key: ${server.node.perimeter.anonymousAccess}.`);
+      console.log(`Without a key: ${server.node.origins.anonymousAccess}.`);
       if (db.isEmbedded) {
         console.log(`Database: embedded, in ${db.settings.dataDir}\n  psql "${db.endpoint.url}"`);
         console.log(`Next, in another terminal:\n  ${nextCommand(db.settings.dataDir)}`);

@@ -50,7 +50,7 @@ export class Database extends Connections {
   }
 
   /** For trivial statements. */
-  get prompt(): StateReader {
+  get control(): StateReader {
     return { ...this.background.within(this.deadlineFor("trivial")), standing: this.endpoint.standing };
   }
 

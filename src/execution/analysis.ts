@@ -13,7 +13,7 @@ import {
   type SelectionNode,
   type SelectionSetNode,
 } from "graphql";
-import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
 import { itemFinderOf } from "../graphql/items.ts";
 import type { Arguments, FieldPolicy } from "../graphql/policy.ts";
 import { type CostNode, costNodeIn, type Multiplier, type Variables } from "./cost.ts";
@@ -147,7 +147,7 @@ export function analyzeOperation(
     if (depth > LIMITS.depth) throw tooComplex(`A query nests at most ${LIMITS.depth} fields.`);
     if (analysis.aliases > LIMITS.aliases) throw tooComplex(`A query has at most ${LIMITS.aliases} aliases.`);
     if (analysis.fields > LIMITS.fields) {
-      throw tooComplex(`A query selects at most ${figure(LIMITS.fields)} fields, with its fragments spread.`);
+      throw tooComplex(`A query selects at most ${formatNumber(LIMITS.fields)} fields, with its fragments spread.`);
     }
     if (repeated > LIMITS.repeats) {
       throw tooComplex(
@@ -196,7 +196,7 @@ export function analyzeOperation(
         continue;
       }
       if (++spreads > LIMITS.fragments) {
-        throw tooComplex(`A query spreads at most ${figure(LIMITS.fragments)} fragments.`);
+        throw tooComplex(`A query spreads at most ${formatNumber(LIMITS.fragments)} fragments.`);
       }
       const fragment = node.kind === Kind.INLINE_FRAGMENT ? node : analysis.fragments[node.name.value];
       if (!fragment || spreading.has(fragment)) continue;

@@ -1,5 +1,5 @@
 import { type Caller, type Feature, requireFeature } from "../access/caller.ts";
-import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
 
 export type Variables = Record<string, unknown>;
 
@@ -37,7 +37,7 @@ export function checkCost(root: CostNode, caller: Caller, variables: Variables):
   const cost = costOf(root, caller, variables);
   if (cost <= LIMITS.cost) return cost;
   throw tooComplex(
-    `This query costs ${figure(cost)}, and the most is ${figure(LIMITS.cost)}. ` +
+    `This query costs ${formatNumber(cost)}, and the most is ${formatNumber(LIMITS.cost)}. ` +
       "Nested page sizes multiply: ask for smaller pages, or for fewer fields.",
   );
 }

@@ -10,8 +10,8 @@ import type { Database } from "../db/database.ts";
 import { prismaWithin } from "../db/prisma.ts";
 import { invalid, TidemarkError } from "../errors.ts";
 import { Follower } from "../feed/read/follower.ts";
-import type { View } from "../feed/state/read-state.ts";
-import type { Views } from "../feed/state/tracker.ts";
+import type { ReadState } from "../feed/state/read-state.ts";
+import type { ReadStateTracker } from "../feed/state/tracker.ts";
 import { RequestBudget } from "../graphql/budget.ts";
 import type { Context } from "../graphql/context.ts";
 import { JsonPieces } from "../records/json-text.ts";
@@ -49,7 +49,7 @@ const waitedTooLong = () =>
 interface Parts {
   schema: GraphQLSchema;
   db: Database;
-  views: Views;
+  readStates: ReadStateTracker;
   access: Access;
   log: Logger;
 }
@@ -67,7 +67,7 @@ export class Executor {
     results: new ResultCache(),
     scheduler: new FairScheduler(SLICE_MS),
     making: new Map(),
-    startRun: (call, view) => this.#startRun(call, view),
+    startRun: (call, readState) => this.#startRun(call, readState),
     publicResult: (result) => this.#publicResult(result),
   };
 
@@ -93,26 +93,26 @@ export class Executor {
 
   /** Starts a subscription, which the transport closes. `holder` has the caller's rights as they were last read. */
   async subscribe(call: Call, recipient: Recipient, holder: { caller: Caller }): Promise<ResultStream> {
-    const { access, views } = this.#parts;
+    const { access, readStates } = this.#parts;
     const { operation, caller } = call;
     if (!call.plan.subscribed) {
       throw invalid("@skip or @include leaves this subscription with no field. Leave the directive out.");
     }
     (await access.quotas.tallyOf(caller))?.check(caller);
-    const view = await views.fresh();
-    const db = new RequestReader(view.db, this.#statements, claimOf(caller, recipient), { runsOnce: false });
+    const readState = await readStates.fresh();
+    const db = new RequestReader(readState.db, this.#statements, claimOf(caller, recipient), { runsOnce: false });
     const source = await createSourceEventStream({
       schema: this.schema,
       document: operation.document,
       operationName: operation.definition.name?.value,
       variableValues: call.variables,
-      contextValue: this.#startRun(call, { ...view, db }).context,
+      contextValue: this.#startRun(call, { ...readState, db }).context,
     });
     const allow = allowanceOf(access.quotas, holder);
     if (source instanceof Follower) return new FeedStream(call, source, allow, this.#services);
     if (!(Symbol.asyncIterator in source)) throw new InvalidOperation(source.errors ?? []);
     return addedStream(source[Symbol.asyncIterator](), allow, async (payload) =>
-      this.#publicResult(await this.#startRun(call, await views.fresh()).execute(payload)),
+      this.#publicResult(await this.#startRun(call, await readStates.fresh()).execute(payload)),
     );
   }
 
@@ -129,12 +129,12 @@ export class Executor {
     const counting = quotas.tallyOf(caller);
     const tally = counting instanceof Promise ? await counting : counting;
     if (operation.analysis.readsRecords) tally?.check(caller);
-    const view = await this.#parts.views.fresh();
+    const readState = await this.#parts.readStates.fresh();
     // A mutation reads again after each write.
     const runsOnce = operation.definition.operation === "query";
     const run = this.#startRun(
       call,
-      { ...view, db: new RequestReader(view.db, this.#statements, claim, { runsOnce }) },
+      { ...readState, db: new RequestReader(readState.db, this.#statements, claim, { runsOnce }) },
       tally,
     );
     const { budget, served } = run.context;
@@ -165,12 +165,12 @@ export class Executor {
     return { data: result.data, errors };
   }
 
-  #startRun(call: Call, whole: View, tally?: Tally): Run {
+  #startRun(call: Call, whole: ReadState, tally?: Tally): Run {
     const { caller, operation } = call;
     const { aliases, unreadParts, loadsVersions } = operation.analysis;
-    const { db, views } = this.#parts;
+    const { db, readStates } = this.#parts;
     return new Run(call, this.#services, {
-      view: unreadParts ? { ...whole, versions: whole.versions.without(unreadParts) } : whole,
+      readState: unreadParts ? { ...whole, versions: whole.versions.without(unreadParts) } : whole,
       isAdmin: caller.isAdmin,
       caller,
       tally,
@@ -179,7 +179,7 @@ export class Executor {
       loadsVersions,
       db,
       prisma: this.#prisma,
-      views,
+      readStates,
     });
   }
 }

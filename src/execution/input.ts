@@ -1,5 +1,5 @@
 import { type DocumentNode, Kind, type OperationDefinitionNode, type TypeNode, visit } from "graphql";
-import { figure, LIMITS, tooComplex } from "../access/limits.ts";
+import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
 import { invalid } from "../errors.ts";
 
 /** Postgres would refuse the statement, and with it the other requests in its batch. */
@@ -13,7 +13,7 @@ function checkValue(value: unknown, name: string, isDocument: boolean, nesting: 
   if (typeof value !== "object" || value === null) return;
   if (nesting > LIMITS.nesting) throw tooComplex(`A variable nests at most ${LIMITS.nesting} levels.`);
   if (!isDocument && Array.isArray(value) && value.length > LIMITS.listValues) {
-    throw tooComplex(`A list in the variable $${name} holds at most ${figure(LIMITS.listValues)} values.`);
+    throw tooComplex(`A list in the variable $${name} holds at most ${formatNumber(LIMITS.listValues)} values.`);
   }
   for (const item of Array.isArray(value) ? value : Object.values(value)) {
     checkValue(item, name, isDocument, nesting + 1);

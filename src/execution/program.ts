@@ -10,7 +10,7 @@ import {
   visit,
 } from "graphql";
 import { type CompiledQuery, compileQuery, isCompiledQuery } from "graphql-jit";
-import type { Maybe } from "../cache/items.ts";
+import type { MaybePromise } from "../cache/items.ts";
 import type { Variables } from "./cost.ts";
 import { InvalidOperation } from "./errors.ts";
 
@@ -53,7 +53,7 @@ export class Program {
       fields <= FIELDS_COMPILED_AT_ONCE ? 0 : fields <= MOST_FIELDS_COMPILED ? RUNS_BEFORE_COMPILING : Infinity;
   }
 
-  run(rootValue: unknown, contextValue: object, variableValues: Variables): Maybe<ExecutionResult> {
+  run(rootValue: unknown, contextValue: object, variableValues: Variables): MaybePromise<ExecutionResult> {
     if (!this.#compiled && this.#runsLeft-- > 0) {
       return execute({ schema: this.#schema, document: this.#document, rootValue, contextValue, variableValues });
     }

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { KEY_BYTES, newPrefix } from "../cache/cache.ts";
 import { SOURCES } from "../cache/invalidation-log.ts";
 import type { ItemKey } from "../cache/items.ts";
-import type { Sight } from "../feed/state/read-state.ts";
+import type { Visibility } from "../feed/state/read-state.ts";
 import type { ItemKind } from "../graphql/items.ts";
 import { EncodedJson } from "../records/json-text.ts";
 import type { Variables } from "./cost.ts";
@@ -12,7 +12,7 @@ const MOST_BYTES = 256_000;
 
 /** The JSON that a selection made of an item. */
 export class CachedResult extends EncodedJson {
-  /** Of the change log, from before it was made. */
+  /** Of the invalidation log, from before it was made. */
   readonly tick: number;
   /** How many versions inside it count towards a quota. */
   readonly served: number;
@@ -28,14 +28,14 @@ export class CachedResult extends EncodedJson {
 export class SelectionResults {
   /** False while its variables are new, since most such values, as an instant, are never asked for again. */
   readonly isWorthStoring: boolean;
-  readonly #view: Sight["view"];
+  readonly #readState: Visibility["readState"];
   readonly #prefix: string;
   readonly #readsRecord: boolean;
   readonly #readsSources: boolean;
 
-  constructor({ view }: Sight, { caches }: ItemSelection, prefix: string, isWorthStoring: boolean) {
+  constructor({ readState }: Visibility, { caches }: ItemSelection, prefix: string, isWorthStoring: boolean) {
     this.isWorthStoring = isWorthStoring;
-    this.#view = view;
+    this.#readState = readState;
     this.#prefix = prefix;
     this.#readsRecord = caches.has("record");
     this.#readsSources = caches.has("sources");
@@ -48,17 +48,17 @@ export class SelectionResults {
   }
 
   get(kind: ItemKind, key: ItemKey): CachedResult | undefined {
-    const { cache, changeLog } = this.#view;
+    const { cache, invalidations } = this.#readState;
     const name = this.nameOf(kind, key);
     const found = name === undefined ? undefined : cache.get<CachedResult>(name);
-    if (!found || (this.#readsRecord && !changeLog.isUnchanged(key.recordId, found.tick))) return undefined;
-    return this.#readsSources && !changeLog.isUnchanged(SOURCES, found.tick) ? undefined : found;
+    if (!found || (this.#readsRecord && !invalidations.isUnchanged(key.recordId, found.tick))) return undefined;
+    return this.#readsSources && !invalidations.isUnchanged(SOURCES, found.tick) ? undefined : found;
   }
 
   set(kind: ItemKind, key: ItemKey, result: CachedResult): void {
     const name = this.nameOf(kind, key);
     const { length } = result.bytes;
-    if (name !== undefined && length <= MOST_BYTES) this.#view.cache.set(name, result, length + KEY_BYTES);
+    if (name !== undefined && length <= MOST_BYTES) this.#readState.cache.set(name, result, length + KEY_BYTES);
   }
 }
 
@@ -70,17 +70,17 @@ export class ResultCache {
   });
 
   /** Undefined if a selected field is never cached. */
-  resultsOf(selection: ItemSelection, variables: Variables, sight: Sight): SelectionResults | undefined {
+  resultsOf(selection: ItemSelection, variables: Variables, visibility: Visibility): SelectionResults | undefined {
     if (selection.caches.has(undefined)) return undefined;
-    const { view, isAdmin } = sight;
+    const { readState, isAdmin } = visibility;
     // In an object, a variable that is absent differs from one that is null.
     const values = selection.variables.length
       ? JSON.stringify(selection.variables.map((name) => ({ value: variables[name] })))
       : "";
-    const key = `${selection.id}${view.epoch}${isAdmin ? "admin" : view.hidden}${values}`;
+    const key = `${selection.id}${readState.epoch}${isAdmin ? "admin" : readState.hidden}${values}`;
     const known = this.#prefixes.get(key);
     const prefix = known ?? newPrefix();
     if (!known) this.#prefixes.set(key, prefix);
-    return new SelectionResults(sight, selection, prefix, !values || !!known);
+    return new SelectionResults(visibility, selection, prefix, !values || !!known);
   }
 }

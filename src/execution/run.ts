@@ -1,5 +1,5 @@
 import { type ExecutionResult, GraphQLError, type GraphQLResolveInfo, responsePathAsArray } from "graphql";
-import { andThen, type ItemKey, type Maybe } from "../cache/items.ts";
+import { andThen, type ItemKey, type MaybePromise } from "../cache/items.ts";
 import type { Context } from "../graphql/context.ts";
 import type { ItemList, ItemsMeant } from "../graphql/items.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
@@ -72,7 +72,7 @@ export class Run {
   readonly #services: Services;
   readonly #errors: GraphQLError[] = [];
   /** By selection. The edges of a page ask for its items one by one. */
-  readonly #lists: Map<ItemList, Maybe<unknown[]>>[] = [];
+  readonly #lists: Map<ItemList, MaybePromise<unknown[]>>[] = [];
   #busyMs = 0;
 
   constructor(call: Call, services: Services, context: Context) {
@@ -98,7 +98,7 @@ export class Run {
     return this.context.budget.bytes * (1 + this.#call.operation.analysis.aliases);
   }
 
-  introspect(key: string): Maybe<unknown> {
+  introspect(key: string): MaybePromise<unknown> {
     const result = this.#call.plan.introspection.get(key)?.run(undefined, this.context, this.#call.variables);
     return andThen(result, (answer) => answer?.data?.[key]);
   }
@@ -108,7 +108,7 @@ export class Run {
     { list, index }: NonNullable<ItemsMeant>,
     selection: number,
     { path, isNonNull }: Pick<GraphQLResolveInfo, "path"> & { isNonNull: boolean },
-  ): Maybe<unknown> {
+  ): MaybePromise<unknown> {
     const place = (item: unknown, at?: number) => {
       if (!(item instanceof FailedItem)) return item;
       const errors = item.errorsAt(at === undefined ? responsePathAsArray(path) : [...responsePathAsArray(path), at]);
@@ -131,14 +131,14 @@ export class Run {
   }
 
   /** Runs a selection on items that are loaded. Gives a value or a `FailedItem` for each. */
-  select({ program }: ItemSelection, items: unknown[], context: Context = this.context): Maybe<unknown[]> {
+  select({ program }: ItemSelection, items: unknown[], context: Context = this.context): MaybePromise<unknown[]> {
     return andThen(program.run(items, context, this.#call.variables), itemsIn);
   }
 
-  #resultsOf(list: ItemList, selection: ItemSelection): Maybe<unknown[]> {
+  #resultsOf(list: ItemList, selection: ItemSelection): MaybePromise<unknown[]> {
     const { context } = this;
     const { kind, keys, isScan } = list;
-    const cached = context.view.cache.isOff
+    const cached = context.readState.cache.isOff
       ? undefined
       : this.#services.results.resultsOf(selection, this.#call.variables, context);
     const results: unknown[] = keys.map((key) => {
@@ -165,8 +165,8 @@ export class Run {
     store: SelectionResults | undefined,
   ) {
     const { context } = this;
-    const { tick } = context.view.changeLog;
-    const parts: Maybe<unknown[]>[] = [];
+    const { tick } = context.readState.invalidations;
+    const parts: MaybePromise<unknown[]>[] = [];
     for (let from = 0; from < keys.length; ) {
       const turn = this.#busyMs > FREE_MS && this.#services.scheduler.take();
       if (turn) await turn;
@@ -210,7 +210,7 @@ export class Run {
   }
 
   /** A limit that the work passes ends the whole execution. */
-  #timed<Result>(work: () => Maybe<Result>): Maybe<Result> {
+  #timed<Result>(work: () => MaybePromise<Result>): MaybePromise<Result> {
     const { budget } = this.context;
     if (budget.isStopped) return budget.stop(undefined);
     const start = performance.now();

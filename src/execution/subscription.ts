@@ -2,11 +2,11 @@ import type { ExecutionResult } from "graphql";
 import type { Caller } from "../access/caller.ts";
 import type { Quotas } from "../access/quotas.ts";
 import type { Tally } from "../access/tally.ts";
-import type { Maybe } from "../cache/items.ts";
+import type { MaybePromise } from "../cache/items.ts";
 import { TidemarkError } from "../errors.ts";
 import type { EventKey } from "../feed/event.ts";
 import type { Batch, Follower } from "../feed/read/follower.ts";
-import type { View } from "../feed/state/read-state.ts";
+import type { ReadState } from "../feed/state/read-state.ts";
 import { EVENTS } from "../graphql/items.ts";
 import { encodeJson } from "../records/json-text.ts";
 import type { Call } from "./operation.ts";
@@ -31,7 +31,7 @@ export interface ResultStream {
 }
 
 /** Gives how many of the results wanted may be sent. They count as sent. */
-export type Allowance = (wanted: number) => Maybe<number>;
+export type Allowance = (wanted: number) => MaybePromise<number>;
 
 /** Takes results from a caller's quota, and refuses when none is left. The plan may change while it runs. */
 export function allowanceOf(quotas: Quotas, holder: { caller: Caller }): Allowance {
@@ -53,7 +53,7 @@ export interface StreamServices {
   results: ResultCache;
   /** Results that some subscriber is making, by their names in the cache. */
   making: Map<string, Promise<string>>;
-  startRun(call: Call, view: View): Run;
+  startRun(call: Call, readState: ReadState): Run;
   /** The same result, with errors that a caller may see. */
   publicResult(result: ExecutionResult): ExecutionResult;
 }
@@ -104,7 +104,7 @@ export class FeedStream implements ResultStream {
     this.#follower.close();
   }
 
-  #render(batch: Batch): Maybe<string[]> {
+  #render(batch: Batch): MaybePromise<string[]> {
     const { results, making } = this.#services;
     const cached = results.resultsOf(this.#selection, this.#call.variables, batch);
     const found = batch.keys.map(
@@ -118,7 +118,7 @@ export class FeedStream implements ResultStream {
       batch.keys.map((key, index) => {
         if (found[index]) return found[index];
         const place = next++;
-        const json = loading.then((events) => this.#make(batch.view, key, events[place], cached));
+        const json = loading.then((events) => this.#make(batch.readState, key, events[place], cached));
         const name = cached?.nameOf(EVENTS, key);
         if (!name) return json;
         const shared = json.finally(() => making.delete(name));
@@ -129,10 +129,15 @@ export class FeedStream implements ResultStream {
   }
 
   /** It counts towards no quota, since subscribers share it. */
-  async #make(view: View, key: EventKey, event: unknown, cached: SelectionResults | undefined): Promise<string> {
-    const { tick } = view.changeLog;
+  async #make(
+    readState: ReadState,
+    key: EventKey,
+    event: unknown,
+    cached: SelectionResults | undefined,
+  ): Promise<string> {
+    const { tick } = readState.invalidations;
     const name = this.#call.plan.subscribed as string;
-    const run = this.#services.startRun(this.#call, view);
+    const run = this.#services.startRun(this.#call, readState);
     run.context.budget.bytes = key.size;
     const [value] = await run.context.budget.watch(() => run.select(this.#selection, [event]));
     const [data, errors] = value instanceof FailedItem ? [value.data, value.errorsAt([name])] : [value];

@@ -4,7 +4,7 @@ import { cpvLineage, cpvPrefix } from "../records/cpv.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
 import { isStub, STUB_TYPE_SQL, type Stub } from "./read/stub.ts";
-import { hiddenSources, hiddenSourcesSince, hiddenSubjects, type Sight } from "./state/read-state.ts";
+import { hiddenSources, hiddenSourcesSince, hiddenSubjects, type Visibility } from "./state/read-state.ts";
 
 const TAGGED = ["types", "subjects", "sources", "regions", "topics"] as const;
 
@@ -52,19 +52,19 @@ export class Selection {
   }
 
   /** Takes an event as it is served. */
-  matches(event: FeedEvent, sight: Sight): boolean {
+  matches(event: FeedEvent, visibility: Visibility): boolean {
     return (
       (!this.#recordIds || this.#recordIds.has(event.recordId)) &&
       (!this.since || event.occurredAt >= this.since) &&
-      !hiddenSubjects(sight).includes(event.subject) &&
+      !hiddenSubjects(visibility).includes(event.subject) &&
       (isStub(event)
         ? this.#matchesStub(event)
         : this.#tagGroups.every((wanted) => event.tags.some((tag) => wanted.has(tag))))
     );
   }
 
-  sql(sight: Sight, parameters: Parameters): string {
-    const hidden = hiddenSources(sight);
+  sql(visibility: Visibility, parameters: Parameters): string {
+    const hidden = hiddenSources(visibility);
     const unhidden = allOf([
       hidden.length && `split_part(record_id, ':', 1) <> ALL (${parameters.add(hidden)})`,
       this.since && `occurred_at >= ${parameters.add(this.since)}`,
@@ -72,8 +72,8 @@ export class Selection {
     ]);
     return allOf([
       this.#recordIds && `record_id = ANY (${parameters.add([...this.#recordIds])})`,
-      `subject <> ALL (${parameters.add(hiddenSubjects(sight))})`,
-      `(${unhidden} OR ${this.#stubsSql(sight, parameters)})`,
+      `subject <> ALL (${parameters.add(hiddenSubjects(visibility))})`,
+      `(${unhidden} OR ${this.#stubsSql(visibility, parameters)})`,
     ]);
   }
 
@@ -87,9 +87,9 @@ export class Selection {
     );
   }
 
-  #stubsSql(sight: Sight, parameters: Parameters): string {
+  #stubsSql(visibility: Visibility, parameters: Parameters): string {
     const { types, subjects, sources } = this.#filter;
-    const wanted = hiddenSourcesSince(sight, this.since).filter((source) => allows(sources, source));
+    const wanted = hiddenSourcesSince(visibility, this.since).filter((source) => allows(sources, source));
     if (!wanted.length) return "false";
     return allOf([
       `tags && ${parameters.add(eventTags({ sources: wanted }))}`,

@@ -1,5 +1,5 @@
-import { figure, LIMITS, tooComplex } from "../access/limits.ts";
-import type { Maybe } from "../cache/items.ts";
+import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
+import type { MaybePromise } from "../cache/items.ts";
 import { MAX_PAGE_BYTES } from "../paging/page-size.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
 
@@ -14,7 +14,7 @@ const never = () => new Promise<never>(() => {});
 
 export const responseTooLarge = () =>
   tooComplex(
-    `The response would take over ${figure(LIMITS.responseBytes)} bytes. Ask for smaller pages, or use fewer aliases.`,
+    `The response would take over ${formatNumber(LIMITS.responseBytes)} bytes. Ask for smaller pages, or use fewer aliases.`,
   );
 
 /** What one execution has read and made. It stops the execution before that gets too much. */
@@ -42,7 +42,7 @@ export class RequestBudget {
   }
 
   /** The result of an execution, or the reason why it was stopped. */
-  watch<Result>(execute: () => Maybe<Result>): Promise<Result> {
+  watch<Result>(execute: () => MaybePromise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
       this.#reject = reject;
       Promise.resolve(execute()).then(resolve, reject);
@@ -50,7 +50,7 @@ export class RequestBudget {
   }
 
   /** Runs a load when it is its turn, and counts what it gives: records, a page or nothing. */
-  load<Value>(start: () => Maybe<Value>, expectedBytes = MAX_RECORD_BYTES): Maybe<Value> {
+  load<Value>(start: () => MaybePromise<Value>, expectedBytes = MAX_RECORD_BYTES): MaybePromise<Value> {
     if (this.isStopped) return never();
     if (this.#room <= 0) {
       return new Promise((resolve) =>
@@ -92,7 +92,7 @@ export class RequestBudget {
   }
 
   /** Counts the items of a list inside a record. */
-  list<Items>(items: Items): Maybe<Items> {
+  list<Items>(items: Items): MaybePromise<Items> {
     this.#itemsLeft -= Array.isArray(items) ? items.length : 0;
     return this.#itemsLeft < 0 ? this.#refuse("The lists in the response would be too long") : items;
   }
@@ -103,7 +103,7 @@ export class RequestBudget {
     return this.stop(error);
   }
 
-  #hold<Value>(value: Value): Maybe<Value> {
+  #hold<Value>(value: Value): MaybePromise<Value> {
     const page = value as { keys?: { size?: number }[]; size?: number } | null | undefined;
     for (const record of Array.isArray(value) ? value : (page?.keys ?? (page ? [page] : []))) {
       const { size = 0 } = record;
@@ -113,7 +113,7 @@ export class RequestBudget {
     }
     const oversized = this.largestBytes > MAX_PAGE_BYTES ? this.largestBytes : 0;
     if (this.heldBytes <= LIMITS.responseBytes + VERSIONS_OF_ONE_ITEM * oversized) return value;
-    return this.#refuse(`The request reads over ${figure(LIMITS.responseBytes)} bytes of records`);
+    return this.#refuse(`The request reads over ${formatNumber(LIMITS.responseBytes)} bytes of records`);
   }
 
   #release(bytes: number): void {

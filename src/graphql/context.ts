@@ -2,12 +2,12 @@ import type { Caller } from "../access/caller.ts";
 import type { Tally } from "../access/tally.ts";
 import type { Database } from "../db/database.ts";
 import type { PrismaClient } from "../db/generated/prisma/client.ts";
-import type { Sight } from "../feed/state/read-state.ts";
-import type { Views } from "../feed/state/tracker.ts";
+import type { Visibility } from "../feed/state/read-state.ts";
+import type { ReadStateTracker } from "../feed/state/tracker.ts";
 import type { RequestBudget } from "./budget.ts";
 
-/** What resolvers work with. Reads go through `view` and `prisma`, writes through `db`. */
-export interface Context extends Sight {
+/** What resolvers work with. Reads go through `readState` and `prisma`, writes through `db`. */
+export interface Context extends Visibility {
   caller: Caller;
   /** Undefined if the plan has no quota. */
   tally: Tally | undefined;
@@ -17,7 +17,7 @@ export interface Context extends Sight {
   /** Whether the operation selects a field that loads a version for each event. */
   loadsVersions: boolean;
   db: Database;
-  /** Its statements have the same time limit as those of `view`. */
+  /** Its statements have the same time limit as those of `readState`. */
   prisma: PrismaClient;
-  views: Views;
+  readStates: ReadStateTracker;
 }

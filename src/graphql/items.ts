@@ -1,8 +1,8 @@
 import type { GraphQLField } from "graphql";
-import { andThen, type ItemKey, type LoadOptions, type Maybe } from "../cache/items.ts";
+import { andThen, type ItemKey, type LoadOptions, type MaybePromise } from "../cache/items.ts";
 import type { EventKey, FeedEvent } from "../feed/event.ts";
 import { loadEvents } from "../feed/read/read.ts";
-import type { Sight } from "../feed/state/read-state.ts";
+import type { Visibility } from "../feed/state/read-state.ts";
 import type { SizedVersionKey, Tombstone, Version } from "../history/version.ts";
 import { type EntryKey, loadEntries } from "../sync/page.ts";
 import type { Context } from "./context.ts";
@@ -10,14 +10,14 @@ import type { Context } from "./context.ts";
 export interface ItemKind<Key extends ItemKey = ItemKey, Item = unknown> {
   /** The same for two keys only if their items are. Undefined for one whose item may be another next time. */
   nameOf(key: Key): string | number | undefined;
-  load(sight: Sight, keys: Key[], options: LoadOptions): Maybe<Item[]>;
+  load(visibility: Visibility, keys: Key[], options: LoadOptions): MaybePromise<Item[]>;
 }
 
 export const EVENTS: ItemKind<EventKey, FeedEvent> = { nameOf: ({ seq }) => seq, load: loadEvents };
 
 export const VERSIONS: ItemKind<SizedVersionKey, Version> = {
   nameOf: ({ version, recordId }) => `${version}/${recordId}`,
-  load: ({ view }, keys, options) => view.versions.getMany(keys, options),
+  load: ({ readState }, keys, options) => readState.versions.getMany(keys, options),
 };
 
 export const SYNC_ENTRIES: ItemKind<EntryKey, Version | Tombstone> = {
@@ -35,14 +35,14 @@ export interface ItemList<Key extends ItemKey = ItemKey, Item = unknown> {
 /** The value of a field as keys: a whole list, or one place in it. */
 export type ItemsMeant<Item = unknown> = { list: ItemList<ItemKey, Item>; index?: number } | null;
 
-type FindItems<Parent, Args, Item> = (parent: Parent, args: Args, context: Context) => Maybe<ItemsMeant<Item>>;
+type FindItems<Parent, Args, Item> = (parent: Parent, args: Args, context: Context) => MaybePromise<ItemsMeant<Item>>;
 
 /**
  * The options of a field that gives events, records or versions. It only says which, so that the executor can serve
  * their cached JSON without loading them. `resolve` loads them for any other executor.
  */
 export function givesItems<Parent, Args, Item>(findItems: FindItems<Parent, Args, Item>) {
-  function load(context: Context, { list, index }: NonNullable<ItemsMeant<Item>>): Maybe<unknown> {
+  function load(context: Context, { list, index }: NonNullable<ItemsMeant<Item>>): MaybePromise<unknown> {
     const keys = index === undefined ? list.keys : list.keys.slice(index, index + 1);
     const items = list.kind.load(context, keys, { remember: !list.isScan });
     return index === undefined ? items : andThen(items, ([item]) => item);

@@ -20,10 +20,10 @@ const sizeLike = ({ size }: Version) => Math.max(size, LOADING_BYTES / 1_000);
 const VERSIONS_AT_ONCE = 10;
 
 /** Reads a record's versions within the request's budget. */
-export function versionsOf({ view, budget }: Context, sibling: Version): VersionSource {
+export function versionsOf({ readState, budget }: Context, sibling: Version): VersionSource {
   function getMany(keys: VersionKey[]): Version[] | Promise<Version[]> {
     if (keys.length <= VERSIONS_AT_ONCE) {
-      return budget.load(() => view.versions.getMany(keys), keys.length * sizeLike(sibling));
+      return budget.load(() => readState.versions.getMany(keys), keys.length * sizeLike(sibling));
     }
     const parts = [];
     for (let from = 0; from < keys.length; from += VERSIONS_AT_ONCE) {
@@ -36,11 +36,11 @@ export function versionsOf({ view, budget }: Context, sibling: Version): Version
   return { getMany: (keys) => filled(keys, atHand, getMany) };
 }
 
-export const loadVersion = ({ view, budget }: Context, key: VersionKey, sibling?: Version) =>
-  budget.load(() => view.versions.get(key), sibling && sizeLike(sibling));
+export const loadVersion = ({ readState, budget }: Context, key: VersionKey, sibling?: Version) =>
+  budget.load(() => readState.versions.get(key), sibling && sizeLike(sibling));
 
-export const loadVersionAsOf = ({ view, budget }: Context, last: Version, at: Instant) =>
-  budget.load(() => view.versions.asOf(last, at), sizeLike(last));
+export const loadVersionAsOf = ({ readState, budget }: Context, last: Version, at: Instant) =>
+  budget.load(() => readState.versions.asOf(last, at), sizeLike(last));
 
 /** Counts a record that was asked for by itself towards the quota, if it exists. */
 export function served<Found>(context: Context, found: Found | Promise<Found>): Found | Promise<Found> {

@@ -1,6 +1,6 @@
 import { inBatches } from "../cache/batches.ts";
 import { type Cache, KEY_BYTES, newPrefix } from "../cache/cache.ts";
-import { filled, type Maybe } from "../cache/items.ts";
+import { filled, type MaybePromise } from "../cache/items.ts";
 import type { Reader } from "../db/sql.ts";
 import { lookupFor } from "../paging/page-size.ts";
 import { type VersionKey, versionSql } from "./version.ts";
@@ -22,7 +22,7 @@ const nameOf = ({ recordId, version }: VersionKey) => version + PREFIX + recordI
 const loaders = new WeakMap<Cache, (keys: VersionKey[]) => Promise<Sized[]>>();
 
 /** The sizes of versions that are known to exist, without their documents. */
-export function versionSizes({ db, cache }: SizeSource, keys: VersionKey[]): Maybe<Sized[]> {
+export function versionSizes({ db, cache }: SizeSource, keys: VersionKey[]): MaybePromise<Sized[]> {
   const load =
     loaders.get(cache) ??
     inBatches(nameOf, async (missing: VersionKey[]) => {

@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { inBatches } from "../cache/batches.ts";
 import { type Cache, KEY_BYTES, newPrefix, OBJECT_BYTES } from "../cache/cache.ts";
-import type { ChangeLog } from "../cache/invalidation-log.ts";
-import { filled, type LoadOptions, type Maybe } from "../cache/items.ts";
+import type { InvalidationLog } from "../cache/invalidation-log.ts";
+import { filled, type LoadOptions, type MaybePromise } from "../cache/items.ts";
 import type { Reader } from "../db/sql.ts";
 import { lookupFor } from "../paging/page-size.ts";
 import type { Instant } from "../records/time.ts";
@@ -34,7 +34,7 @@ const ROW_PREFIX = newPrefix();
 /** How far back `asOf` looks in the cache before it asks. */
 const CACHED_STEPS = 16;
 
-/** The last version of a record at a tick of the change log. */
+/** The last version of a record at a tick of the invalidation log. */
 interface Seen {
   last: Version;
   tick: number;
@@ -49,15 +49,15 @@ export type VersionSource = Pick<VersionStore, "getMany">;
 export class VersionStore {
   readonly #db: Reader;
   readonly #cache: Cache;
-  readonly #changeLog: ChangeLog;
+  readonly #invalidations: InvalidationLog;
   readonly #leftOut: string | undefined;
   readonly #prefix = newPrefix();
   readonly #narrower = new LRUCache<string, VersionStore>({ max: 100 });
 
-  constructor(db: Reader, cache: Cache, changeLog: ChangeLog, leftOut?: string) {
+  constructor(db: Reader, cache: Cache, invalidations: InvalidationLog, leftOut?: string) {
     this.#db = db;
     this.#cache = cache;
-    this.#changeLog = changeLog;
+    this.#invalidations = invalidations;
     this.#leftOut = leftOut;
   }
 
@@ -65,7 +65,7 @@ export class VersionStore {
   without(fields: string): VersionStore {
     const known = this.#narrower.get(fields);
     if (known) return known;
-    const store = new VersionStore(this.#db, this.#cache, this.#changeLog, fields);
+    const store = new VersionStore(this.#db, this.#cache, this.#invalidations, fields);
     this.#narrower.set(fields, store);
     return store;
   }
@@ -76,7 +76,7 @@ export class VersionStore {
   );
 
   readonly #lastOf = inBatches(String, async (ids: string[]) => {
-    const { tick } = this.#changeLog;
+    const { tick } = this.#invalidations;
     const known = ids.map((id) => this.#seen(id));
     const keys = ids.map((recordId, index) => ({ recordId, version: known[index]?.last.version ?? 0 }));
     const newer = await this.#fetch("lastIfOther", keys, (last, bytes) =>
@@ -101,12 +101,12 @@ export class VersionStore {
   }
 
   /** Versions that are known to exist, in the order asked. A key may be its version already. */
-  getMany(keys: VersionKey[], { remember }: LoadOptions = { remember: true }): Maybe<Version[]> {
+  getMany(keys: VersionKey[], { remember }: LoadOptions = { remember: true }): MaybePromise<Version[]> {
     const load = remember ? this.#byKeys : (missing: VersionKey[]) => this.#fetch("byKey", missing);
     return filled(keys, (key) => (key instanceof Version ? key : this.#cached(key)), load);
   }
 
-  last(id: string): Maybe<Version | null> {
+  last(id: string): MaybePromise<Version | null> {
     return this.#current(id) ?? this.#lastOf([id]).then(([found]) => found ?? null);
   }
 
@@ -114,7 +114,7 @@ export class VersionStore {
    * The keys of the last versions of a table's rows. While a row's `xmin` stays, so does its last version. A key that
    * had to be loaded is the version itself, which spares loading it again.
    */
-  keysOfRows(rows: { id: string; stamp: string }[]): Maybe<SizedVersionKey[]> {
+  keysOfRows(rows: { id: string; stamp: string }[]): MaybePromise<SizedVersionKey[]> {
     const nameOf = ({ id, stamp }: (typeof rows)[number]) => stamp + ROW_PREFIX + id;
     return filled(
       rows,
@@ -132,7 +132,7 @@ export class VersionStore {
   }
 
   /** The version in force at an instant, among those up to `last`. */
-  asOf(last: Version, at: Instant): Maybe<Version | null> {
+  asOf(last: Version, at: Instant): MaybePromise<Version | null> {
     const { recordId } = last;
     const atMs = Date.parse(at);
     if (atMs < last.createdAtMs) return null;
@@ -157,7 +157,7 @@ export class VersionStore {
 
   #current(recordId: string): Version | undefined {
     const seen = this.#seen(recordId);
-    return seen && this.#changeLog.isUnchanged(recordId, seen.tick) ? seen.last : undefined;
+    return seen && this.#invalidations.isUnchanged(recordId, seen.tick) ? seen.last : undefined;
   }
 
   #seen(recordId: string): Seen | undefined {

@@ -5,7 +5,7 @@ import { pruneEvents } from "../feed/publish/prune.ts";
 import { publishPending } from "../feed/publish/publish.ts";
 import { CATALOGUE_SUBJECTS } from "../records/document.ts";
 import type { Instant } from "../records/time.ts";
-import { Routine } from "../runtime/polling-loop.ts";
+import { PollingLoop } from "../runtime/polling-loop.ts";
 import { reconcileAltered } from "../tracking/reconcile.ts";
 import { advanceBatch, CLOCK_BATCH, type ClockScope, DUE_AFTER_WARNING, IN_SCOPE } from "./clock-batch.ts";
 
@@ -102,9 +102,9 @@ const ANYTHING_DUE = `SELECT ${CATALOGUE_SUBJECTS.map(
 ).join(" OR ")} AS due`;
 
 /** Runs the clock in the background. Row locks keep the clocks of several nodes off each other's records. */
-export function startClock(db: Database, onError: (error: unknown) => void): Routine[] {
+export function startClock(db: Database, onError: (error: unknown) => void): PollingLoop[] {
   const duePass = async () => {
-    const [row] = await db.prompt.lookup<{ due: boolean }>(ANYTHING_DUE, [null]);
+    const [row] = await db.control.lookup<{ due: boolean }>(ANYTHING_DUE, [null]);
     if (row?.due) await passOn(db);
     return PASS_EVERY_MS;
   };
@@ -116,5 +116,5 @@ export function startClock(db: Database, onError: (error: unknown) => void): Rou
     started = true;
     return pauseMs;
   };
-  return [new Routine(duePass, onError), new Routine(fullPass, onError)];
+  return [new PollingLoop(duePass, onError), new PollingLoop(fullPass, onError)];
 }

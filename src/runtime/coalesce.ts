@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 
 /** Each call gets a reading that began after it. Calls that arrive during one reading share the next. */
-export function sharedReading<Result>(read: () => Promise<Result>): () => Promise<Result> {
+export function coalesce<Result>(read: () => Promise<Result>): () => Promise<Result> {
   let current: Promise<unknown> = Promise.resolve();
   let next: Promise<Result> | undefined;
   return () => {

@@ -1,7 +1,7 @@
 const RETRY_MS = 1_000;
 
 /** A step that runs again and again, after the pause that it asks for or as soon as it is woken. */
-export class Routine {
+export class PollingLoop {
   /** By `performance.now()`: since when every step has failed. */
   failingSince: number | undefined;
   readonly #running: Promise<void>;

@@ -3,7 +3,7 @@ import { Parameters } from "../db/sql.ts";
 import { type SortKey, splitBy } from "./order.ts";
 import { OrderedHits } from "./ordered-hits.ts";
 import { matchSql, type Search } from "./search.ts";
-import type { Hit, Stretch } from "./stretch.ts";
+import type { Hit, Segment } from "./segment.ts";
 import { isSimple, lookupIn, walkMatches } from "./walk.ts";
 
 /** More are loaded each time the misses double, so loading never costs much more than the misses did. */
@@ -14,16 +14,16 @@ const HITS_PER_MISS = 25;
 const FEW_CHANGES = 200;
 const HIT_BYTES = 300;
 
-interface Kept {
+interface CachedMatches {
   hits: OrderedHits;
-  /** Of the change log. */
+  /** Of the invalidation log. */
   tick: number;
   updating?: Promise<boolean>;
 }
 
 interface Entry {
   misses: number;
-  kept?: Kept;
+  cached?: CachedMatches;
 }
 
 function matchesAmong(ids: string[], search: Search, { sql }: SortKey): Promise<Hit[]> {
@@ -37,43 +37,47 @@ function matchesAmong(ids: string[], search: Search, { sql }: SortKey): Promise<
 }
 
 /** Postgres says which of the changed records match. False if starting again is better. */
-async function update(kept: Kept, search: Search, sortKey: SortKey): Promise<boolean> {
-  const { tick } = search.changeLog;
-  const ids = search.changeLog.changedSince(kept.tick);
-  if (!ids || ids.length > Math.max(FEW_CHANGES, kept.hits.length / 10)) return false;
-  kept.hits.update(ids, await matchesAmong(ids, search, sortKey));
-  kept.tick = tick;
+async function update(cached: CachedMatches, search: Search, sortKey: SortKey): Promise<boolean> {
+  const { tick } = search.invalidations;
+  const ids = search.invalidations.changedSince(cached.tick);
+  if (!ids || ids.length > Math.max(FEW_CHANGES, cached.hits.length / 10)) return false;
+  cached.hits.update(ids, await matchesAmong(ids, search, sortKey));
+  cached.tick = tick;
   return true;
 }
 
-async function load(search: Search, sortKey: SortKey, limit: number): Promise<Kept> {
-  const { tick } = search.changeLog;
+async function load(search: Search, sortKey: SortKey, limit: number): Promise<CachedMatches> {
+  const { tick } = search.invalidations;
   const hits = await walkMatches({ search, sortKey, limit });
   return { hits: new OrderedHits(hits, hits.length < limit), tick };
 }
 
-/** A stretch from memory, as fresh as the view. Undefined if it has to be searched for. */
-export async function readKept({ search: asked, after, limit }: Stretch, sortKey: SortKey): Promise<Hit[] | undefined> {
+/** A segment from memory, as fresh as the read state. Undefined if it has to be searched for. */
+export async function readCachedMatches(
+  { search: asked, after, limit }: Segment,
+  sortKey: SortKey,
+): Promise<Hit[] | undefined> {
   if (!isSimple(asked)) return undefined;
   const [bounds, filter] = splitBy(sortKey, asked.filter);
   const search = { ...asked, filter };
-  const { cache, changeLog } = search;
+  const { cache, invalidations } = search;
   const name = JSON.stringify([search.subject, sortKey.sql, filter]);
-  const save = (entry: Entry) => cache.set(name, entry, name.length + HIT_BYTES * (1 + (entry.kept?.hits.length ?? 0)));
+  const save = (entry: Entry) =>
+    cache.set(name, entry, name.length + HIT_BYTES * (1 + (entry.cached?.hits.length ?? 0)));
   const current = () => cache.get<Entry>(name) ?? { misses: 0 };
 
-  const { kept } = current();
-  for (const { tick } = changeLog; kept && kept.tick < tick; ) {
-    kept.updating ??= update(kept, search, sortKey).finally(() => {
-      kept.updating = undefined;
+  const { cached } = current();
+  for (const { tick } = invalidations; cached && cached.tick < tick; ) {
+    cached.updating ??= update(cached, search, sortKey).finally(() => {
+      cached.updating = undefined;
     });
     // The request that started it may have been cancelled.
-    const isUpdated = await kept.updating.catch(() => false);
-    if (current().kept === kept) save(isUpdated ? { ...current() } : { misses: 0 });
+    const isUpdated = await cached.updating.catch(() => false);
+    if (current().cached === cached) save(isUpdated ? { ...current() } : { misses: 0 });
     if (!isUpdated) return undefined;
   }
   const from = after && { id: after.id, key: sortKey.type === "text" ? after.key : Number(after.key) };
-  const hits = kept?.hits.read(bounds, from, limit);
+  const hits = cached?.hits.read(bounds, from, limit);
   if (hits) return hits;
 
   const misses = current().misses + 1;
@@ -81,7 +85,7 @@ export async function readKept({ search: asked, after, limit }: Stretch, sortKey
   if (misses >= FIRST_MISSES && misses <= MOST_MISSES && Number.isInteger(Math.log2(misses))) {
     // Nobody waits for it. If it fails, so do the searches that it would have spared.
     load(search, sortKey, misses * HITS_PER_MISS).then(
-      (loaded) => save({ ...current(), kept: loaded }),
+      (loaded) => save({ ...current(), cached: loaded }),
       () => {},
     );
   }

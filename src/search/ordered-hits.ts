@@ -1,5 +1,5 @@
 import type { Bound } from "./order.ts";
-import type { Hit } from "./stretch.ts";
+import type { Hit } from "./segment.ts";
 
 type Place = Pick<Hit, "id" | "key">;
 

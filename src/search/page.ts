@@ -1,15 +1,15 @@
 import { invalid } from "../errors.ts";
-import type { View } from "../feed/state/read-state.ts";
+import type { ReadState } from "../feed/state/read-state.ts";
 import type { SizedVersionKey } from "../history/version.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
 import { cutPage, DEFAULT_PAGE_SIZE, pageSize } from "../paging/page-size.ts";
 import type { CatalogueSubjectName } from "../records/document.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
-import { readKept } from "./cached-matches.ts";
+import { readCachedMatches } from "./cached-matches.ts";
 import { type RecordOrder, SORT_KEYS } from "./order.ts";
 import type { Search } from "./search.ts";
+import type { Hit, Segment } from "./segment.ts";
 import { sortMatches } from "./sort.ts";
-import type { Hit, Stretch } from "./stretch.ts";
 import { parseTerms } from "./terms.ts";
 import { walkMatches, walkQuickly } from "./walk.ts";
 
@@ -23,7 +23,7 @@ interface SearchArguments {
   after?: string | null;
 }
 
-/** A hit with the stretch that it came from, and whether its key is a rank. */
+/** A hit with the segment that it came from, and whether its key is a rank. */
 type Placed = Hit & { part: number; ranked: boolean };
 type Place = Omit<Placed, "stamp"> & { position: number };
 
@@ -39,18 +39,18 @@ function readCursor(cursor: string, binding: string, order: RecordOrder): Place 
   return { position: Number(position), part: Number(part), ranked: ranked === "1", key, id };
 }
 
-async function readStretch(stretch: Stretch, after: Place | undefined): Promise<{ hits: Hit[]; ranked: boolean }> {
-  if (stretch.sortKey) {
+async function readSegment(segment: Segment, after: Place | undefined): Promise<{ hits: Hit[]; ranked: boolean }> {
+  if (segment.sortKey) {
     const hits =
-      (await readKept(stretch, stretch.sortKey)) ??
-      (await walkQuickly(stretch)) ??
-      (await sortMatches(stretch)) ??
-      (await walkMatches(stretch));
+      (await readCachedMatches(segment, segment.sortKey)) ??
+      (await walkQuickly(segment)) ??
+      (await sortMatches(segment)) ??
+      (await walkMatches(segment));
     return { hits, ranked: false };
   }
-  // A stretch that was begun by rank, or by date for having too many matches, ends that way.
-  const ranked = (after?.ranked ?? true) && (await sortMatches(stretch, { howeverMany: !!after }));
-  return { hits: ranked || (await walkMatches(stretch)), ranked: !!ranked };
+  // A segment that was begun by rank, or by date for having too many matches, ends that way.
+  const ranked = (after?.ranked ?? true) && (await sortMatches(segment, { howeverMany: !!after }));
+  return { hits: ranked || (await walkMatches(segment)), ranked: !!ranked };
 }
 
 async function readHits(search: Search, order: RecordOrder, limit: number, after?: Place): Promise<Placed[]> {
@@ -58,15 +58,15 @@ async function readHits(search: Search, order: RecordOrder, limit: number, after
   const placed: Placed[] = [];
   for (let part = after?.part ?? 0; part < parts.length && placed.length < limit; part++) {
     const from = part === after?.part ? after : undefined;
-    const stretch = { search, ...parts[part], after: from, limit: limit - placed.length };
-    const { hits, ranked } = await readStretch(stretch, from);
+    const segment = { search, ...parts[part], after: from, limit: limit - placed.length };
+    const { hits, ranked } = await readSegment(segment, from);
     for (const { id, stamp, key } of hits) placed.push({ id, stamp, key, part, ranked });
   }
   return placed;
 }
 
 /** A part at a time, so that very large records end the page before all of them are in memory. */
-async function keysOf({ versions }: View, hits: Hit[]): Promise<SizedVersionKey[]> {
+async function keysOf({ versions }: ReadState, hits: Hit[]): Promise<SizedVersionKey[]> {
   let keys: SizedVersionKey[] = [];
   for (let from = 0; from < hits.length; from += DEFAULT_PAGE_SIZE) {
     const part = await versions.keysOfRows(hits.slice(from, from + DEFAULT_PAGE_SIZE));
@@ -77,9 +77,16 @@ async function keysOf({ versions }: View, hits: Hit[]): Promise<SizedVersionKey[
   return keys;
 }
 
-export async function readSearchPage(view: View, subject: CatalogueSubjectName, args: SearchArguments) {
-  const { db, cache, changeLog } = view;
-  const search: Search = { db, cache, changeLog, subject, filter: tidyFilter(args.filter), terms: parseTerms(args.q) };
+export async function readSearchPage(readState: ReadState, subject: CatalogueSubjectName, args: SearchArguments) {
+  const { db, cache, invalidations } = readState;
+  const search: Search = {
+    db,
+    cache,
+    invalidations,
+    subject,
+    filter: tidyFilter(args.filter),
+    terms: parseTerms(args.q),
+  };
   const asked = args.orderBy ?? "RELEVANCE";
   const order = asked === "RELEVANCE" && !search.terms?.wanted.length ? "RECENTLY_UPDATED" : asked;
   let hash: string | undefined;
@@ -92,7 +99,7 @@ export async function readSearchPage(view: View, subject: CatalogueSubjectName, 
   if (position >= MAX_RESULTS && hits.length) {
     throw invalid(`Search serves the first ${MAX_RESULTS} matches. Narrow it, or use sync to copy every record.`);
   }
-  const keys = await keysOf(view, hits.slice(0, size));
+  const keys = await keysOf(readState, hits.slice(0, size));
   return {
     search,
     keys,

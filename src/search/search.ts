@@ -1,5 +1,5 @@
 import type { Cache } from "../cache/cache.ts";
-import type { ChangeLog } from "../cache/invalidation-log.ts";
+import type { InvalidationLog } from "../cache/invalidation-log.ts";
 import type { Parameters, Reader } from "../db/sql.ts";
 import { filterSql, tableFacets } from "../history/filter-sql.ts";
 import { type CatalogueSubjectName, STATUSES } from "../records/document.ts";
@@ -11,7 +11,7 @@ import type { Terms } from "./terms.ts";
 export interface Search {
   db: Reader;
   cache: Cache;
-  changeLog: ChangeLog;
+  invalidations: InvalidationLog;
   subject: CatalogueSubjectName;
   filter: RecordFilter;
   terms?: Terms;

@@ -5,7 +5,7 @@ import { STATUSES } from "../records/document.ts";
 import { labelBoundsSql } from "./label-bounds.ts";
 import { rangeSql, SORT_KEYS } from "./order.ts";
 import { allOf, matchSql, type Search } from "./search.ts";
-import { afterSql, type Hit, type Stretch, titleSql } from "./stretch.ts";
+import { afterSql, type Hit, type Segment, titleSql } from "./segment.ts";
 
 /** How many rows a quick walk may pass for each one wanted. */
 const QUICK_ROWS = 40;
@@ -24,17 +24,17 @@ export const lookupIn = ({ db, filter }: Search, rows: number) =>
 const commonLabels = new LRUCache<string, boolean>({ maxSize: 500_000, sizeCalculation: (_, key) => key.length + 50 });
 
 /** Status leads every order's index, so a walk merges one for each status. */
-function walkSql(stretch: Stretch, { quick, bounded }: { quick: boolean; bounded?: boolean }): [string, unknown[]] {
-  const { search, sortKey = SORT_KEYS.RECENTLY_UPDATED } = stretch;
+function walkSql(segment: Segment, { quick, bounded }: { quick: boolean; bounded?: boolean }): [string, unknown[]] {
+  const { search, sortKey = SORT_KEYS.RECENTLY_UPDATED } = segment;
   const { statuses, ...filter } = search.filter;
   const parameters = new Parameters();
-  const limit = `${parameters.add(stretch.limit)}::integer`;
+  const limit = `${parameters.add(segment.limit)}::integer`;
   const range = allOf(
-    afterSql(stretch, sortKey, parameters),
+    afterSql(segment, sortKey, parameters),
     quick && rangeSql(sortKey, filter, parameters),
     bounded && labelBoundsSql(search, parameters),
   );
-  const matches = allOf(matchSql({ ...search, filter }, parameters, { walking: quick }), titleSql(stretch, parameters));
+  const matches = allOf(matchSql({ ...search, filter }, parameters, { walking: quick }), titleSql(segment, parameters));
   // Without a limit of its own, a subquery is planned as if all its rows were wanted.
   const merged = (columns: string, condition: string, most: string) => {
     const walks = (statuses ?? STATUSES).map(
@@ -54,18 +54,18 @@ function walkSql(stretch: Stretch, { quick, bounded }: { quick: boolean; bounded
  * Reads along an order's index with a kept plan. Most filters fill a page within a few hundred rows, which
  * takes less time than planning does. Undefined for a search that does not.
  */
-export async function walkQuickly(stretch: Stretch): Promise<Hit[] | undefined> {
-  const { subject, filter } = stretch.search;
-  if (!isSimple(stretch.search)) return undefined;
+export async function walkQuickly(segment: Segment): Promise<Hit[] | undefined> {
+  const { subject, filter } = segment.search;
+  if (!isSimple(segment.search)) return undefined;
   const labels = JSON.stringify([subject, filter.statuses, filter.regions, filter.topics]);
   const hits = await lookupIn(
-    stretch.search,
-    stretch.limit,
-  )<Hit>(...walkSql(stretch, { quick: true, bounded: commonLabels.get(labels) }));
-  const isFull = hits.length === stretch.limit;
-  commonLabels.set(labels, isFull && stretch.limit > 10);
-  return isFull || !fieldCount(stretch.search) ? hits : undefined;
+    segment.search,
+    segment.limit,
+  )<Hit>(...walkSql(segment, { quick: true, bounded: commonLabels.get(labels) }));
+  const isFull = hits.length === segment.limit;
+  commonLabels.set(labels, isFull && segment.limit > 10);
+  return isFull || !fieldCount(segment.search) ? hits : undefined;
 }
 
 /** Reads along an order's index for as long as it takes, unless the planner knows better. */
-export const walkMatches = (stretch: Stretch) => stretch.search.db.query<Hit>(...walkSql(stretch, { quick: false }));
+export const walkMatches = (segment: Segment) => segment.search.db.query<Hit>(...walkSql(segment, { quick: false }));

@@ -6,21 +6,21 @@ import { Executor } from "../execution/executor.ts";
 import { FEED_CHANNEL, type Publication } from "../feed/publish/publish.ts";
 import { PENDING_CHANNEL, POLL_MS, startPublisher } from "../feed/publish/publisher.ts";
 import { ReplicaReader } from "../feed/state/replica.ts";
-import { Views } from "../feed/state/tracker.ts";
+import { ReadStateTracker } from "../feed/state/tracker.ts";
 import { createSchema, type Extend } from "../graphql/schema.ts";
 import { startClock } from "../ingest/clock.ts";
-import { Routine } from "../runtime/polling-loop.ts";
+import { PollingLoop } from "../runtime/polling-loop.ts";
 import { Health } from "./ops/health.ts";
 import { failureLog } from "./ops/log.ts";
-import { Perimeter } from "./origin-policy.ts";
+import { OriginPolicy } from "./origin-policy.ts";
 
 /** All of a server but its transports. It keeps nothing that the database does not have. */
 export interface Node {
   db: Database;
   log: Logger;
-  views: Views;
+  readStates: ReadStateTracker;
   access: Access;
-  perimeter: Perimeter;
+  origins: OriginPolicy;
   executor: Executor;
   health: Health;
   replica: ReplicaReader | undefined;
@@ -33,16 +33,16 @@ export interface NodeOptions {
   extend?: Extend;
 }
 
-/** Keeps the views fresh, which also shows first whether the database is there. */
-function startReader(db: Database, views: Views, log: Logger): Routine {
+/** Keeps the read states fresh, which also shows first whether the database is there. */
+function startReader(db: Database, readStates: ReadStateTracker, log: Logger): PollingLoop {
   let report: ((error: unknown) => void) | undefined;
   const read = async () => {
-    await views.fresh();
+    await readStates.fresh();
     if (report) log.info("the database answers again");
     report = undefined;
     return POLL_MS;
   };
-  return new Routine(read, (error) => {
+  return new PollingLoop(read, (error) => {
     report ??= failureLog(log, "the feed reader failed and will try again");
     report(error);
     db.dropIdle();
@@ -52,14 +52,14 @@ function startReader(db: Database, views: Views, log: Logger): Routine {
 export async function startNode(db: Database, log: Logger, { clock = true, extend }: NodeOptions = {}): Promise<Node> {
   const schema = createSchema({ extend });
   const { replicaUrl, cacheBytes } = db.settings;
-  const failed = (routine: string) => failureLog(log, `the ${routine} failed and will try again`);
-  const perimeter = new Perimeter(db.settings);
+  const failed = (job: string) => failureLog(log, `the ${job} failed and will try again`);
+  const origins = new OriginPolicy(db.settings);
   await checkAnonymousPlan(db);
   const replica = replicaUrl
     ? new ReplicaReader(db, replicaUrl, failureLog(log, "reading from the primary"))
     : undefined;
-  const views = new Views(replica ?? db.readerOn(db), cacheBytes, db.prompt);
-  await views.fresh().catch(async (error) => {
+  const readStates = new ReadStateTracker(replica ?? db.readerOn(db), cacheBytes, db.control);
+  await readStates.fresh().catch(async (error) => {
     await replica?.close();
     throw error;
   });
@@ -67,31 +67,31 @@ export async function startNode(db: Database, log: Logger, { clock = true, exten
   const published = { events: 0 };
   const onPublished = (publication: Publication) => {
     published.events += publication.events.length;
-    views.receive(publication);
+    readStates.receive(publication);
   };
   const publisher = startPublisher(db.background, onPublished, failed("publisher"));
-  const reader = startReader(db, views, log);
-  const health = new Health(db, views, publisher);
-  const routines = [publisher, reader, ...(clock ? startClock(db, failed("clock")) : [])];
+  const reader = startReader(db, readStates, log);
+  const health = new Health(db, readStates, publisher);
+  const loops = [publisher, reader, ...(clock ? startClock(db, failed("clock")) : [])];
   const stopping = new AbortController();
   const wakers = { [PENDING_CHANNEL]: () => publisher.wake(), [FEED_CHANNEL]: () => reader.wake() };
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 
   const access = startAccess(db, log, failed("saving of usage"));
-  const executor = new Executor({ schema, db, views, access, log });
+  const executor = new Executor({ schema, db, readStates, access, log });
   return {
     db,
     log,
-    views,
+    readStates,
     access,
-    perimeter,
+    origins,
     executor,
     health,
     replica,
     published,
     async stop() {
       stopping.abort();
-      await Promise.all([listening, access.stop(), health.stop(), ...routines.map((routine) => routine.stop())]);
+      await Promise.all([listening, access.stop(), health.stop(), ...loops.map((job) => job.stop())]);
       await replica?.close();
     },
   };

@@ -26,7 +26,7 @@ function networkOf(address: string): string {
 const hostOf = (origin: string) => origin.replace(/^https?:\/\//, "");
 
 /** Judges where a request or a socket's upgrade comes from: which address, which web page, and by which name. */
-export class Perimeter {
+export class OriginPolicy {
   readonly #isOnLoopback: boolean;
   readonly #origins: string[];
   readonly #trusts: ((address: string, hop: number) => boolean) | undefined;

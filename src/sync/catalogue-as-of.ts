@@ -1,6 +1,6 @@
 import { databaseTime, onlyRow, Parameters } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { hiddenSources, type Sight } from "../feed/state/read-state.ts";
+import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
 import { filterSql, versionFacets } from "../history/filter-sql.ts";
 import { type SizedVersionKey, type VersionKey, versionSql } from "../history/version.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
@@ -17,14 +17,20 @@ export interface CatalogueArguments {
   after?: string | null;
 }
 
-function inForceSql(sight: Sight, { subject, filter }: Scope, at: Instant, afterId: string, parameters: Parameters) {
+function inForceSql(
+  visibility: Visibility,
+  { subject, filter }: Scope,
+  at: Instant,
+  afterId: string,
+  parameters: Parameters,
+) {
   const instant = `${parameters.add(at)}::timestamptz`;
   return `FROM tidemark.version born,
       LATERAL tidemark.version_at(born.record_id, ${instant}) found,
       LATERAL ${versionSql("born.record_id", "found.version")} v
     WHERE born.version = 1 AND born.subject = ${parameters.add(subject)} AND born.record_id > ${parameters.add(afterId)}
       AND born.valid_from <= ${instant} AND v.removal IS NULL
-      AND split_part(born.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources(sight))})
+      AND split_part(born.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources(visibility))})
       AND ${filterSql(subject, filter, versionFacets("v"), parameters)}`;
 }
 
@@ -37,17 +43,20 @@ function idAfter(cursor: string | null | undefined, boundTo: string): string {
 }
 
 /** A page of the versions that were in force at an instant, in id order. */
-export async function readCatalogueAsOf(sight: Sight, { subject, at, filter, first, after }: CatalogueArguments) {
-  const { db } = sight.view;
+export async function readCatalogueAsOf(
+  visibility: Visibility,
+  { subject, at, filter, first, after }: CatalogueArguments,
+) {
+  const { db } = visibility.readState;
   const size = pageSize(first);
-  const scope = await checkScope(sight, subject, filter);
+  const scope = await checkScope(visibility, subject, filter);
   const now = await databaseTime(db);
   // A caller's "now" may be a little ahead of the database's.
   if (Date.parse(at) > Date.parse(now) + 60_000) throw invalid(`at is in the future; it is now ${now}.`);
   const boundTo = argumentsHash(subject, at, scope.filter);
   const parameters = new Parameters();
   const keys = await db.lookup<SizedVersionKey>(
-    `SELECT v.record_id AS "recordId", v.version, v.size ${inForceSql(sight, scope, at, idAfter(after, boundTo), parameters)}
+    `SELECT v.record_id AS "recordId", v.version, v.size ${inForceSql(visibility, scope, at, idAfter(after, boundTo), parameters)}
      ORDER BY born.record_id LIMIT ${parameters.add(size + 1)}`,
     parameters.values,
   );
@@ -59,7 +68,7 @@ export async function readCatalogueAsOf(sight: Sight, { subject, at, filter, fir
     cursorOf: ({ recordId }: VersionKey) => encodeCursor("a", boundTo, recordId),
     async totalCount() {
       const all = new Parameters();
-      const text = `SELECT count(*) ${inForceSql(sight, scope, at, "", all)}`;
+      const text = `SELECT count(*) ${inForceSql(visibility, scope, at, "", all)}`;
       return (await onlyRow(db.lookup<{ count: number }>(text, all.values))).count;
     },
   };

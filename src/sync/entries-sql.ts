@@ -14,16 +14,16 @@ function matchesSql({ subject, filter }: Scope, span: string, parameters: Parame
 }
 
 /** Whether a copy can hold the record at a span. For a hidden record, that must not depend on its content. */
-function mayBeHeldSql(stretch: Stretch, span: string, parameters: Parameters): string {
-  const { hiddenSources, filter } = stretch;
-  const matches = matchesSql(stretch, span, parameters);
+function mayBeHeldSql(range: PassRange, span: string, parameters: Parameters): string {
+  const { hiddenSources, filter } = range;
+  const matches = matchesSql(range, span, parameters);
   const wanted = hiddenSources.filter((source) => filter.sources?.includes(source) ?? true);
   if (!wanted.length) return matches;
   return `CASE WHEN ${sourceSql(span)} = ANY (${parameters.add(wanted)}) THEN ${span}.content_hash IS NOT NULL
     ELSE ${matches} END`;
 }
 
-export interface Stretch extends Scope {
+export interface PassRange extends Scope {
   /** Null gives the catalogue at `pinned`, without tombstones. */
   since: number | null;
   after: number;
@@ -35,13 +35,11 @@ export interface Stretch extends Scope {
  * A query for the entries of a pass after a position: the spans that were open at its pinned position.
  * An entry that is not `served` is a tombstone.
  */
-export function entriesSql(stretch: Stretch, parameters: Parameters, limit?: number): string {
-  const { since, hiddenSources } = stretch;
-  const [subject, after, pinned] = [stretch.subject, stretch.after, stretch.pinned].map((value) =>
-    parameters.add(value),
-  );
+export function entriesSql(range: PassRange, parameters: Parameters, limit?: number): string {
+  const { since, hiddenSources } = range;
+  const [subject, after, pinned] = [range.subject, range.after, range.pinned].map((value) => parameters.add(value));
   const visible = hiddenSources.length ? `AND ${sourceSql("s")} <> ALL (${parameters.add(hiddenSources)})` : "";
-  const served = `(${matchesSql(stretch, "s", parameters)} ${visible})`;
+  const served = `(${matchesSql(range, "s", parameters)} ${visible})`;
   const matchedSince =
     since === null
       ? ""
@@ -49,7 +47,7 @@ export function entriesSql(stretch: Stretch, parameters: Parameters, limit?: num
           SELECT FROM tidemark.span earlier
           WHERE earlier.record_id = s.record_id AND earlier.seq <= s.seq
             AND coalesce(earlier.until_seq, ${pinned} + 1) > ${parameters.add(since)}
-            AND ${mayBeHeldSql(stretch, "earlier", parameters)} OFFSET 0)`;
+            AND ${mayBeHeldSql(range, "earlier", parameters)} OFFSET 0)`;
   const ordered = limit === undefined ? "" : `ORDER BY seq LIMIT ${parameters.add(limit)}`;
   const spansWhere = (ending: string, fence: string) => `(
     SELECT s.seq, s.record_id, s.version, s.size, s.content_hash, ${since === null ? "true" : served} AS served

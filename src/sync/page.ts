@@ -1,12 +1,12 @@
-import { andThen, filled, type LoadOptions, type Maybe } from "../cache/items.ts";
+import { andThen, filled, type LoadOptions, type MaybePromise } from "../cache/items.ts";
 import { onlyRow, Parameters } from "../db/sql.ts";
 import type { StatementLimits } from "../db/statement-time.ts";
 import { resyncRequired } from "../feed/position.ts";
-import { hiddenSources, type Sight } from "../feed/state/read-state.ts";
+import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
 import { type SizedVersionKey, type Tombstone, tombstoneOf, type Version } from "../history/version.ts";
 import { type Cut, cutPage, lookupFor } from "../paging/page-size.ts";
 import { type Status, sourceOf } from "../records/document.ts";
-import { entriesSql, type Stretch } from "./entries-sql.ts";
+import { entriesSql, type PassRange } from "./entries-sql.ts";
 import type { Pass } from "./pass.ts";
 
 /** An entry of a pass. That of a hidden record has the version 0. */
@@ -17,28 +17,29 @@ export interface EntryKey extends SizedVersionKey {
   served: boolean;
 }
 
-const stretchOf = (sight: Sight, pass: Pass): Stretch => ({
+const rangeOf = (visibility: Visibility, pass: Pass): PassRange => ({
   ...pass,
   pinned: pass.pinned.seq,
-  hiddenSources: hiddenSources(sight),
+  hiddenSources: hiddenSources(visibility),
 });
 
-/** Runs an aggregate over a stretch's entries, and checks in the same snapshot that none was pruned. */
+/** Runs an aggregate over a range's entries, and checks in the same snapshot that none was pruned. */
 async function overEntries<Result>(
-  sight: Sight,
-  stretch: Stretch,
+  visibility: Visibility,
+  range: PassRange,
   aggregate: string,
   { limit, time }: { limit?: number; time?: StatementLimits } = {},
 ): Promise<Result> {
-  const takesAll = stretch.since === null && !stretch.hiddenSources.length && !Object.keys(stretch.filter).length;
+  const takesAll = range.since === null && !range.hiddenSources.length && !Object.keys(range.filter).length;
   // It also passes the spans that ended since the pass began, some fifty in the time of one entry.
-  const items = takesAll && limit ? limit + (sight.view.head.seq - stretch.pinned) / 50 : Number.POSITIVE_INFINITY;
-  const lookup = lookupFor(sight.view.db, items);
+  const items =
+    takesAll && limit ? limit + (visibility.readState.head.seq - range.pinned) / 50 : Number.POSITIVE_INFINITY;
+  const lookup = lookupFor(visibility.readState.db, items);
   const parameters = new Parameters();
   const text = `SELECT (SELECT base_seq FROM tidemark.feed) AS base, ${aggregate} AS result
-    FROM (${entriesSql(stretch, parameters, limit)}) entry`;
+    FROM (${entriesSql(range, parameters, limit)}) entry`;
   const { base, result } = await onlyRow(lookup<{ base: number; result: Result }>(text, parameters.values, time));
-  if (base > (stretch.since ?? stretch.pinned)) throw resyncRequired("This cursor is older than the retained events.");
+  if (base > (range.since ?? range.pinned)) throw resyncRequired("This cursor is older than the retained events.");
   return result;
 }
 
@@ -47,14 +48,14 @@ function tombstoneFor(at: Version): Tombstone {
   return tombstoneOf(at) ?? { recordId, version, removal: "left_filter", currentStatus: at.document.status as Status };
 }
 
-export async function readSyncPage(sight: Sight, pass: Pass, size: number): Promise<Cut<EntryKey>> {
+export async function readSyncPage(visibility: Visibility, pass: Pass, size: number): Promise<Cut<EntryKey>> {
   const found = await overEntries<[number, string, number, number, boolean][] | null>(
-    sight,
-    stretchOf(sight, pass),
+    visibility,
+    rangeOf(visibility, pass),
     "json_agg(json_build_array(seq, record_id, version, size, served))",
     { limit: size + 1 },
   );
-  const hidden = hiddenSources(sight);
+  const hidden = hiddenSources(visibility);
   const keys = (found ?? []).map(([seq, recordId, version, size, served]): EntryKey => {
     const isHidden = !served && hidden.includes(sourceOf(pass.subject, recordId));
     return isHidden ? { seq, recordId, version: 0, size: 0, served } : { seq, recordId, version, size, served };
@@ -62,24 +63,28 @@ export async function readSyncPage(sight: Sight, pass: Pass, size: number): Prom
   return cutPage(keys, size);
 }
 
-export const loadEntries = ({ view }: Sight, keys: EntryKey[], options: LoadOptions): Maybe<(Version | Tombstone)[]> =>
+export const loadEntries = (
+  { readState }: Visibility,
+  keys: EntryKey[],
+  options: LoadOptions,
+): MaybePromise<(Version | Tombstone)[]> =>
   filled<EntryKey, Version | Tombstone>(
     keys,
     ({ recordId, version }) => (version ? undefined : { recordId, version, removal: "source_disabled" }),
     (missing) =>
-      andThen(view.versions.getMany(missing, options), (versions) =>
+      andThen(readState.versions.getMany(missing, options), (versions) =>
         versions.map((at, index) => (missing[index]?.served ? at : tombstoneFor(at))),
       ),
   );
 
-export const countEntries = (sight: Sight, pass: Pass) =>
-  overEntries<number>(sight, stretchOf(sight, pass), "count(*)");
+export const countEntries = (visibility: Visibility, pass: Pass) =>
+  overEntries<number>(visibility, rangeOf(visibility, pass), "count(*)");
 
 /** What a correct copy hashes to once the pass is applied. */
-export const digestOf = (sight: Sight, pass: Pass, time: StatementLimits) =>
+export const digestOf = (visibility: Visibility, pass: Pass, time: StatementLimits) =>
   overEntries<string>(
-    sight,
-    { ...stretchOf(sight, pass), since: null, after: 0 },
+    visibility,
+    { ...rangeOf(visibility, pass), since: null, after: 0 },
     `encode(sha256(convert_to(coalesce(
        string_agg(record_id || E'\\t' || content_hash || E'\\n', '' ORDER BY record_id), ''), 'UTF8')), 'hex')`,
     { time },

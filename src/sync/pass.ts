@@ -2,7 +2,7 @@ import { databaseTime } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { type PublishedPosition, readFeedCursor, resyncRequired } from "../feed/position.ts";
 import { seqBefore, verifyPosition } from "../feed/read/locate.ts";
-import type { Sight, View } from "../feed/state/read-state.ts";
+import type { ReadState, Visibility } from "../feed/state/read-state.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
 import type { RecordFilter } from "../records/filter.ts";
 import { addMs, type Instant } from "../records/time.ts";
@@ -38,42 +38,45 @@ export const nextPassCursor = ({ argumentsHash, pinned }: Pass) =>
 
 export const syncedUntil = (pinned: PublishedPosition) => addMs(pinned.publishedAt, 1);
 
-async function seqOfUpdatedSince(view: View, updatedSince: Instant): Promise<number> {
-  if (updatedSince > syncedUntil(view.head)) {
-    const now = await databaseTime(view.db);
+async function seqOfUpdatedSince(readState: ReadState, updatedSince: Instant): Promise<number> {
+  if (updatedSince > syncedUntil(readState.head)) {
+    const now = await databaseTime(readState.db);
     if (updatedSince > now)
       throw invalid(`updatedSince is in the future; it is now ${now}. Pass the last pass's syncedUntil.`);
   }
-  if (view.base.seq > 0 && updatedSince <= view.base.publishedAt) {
+  if (readState.base.seq > 0 && updatedSince <= readState.base.publishedAt) {
     throw resyncRequired("The changes that followed this updatedSince are no longer retained.");
   }
-  return seqBefore(view, updatedSince);
+  return seqBefore(readState, updatedSince);
 }
 
 /** Starts a pass, or picks one up from its cursor. */
-export async function openPass(sight: Sight, { subject, filter, updatedSince, after }: SyncArguments): Promise<Pass> {
-  const { view } = sight;
-  const scope = await checkScope(sight, subject, filter);
+export async function openPass(
+  visibility: Visibility,
+  { subject, filter, updatedSince, after }: SyncArguments,
+): Promise<Pass> {
+  const { readState } = visibility;
+  const scope = await checkScope(visibility, subject, filter);
   const bound = { ...scope, argumentsHash: argumentsHash(subject, scope.filter, updatedSince ?? null) };
   const startAt = (since: number | null) => ({
     ...bound,
     since,
-    pinned: view.head,
+    pinned: readState.head,
     after: since ?? 0,
     isFirstPage: true,
   });
-  if (after == null) return startAt(updatedSince ? await seqOfUpdatedSince(view, updatedSince) : null);
+  if (after == null) return startAt(updatedSince ? await seqOfUpdatedSince(readState, updatedSince) : null);
 
   const feedPosition = readFeedCursor(after);
   if (feedPosition) {
     if (updatedSince) throw invalid("Give a feed cursor or updatedSince, not both.");
-    return startAt((await verifyPosition(view, feedPosition)).seq);
+    return startAt((await verifyPosition(readState, feedPosition)).seq);
   }
 
   const [hash, seq, nonce, since, walked] = matchCursor(after, CURSOR) ?? [];
   if (!nonce) throw invalidCursor("sync");
   if (hash !== bound.argumentsHash) throw otherArguments("subject, filter or updatedSince");
-  const pinned = await verifyPosition(view, { seq: Number(seq), nonce });
+  const pinned = await verifyPosition(readState, { seq: Number(seq), nonce });
   if (walked === undefined) return startAt(pinned.seq);
   return { ...bound, since: since ? Number(since) : null, pinned, after: Number(walked), isFirstPage: false };
 }

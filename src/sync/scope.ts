@@ -1,5 +1,5 @@
 import { invalid } from "../errors.ts";
-import { checkSubject, type Sight } from "../feed/state/read-state.ts";
+import { checkSubject, type Visibility } from "../feed/state/read-state.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 
 /** The part of the catalogue that a reader copies. */
@@ -10,16 +10,17 @@ export interface Scope {
 
 /** Refuses a subject or source that does not exist: a typo must not pass for an empty catalogue. */
 export async function checkScope(
-  sight: Sight,
+  visibility: Visibility,
   subject: string,
   given: RecordFilter | null | undefined,
 ): Promise<Scope> {
-  checkSubject(sight, subject);
+  checkSubject(visibility, subject);
   const filter = tidyFilter(given);
   if (filter.sources) {
-    const sources = await sight.view.db.lookup<{ id: string }>("SELECT id FROM tidemark.source WHERE subject = $1", [
-      subject,
-    ]);
+    const sources = await visibility.readState.db.lookup<{ id: string }>(
+      "SELECT id FROM tidemark.source WHERE subject = $1",
+      [subject],
+    );
     const known = sources.map(({ id }) => id).sort();
     const unknown = filter.sources.find((source) => !known.includes(source));
     if (unknown !== undefined) {

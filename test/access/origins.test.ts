@@ -2,7 +2,7 @@ import { auditServer } from "graphql-http";
 import { expect, test } from "vitest";
 import { setPlan } from "../../src/access/plans.ts";
 import { startNode } from "../../src/server/node.ts";
-import { Perimeter } from "../../src/server/origin-policy.ts";
+import { OriginPolicy } from "../../src/server/origin-policy.ts";
 import { readSettings } from "../../src/settings.ts";
 import { ADMIN_KEY, startTidemark } from "../support/tidemark.ts";
 import { keyOn, openSocket, send } from "./callers.ts";
@@ -38,16 +38,16 @@ test("without a key, only a direct caller of a server on loopback gets every fea
 });
 
 test("a server on a public address has no direct callers, lets any page read, and takes an IPv6 /64 for one address", () => {
-  const perimeter = new Perimeter(readSettings({ HOST: "0.0.0.0" }));
+  const origins = new OriginPolicy(readSettings({ HOST: "0.0.0.0" }));
   const from = (remoteAddress: string, headers = {}): any => ({
     headers: { host: "localhost", ...headers },
     socket: { remoteAddress },
   });
-  expect(perimeter.credentialsOf(from("127.0.0.1"), undefined).isLocal).toBe(false);
-  expect(perimeter.credentialsOf(from("2001:db8:1:2:3:4:5:6"), undefined).address).toBe("2001:db8:1:2::/64");
-  expect(perimeter.credentialsOf(from("::ffff:192.0.2.1"), undefined).address).toBe("192.0.2.1");
-  expect(perimeter.admit(from("192.0.2.1", { origin: "https://a.example" }))).toBe("https://a.example");
-  expect(perimeter.anonymousAccess).toMatch(/^the plan free/);
+  expect(origins.credentialsOf(from("127.0.0.1"), undefined).isLocal).toBe(false);
+  expect(origins.credentialsOf(from("2001:db8:1:2:3:4:5:6"), undefined).address).toBe("2001:db8:1:2::/64");
+  expect(origins.credentialsOf(from("::ffff:192.0.2.1"), undefined).address).toBe("192.0.2.1");
+  expect(origins.admit(from("192.0.2.1", { origin: "https://a.example" }))).toBe("https://a.example");
+  expect(origins.anonymousAccess).toMatch(/^the plan free/);
 });
 
 test("TIDEMARK_ANONYMOUS_PLAN applies to every caller without a key", async () => {

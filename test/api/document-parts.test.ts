@@ -72,7 +72,7 @@ test.each([
 });
 
 test("a part that no field reads is not loaded", async () => {
-  const last = await t.server.node.views.latest.versions.without("{descriptions,funding}").last("subsidy:a");
+  const last = await t.server.node.readStates.latest.versions.without("{descriptions,funding}").last("subsidy:a");
   expect(Object.keys(last?.document ?? {})).not.toContain("descriptions");
   expect(last?.document).toMatchObject({ issuer: "Issuer 2", status: "open" });
 });

@@ -84,7 +84,7 @@ test.each(["nodes { ... on Version { document } }", "edges { cursor node { ... o
     await t.import([call("a")], { source: "again" });
     const query = `{ sync(subject: "subsidy") { ${items} } }`;
     const first = await t.query(query);
-    const loads = vi.spyOn(t.server.node.views.latest.versions, "getMany");
+    const loads = vi.spyOn(t.server.node.readStates.latest.versions, "getMany");
     const socket = t.overSocket(query);
     await eventually(() => expect(socket.results).toEqual([{ data: first }]));
     expect(loads).not.toHaveBeenCalled();
@@ -149,7 +149,7 @@ test("subscribers share each event's JSON, and a later one finds it in the same 
   const after = await t.latestCursor();
   const subscribe = () => t.subscribe("seq snapshot { document }", { after });
   const early = await Promise.all([subscribe(), subscribe(), subscribe()]);
-  await eventually(() => expect(t.server.node.views.watcherCount).toBe(3));
+  await eventually(() => expect(t.server.node.readStates.watcherCount).toBe(3));
   const executed = vi.spyOn(Run.prototype, "select");
   onTestFinished(() => executed.mockRestore());
   await t.import([call("a"), call("b")], { source: "shared" });

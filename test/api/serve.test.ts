@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { expect, onTestFinished, test } from "vitest";
-import { Perimeter } from "../../src/server/origin-policy.ts";
+import { OriginPolicy } from "../../src/server/origin-policy.ts";
 import { readSettings } from "../../src/settings.ts";
 import { apiAt, eventually } from "../support/api.ts";
 import { runCli, serveCli } from "../support/cli.ts";
@@ -46,10 +46,10 @@ test.skipIf(!hasPostgres)("the sample never goes into Postgres", async () => {
 });
 
 test("a server that others can reach refuses an admin key that they could guess", () => {
-  const perimeter = (env: object) => () => new Perimeter(readSettings({ TIDEMARK_ADMIN_KEY: "secret", ...env }));
-  expect(perimeter({})).not.toThrow();
+  const origins = (env: object) => () => new OriginPolicy(readSettings({ TIDEMARK_ADMIN_KEY: "secret", ...env }));
+  expect(origins({})).not.toThrow();
   for (const env of [{ HOST: "0.0.0.0" }, { TIDEMARK_TRUSTED_PROXY: "loopback" }])
-    expect(perimeter(env)).toThrow("16 characters");
+    expect(origins(env)).toThrow("16 characters");
 });
 
 test("an unreachable database gets one plain sentence, without its password", async () => {

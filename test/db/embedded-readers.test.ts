@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { openDatabase } from "../../src/db/database.ts";
 import { prepareLayout } from "../../src/db/embedded/layout.ts";
-import { Views } from "../../src/feed/state/tracker.ts";
+import { ReadStateTracker } from "../../src/feed/state/tracker.ts";
 import { retitle, startEmbedded, TITLE, whileHeld } from "./embedded-held.ts";
 
 const readiness = async (url: string) => (await fetch(new URL("/readyz", url))).status;
@@ -61,9 +61,9 @@ test("a host that answers no standing queries is read in the ordinary way", asyn
   const tidemark = await startEmbedded();
   await rm((await prepareLayout(tidemark.db.settings.dataDir)).standingSocket);
   const db = await openDatabase(tidemark.db.settings);
-  const views = new Views(db, 1_000_000, db.prompt);
-  const { head } = await views.fresh();
+  const readStates = new ReadStateTracker(db, 1_000_000, db.control);
+  const { head } = await readStates.fresh();
   await tidemark.sql(retitle("New"));
-  expect((await views.fresh()).head.seq).toBe(head.seq + 1);
+  expect((await readStates.fresh()).head.seq).toBe(head.seq + 1);
   await db.close();
 });

@@ -54,7 +54,7 @@ test("a statement that outlasts the pools meets an outage, and no internal error
     reader.query(WHO, [1]),
     reader.lookup(WHO, [1]),
     reader.shortLookup(WHO, [1]),
-    db.prompt.lookup(WHO, [1]),
+    db.control.lookup(WHO, [1]),
   ];
   expect(await outcomes([...late, db.transaction(async () => {})])).toEqual(Array(5).fill("UNAVAILABLE"));
 });

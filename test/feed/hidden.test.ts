@@ -244,12 +244,12 @@ test.each(["keysOf", "complete"] as const)(
     const t = await startTidemark({ env: { TIDEMARK_CACHE_MB: "0" } });
     const after = await t.latestCursor();
     await t.import([call("a", { issuer: "SECRET" })]);
-    const { views } = t.server.node;
-    const { events } = await views.fresh();
+    const { readStates } = t.server.node;
+    const { events } = await readStates.fresh();
     const read = events[step].bind(events) as any;
     vi.spyOn(events, step).mockImplementationOnce(async (wanted: any) => {
       await setSourceEnabled(t.db, "test", false);
-      await views.fresh();
+      await readStates.fresh();
       return read(wanted);
     });
     const live = t.overSocket(`subscription { changes(after: "${after}") { seq summary { issuer } } }`);

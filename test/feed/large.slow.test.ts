@@ -40,7 +40,7 @@ function expectBounded(changes: any[]) {
 /** Counts the statements that the server's readers run from now on, and the most text that one of them gave. */
 function watchReads() {
   const seen = { statements: 0, mostBytes: 0 };
-  const { db, cache } = t.server.node.views.latest;
+  const { db, cache } = t.server.node.readStates.latest;
   cache.clear();
   for (const method of ["query", "lookup", "shortLookup"] as const) {
     const run = db[method].bind(db);
@@ -136,7 +136,7 @@ test("an unbounded event whose field names alone are too large names its top-lev
     `SELECT json_agg(json_build_object('field', 'a.' || repeat('k', 1000) || n, 'before', 1, 'after', 2))
      FROM generate_series(1, 17000) n`,
   );
-  t.server.node.views.latest.cache.clear();
+  t.server.node.readStates.latest.cache.clear();
   expect(await changesAt(CHANGED)).toEqual([{ field: "a", before: null, after: null, omitted: ["BEFORE", "AFTER"] }]);
 });
 
@@ -151,7 +151,7 @@ test("large events are loaded a page's bytes at a time, and not at all if a filt
 
   for (const filter of [undefined, { types: ["public.wide.updated"] }]) {
     for (const fields of [CHANGES, "snapshot { document }"]) {
-      t.server.node.views.latest.cache.clear();
+      t.server.node.readStates.latest.cache.clear();
       const live = await t.subscribe(fields, { after, filter });
       await eventually(() => expect(live.events).toHaveLength(40));
       await live.close();
@@ -172,7 +172,7 @@ test("a row that its escapes make larger than a response reaches sync", async ()
 
 test("a page of small events takes one statement", async () => {
   await t.sql("INSERT INTO public.wide (id) SELECT generate_series(101, 200)");
-  await t.server.node.views.fresh();
+  await t.server.node.readStates.fresh();
   const reads = watchReads();
   expect((await t.query(`{ changes(last: 100) { nodes { ${CHANGES} } } }`)).changes.nodes).toHaveLength(100);
   expect(reads.statements).toBe(1);

@@ -25,7 +25,7 @@ async function rawSocket(t: Tidemark) {
 }
 
 const followers = (t: Tidemark, count: number) =>
-  eventually(() => expect(t.server.node.views.watcherCount).toBe(count));
+  eventually(() => expect(t.server.node.readStates.watcherCount).toBe(count));
 
 test("a subscription yields what paging does, with no seam between backlog and live", async () => {
   const t = await startTidemark();
@@ -142,7 +142,7 @@ test.skipIf(!hasPostgres)("idle subscribers cost no queries, and leave nothing b
     const before = counter.statements;
     await direct.import([call("a")]);
     await eventually(() =>
-      expect([t.server.node.views.latest.head.seq, t.server.node.views.watcherLag]).toEqual([1, 0]),
+      expect([t.server.node.readStates.latest.head.seq, t.server.node.readStates.watcherLag]).toEqual([1, 0]),
     );
     await sleep(1_000);
     // The node's own polling, and one read of the event.

@@ -122,7 +122,7 @@ test("a page of very large events ends early, and loads little more than it serv
   await own.import(withRule("a".repeat(90_000)));
   const after = await own.latestCursor();
   await own.import(withRule("b".repeat(90_000)));
-  const { events } = own.server.node.views.latest;
+  const { events } = own.server.node.readStates.latest;
   const loads = [vi.spyOn(events, "getMany"), vi.spyOn(events, "keysOf")];
   for (const filter of [undefined, { types: ["subsidy.eligibility_changed"] }]) {
     for (const load of loads) load.mockClear();

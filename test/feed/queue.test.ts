@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import type { Reader } from "../../src/db/sql.ts";
 import { publishCommitted } from "../../src/feed/publish/publish.ts";
 import { startPublisher } from "../../src/feed/publish/publisher.ts";
-import { Views } from "../../src/feed/state/tracker.ts";
+import { ReadStateTracker } from "../../src/feed/state/tracker.ts";
 import { seeded } from "../chaos/random.ts";
 import { eventually } from "../support/tidemark.ts";
 import { insertCall, startDatabase } from "./publishing.ts";
@@ -27,13 +27,13 @@ describe.skipIf(process.env.TIDEMARK_TEST_EMBEDDED)("with other transactions ope
       return db.lookup(text, values);
     }
     const reader = { lookup } as Reader;
-    const views = new Views(db, 1_000_000, reader);
+    const readStates = new ReadStateTracker(db, 1_000_000, reader);
     let written = 0;
     async function costAfter(writes: number) {
       for (isCounting = false, buffers = 0; !isCounting; ) {
         isCounting = ++written === writes;
         await rows(`SET LOCAL synchronous_commit = off; ${insertCall(`${written}`)}`);
-        await views.fresh();
+        await readStates.fresh();
         await publishCommitted(reader);
       }
       return buffers;
@@ -45,13 +45,13 @@ describe.skipIf(process.env.TIDEMARK_TEST_EMBEDDED)("with other transactions ope
   test("transactions that commit in any order, or roll back, are all named to readers and published", async () => {
     const { db, rows, session } = await startDatabase();
     await rows(insertCall("first"));
-    const views = new Views(db, 1_000_000);
+    const readStates = new ReadStateTracker(db, 1_000_000);
     const random = seeded(1, "commits");
     const slowest = await session();
     await slowest.query(`BEGIN; ${insertCall("slowest")}`);
     const writers = await Promise.all([1, 2, 3, 4].map(async () => ({ client: await session(), key: "" })));
     const committed = ["test:first"];
-    const isKnown = async (id: string) => !!(await (await views.fresh()).versions.last(id));
+    const isKnown = async (id: string) => !!(await (await readStates.fresh()).versions.last(id));
     for (let step = 0; step < 500; step++) {
       const writer = random.pick(writers);
       if (!writer.key) {

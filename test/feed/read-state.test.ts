@@ -3,7 +3,7 @@ import { openDatabase } from "../../src/db/database.ts";
 import { publishBatch, publishPending } from "../../src/feed/publish/publish.ts";
 import { readUnpublished } from "../../src/feed/publish/unpublished.ts";
 import type { View } from "../../src/feed/state/read-state.ts";
-import { Views } from "../../src/feed/state/tracker.ts";
+import { ReadStateTracker } from "../../src/feed/state/tracker.ts";
 import { readSettings } from "../../src/settings.ts";
 import { openTestDatabase } from "../support/database.ts";
 import { canStartCluster, startCluster } from "../support/postgres.ts";
@@ -20,15 +20,15 @@ test("a reading that the publisher overtakes gives no record older than its head
   await publishPending(db);
   let meanwhile = async () => {};
   const lookup = (text: string, values: unknown[]) => db.lookup(text, values).finally(meanwhile);
-  const views = new Views(db, 1_000_000, { lookup } as any);
-  expect(await lastIssuer(await views.fresh())).toBe("first");
+  const readStates = new ReadStateTracker(db, 1_000_000, { lookup } as any);
+  expect(await lastIssuer(await readStates.fresh())).toBe("first");
 
   meanwhile = async () => {
     await db.query(setIssuer("second"));
-    views.receive((await publishBatch(db, (await readUnpublished(db))!))!);
+    readStates.receive((await publishBatch(db, (await readUnpublished(db))!))!);
   };
-  const view = await views.fresh();
-  expect([view.head.seq, await lastIssuer(view)]).toEqual([2, "second"]);
+  const readState = await readStates.fresh();
+  expect([readState.head.seq, await lastIssuer(readState)]).toEqual([2, "second"]);
 });
 
 test.skipIf(!canStartCluster)("a version that a crash loses is forgotten, though no reading failed", async () => {
@@ -38,20 +38,21 @@ test.skipIf(!canStartCluster)("a version that a crash loses is forgotten, though
   onTestFinished(() => db.close());
   await db.query(INSERT);
   await publishPending(db);
-  const views = new Views(db, 1_000_000);
-  const second = async () => (await (await views.fresh()).versions.get({ recordId: "test:a", version: 2 }))?.document;
+  const readStates = new ReadStateTracker(db, 1_000_000);
+  const second = async () =>
+    (await (await readStates.fresh()).versions.get({ recordId: "test:a", version: 2 }))?.document;
 
   // With the log's writer stopped, this commit stays in memory.
   const [{ pid }] = await db.query<any>("SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'");
   process.kill(pid, "SIGSTOP");
   await db.query(`SET LOCAL synchronous_commit = off; ${setIssuer("lost")}`);
-  expect([await lastIssuer(await views.fresh()), (await second())?.issuer]).toEqual(["lost", "lost"]);
+  expect([await lastIssuer(await readStates.fresh()), (await second())?.issuer]).toEqual(["lost", "lost"]);
   process.kill(pid, "SIGKILL");
   await eventually(async () =>
     expect(await db.query("SELECT issuer FROM tidemark.subsidy")).toEqual([{ issuer: "first" }]),
   );
 
-  expect(await lastIssuer(await views.fresh())).toBe("first");
+  expect(await lastIssuer(await readStates.fresh())).toBe("first");
   await db.query(setIssuer("kept"));
   expect((await second())?.issuer).toBe("kept");
 });

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { pruneEvents } from "../../src/feed/publish/prune.ts";
 import { publishPending } from "../../src/feed/publish/publish.ts";
-import { Views } from "../../src/feed/state/tracker.ts";
+import { ReadStateTracker } from "../../src/feed/state/tracker.ts";
 import { importListing } from "../../src/ingest/import.ts";
 import { readSearchPage } from "../../src/search/page.ts";
 import { openTestDatabase } from "../support/database.ts";
@@ -32,14 +32,14 @@ async function openCatalogue() {
     return db[method](text, values).finally(() => seen.running--);
   };
   const reader = { query: counted("query"), lookup: counted("lookup"), shortLookup: counted("shortLookup") } as any;
-  return { db, seen, kept: new Views(reader, 100_000_000, db), afresh: new Views(db, 0) };
+  return { db, seen, kept: new ReadStateTracker(reader, 100_000_000, db), afresh: new ReadStateTracker(db, 0) };
 }
 
-async function pages(views: Views, args: object) {
-  const view = await views.fresh();
-  const first = await readSearchPage(view, "subsidy", args);
+async function pages(readStates: ReadStateTracker, args: object) {
+  const readState = await readStates.fresh();
+  const first = await readSearchPage(readState, "subsidy", args);
   const after = first.keys.length ? first.cursorOf(null, first.keys.length - 1) : undefined;
-  const second = await readSearchPage(view, "subsidy", { ...args, after });
+  const second = await readSearchPage(readState, "subsidy", { ...args, after });
   return [first, second].map(({ keys, hasNextPage }) => [hasNextPage, ...keys.map((v) => v.recordId + v.version)]);
 }
 
@@ -90,8 +90,8 @@ test("what a node remembers of lists and records is what a new node finds, after
         expect(await pages(kept, args), JSON.stringify(args)).toEqual(await pages(afresh, args));
       }
     }
-    const lastOf = async (views: Views) => {
-      const { versions } = await views.fresh();
+    const lastOf = async (readStates: ReadStateTracker) => {
+      const { versions } = await readStates.fresh();
       return Promise.all(ids.map(async (id) => (await versions.last(id))?.version));
     };
     expect(await lastOf(kept)).toEqual(await lastOf(afresh));

@@ -185,7 +185,7 @@ test("a row that a transaction leaves as it was keeps its place among the recent
 });
 
 test("only a small search shares its connection with other callers' look-ups", async () => {
-  const shared = vi.spyOn(tidemark.server.node.views.latest.db, "shortLookup");
+  const shared = vi.spyOn(tidemark.server.node.readStates.latest.db, "shortLookup");
   const walks = async (first: number, count: number) => {
     shared.mockClear();
     await tidemark.query(LIST, { first, filter: { topics: Array.from({ length: count }, (_, n) => `none${n}`) } });

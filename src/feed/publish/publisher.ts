@@ -1,5 +1,5 @@
 import type { Reader } from "../../db/sql.ts";
-import { Routine } from "../../runtime/polling-loop.ts";
+import { PollingLoop } from "../../runtime/polling-loop.ts";
 import { recoverReusedIds } from "../queue.ts";
 import { type Publication, publishBatch } from "./publish.ts";
 import { readUnpublished } from "./unpublished.ts";
@@ -17,12 +17,12 @@ export function startPublisher(
   db: Reader,
   onPublished: (publication: Publication) => void,
   onError: (error: unknown) => void,
-): Routine {
+): PollingLoop {
   let pauseMs = POLL_MS;
   let yieldMs = 0;
   let yieldUntil = 0;
   let recoverAt = 0;
-  return new Routine(async (woken) => {
+  return new PollingLoop(async (woken) => {
     if (performance.now() < yieldUntil) return yieldUntil - performance.now();
     if (performance.now() >= recoverAt) {
       await recoverReusedIds(db);

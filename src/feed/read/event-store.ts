@@ -1,5 +1,5 @@
 import { type Cache, KEY_BYTES, OBJECT_BYTES } from "../../cache/cache.ts";
-import { filled, type LoadOptions, type Maybe } from "../../cache/items.ts";
+import { filled, type LoadOptions, type MaybePromise } from "../../cache/items.ts";
 import { millisecondsSql, packedSql, textsSql } from "../../db/packed.ts";
 import type { Reader } from "../../db/sql.ts";
 import type { Removal } from "../../history/version.ts";
@@ -116,7 +116,7 @@ export class EventStore {
   }
 
   /** The keys of published events. One that had to be loaded is the event itself, which spares loading it again. */
-  keysOf(seqs: number[]): Maybe<EventKey[]> {
+  keysOf(seqs: number[]): MaybePromise<EventKey[]> {
     return filled<number, EventKey>(
       seqs,
       (seq) => this.#cache.get(-seq) ?? this.#cache.get(seq),
@@ -131,13 +131,13 @@ export class EventStore {
   }
 
   /** Published events, in the order asked, which is that of the feed or its reverse. A large one may be an outline. */
-  getMany(seqs: number[], { remember }: LoadOptions = { remember: true }): Maybe<EventOutline[]> {
+  getMany(seqs: number[], { remember }: LoadOptions = { remember: true }): MaybePromise<EventOutline[]> {
     const cached = (seq: number) => this.#cache.get<EventOutline>(seq);
     return filled(seqs, cached, (missing) => this.#loadOnce(missing, remember));
   }
 
   /** The same events, with each outline replaced by the whole. The caller has checked their sizes. */
-  complete(events: EventOutline[]): Maybe<FeedEvent[]> {
+  complete(events: EventOutline[]): MaybePromise<FeedEvent[]> {
     return filled(
       events,
       (event) => (isWhole(event) ? event : undefined),

@@ -4,8 +4,8 @@ import { TidemarkError } from "../../errors.ts";
 import type { EventKey, FeedEvent } from "../event.ts";
 import { resyncRequired } from "../position.ts";
 import type { Selection } from "../selection.ts";
-import type { Sight, View } from "../state/read-state.ts";
-import type { Views } from "../state/tracker.ts";
+import type { ReadState, Visibility } from "../state/read-state.ts";
+import type { ReadStateTracker } from "../state/tracker.ts";
 import { startOf } from "./locate.ts";
 import type { FeedArguments } from "./page.ts";
 import { type Extent, loadEvents, readEvents, select } from "./read.ts";
@@ -13,8 +13,8 @@ import { type Extent, loadEvents, readEvents, select } from "./read.ts";
 const BATCH_SIZE = 100;
 const RETRY_MS = 500;
 
-/** Some events, with the view and the rights that they were read through. */
-export interface Batch extends Sight {
+/** Some events, with the read state and the rights that they were read through. */
+export interface Batch extends Visibility {
   keys: EventKey[];
 }
 
@@ -24,48 +24,68 @@ export interface Batch extends Sight {
  */
 export class Follower {
   position: number;
-  readonly #views: Views;
+  readonly #readStates: ReadStateTracker;
   readonly #selection: Selection;
   readonly #extent: Extent;
-  readonly #start: Pick<View, "epoch"> & Pick<Sight, "isAdmin">;
+  readonly #start: Pick<ReadState, "epoch"> & Pick<Visibility, "isAdmin">;
   readonly #unwatch: () => void;
   #wake: (() => void) | undefined;
   isClosed = false;
 
-  static async start(views: Views, sight: Sight, args: FeedArguments, withVersions: boolean): Promise<Follower> {
+  static async start(
+    readStates: ReadStateTracker,
+    visibility: Visibility,
+    args: FeedArguments,
+    withVersions: boolean,
+  ): Promise<Follower> {
     const { filter, since, after } = args;
-    const selection = select(sight, filter, since);
-    const position = await startOf(sight, after ?? undefined, selection.since, sight.view.head);
-    return new Follower(views, sight, selection, { size: BATCH_SIZE, withVersions, db: sight.view.db }, position);
+    const selection = select(visibility, filter, since);
+    const position = await startOf(visibility, after ?? undefined, selection.since, visibility.readState.head);
+    return new Follower(
+      readStates,
+      visibility,
+      selection,
+      { size: BATCH_SIZE, withVersions, db: visibility.readState.db },
+      position,
+    );
   }
 
-  private constructor(views: Views, { view, isAdmin }: Sight, selection: Selection, extent: Extent, position: number) {
+  private constructor(
+    readStates: ReadStateTracker,
+    { readState, isAdmin }: Visibility,
+    selection: Selection,
+    extent: Extent,
+    position: number,
+  ) {
     this.position = position;
-    this.#views = views;
+    this.#readStates = readStates;
     this.#selection = selection;
     this.#extent = extent;
-    this.#start = { epoch: view.epoch, isAdmin };
-    this.#unwatch = views.watch(() => this.#wake?.(), this);
+    this.#start = { epoch: readState.epoch, isAdmin };
+    this.#unwatch = readStates.watch(() => this.#wake?.(), this);
   }
 
   /** The next events, once there are any. Undefined after `close`. */
   async next(): Promise<Batch | undefined> {
     while (!this.isClosed) {
-      const view = this.#views.latest;
-      this.#checkEpoch(view);
-      if (this.position < view.base.seq) throw resyncRequired("This subscription fell behind the retained events.");
-      if (this.position >= view.head.seq) {
+      const readState = this.#readStates.latest;
+      this.#checkEpoch(readState);
+      if (this.position < readState.base.seq)
+        throw resyncRequired("This subscription fell behind the retained events.");
+      if (this.position >= readState.head.seq) {
         await new Promise<void>((resolve) => {
           this.#wake = resolve;
         });
         continue;
       }
-      const range = { after: this.position, through: view.head.seq };
-      const sight = { view, isAdmin: this.#start.isAdmin };
-      const { rows: keys, hasMore } = await this.outlast(() => readEvents(sight, this.#selection, range, this.#extent));
-      if (this.#isOutdated(sight)) continue;
+      const range = { after: this.position, through: readState.head.seq };
+      const visibility = { readState, isAdmin: this.#start.isAdmin };
+      const { rows: keys, hasMore } = await this.outlast(() =>
+        readEvents(visibility, this.#selection, range, this.#extent),
+      );
+      if (this.#isOutdated(visibility)) continue;
       this.position = hasMore ? (keys.at(-1) as EventKey).seq : range.through;
-      if (keys.length && !this.isClosed) return { keys, view, isAdmin: sight.isAdmin };
+      if (keys.length && !this.isClosed) return { keys, readState, isAdmin: visibility.isAdmin };
     }
     return undefined;
   }
@@ -78,8 +98,8 @@ export class Follower {
   }
 
   /** A read can last as long as an outage, and what it found may have been hidden meanwhile. */
-  #isOutdated({ view, isAdmin }: Sight): boolean {
-    return !isAdmin && this.#views.latest.hidden !== view.hidden;
+  #isOutdated({ readState, isAdmin }: Visibility): boolean {
+    return !isAdmin && this.#readStates.latest.hidden !== readState.hidden;
   }
 
   /** Runs a read, and again until the database is back if it is away, so that an outage ends no subscription. */
@@ -93,7 +113,7 @@ export class Follower {
     while (isOutage(failure) && !this.isClosed) {
       await sleep(RETRY_MS);
       try {
-        this.#checkEpoch(await this.#views.fresh());
+        this.#checkEpoch(await this.#readStates.fresh());
         return await read();
       } catch (error) {
         failure = error;
@@ -102,7 +122,7 @@ export class Follower {
     throw failure;
   }
 
-  #checkEpoch({ epoch }: View): void {
+  #checkEpoch({ epoch }: ReadState): void {
     if (epoch === this.#start.epoch) return;
     throw new TidemarkError("UNAVAILABLE", "The database was restored. Subscribe again from your cursor.");
   }

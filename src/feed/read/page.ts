@@ -3,7 +3,7 @@ import type { Instant } from "../../records/time.ts";
 import type { EventKey } from "../event.ts";
 import { feedCursor, type Position } from "../position.ts";
 import type { ChangeFilter } from "../selection.ts";
-import type { Sight, View } from "../state/read-state.ts";
+import type { ReadState, Visibility } from "../state/read-state.ts";
 import { seqOfCursor, startOf } from "./locate.ts";
 import { readEvents, select } from "./read.ts";
 
@@ -21,31 +21,32 @@ export interface FeedPage {
   endCursor: string;
 }
 
-async function positionAt(view: View, seq: number): Promise<Position> {
-  if (seq <= view.base.seq) return view.base;
-  return seq === view.head.seq ? view.head : ((await view.events.keysOf([seq]))[0] as Position);
+async function positionAt(readState: ReadState, seq: number): Promise<Position> {
+  if (seq <= readState.base.seq) return readState.base;
+  return seq === readState.head.seq ? readState.head : ((await readState.events.keysOf([seq]))[0] as Position);
 }
 
 export async function readFeedPage(
-  sight: Sight,
+  visibility: Visibility,
   args: FeedArguments & PageArguments,
   withVersions: boolean,
 ): Promise<FeedPage> {
   const { size, backwards } = pageDirection(args);
-  const selection = select(sight, args.filter, args.since);
-  const { view } = sight;
-  const after = await startOf(sight, args.after ?? undefined, selection.since, view.base);
-  const through = args.before == null ? view.head.seq : Math.max(after, (await seqOfCursor(view, args.before)) - 1);
-  const extent = { size, backwards, withVersions, db: view.db };
-  const { rows, hasMore } = await readEvents(sight, selection, { after, through }, extent);
+  const selection = select(visibility, args.filter, args.since);
+  const { readState } = visibility;
+  const after = await startOf(visibility, args.after ?? undefined, selection.since, readState.base);
+  const through =
+    args.before == null ? readState.head.seq : Math.max(after, (await seqOfCursor(readState, args.before)) - 1);
+  const extent = { size, backwards, withVersions, db: readState.db };
+  const { rows, hasMore } = await readEvents(visibility, selection, { after, through }, extent);
   const keys = backwards ? rows.reverse() : rows;
   const last = keys.at(-1);
   return {
     keys,
     cursorOf: feedCursor,
     hasNextPage: backwards ? args.before != null : hasMore,
-    hasPreviousPage: backwards ? hasMore : args.after != null && after > view.base.seq,
+    hasPreviousPage: backwards ? hasMore : args.after != null && after > readState.base.seq,
     // An empty page moves its reader past the events that the filter refused.
-    endCursor: feedCursor(last ?? (await positionAt(view, hasMore && !backwards ? after : through))),
+    endCursor: feedCursor(last ?? (await positionAt(readState, hasMore && !backwards ? after : through))),
   };
 }

@@ -1,4 +1,4 @@
-import { andThen, filled, type LoadOptions, type Maybe } from "../../cache/items.ts";
+import { andThen, filled, type LoadOptions, type MaybePromise } from "../../cache/items.ts";
 import { onlyRow, Parameters, type Reader } from "../../db/sql.ts";
 import { invalid } from "../../errors.ts";
 import { versionSizes } from "../../history/version-sizes.ts";
@@ -8,7 +8,7 @@ import type { Instant } from "../../records/time.ts";
 import { type EventKey, type EventOutline, type FeedEvent, isWhole } from "../event.ts";
 import { resyncRequired } from "../position.ts";
 import { type ChangeFilter, Selection } from "../selection.ts";
-import { checkSubject, hiddenSources, hiddenSubjects, type Sight, visibleSubjects } from "../state/read-state.ts";
+import { checkSubject, hiddenSources, hiddenSubjects, type Visibility, visibleSubjects } from "../state/read-state.ts";
 import { EVENTS_AT_ONCE } from "./event-store.ts";
 import { asServed, keyAsServed } from "./stub.ts";
 
@@ -22,9 +22,13 @@ export interface Range {
 }
 
 /** A source may be named before its first import; a subject or type that cannot exist is a mistake. */
-export function select(sight: Sight, filter: ChangeFilter | null | undefined, since: Instant | null | undefined) {
-  for (const subject of filter?.subjects ?? []) checkSubject(sight, subject);
-  const known = filter?.types?.length ? visibleSubjects(sight).flatMap(eventTypes) : [];
+export function select(
+  visibility: Visibility,
+  filter: ChangeFilter | null | undefined,
+  since: Instant | null | undefined,
+) {
+  for (const subject of filter?.subjects ?? []) checkSubject(visibility, subject);
+  const known = filter?.types?.length ? visibleSubjects(visibility).flatMap(eventTypes) : [];
   const unknown = filter?.types?.find((type) => !known.includes(type));
   if (unknown !== undefined) throw invalid(`Unknown event type ${JSON.stringify(unknown)}. Use: ${known.join(", ")}.`);
   return new Selection(filter ?? {}, since ?? undefined);
@@ -37,14 +41,14 @@ function seqsIn({ after, through }: Range, limit: number, backwards: boolean): n
   return seqs;
 }
 
-async function search(sight: Sight, selection: Selection, range: Range, { size, backwards, db }: Extent) {
+async function search(visibility: Visibility, selection: Selection, range: Range, { size, backwards, db }: Extent) {
   const parameters = new Parameters();
   const { seqs, base } = await onlyRow(
     db.query<{ seqs: number[]; base: number }>(
       `SELECT (SELECT base_seq FROM tidemark.feed) AS base, to_json(ARRAY(
          SELECT seq FROM tidemark.event
          WHERE seq > ${parameters.add(range.after)} AND seq <= ${parameters.add(range.through)}
-           AND ${selection.sql(sight, parameters)}
+           AND ${selection.sql(visibility, parameters)}
          ORDER BY seq ${backwards ? "DESC" : ""} LIMIT ${size + 1})) AS seqs`,
       parameters.values,
     ),
@@ -65,43 +69,47 @@ export interface Extent {
 }
 
 /** Events as the caller gets them. A large one may be an outline. */
-function outlinesOf(sight: Sight, seqs: number[], options?: LoadOptions): Maybe<EventOutline[]> {
-  const events = sight.view.events.getMany(seqs, options);
-  return hiddenSources(sight).length ? andThen(events, (all) => all.map((event) => asServed(sight, event))) : events;
+function outlinesOf(visibility: Visibility, seqs: number[], options?: LoadOptions): MaybePromise<EventOutline[]> {
+  const events = visibility.readState.events.getMany(seqs, options);
+  return hiddenSources(visibility).length
+    ? andThen(events, (all) => all.map((event) => asServed(visibility, event)))
+    : events;
 }
 
 /** The keys of the events that the caller may know of. Every reader starts from here, or from `outlinesOf`. */
-function keysOf(sight: Sight, seqs: number[]): Maybe<EventKey[]> {
-  const keys = sight.view.events.keysOf(seqs);
-  const hidden = hiddenSubjects(sight);
-  if (!hidden.length && !hiddenSources(sight).length) return keys;
-  return andThen(keys, (all) => all.flatMap((key) => (hidden.includes(key.subject) ? [] : keyAsServed(sight, key))));
+function keysOf(visibility: Visibility, seqs: number[]): MaybePromise<EventKey[]> {
+  const keys = visibility.readState.events.keysOf(seqs);
+  const hidden = hiddenSubjects(visibility);
+  if (!hidden.length && !hiddenSources(visibility).length) return keys;
+  return andThen(keys, (all) =>
+    all.flatMap((key) => (hidden.includes(key.subject) ? [] : keyAsServed(visibility, key))),
+  );
 }
 
 /** The events for keys that this caller was given, whole. A key may be its event already, or an outline of it. */
-export function loadEvents(sight: Sight, keys: EventKey[], options: LoadOptions): Maybe<FeedEvent[]> {
+export function loadEvents(visibility: Visibility, keys: EventKey[], options: LoadOptions): MaybePromise<FeedEvent[]> {
   const outlines = filled(
     keys,
     (key) => ("categories" in key ? (key as EventOutline) : undefined),
     (missing) =>
       outlinesOf(
-        sight,
+        visibility,
         missing.map(({ seq }) => seq),
         options,
       ),
   );
-  return andThen(outlines, (all) => sight.view.events.complete(all));
+  return andThen(outlines, (all) => visibility.readState.events.complete(all));
 }
 
 /** The key of one retained event, or null if its subject is hidden. */
-export async function findEvent(sight: Sight, seq: number): Promise<EventKey | null> {
-  if (seq <= sight.view.base.seq || seq > sight.view.head.seq) return null;
-  return (await keysOf(sight, [seq]))[0] ?? null;
+export async function findEvent(visibility: Visibility, seq: number): Promise<EventKey | null> {
+  if (seq <= visibility.readState.base.seq || seq > visibility.readState.head.seq) return null;
+  return (await keysOf(visibility, [seq]))[0] ?? null;
 }
 
 /** Takes a few positions at a time, until the events that they give fill a page. */
-function gather(seqs: number[], size: number, take: (seqs: number[]) => Maybe<EventKey[]>) {
-  function from(start: number, before: EventKey[]): Maybe<Cut<EventKey>> {
+function gather(seqs: number[], size: number, take: (seqs: number[]) => MaybePromise<EventKey[]>) {
+  function from(start: number, before: EventKey[]): MaybePromise<Cut<EventKey>> {
     const end = start + EVENTS_AT_ONCE;
     return andThen(take(seqs.slice(start, end)), (part) => {
       const page = cutPage(start ? before.concat(part) : part, size);
@@ -111,32 +119,39 @@ function gather(seqs: number[], size: number, take: (seqs: number[]) => Maybe<Ev
   return from(0, []);
 }
 
-function selected(sight: Sight, selection: Selection, range: Range, extent: Extent): Maybe<Cut<EventKey>> {
+function selected(
+  visibility: Visibility,
+  selection: Selection,
+  range: Range,
+  extent: Extent,
+): MaybePromise<Cut<EventKey>> {
   const { size, backwards = false } = extent;
   const length = range.through - range.after;
-  const keysAt = (seqs: number[]) => keysOf(sight, seqs);
-  const bySql = async () => gather(await search(sight, selection, range, extent), size, keysAt);
+  const keysAt = (seqs: number[]) => keysOf(visibility, seqs);
+  const bySql = async () => gather(await search(visibility, selection, range, extent), size, keysAt);
   if (selection.takesAll) {
     // Private tables' events are passed over in memory, unless most are theirs.
-    const scanned = hiddenSubjects(sight).length ? 2 * size + EVENTS_AT_ONCE : size + 1;
+    const scanned = hiddenSubjects(visibility).length ? 2 * size + EVENTS_AT_ONCE : size + 1;
     const found = gather(seqsIn(range, scanned, backwards), size, keysAt);
     return andThen(found, (page) => (page.hasMore || length <= scanned ? page : bySql()));
   }
   if (length > SCAN_IN_MEMORY) return bySql();
   return gather(seqsIn(range, SCAN_IN_MEMORY, backwards), size, (seqs) =>
-    andThen(outlinesOf(sight, seqs), (events): Maybe<EventKey[]> => {
-      if (events.every(isWhole)) return events.filter((event) => selection.matches(event, sight));
+    andThen(outlinesOf(visibility, seqs), (events): MaybePromise<EventKey[]> => {
+      if (events.every(isWhole)) return events.filter((event) => selection.matches(event, visibility));
       // An outline has no tags to test.
       const part = { after: Math.min(...seqs) - 1, through: Math.max(...seqs) };
-      return search(sight, selection, part, extent).then((found) => events.filter(({ seq }) => found.includes(seq)));
+      return search(visibility, selection, part, extent).then((found) =>
+        events.filter(({ seq }) => found.includes(seq)),
+      );
     }),
   );
 }
 
-function cutByVersions({ view }: Sight, page: Cut<EventKey>): Maybe<Cut<EventKey>> {
+function cutByVersions({ readState }: Visibility, page: Cut<EventKey>): MaybePromise<Cut<EventKey>> {
   if (page.rows.length < 2) return page;
   const withVersion = page.rows.filter(({ version }) => version);
-  return andThen(versionSizes(view, withVersion), (versions) => {
+  return andThen(versionSizes(readState, withVersion), (versions) => {
     let next = 0;
     const sizes = page.rows.map(({ version, size }) => ({ size: version && size + (versions[next++]?.size ?? 0) }));
     const { rows, hasMore } = cutPage(sizes, sizes.length);
@@ -145,7 +160,12 @@ function cutByVersions({ view }: Sight, page: Cut<EventKey>): Maybe<Cut<EventKey
 }
 
 /** The keys of the first selected events of a range, as many as fit a page. */
-export function readEvents(sight: Sight, selection: Selection, range: Range, extent: Extent): Maybe<Cut<EventKey>> {
-  const found = selected(sight, selection, range, extent);
-  return extent.withVersions ? andThen(found, (page) => cutByVersions(sight, page)) : found;
+export function readEvents(
+  visibility: Visibility,
+  selection: Selection,
+  range: Range,
+  extent: Extent,
+): MaybePromise<Cut<EventKey>> {
+  const found = selected(visibility, selection, range, extent);
+  return extent.withVersions ? andThen(found, (page) => cutByVersions(visibility, page)) : found;
 }

@@ -1,6 +1,6 @@
 import { sourceOf } from "../../records/document.ts";
 import type { EventKey, EventOutline, FeedEvent } from "../event.ts";
-import { hiddenSources, type Sight } from "../state/read-state.ts";
+import { hiddenSources, type Visibility } from "../state/read-state.ts";
 
 /** What happened to a record as a whole. Any other kind of event tells which field changed, or that a date is near. */
 const TOLD_KINDS = ["created", "removed", "restored"];
@@ -17,17 +17,17 @@ export interface Stub extends FeedEvent {
 export const isStub = (event: EventKey): event is Stub => "hiddenSource" in event;
 
 /** A key as a caller gets it. That of a stub has neither a version nor a size. */
-export function keyAsServed(sight: Sight, key: EventKey): EventKey {
+export function keyAsServed(visibility: Visibility, key: EventKey): EventKey {
   const { seq, nonce, subject, recordId } = key;
-  if (!hiddenSources(sight).includes(sourceOf(subject, recordId))) return key;
+  if (!hiddenSources(visibility).includes(sourceOf(subject, recordId))) return key;
   return { seq, nonce, subject, recordId, version: 0, size: 0 };
 }
 
 /** An event as a caller gets it: itself, or its stub. */
-export function asServed(sight: Sight, event: EventOutline): EventOutline | Stub {
+export function asServed(visibility: Visibility, event: EventOutline): EventOutline | Stub {
   const { seq, nonce, subject, recordId } = event;
   const hiddenSource = sourceOf(subject, recordId);
-  if (!hiddenSources(sight).includes(hiddenSource)) return event;
+  if (!hiddenSources(visibility).includes(hiddenSource)) return event;
   const kind = TOLD_KINDS.find((told) => event.categories[0] === `${subject}.${told}`);
   return {
     hiddenSource,
@@ -46,7 +46,7 @@ export function asServed(sight: Sight, event: EventOutline): EventOutline | Stub
     changes: [],
     summary: null,
     // Its own date can be a deadline.
-    occurredAt: sight.view.disabledAt[hiddenSource] as string,
+    occurredAt: visibility.readState.disabledAt[hiddenSource] as string,
     size: 0,
   };
 }

@@ -6,8 +6,8 @@ import { probe } from "../../db/probe.ts";
 import { onlyRow, type Reader } from "../../db/sql.ts";
 import type { StatementLimits } from "../../db/statement-time.ts";
 import { invalid } from "../../errors.ts";
-import { sharedReading } from "../../runtime/coalesce.ts";
-import { Routine } from "../../runtime/polling-loop.ts";
+import { coalesce } from "../../runtime/coalesce.ts";
+import { PollingLoop } from "../../runtime/polling-loop.ts";
 import type { Position } from "../position.ts";
 import { CONTINUES_SQL } from "./feed-state.ts";
 
@@ -37,7 +37,7 @@ export class ReplicaReader implements Reader {
   readonly #db: Database;
   readonly #url: string;
   readonly #onError: (error: unknown) => void;
-  readonly #recheck: Routine;
+  readonly #recheck: PollingLoop;
   readonly #fromPrimary: Reader;
   #replica: Connections | undefined;
   #fromReplica: Reader | undefined;
@@ -49,7 +49,7 @@ export class ReplicaReader implements Reader {
     this.#fromPrimary = db.readerOn(db);
     this.#url = url;
     this.#onError = onError;
-    this.#recheck = new Routine(() => this.#resume().then(() => RECHECK_MS), onError);
+    this.#recheck = new PollingLoop(() => this.#resume().then(() => RECHECK_MS), onError);
   }
 
   query<Row>(text: string, values?: unknown[], limits?: StatementLimits): Promise<Row[]> {
@@ -102,7 +102,7 @@ export class ReplicaReader implements Reader {
     await this.#catchesUp();
   }
 
-  readonly #catchesUp = sharedReading(async () => {
+  readonly #catchesUp = coalesce(async () => {
     const patience = new AbortController();
     const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
     const gaveUp = new Promise<false>((resolve) => patience.signal.addEventListener("abort", () => resolve(false)));
@@ -112,7 +112,7 @@ export class ReplicaReader implements Reader {
 
   async #awaitReplay(signal: AbortSignal): Promise<boolean> {
     const replayedBefore = this.#replayed;
-    const primary = await onlyRow(this.#db.prompt.lookup<Position & { snapshot: string; lsn: number }>(PRIMARY));
+    const primary = await onlyRow(this.#db.control.lookup<Position & { snapshot: string; lsn: number }>(PRIMARY));
     // While no transaction ends, more log holds nothing visible, and may not be sent for seconds.
     if (primary.snapshot !== this.#target.snapshot) this.#target = primary;
     const { lsn } = this.#target;

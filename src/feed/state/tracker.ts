@@ -1,34 +1,34 @@
 import { Cache } from "../../cache/cache.ts";
-import { ChangeLog, SOURCES } from "../../cache/invalidation-log.ts";
+import { InvalidationLog, SOURCES } from "../../cache/invalidation-log.ts";
 import type { StateReader } from "../../db/database.ts";
 import type { StandingQuery } from "../../db/embedded/standing.ts";
 import { onlyRow, type Reader } from "../../db/sql.ts";
 import { VersionStore } from "../../history/version-store.ts";
-import { sharedReading } from "../../runtime/coalesce.ts";
+import { coalesce } from "../../runtime/coalesce.ts";
 import type { Publication } from "../publish/publish.ts";
 import { EventStore } from "../read/event-store.ts";
 import { COMMITS_SQL, type Commits, changedBetween, type Reached } from "./commits.ts";
 import { CONTINUES_SQL, type FeedState, STATE_SQL } from "./feed-state.ts";
-import type { View } from "./read-state.ts";
+import type { ReadState } from "./read-state.ts";
 
 const READ_STATE = `SELECT ${STATE_SQL}::text AS state, ${CONTINUES_SQL} AS continues, ${COMMITS_SQL}
   FROM tidemark.feed`;
 
 type StateRow = Commits & { state: string; continues: boolean | null };
 
-/** A node's window on the database: the latest view, the caches behind it, and word of each change. */
-export class Views {
+/** A node's window on the database: the latest read state, the caches behind it, and word of each change. */
+export class ReadStateTracker {
   readonly #db: Reader;
   readonly #stateReader: Reader;
   readonly #standing: StandingQuery<StateRow> | undefined;
   readonly #cacheBytes: number;
   #stores: ReturnType<typeof createStores>;
-  #latest: View | undefined;
+  #latest: ReadState | undefined;
   #latestJson = "";
   #reached: Reached | undefined;
   readonly #watchers = new Map<() => void, { position: number }>();
 
-  /** Views read through `db`. The state that they start from is read through `stateReader`. */
+  /** Read states read through `db`. The state that they start from is read through `stateReader`. */
   constructor(db: Reader, cacheBytes: number, stateReader: StateReader = db) {
     this.#db = db;
     this.#stateReader = stateReader;
@@ -37,13 +37,13 @@ export class Views {
     this.#stores = createStores(db, cacheBytes, 0);
   }
 
-  /** The last view that was read. There is one once `fresh` has answered. */
-  get latest(): View {
-    return this.#latest as View;
+  /** The last read state that was read. There is one once `fresh` has answered. */
+  get latest(): ReadState {
+    return this.#latest as ReadState;
   }
 
-  /** A view read after this call, so it holds every write and event that the caller can have seen on any node. */
-  readonly fresh: () => Promise<View> = sharedReading(() => this.#read());
+  /** A read state read after this call, so it holds every write and event that the caller can have seen on any node. */
+  readonly fresh: () => Promise<ReadState> = coalesce(() => this.#read());
 
   /** Takes in what this node's own publisher wrote, which saves reading it back. */
   receive({ events, state }: Publication): void {
@@ -51,7 +51,7 @@ export class Views {
     if (!followsOn) return;
     this.#stores.events.remember(events);
     // A reading that this overtakes gets its head, so must know its records too.
-    this.#stores.changeLog.add(events.map(({ recordId }) => recordId));
+    this.#stores.invalidations.add(events.map(({ recordId }) => recordId));
     this.#adopt(state, "");
   }
 
@@ -72,7 +72,7 @@ export class Views {
     return this.latest.head.seq - slowest;
   }
 
-  async #read(): Promise<View> {
+  async #read(): Promise<ReadState> {
     const known = this.#latest;
     const before = this.#reached;
     const values = [known?.head.seq ?? -1, known?.head.nonce, before?.seq, before?.snapshot];
@@ -83,7 +83,7 @@ export class Views {
     this.#reached = reading;
     // A crash or a failover can lose a version that was seen and not yet published, and give its number to another.
     if (reading.server !== before?.server) this.#stores.cache.clear();
-    this.#stores.changeLog.add(changedBetween(before, reading));
+    this.#stores.invalidations.add(changedBetween(before, reading));
     const { state: json, continues } = reading;
     if (json === this.#latestJson) return this.latest;
     const state: FeedState = JSON.parse(json);
@@ -96,8 +96,8 @@ export class Views {
     return this.#adopt(state, json);
   }
 
-  #adopt(state: FeedState, json: string): View {
-    if (state.sourcesStamp !== this.#latest?.sourcesStamp) this.#stores.changeLog.add([SOURCES]);
+  #adopt(state: FeedState, json: string): ReadState {
+    if (state.sourcesStamp !== this.#latest?.sourcesStamp) this.#stores.invalidations.add([SOURCES]);
     const hidden = JSON.stringify([state.privateSubjects, state.disabledAt]);
     this.#latest = { ...state, ...this.#stores, hidden };
     this.#latestJson = json;
@@ -108,7 +108,7 @@ export class Views {
 
 function createStores(db: Reader, cacheBytes: number, epoch: number) {
   const cache = new Cache(cacheBytes);
-  const changeLog = new ChangeLog();
-  const versions = new VersionStore(db, cache, changeLog);
-  return { db, versions, events: new EventStore(db, cache), cache, changeLog, epoch };
+  const invalidations = new InvalidationLog();
+  const versions = new VersionStore(db, cache, invalidations);
+  return { db, versions, events: new EventStore(db, cache), cache, invalidations, epoch };
 }

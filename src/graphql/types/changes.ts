@@ -39,12 +39,12 @@ const changeConnectionType = perBuilder((builder) => {
       type: "SafeInt",
       description: "Of the whole feed, whatever the filter; 0 when it is empty.",
       parts: [],
-      resolve: (_page, _args, { view }) => view.head.seq,
+      resolve: (_page, _args, { readState }) => readState.head.seq,
     }),
     latestCursor: t.string({
       description: "The end of the whole feed. Save it to start from now.",
       parts: [],
-      resolve: (_page, _args, { view }) => feedCursor(view.head),
+      resolve: (_page, _args, { readState }) => feedCursor(readState.head),
     }),
   }));
   return connection;
@@ -82,7 +82,7 @@ export function defineChanges(builder: Builder): void {
       },
       feature: "change_feed",
       parts: [],
-      subscribe: (_, args, context) => Follower.start(context.views, context, args, context.loadsVersions),
+      subscribe: (_, args, context) => Follower.start(context.readStates, context, args, context.loadsVersions),
       resolve: (event: FeedEvent) => event,
     }),
   );

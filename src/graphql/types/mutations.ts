@@ -15,7 +15,7 @@ import { versionType } from "./version.ts";
 async function written<Result>(context: Context, write: () => Promise<Result>): Promise<Result> {
   const result = await write();
   // The write is committed, so it must not be reported as failed.
-  context.view = await context.views.fresh().catch(() => context.view);
+  context.readState = await context.readStates.fresh().catch(() => context.readState);
   return result;
 }
 

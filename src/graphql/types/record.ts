@@ -21,7 +21,7 @@ export function findVisible(
   context: Context,
   { recordId, version }: Pick<VersionKey, "recordId"> & { version?: number },
 ) {
-  const { versions } = context.view;
+  const { versions } = context.readState;
   const ifVisible = (found: Version | null) => (found && canSee(context, found) ? found : null);
   // Inside the load, so that a hidden record's size counts towards no limit.
   return context.budget.load(() => {
@@ -93,7 +93,7 @@ export function recordTypes(builder: Builder, options: RecordTypeOptions): Recor
         resolve: (last, args, context) =>
           context.budget.inTurn(async () => ({
             kind: VERSIONS,
-            ...(await readVersionPage(context.view, versionsOf(context, last), last, args)),
+            ...(await readVersionPage(context.readState, versionsOf(context, last), last, args)),
           })),
       }),
       atVersion: t.field({

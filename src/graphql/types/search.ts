@@ -117,7 +117,7 @@ function searchField(builder: Builder, field: string, subject: CatalogueSubjectN
       ...ROOT_PAGE,
       resolve: (_, args, context) =>
         loadPage(context, async () => {
-          const page = await readSearchPage(context.view, subject, args);
+          const page = await readSearchPage(context.readState, subject, args);
           return { kind: VERSIONS, ...page, totalCount: () => countMatches(page.search) };
         }),
     }),

@@ -15,8 +15,8 @@ const sourcesOf = createContextCache(
 );
 
 const countsOf = createContextCache(
-  ({ view }: Context) =>
-    new DataLoader((sources: readonly Source[]) => countRecords(view.db, sources), { cacheKeyFn: ({ id }) => id }),
+  ({ readState }: Context) =>
+    new DataLoader((sources: readonly Source[]) => countRecords(readState.db, sources), { cacheKeyFn: ({ id }) => id }),
 );
 
 export const findSource = (context: Context, id: string) => sourcesOf(context).load(id);

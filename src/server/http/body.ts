@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import type { Caller } from "../../access/caller.ts";
-import { figure, LIMITS, tooComplex } from "../../access/limits.ts";
+import { formatNumber, LIMITS, tooComplex } from "../../access/limits.ts";
 import type { Rates } from "../../access/rates.ts";
 import { invalid, messageOf } from "../../errors.ts";
 
@@ -11,8 +11,8 @@ export const mostBytesFor = ({ isAdmin }: Caller) => (isAdmin ? LIMITS.adminRequ
 
 const tooLarge = () =>
   tooComplex(
-    `A request holds at most ${figure(LIMITS.requestBytes)} bytes, ` +
-      `or ${figure(LIMITS.adminRequestBytes)} with an admin key. Send it in parts.`,
+    `A request holds at most ${formatNumber(LIMITS.requestBytes)} bytes, ` +
+      `or ${formatNumber(LIMITS.adminRequestBytes)} with an admin key. Send it in parts.`,
   );
 
 function readBytes(request: IncomingMessage, mostBytes: number): Promise<Buffer> {

@@ -22,12 +22,12 @@ interface Exchange {
 const refusal = (errors: readonly GraphQLError[]): ExecutionResult => ({ errors: errors.map(withStatus) });
 
 /** Yoga speaks GraphQL over HTTP and serves GraphiQL. Operations run on the executor that sockets use too. */
-export function createGraphqlHandler({ access, executor, perimeter }: Node) {
+export function createGraphqlHandler({ access, executor, origins }: Node) {
   const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
 
   async function admit(exchange: Exchange): Promise<Caller> {
     const { req } = exchange;
-    const caller = await access.identities.identify(perimeter.credentialsOf(req, keyOfRequest(req)));
+    const caller = await access.identities.identify(origins.credentialsOf(req, keyOfRequest(req)));
     access.rates.take(caller);
     exchange.caller = caller;
     return caller;
@@ -63,7 +63,7 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
         if (exchange.req.method !== "POST") {
           return refusal([badRequest("Send mutations by POST.", { status: 405, headers: { Allow: "POST" } })]);
         }
-        refuseWriteFrom(perimeter.admit(exchange.req));
+        refuseWriteFrom(origins.admit(exchange.req));
       }
       const { req, res } = exchange;
       const cancellation = new AbortController();
@@ -120,7 +120,7 @@ export function createGraphqlHandler({ access, executor, perimeter }: Node) {
   return (req: IncomingMessage, response: ServerResponse) => {
     let otherOrigin: string | undefined;
     try {
-      otherOrigin = perimeter.admit(req);
+      otherOrigin = origins.admit(req);
     } catch (error) {
       const body = JSON.stringify({ errors: executor.errorsOf(error) });
       return void response.writeHead(403, { "content-type": "application/json; charset=utf-8" }).end(body);

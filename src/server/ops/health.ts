@@ -1,8 +1,8 @@
 import type { Database } from "../../db/database.ts";
 import { schemaCheck } from "../../db/migrate.ts";
 import { TidemarkError } from "../../errors.ts";
-import type { Views } from "../../feed/state/tracker.ts";
-import { Routine } from "../../runtime/polling-loop.ts";
+import type { ReadStateTracker } from "../../feed/state/tracker.ts";
+import { PollingLoop } from "../../runtime/polling-loop.ts";
 
 const CHECK_SCHEMA_EVERY_MS = 2_000;
 /** Below the timeouts of most load balancers' probes. */
@@ -14,23 +14,23 @@ export class Health {
   /** Resolves, with the reason, when a newer release has migrated the database. The node must then stop. */
   readonly superseded: Promise<TidemarkError>;
   readonly #db: Database;
-  readonly #views: Views;
-  readonly #publisher: Routine;
-  #schemaWatch: Routine | undefined;
+  readonly #readStates: ReadStateTracker;
+  readonly #publisher: PollingLoop;
+  #schemaWatch: PollingLoop | undefined;
   #schemaProblem: string | undefined;
 
-  constructor(db: Database, views: Views, publisher: Routine) {
+  constructor(db: Database, readStates: ReadStateTracker, publisher: PollingLoop) {
     this.#db = db;
-    this.#views = views;
+    this.#readStates = readStates;
     this.#publisher = publisher;
-    const isMigrated = schemaCheck(db.prompt);
+    const isMigrated = schemaCheck(db.control);
     this.superseded = new Promise((resolve) => {
       const check = async () => {
         // It does not migrate by itself, because a restore may be under way.
         this.#schemaProblem = (await isMigrated()) ? undefined : "The database is not migrated. Restart this node.";
         return CHECK_SCHEMA_EVERY_MS;
       };
-      this.#schemaWatch = new Routine(check, (error) => {
+      this.#schemaWatch = new PollingLoop(check, (error) => {
         if (!(error instanceof TidemarkError) || error.code === "UNAVAILABLE") return;
         this.#schemaProblem = "Another release has migrated the database.";
         resolve(error);
@@ -53,7 +53,7 @@ export class Health {
   #databaseProblem(): Promise<string | undefined> {
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, ANSWER_WITHIN_MS, "The database does not answer.");
-      this.#views
+      this.#readStates
         .fresh()
         .then(
           () => resolve(undefined),

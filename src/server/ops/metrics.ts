@@ -45,12 +45,14 @@ async function readShared(sql: Sql, registry: Registry): Promise<void> {
   }
 }
 
-function readOwn({ views, replica, published }: Node, sockets: number, registry: Registry): void {
+function readOwn({ readStates, replica, published }: Node, sockets: number, registry: Registry): void {
   const counter = (name: string, help: string, labelNames: string[] = []) =>
     new Counter({ name: `tidemark_${name}_total`, help, labelNames, registers: [registry] });
-  gauge(registry, "feed_head_seq", "The last event that this node knows of.").set(views.latest.head.seq);
-  gauge(registry, "subscriber_lag_events", "Events that the slowest subscriber has yet to read.").set(views.watcherLag);
-  gauge(registry, "subscriptions", "Open subscriptions.").set(views.watcherCount);
+  gauge(registry, "feed_head_seq", "The last event that this node knows of.").set(readStates.latest.head.seq);
+  gauge(registry, "subscriber_lag_events", "Events that the slowest subscriber has yet to read.").set(
+    readStates.watcherLag,
+  );
+  gauge(registry, "subscriptions", "Open subscriptions.").set(readStates.watcherCount);
   gauge(registry, "sockets", "Open WebSockets.").set(sockets);
   counter("published_events", "Events that this node's background publisher appended.").inc(published.events);
   if (!replica) return;

@@ -18,7 +18,7 @@ const REFUSALS = {
 };
 
 /** Answers every path but the API's. */
-export function createMonitoringHandler({ db, health, access, perimeter }: Node, metrics: Metrics, drain: Drain) {
+export function createMonitoringHandler({ db, health, access, origins }: Node, metrics: Metrics, drain: Drain) {
   const { metricsKey } = db.settings;
   const metricsHash = metricsKey && hashKey(metricsKey);
 
@@ -26,7 +26,7 @@ export function createMonitoringHandler({ db, health, access, perimeter }: Node,
   async function refusalOf(request: IncomingMessage): Promise<keyof typeof REFUSALS | undefined> {
     const key = keyOfRequest(request);
     if (!key) return 401;
-    const credentials = perimeter.credentialsOf(request, key);
+    const credentials = origins.credentialsOf(request, key);
     if (access.wrongKeys.matches(credentials.address, hashKey(key), metricsHash)) return undefined;
     try {
       return (await access.identities.identify(credentials)).isAdmin ? undefined : 401;

@@ -1,10 +1,10 @@
 import type { Duplex } from "node:stream";
 import type { Credentials } from "../../access/identities.ts";
-import { figure, LIMITS } from "../../access/limits.ts";
+import { formatNumber, LIMITS } from "../../access/limits.ts";
 import { TidemarkError } from "../../errors.ts";
 
 /** The sockets that have not said who they are yet, and so count against no plan. */
-export class Lobby {
+export class PendingSocketLimiter {
   readonly #byAddress = new Map<string, Set<Duplex>>();
 
   /** Gives the function to call once the socket has authenticated. */
@@ -12,7 +12,7 @@ export class Lobby {
     const waiting = this.#byAddress.get(address) ?? new Set();
     if (isLocal) return () => {};
     if (waiting.size >= LIMITS.unauthenticatedSockets) {
-      const message = `An address has at most ${figure(LIMITS.unauthenticatedSockets)} sockets that have not authenticated.`;
+      const message = `An address has at most ${formatNumber(LIMITS.unauthenticatedSockets)} sockets that have not authenticated.`;
       throw new TidemarkError("RATE_LIMITED", message, { retryAfter: LIMITS.authenticationMs / 1000 });
     }
     this.#byAddress.set(address, waiting.add(stream));

@@ -6,7 +6,7 @@ import { TRUST_MS } from "../../access/ttl-loader.ts";
 import { HUNG_UP } from "../../execution/executor.ts";
 import type { Call } from "../../execution/operation.ts";
 import { FairScheduler } from "../../runtime/fair-scheduler.ts";
-import { Routine } from "../../runtime/polling-loop.ts";
+import { PollingLoop } from "../../runtime/polling-loop.ts";
 import { keyOfConnection } from "../credentials.ts";
 import { mostBytesFor } from "../http/body.ts";
 import type { Node } from "../node.ts";
@@ -15,7 +15,7 @@ import { refuseWriteFrom } from "../origin-policy.ts";
 import { closeWith, type Session, Sessions } from "../sessions.ts";
 import { deliver, type Link, sendReply } from "./delivery.ts";
 import { lifetimeOf } from "./lifetime.ts";
-import { Lobby } from "./pending-sockets.ts";
+import { PendingSocketLimiter } from "./pending-sockets.ts";
 import { allowMessagesOf, listenForSockets } from "./socket-server.ts";
 
 /** What all subscribers together get of one turn of the event loop, so that HTTP answers while thousands catch up. */
@@ -24,7 +24,7 @@ const SLICE_MS = 8;
 interface Peer {
   upgrade: IncomingMessage;
   otherOrigin: string | undefined;
-  leaveLobby(): void;
+  stopPending(): void;
   session?: Session;
   /** Counted here, because graphql-ws forgets an operation that its client has cancelled while it still runs. */
   operations: number;
@@ -32,9 +32,9 @@ interface Peer {
 
 /** Serves graphql-ws at /graphql. Gives the function that closes every socket. */
 export function serveSockets(server: Server, node: Node): () => Promise<void> {
-  const { access, executor, perimeter } = node;
+  const { access, executor, origins } = node;
   const scheduler = new FairScheduler(SLICE_MS);
-  const lobby = new Lobby();
+  const pendingSockets = new PendingSocketLimiter();
   const sessions = new Sessions(access.identities);
   const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
 
@@ -96,9 +96,9 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
     connectionInitWaitTimeout: LIMITS.authenticationMs,
     async onConnect({ connectionParams, extra: peer }) {
       try {
-        const credentials = perimeter.credentialsOf(peer.upgrade, keyOfConnection(connectionParams, peer.upgrade));
+        const credentials = origins.credentialsOf(peer.upgrade, keyOfConnection(connectionParams, peer.upgrade));
         peer.session = await sessions.join(peer.socket, credentials);
-        peer.leaveLobby();
+        peer.stopPending();
         allowMessagesOf(peer.socket, mostBytesFor(peer.session.caller));
       } catch (error) {
         const { extensions, message } = publicErrorOf(error);
@@ -124,8 +124,8 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
       session && access.rates.charge(session.caller, Math.floor(bytes / LIMITS.bytesPerRequest)),
     admit: (upgrade) => ({
       upgrade,
-      otherOrigin: perimeter.admit(upgrade),
-      leaveLobby: lobby.enter(upgrade.socket, perimeter.credentialsOf(upgrade, undefined)),
+      otherOrigin: origins.admit(upgrade),
+      stopPending: pendingSockets.enter(upgrade.socket, origins.credentialsOf(upgrade, undefined)),
       operations: 0,
     }),
     refusalOf(thrown) {
@@ -133,7 +133,7 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
       return { status: error.extensions.code === "FORBIDDEN" ? 403 : 429, body: JSON.stringify({ errors: [error] }) };
     },
   });
-  const reviewer = new Routine(
+  const reviewer = new PollingLoop(
     () => sessions.review().then(() => TRUST_MS),
     failureLog(node.log, "the keys of open sockets could not be checked"),
   );

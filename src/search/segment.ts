@@ -9,7 +9,7 @@ export interface Hit {
 }
 
 /** A part of a search's results that has one order. */
-export interface Stretch {
+export interface Segment {
   search: Search;
   /** Without one, by rank. */
   sortKey?: SortKey;
@@ -19,10 +19,10 @@ export interface Stretch {
   limit: number;
 }
 
-export function titleSql({ search: { terms }, inTitle }: Stretch, parameters: Parameters) {
+export function titleSql({ search: { terms }, inTitle }: Segment, parameters: Parameters) {
   if (!terms || inTitle === undefined) return undefined;
   return `${inTitle ? "" : "NOT "}${TITLE_WORDS} @@ ${termsSql({ ...terms, unwanted: [] }, parameters)}`;
 }
 
-export const afterSql = ({ after }: Stretch, { sql, type }: SortKey, parameters: Parameters) =>
+export const afterSql = ({ after }: Segment, { sql, type }: SortKey, parameters: Parameters) =>
   after && `(${sql}, id) > (${parameters.add(after.key)}::${type}, ${parameters.add(after.id)})`;
