@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { type Access, checkAnonymousPlan, startAccess } from "../access/access.ts";
+import { TRUST_MS } from "../access/ttl-loader.ts";
 import type { Database } from "../db/database.ts";
 import { listen } from "../db/listener.ts";
 import { Executor } from "../execution/executor.ts";
@@ -13,6 +14,7 @@ import { PollingLoop } from "../runtime/polling-loop.ts";
 import { Health } from "./ops/health.ts";
 import { failureLog } from "./ops/log.ts";
 import { OriginPolicy } from "./origin-policy.ts";
+import { Sessions } from "./sessions.ts";
 
 /** All of a server but its transports. It keeps nothing that the database does not have. */
 export interface Node {
@@ -20,6 +22,7 @@ export interface Node {
   log: Logger;
   readStates: ReadStateTracker;
   access: Access;
+  sessions: Sessions;
   origins: OriginPolicy;
   executor: Executor;
   health: Health;
@@ -78,12 +81,16 @@ export async function startNode(db: Database, log: Logger, { clock = true, exten
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 
   const access = startAccess(db, log, failed("saving of usage"));
+  const sessions = new Sessions(access.identities);
+  const review = () => sessions.review().then(() => TRUST_MS);
+  loops.push(new PollingLoop(review, failureLog(log, "the keys of open sockets could not be checked")));
   const executor = new Executor({ schema, db, readStates, access, log });
   return {
     db,
     log,
     readStates,
     access,
+    sessions,
     origins,
     executor,
     health,
@@ -91,7 +98,7 @@ export async function startNode(db: Database, log: Logger, { clock = true, exten
     published,
     async stop() {
       stopping.abort();
-      await Promise.all([listening, access.stop(), health.stop(), ...loops.map((job) => job.stop())]);
+      await Promise.all([listening, access.stop(), health.stop(), ...loops.map((loop) => loop.stop())]);
       await replica?.close();
     },
   };

@@ -51,14 +51,15 @@ export async function startServer(db: Database, log: Logger, options: NodeOption
     await node.stop();
     throw invalid(`Cannot listen on ${host}:${port} (${messageOf(error)}). Set PORT or HOST to another.`);
   }
-  const closeSockets = serveSockets(server, node);
+  const sockets = serveSockets(node);
+  server.on("upgrade", sockets.upgrade);
   return {
     url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/graphql`,
     node,
     async close() {
       node.health.isDraining = true;
       await sleep(db.settings.drainDelayMs);
-      await drain.run(closeSockets);
+      await drain.run(sockets.close);
       await node.stop();
     },
   };

@@ -1,77 +1,81 @@
-import { CloseCode } from "graphql-ws";
-import type { WebSocket } from "ws";
 import type { Caller } from "../access/caller.ts";
 import type { Credentials, Identities } from "../access/identities.ts";
 import { TidemarkError } from "../errors.ts";
 
-const TRY_AGAIN_LATER = 1013;
-const LONGEST_REASON = 123;
-
-/** Closes a socket with a reason that starts with one of Tidemark's codes, which the client reads. */
-export function closeWith(socket: WebSocket, { code, message }: { code: unknown; message: string }): void {
-  const isFinal = code === "UNAUTHENTICATED" || code === "FORBIDDEN";
-  socket.close(isFinal ? CloseCode.Forbidden : TRY_AGAIN_LATER, `${code}: ${message}`.slice(0, LONGEST_REASON));
+/** A connection that stays open to carry subscriptions, whatever its transport. */
+export interface LongConnection {
+  isOpen(): boolean;
+  onClose(listener: () => void): void;
+  end(error: TidemarkError): void;
 }
 
-/** One account's sockets, and its rights as they were last read. */
+/** One connection's caller, with the rights that were last read for it. */
 export interface Session {
-  credentials: Credentials;
   caller: Caller;
-  sockets: Set<WebSocket>;
+  readonly credentials: Credentials;
+  readonly connection: LongConnection;
 }
 
-/** The authenticated sockets of a node, by account. */
+const hasAllOf = (before: Caller, now: Caller) =>
+  before.account === now.account &&
+  before.isAdmin === now.isAdmin &&
+  before.features.every((feature) => now.features.includes(feature));
+
+/** The authenticated connections of a node, by account. */
 export class Sessions {
   readonly #identities: Identities;
-  readonly #byAccount = new Map<string, Session>();
+  readonly #byAccount = new Map<string, Set<Session>>();
 
   constructor(identities: Identities) {
     this.#identities = identities;
   }
 
-  async join(socket: WebSocket, credentials: Credentials): Promise<Session> {
+  /** Refuses a connection that is one more than its plan allows. */
+  async join(connection: LongConnection, credentials: Credentials): Promise<Session> {
     const caller = await this.#identities.identify(credentials);
-    const session = this.#byAccount.get(caller.account) ?? { credentials, caller, sockets: new Set() };
-    this.#update(session, caller);
-    if (caller.sockets !== null && session.sockets.size >= caller.sockets) {
-      throw new TidemarkError(
-        "RATE_LIMITED",
-        `The plan ${caller.plan} allows ${caller.sockets} sockets. Close one first.`,
-      );
+    const { account, plan, sockets } = caller;
+    const open = this.#byAccount.get(account) ?? new Set();
+    if (sockets !== null && open.size >= sockets) {
+      throw new TidemarkError("RATE_LIMITED", `The plan ${plan} allows ${sockets} sockets. Close one first.`);
     }
-    if (socket.readyState !== socket.OPEN) return session;
-    this.#byAccount.set(caller.account, session);
-    session.sockets.add(socket);
-    socket.once("close", () => {
-      session.sockets.delete(socket);
-      if (!session.sockets.size) this.#byAccount.delete(caller.account);
+    const session = { caller, credentials, connection };
+    if (!connection.isOpen()) return session;
+    this.#byAccount.set(account, open.add(session));
+    connection.onClose(() => {
+      open.delete(session);
+      if (!open.size) this.#byAccount.delete(account);
     });
     return session;
   }
 
-  /** Reads every account's rights again. While the database is away the sockets stay, and get no data either. */
+  /** Reads every caller's rights again. While the database is away the connections stay, and get no data either. */
   async review(): Promise<void> {
-    const reviews = [...this.#byAccount.values()].map(async (session) => {
-      try {
-        this.#update(session, await this.#identities.identify(session.credentials));
-      } catch (error) {
-        if (!(error instanceof TidemarkError) || error.code === "UNAVAILABLE") throw error;
-        for (const socket of session.sockets) closeWith(socket, error);
+    const reviews = [...this.#byAccount.values()].flatMap((open) => {
+      const byKey = new Map<string | undefined, Session[]>();
+      for (const session of open) {
+        const same = byKey.get(session.credentials.key);
+        if (same) same.push(session);
+        else byKey.set(session.credentials.key, [session]);
       }
+      return [...byKey.values()].map((same) => this.#review(same));
     });
     await Promise.all(reviews);
   }
 
-  #update(session: Session, caller: Caller): void {
-    const before = session.caller;
-    session.caller = caller;
-    if (before.isAdmin === caller.isAdmin && before.features.every((feature) => caller.features.includes(feature)))
-      return;
-    for (const socket of session.sockets) {
-      closeWith(socket, {
-        code: "UNAVAILABLE",
-        message: "The plan has changed. Connect again, and go on from your cursor.",
-      });
+  /** Takes sessions that have the same credentials. */
+  async #review(sessions: Session[]): Promise<void> {
+    try {
+      const caller = await this.#identities.identify((sessions[0] as Session).credentials);
+      for (const session of sessions) {
+        if (!hasAllOf(session.caller, caller)) {
+          const message = "The plan has changed. Connect again, and go on from your cursor.";
+          session.connection.end(new TidemarkError("UNAVAILABLE", message));
+        }
+        session.caller = caller;
+      }
+    } catch (error) {
+      if (!(error instanceof TidemarkError) || error.code === "UNAVAILABLE") throw error;
+      for (const { connection } of sessions) connection.end(error);
     }
   }
 }

@@ -1,7 +1,9 @@
-import type { IncomingMessage, Server } from "node:http";
+import type { IncomingMessage } from "node:http";
+import type { Duplex } from "node:stream";
 import { CloseCode, handleProtocols, type Server as Protocol } from "graphql-ws";
 import { type WebSocket, WebSocketServer } from "ws";
 import { LIMITS } from "../../access/limits.ts";
+import type { LongConnection } from "../sessions.ts";
 import type { Link } from "./delivery.ts";
 
 const PING_EVERY_MS = 30_000;
@@ -11,6 +13,28 @@ const STOP_READING_AT_BYTES = 1_000_000;
 /** `ws` has one limit for all sockets, and no public way to raise it for one. */
 export function allowMessagesOf(socket: WebSocket, bytes: number): void {
   (socket as unknown as { _receiver: { _maxPayload: number } })._receiver._maxPayload = bytes;
+}
+
+const TRY_AGAIN_LATER = 1013;
+const LONGEST_REASON = 123;
+
+/** Closes a socket with a reason that starts with one of Tidemark's codes, which the client reads. */
+export function closeWith(socket: WebSocket, { code, message }: { code: unknown; message: string }): void {
+  const isFinal = code === "UNAUTHENTICATED" || code === "FORBIDDEN";
+  socket.close(isFinal ? CloseCode.Forbidden : TRY_AGAIN_LATER, `${code}: ${message}`.slice(0, LONGEST_REASON));
+}
+
+export const connectionOf = (socket: WebSocket): LongConnection => ({
+  isOpen: () => socket.readyState === socket.OPEN,
+  onClose: (listener) => socket.once("close", listener),
+  end: (error) => closeWith(socket, error),
+});
+
+export interface SocketServer {
+  /** A listener for an HTTP server's `upgrade` event. */
+  upgrade(request: IncomingMessage, stream: Duplex, head: Buffer): void;
+  /** Closes every socket. */
+  close(): Promise<void>;
 }
 
 interface Options<State> {
@@ -23,11 +47,11 @@ interface Options<State> {
 }
 
 /** Carries graphql-ws over `ws`. Its own adapter prints peers' faults to the console, and reads without pause. */
-export function listenForSockets<State>(server: Server, { admit, refusalOf, onMessage, protocol }: Options<State>) {
+export function createSocketServer<State>({ admit, refusalOf, onMessage, protocol }: Options<State>): SocketServer {
   const admitted = new WeakMap<IncomingMessage, State>();
   const silent = new WeakSet<WebSocket>();
   const sockets = new WebSocketServer({
-    server,
+    noServer: true,
     path: "/graphql",
     maxPayload: LIMITS.requestBytes,
     handleProtocols,
@@ -42,7 +66,7 @@ export function listenForSockets<State>(server: Server, { admit, refusalOf, onMe
     },
   });
 
-  sockets.on("connection", (socket, request) => {
+  function serve(socket: WebSocket, request: IncomingMessage): void {
     const stream = request.socket;
     const peer = { ...(admitted.get(request) as State), socket, stream };
     function pace() {
@@ -70,7 +94,7 @@ export function listenForSockets<State>(server: Server, { admit, refusalOf, onMe
     socket.on("error", () => {});
     socket.on("ping", pace).on("pong", () => silent.delete(socket));
     socket.once("close", (code, reason) => void closed(code, String(reason)));
-  });
+  }
 
   const pinger = setInterval(() => {
     for (const socket of sockets.clients) {
@@ -80,9 +104,12 @@ export function listenForSockets<State>(server: Server, { admit, refusalOf, onMe
     }
   }, PING_EVERY_MS);
 
-  return async () => {
-    clearInterval(pinger);
-    for (const socket of sockets.clients) socket.close(1001, "Going away");
-    await new Promise((resolve) => sockets.close(resolve));
+  return {
+    upgrade: (request, stream, head) => sockets.handleUpgrade(request, stream, head, serve),
+    async close() {
+      clearInterval(pinger);
+      for (const socket of sockets.clients) socket.close(1001, "Going away");
+      await new Promise((resolve) => sockets.close(resolve));
+    },
   };
 }

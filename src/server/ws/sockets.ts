@@ -1,22 +1,19 @@
-import type { IncomingMessage, Server } from "node:http";
+import type { IncomingMessage } from "node:http";
 import type { ExecutionArgs, GraphQLError } from "graphql";
 import { makeServer, type SubscribePayload } from "graphql-ws";
 import { LIMITS, tooComplex } from "../../access/limits.ts";
-import { TRUST_MS } from "../../access/ttl-loader.ts";
 import { HUNG_UP } from "../../execution/executor.ts";
 import type { Call } from "../../execution/operation.ts";
 import { FairScheduler } from "../../runtime/fair-scheduler.ts";
-import { PollingLoop } from "../../runtime/polling-loop.ts";
 import { keyOfConnection } from "../credentials.ts";
 import { mostBytesFor } from "../http/body.ts";
 import type { Node } from "../node.ts";
-import { failureLog } from "../ops/log.ts";
 import { refuseWriteFrom } from "../origin-policy.ts";
-import { closeWith, type Session, Sessions } from "../sessions.ts";
+import type { Session } from "../sessions.ts";
 import { deliver, type Link, sendReply } from "./delivery.ts";
 import { lifetimeOf } from "./lifetime.ts";
 import { PendingSocketLimiter } from "./pending-sockets.ts";
-import { allowMessagesOf, listenForSockets } from "./socket-server.ts";
+import { allowMessagesOf, closeWith, connectionOf, createSocketServer, type SocketServer } from "./socket-server.ts";
 
 /** What all subscribers together get of one turn of the event loop, so that HTTP answers while thousands catch up. */
 const SLICE_MS = 8;
@@ -30,12 +27,11 @@ interface Peer {
   operations: number;
 }
 
-/** Serves graphql-ws at /graphql. Gives the function that closes every socket. */
-export function serveSockets(server: Server, node: Node): () => Promise<void> {
-  const { access, executor, origins } = node;
+/** Serves graphql-ws at /graphql. */
+export function serveSockets(node: Node): SocketServer {
+  const { access, executor, origins, sessions } = node;
   const scheduler = new FairScheduler(SLICE_MS);
   const pendingSockets = new PendingSocketLimiter();
-  const sessions = new Sessions(access.identities);
   const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
 
   function lifetimeOn(peer: Peer, run: () => Promise<void>, stop: () => void) {
@@ -97,7 +93,7 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
     async onConnect({ connectionParams, extra: peer }) {
       try {
         const credentials = origins.credentialsOf(peer.upgrade, keyOfConnection(connectionParams, peer.upgrade));
-        peer.session = await sessions.join(peer.socket, credentials);
+        peer.session = await sessions.join(connectionOf(peer.socket), credentials);
         peer.stopPending();
         allowMessagesOf(peer.socket, mostBytesFor(peer.session.caller));
       } catch (error) {
@@ -118,7 +114,7 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
     },
   });
 
-  const closeSockets = listenForSockets<Peer>(server, {
+  return createSocketServer<Peer>({
     protocol,
     onMessage: ({ session }, bytes) =>
       session && access.rates.charge(session.caller, Math.floor(bytes / LIMITS.bytesPerRequest)),
@@ -133,9 +129,4 @@ export function serveSockets(server: Server, node: Node): () => Promise<void> {
       return { status: error.extensions.code === "FORBIDDEN" ? 403 : 429, body: JSON.stringify({ errors: [error] }) };
     },
   });
-  const reviewer = new PollingLoop(
-    () => sessions.review().then(() => TRUST_MS),
-    failureLog(node.log, "the keys of open sockets could not be checked"),
-  );
-  return async () => void (await Promise.all([closeSockets(), reviewer.stop()]));
 }
