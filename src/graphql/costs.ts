@@ -10,7 +10,7 @@ const statementCost =
   ({ filter }: Arguments) =>
     base + FILTER_VALUE_COST * Object.values(filter ?? {}).flat().length;
 
-export const searchCost = statementCost(10_000);
+const searchCost = statementCost(10_000);
 export const countCost = statementCost(20_000);
 export const digestCost = statementCost(300_000);
 

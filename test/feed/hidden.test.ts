@@ -21,13 +21,13 @@ async function fill(t: Tidemark, world: 0 | 1) {
     });
   const a = call("a", { regions: [either("north", "south")], funding: { amount_max: either(10, 900) } });
   const b = call("b", { topics: [either("sea", "north")], status: either("open", "cancelled") });
-  const timed = call("timed", { application_window: { closes_at: day(either(12, 28)) } });
+  const timed = call("timed", { application_window: { deadlines: either([day(12), day(26)], [day(28)]) } });
 
   await shown("one", 1, 50);
   await secret([a, b, timed], 2);
   await secret([{ ...a, ...either<object>({ funding: { amount_max: 500 } }, { status: "closed" }) }], either(3, 9));
   await shown("one", 4, 600);
-  // A closing in one world, and a closing_soon in the other.
+  // The next phase in one world, and a closing_soon in the other.
   await tick(t.db, day(either(13, 22)));
   await removeRecord(t.db, "secret:b", either("test:one", undefined));
   // One at a time, because the order of one statement's events varies with their sizes.
