@@ -1,3 +1,4 @@
+import type { Plugin } from "graphql-yoga";
 import type { Logger } from "pino";
 import { type Access, checkAnonymousPlan, startAccess } from "../access/access.ts";
 import { TRUST_MS } from "../access/ttl-loader.ts";
@@ -25,6 +26,8 @@ export interface Node {
   sessions: Sessions;
   origins: OriginPolicy;
   executor: Executor;
+  /** The application's own, for Yoga. */
+  plugins: Plugin[];
   health: Health;
   replica: ReplicaReader | undefined;
   published: { events: number };
@@ -34,6 +37,7 @@ export interface Node {
 export interface NodeOptions {
   clock?: boolean;
   extend?: Extend;
+  plugins?: Plugin[];
 }
 
 /** Keeps the read states fresh, which also shows first whether the database is there. */
@@ -52,7 +56,8 @@ function startReader(db: Database, readStates: ReadStateTracker, log: Logger): P
   });
 }
 
-export async function startNode(db: Database, log: Logger, { clock = true, extend }: NodeOptions = {}): Promise<Node> {
+export async function startNode(db: Database, log: Logger, options: NodeOptions = {}): Promise<Node> {
+  const { clock = true, extend, plugins = [] } = options;
   const schema = createSchema({ extend });
   const { replicaUrl, cacheBytes } = db.settings;
   const failed = (job: string) => failureLog(log, `the ${job} failed and will try again`);
@@ -93,6 +98,7 @@ export async function startNode(db: Database, log: Logger, { clock = true, exten
     sessions,
     origins,
     executor,
+    plugins,
     health,
     replica,
     published,
