@@ -7,9 +7,9 @@ const guarantees = read("docs/guarantees.md");
 const blocks = (page: string, language: string) =>
   [...page.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs"))].map(([, code]) => code!);
 
-test("each of the 30 guarantees cites a test", () => {
+test("each guarantee cites a test", () => {
   const cited = [...guarantees.matchAll(/^(\d+)\. .*\n(?: +[^ -].*\n)* +- `test\//gm)];
-  expect(cited.map(([, number]) => Number(number))).toEqual(Array.from({ length: 30 }, (_, index) => index + 1));
+  expect(cited.map(([, number]) => Number(number))).toEqual(Array.from({ length: guarantees.match(/^\d+\. /gm)!.length }, (_, index) => index + 1));
 });
 
 test("every cited title is in its file", () => {
