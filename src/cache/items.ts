@@ -10,6 +10,9 @@ export const andThen = <Value, Result>(
 export interface ItemKey {
   recordId: string;
   size: number;
+  /** The name of its last result in the cache, and how that starts. Building and hashing it anew would double a look-up. */
+  resultName?: string;
+  resultPrefix?: string;
 }
 
 export interface LoadOptions {

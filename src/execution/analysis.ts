@@ -3,7 +3,6 @@ import {
   type FieldNode,
   type FragmentDefinitionNode,
   type GraphQLNamedType,
-  getArgumentValues,
   getNamedType,
   getNullableType,
   isAbstractType,
@@ -12,6 +11,8 @@ import {
   type OperationDefinitionNode,
   type SelectionNode,
   type SelectionSetNode,
+  type ValueNode,
+  valueFromASTUntyped,
 } from "graphql";
 import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
 import { itemFinderOf } from "../graphql/items.ts";
@@ -72,12 +73,24 @@ function conditionOf({ directives = [] }: SelectionNode, variableNames: Set<stri
   return tests.length ? (variables) => (tests.some((leavesOut) => leavesOut(variables)) ? 0 : 1) : undefined;
 }
 
-/** Reads a field's arguments once for each request, however many costs depend on them. */
+const hasVariable = (value: ValueNode): boolean =>
+  value.kind === Kind.VARIABLE ||
+  (value.kind === Kind.LIST && value.values.some(hasVariable)) ||
+  (value.kind === Kind.OBJECT && value.fields.some((field) => hasVariable(field.value)));
+
+/** Reads a field's arguments as they were sent. Coercing them here too would cost a small request a tenth of its time. */
 function argumentsOf({ field }: DeclaredField, node: FieldNode): Place["args"] {
-  const read = new WeakMap<Variables, Arguments>();
+  const fixed: Arguments = Object.fromEntries(field.args.map(({ name, defaultValue }) => [name, defaultValue]));
+  const varying = (node.arguments ?? []).filter(({ name, value }) => {
+    if (hasVariable(value)) return true;
+    fixed[name.value] = valueFromASTUntyped(value);
+    return false;
+  });
+  if (!varying.length) return () => fixed;
   return (variables) => {
-    const args = read.get(variables) ?? getArgumentValues(field, node, variables);
-    read.set(variables, args);
+    const args = { ...fixed };
+    for (const { name, value } of varying)
+      args[name.value] = valueFromASTUntyped(value, variables) ?? fixed[name.value];
     return args;
   };
 }
@@ -90,7 +103,10 @@ function addCosts(declared: DeclaredField, node: FieldNode, place: Place): Pick<
     place.costs.features.set(feature, `${place.type}.${field.name}`);
   }
   const own = field.args.length ? argumentsOf(declared, node) : undefined;
-  const args = own ? (variables: Variables) => ({ ...place.args(variables), ...own(variables) }) : place.args;
+  const args =
+    own && place.depth > 1
+      ? (variables: Variables) => ({ ...place.args(variables), ...own(variables) })
+      : (own ?? place.args);
   const costs = policies.map(({ cost = 0 }) => cost);
   if (costs.every((cost) => typeof cost === "number")) place.costs.cost += Math.max(0, ...costs);
   else {

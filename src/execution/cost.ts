@@ -3,7 +3,7 @@ import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
 
 export type Variables = Record<string, unknown>;
 
-/** How often a part of an operation runs, for a request's coerced variables. */
+/** How often a part of an operation runs, for a request's variables. */
 export type Multiplier = (variables: Variables) => number;
 
 /** A part of an operation that runs a number of times which only the variables can tell: a page, or a condition. */

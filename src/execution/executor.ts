@@ -106,7 +106,7 @@ export class Executor {
       document: operation.document,
       operationName: operation.definition.name?.value,
       variableValues: call.variables,
-      contextValue: this.#startRun(call, { ...readState, db }).context,
+      contextValue: this.#startRun(call, readState, db).context,
     });
     const allow = allowanceOf(access.quotas, holder);
     if (source instanceof Follower) return new FeedStream(call, source, allow, this.#services);
@@ -132,16 +132,16 @@ export class Executor {
     const readState = await this.#parts.readStates.fresh();
     // A mutation reads again after each write.
     const runsOnce = operation.definition.operation === "query";
-    const run = this.#startRun(
-      call,
-      { ...readState, db: new RequestReader(readState.db, this.#statements, claim, { runsOnce }) },
-      tally,
-    );
+    const db = new RequestReader(readState.db, this.#statements, claim, { runsOnce });
+    const run = this.#startRun(call, readState, db, tally);
     const { budget, served } = run.context;
     let bytes = 0;
     try {
       const result = await run.execute();
-      if (!("data" in result)) throw new InvalidOperation(result.errors ?? []);
+      if (!("data" in result)) {
+        this.operations.checkTypes(operation, call.variables);
+        throw new InvalidOperation(result.errors ?? []);
+      }
       const json = new JsonPieces(this.#publicResult(result));
       bytes = json.size;
       while (!this.unread.hasRoom(caller.account, bytes)) await this.unread.nextRelease(caller.account);
@@ -165,12 +165,12 @@ export class Executor {
     return { data: result.data, errors };
   }
 
-  #startRun(call: Call, whole: ReadState, tally?: Tally): Run {
+  #startRun(call: Call, whole: ReadState, reader = whole.db, tally?: Tally): Run {
     const { caller, operation } = call;
     const { aliases, unreadParts, loadsVersions } = operation.analysis;
     const { db, readStates } = this.#parts;
     return new Run(call, this.#services, {
-      readState: unreadParts ? { ...whole, versions: whole.versions.without(unreadParts) } : whole,
+      readState: { ...whole, db: reader, versions: unreadParts ? whole.versions.without(unreadParts) : whole.versions },
       isAdmin: caller.isAdmin,
       caller,
       tally,

@@ -6,6 +6,7 @@ import {
   getVariableValues,
   type OperationDefinitionNode,
   validate,
+  valueFromASTUntyped,
 } from "graphql";
 import { LRUCache } from "lru-cache";
 import type { Caller } from "../access/caller.ts";
@@ -25,6 +26,8 @@ export interface Operation {
   document: DocumentNode;
   definition: OperationDefinitionNode;
   analysis: OperationAnalysis;
+  /** Of the variables that have one. */
+  defaults: Variables | undefined;
   /** By the values of its conditions, the oldest first. */
   plans: Map<string, Plan>;
 }
@@ -76,24 +79,35 @@ export class Operations {
     return operation;
   }
 
-  /** Refuses variables that do not fit, and what the caller's plan or the limit on cost does not allow. */
+  /** Refuses what the caller's plan or the limit on cost does not allow. */
   callOf(operation: Operation, given: Variables | null | undefined, caller: Caller): Call {
     const { definition, analysis } = operation;
     const variables = given ?? {};
     checkVariables(definition, variables);
+    const values = operation.defaults ? { ...operation.defaults, ...variables } : variables;
+    try {
+      const cost = checkCost(analysis.costs, caller, values);
+      return { operation, plan: this.#planOf(operation, values, caller), variables, caller, cost };
+    } catch (error) {
+      this.checkTypes(operation, variables);
+      throw error;
+    }
+  }
+
+  /** Refuses variables of a wrong type. A plan's program does so too, but without saying what is wrong. */
+  checkTypes({ definition }: Operation, variables: Variables): void {
     const definitions = definition.variableDefinitions ?? [];
-    const { coerced, errors } = getVariableValues(this.#schemas.public, definitions, variables, { maxErrors: 10 });
-    if (!coerced) throw new InvalidOperation(errors);
-    const cost = checkCost(analysis.costs, caller, coerced);
-    return { operation, plan: this.#planOf(operation, coerced, caller), variables, caller, cost };
+    const { errors } = getVariableValues(this.#schemas.public, definitions, variables, { maxErrors: 10 });
+    if (errors) throw new InvalidOperation(errors);
   }
 
   #planOf(operation: Operation, variables: Variables, caller: Caller): Plan {
     const { definition, analysis, plans } = operation;
     let key = "";
-    for (const name of analysis.conditions) key += String(variables[name])[0];
+    for (const name of analysis.conditions) key += variables[name] === true ? 1 : variables[name] === false ? 0 : "?";
     let plan = plans.get(key);
     if (!plan) {
+      this.checkTypes(operation, variables);
       if (plans.size) {
         this.#rates.checkNotOverdrawn(caller);
         this.#chargeForFields(operation, caller);
@@ -123,6 +137,15 @@ export class Operations {
       );
     }
     checkLiterals(document);
-    return { document, definition, analysis, plans: new Map() };
+    const defaults = (definition.variableDefinitions ?? []).flatMap(({ variable, defaultValue }) =>
+      defaultValue ? [[variable.name.value, valueFromASTUntyped(defaultValue)]] : [],
+    );
+    return {
+      document,
+      definition,
+      analysis,
+      defaults: defaults.length ? Object.fromEntries(defaults) : undefined,
+      plans: new Map(),
+    };
   }
 }

@@ -32,7 +32,7 @@ export interface ItemSelection extends Subselection {
 
 /** An operation, cut apart where it selects items, so that each item's JSON can be made and cached by itself. */
 export interface Plan {
-  /** All that lies outside items. */
+  /** All that lies outside items. It checks every variable before anything runs. */
   program: Program;
   selections: ItemSelection[];
   /** The fields of `__schema` and `__type` by their names in the response, which must describe the public schema. */
@@ -122,7 +122,9 @@ export function planOperation(
 
   const root = schemas.public.getRootType(definition.operation) as GraphQLObjectType;
   if (definition.operation === OperationTypeNode.QUERY) {
-    const document = documentOf({ ...definition, selectionSet: outerSetOf(root, definition.selectionSet) }, fragments);
+    const document = documentOf({ ...definition, selectionSet: outerSetOf(root, definition.selectionSet) }, fragments, {
+      allVariables: true,
+    });
     return { program: new Program(schemas.internal, document, outerFields), selections, introspection };
   }
   const program = new Program(schemas.public, documentOf(definition, fragments), analysis.fields);

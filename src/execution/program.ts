@@ -19,10 +19,11 @@ const FIELDS_COMPILED_AT_ONCE = 60;
 const MOST_FIELDS_COMPILED = 400;
 const RUNS_BEFORE_COMPILING = 50;
 
-/** An operation as a document of its own: with the fragments that it spreads, and only the variables that it uses. */
+/** An operation as a document of its own: with the fragments that it spreads, and by default only the variables that it uses. */
 export function documentOf(
   operation: OperationDefinitionNode,
   fragments: Record<string, FragmentDefinitionNode>,
+  { allVariables = false } = {},
 ): DocumentNode {
   const parts = new Set<ASTNode>([operation.selectionSet]);
   const variables = new Set<string>();
@@ -32,8 +33,8 @@ export function documentOf(
       Variable: ({ name }) => void variables.add(name.value),
     });
   }
-  const variableDefinitions = operation.variableDefinitions?.filter(({ variable }) =>
-    variables.has(variable.name.value),
+  const variableDefinitions = operation.variableDefinitions?.filter(
+    ({ variable }) => allVariables || variables.has(variable.name.value),
   );
   const spread = [...parts].slice(1) as FragmentDefinitionNode[];
   return { kind: Kind.DOCUMENT, definitions: [{ ...operation, variableDefinitions, directives: [] }, ...spread] };

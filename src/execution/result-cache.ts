@@ -43,8 +43,12 @@ export class SelectionResults {
 
   /** Undefined for a key whose result cannot be cached. */
   nameOf(kind: ItemKind, key: ItemKey): string | undefined {
-    const name = kind.nameOf(key);
-    return name === undefined ? undefined : this.#prefix + name;
+    if (key.resultPrefix !== this.#prefix) {
+      const name = kind.nameOf(key);
+      key.resultName = name === undefined ? undefined : this.#prefix + name;
+      key.resultPrefix = this.#prefix;
+    }
+    return key.resultName;
   }
 
   get(kind: ItemKind, key: ItemKey): CachedResult | undefined {

@@ -191,7 +191,8 @@ export class Run {
       const values = this.#timed(() => this.select(selection, loaded, own));
       parts.push(andThen(values, (all) => this.#timed(() => finish(all))));
     }
-    return (parts.some((part) => part instanceof Promise) ? await Promise.all(parts) : (parts as unknown[][])).flat();
+    const made = parts.some((part) => part instanceof Promise) ? await Promise.all(parts) : parts;
+    return ([] as unknown[]).concat(...made);
   }
 
   #endOfPart(keys: ItemKey[], from: number, { fields }: ItemSelection): number {

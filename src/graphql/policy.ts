@@ -3,6 +3,7 @@ import { type GraphQLField, type GraphQLSchema, getNullableType, isListType } fr
 import type { Feature } from "../access/caller.ts";
 import { DEFAULT_PAGE_SIZE } from "../paging/page-size.ts";
 
+/** As they were sent, so a value may be of any type. A request with a wrong one never runs. */
 export type Arguments = Record<string, unknown>;
 
 /** What a field declares about itself, as options beside its `resolve`. Each default is the safe choice. */
@@ -54,7 +55,7 @@ export function policyOf(field: GraphQLField<unknown, unknown>): FieldPolicy {
   const { pothosOptions, pothosExposedField: exposed } = field.extensions;
   const declared: FieldPolicy = pothosOptions ?? {};
   const isPaged = field.args.some(({ name }) => name === "first" || name === "last");
-  const sizeAsked = ({ first, last }: Arguments) => Math.max(0, Number(first ?? last ?? DEFAULT_PAGE_SIZE));
+  const sizeAsked = ({ first, last }: Arguments) => Math.max(0, Number(first ?? last ?? DEFAULT_PAGE_SIZE) || 0);
   return {
     ...declared,
     cost: declared.cost ?? (isListType(getNullableType(field.type)) ? 3 : 1),

@@ -86,7 +86,7 @@ export function defineNodes(builder: Builder): void {
       args: { ids: t.arg.idList({ required: true, description: `At most ${MAX_PAGE_SIZE}.` }) },
       ...policy,
       cost: 0,
-      listSize: ({ ids }) => inRange((ids as string[]).length),
+      listSize: ({ ids }) => (Array.isArray(ids) ? inRange(ids.length) : 1),
       itemCost: RECORD_COST,
       ...givesItems(async (_: unknown, { ids }: { ids: string[] }, context) => ({
         list: await findNodes(context, ids),
