@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { linkTo } from "./address.ts";
 import { amountOf } from "./card.ts";
 import { dayAndTime, label, money, valueText, webUrl } from "./format.ts";
-import type { NoticeDetailFragment, SubsidyDetailFragment } from "./generated/graphql.ts";
+import type { NoticeDetailFragment, NoticeLinksFragment, SubsidyDetailFragment } from "./generated/graphql.ts";
 import { tags } from "./tags.ts";
 
 const { a, dd, div, dl, dt, h2, li, p, span, ul } = tags;
@@ -18,11 +18,20 @@ const subsidyFacts = ({ instrumentType, funding }: SubsidyDetailFragment): Facts
   "Total budget": funding.budgetTotal !== null && money(funding.budgetTotal, funding.currency),
 });
 
-const noticeFacts = (notice: NoticeDetailFragment): Facts => ({
+/** A past version has only the ids. */
+type Notice = NoticeDetailFragment & Partial<NoticeLinksFragment>;
+
+function relatedNotice({ related }: Notice, id: string) {
+  const { kind = "UNKNOWN", notice } = related?.find(({ noticeId }) => noticeId === id) ?? {};
+  if (notice === null) return div("", id);
+  return div("", kind !== "UNKNOWN" && `${label(kind)} `, a({ href: linkTo({ record: id }) }, notice?.title ?? id));
+}
+
+const noticeFacts = (notice: Notice): Facts => ({
   Type: notice.noticeType && label(notice.noticeType),
   Contract: notice.contractNature && label(notice.contractNature),
   Published: notice.publishedAt && dayAndTime(notice.publishedAt),
-  Related: list(notice.relatedIds, (id) => div("", a({ href: linkTo({ record: id }) }, id))),
+  Related: list(notice.relatedIds, (id) => relatedNotice(notice, id)),
 });
 
 function sourcePage(url: string) {
@@ -30,7 +39,7 @@ function sourcePage(url: string) {
   return web ? a({ href: web.href, target: "_blank", rel: "noopener noreferrer" }, web.host) : url;
 }
 
-export function recordBody(record: SubsidyDetailFragment | NoticeDetailFragment) {
+export function recordBody(record: SubsidyDetailFragment | Notice) {
   const { opensAt, closesAt, deadlines } = record.applicationWindow;
   const rules = "eligibility" in record ? record.eligibility.rules : [];
   const facts: Facts = {

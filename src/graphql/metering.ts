@@ -6,7 +6,8 @@ import {
   isListType,
   isObjectType,
 } from "graphql";
-import { filled } from "../cache/items.ts";
+import { andThen, filled } from "../cache/items.ts";
+import { canSee } from "../feed/state/read-state.ts";
 import type { Version, VersionKey } from "../history/version.ts";
 import type { VersionSource } from "../history/version-store.ts";
 import type { Instant } from "../records/time.ts";
@@ -41,6 +42,21 @@ export const loadVersion = ({ readState, budget }: Context, key: VersionKey, sib
 
 export const loadVersionAsOf = ({ readState, budget }: Context, last: Version, at: Instant) =>
   budget.load(() => readState.versions.asOf(last, at), sizeLike(last));
+
+/** A record's last version, or the one asked for, if it exists and the caller may see it. */
+export function findVisible(
+  context: Context,
+  { recordId, version }: Pick<VersionKey, "recordId"> & { version?: number },
+  sibling?: Version,
+) {
+  const { versions } = context.readState;
+  // Inside the load, so that a hidden record's size counts towards no limit.
+  const load = () =>
+    andThen(version === undefined ? versions.last(recordId) : versions.get({ recordId, version }), (found) =>
+      found && canSee(context, found) ? found : null,
+    );
+  return context.budget.load(load, sibling && sizeLike(sibling));
+}
 
 /** Counts a record that was asked for by itself towards the quota, if it exists. */
 export function served<Found>(context: Context, found: Found | Promise<Found>): Found | Promise<Found> {

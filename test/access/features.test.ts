@@ -16,6 +16,8 @@ const NEEDS: Record<string, string | null> = {
   ...onEach(["Query"], ["changes", "sync"], "change_feed"),
   "Query.catalogueAsOf": "as_of",
   "Change.snapshot": "history",
+  ...onEach(["Change", "SubsidyVersion", "NoticeVersion", "RowVersion"], ["record"], "search"),
+  "Notice.related": "search",
   ...onEach(["Subsidy", "Notice", "Row"], ["versions", "atVersion", "diff"], "history"),
   ...onEach(["Subsidy", "Notice", "Row"], ["asOf"], "as_of"),
   ...onEach(["SubsidyVersion", "NoticeVersion", "RowVersion"], ["changes"], "history"),

@@ -51,7 +51,7 @@ const fieldsOf = (name: string) => Object.values((schema.getType(name) as GraphQ
 function selectionOf(field: GraphQLField<unknown, unknown>): string {
   const type = getNamedType(field.type);
   if (!isObjectType(type)) return field.name;
-  const inner = /Version/.test(type.name) ? ["__typename"] : fieldsOf(type.name).map(selectionOf);
+  const inner = /Version|^(Subsidy|Notice)$/.test(type.name) ? ["__typename"] : fieldsOf(type.name).map(selectionOf);
   return `${field.name}${ARGUMENTS[field.name] ?? ""} { ${inner.join(" ")} }`;
 }
 

@@ -17,6 +17,10 @@ beforeAll(async () => {
     source: "tenders",
     subject: "notice",
   });
+  const linked = Array.from({ length: 60 }, (_, index) =>
+    call(`l${index}`, { related_ids: [`l${index + 1}`], application_window: { closes_at: "2099-01-01" } }),
+  );
+  await t.import(linked, { source: "linked", subject: "notice" });
   await t.server.node.stop();
 });
 afterAll(() => t.close());
@@ -116,6 +120,9 @@ test("in a default Apollo cache, a record and its versions each keep their own v
 
 test.each([
   `subsidies(first: $n) { nodes { source { id recordCount } asOf(at: $at) { title } versions(first: 3) { nodes { validTo changes { field } } } } }`,
+  `changes(last: $n, since: $at) { nodes { record { version } } }`,
+  `catalogueAsOf(subject: "subsidy", first: $n, at: $at) { nodes { record { version } } }`,
+  `notices(first: $n, filter: { closesAfter: $at }) { nodes { related { kind notice { title } } } }`,
   `changes(last: $n, since: $at) { nodes { snapshot { validTo changes { field } } } }`,
   `sync(subject: "subsidy", first: $n, updatedSince: $at) { nodes { ... on Version { validTo changes { field } } } }`,
   `catalogueAsOf(subject: "subsidy", first: $n, at: $at) { nodes { validTo changes { field } } }`,

@@ -35,6 +35,9 @@ const PAGES = [
   `subsidies(first: $n) { ... on SubsidyConnection { edges { ... @include(if: $brief) { node { issuer } } node { id } } } }`,
   `subsidies(first: $n) { nodes { versions(first: 2) { totalCount edges { cursor node { version validTo changes { field } } } } } }`,
   `changes(first: $n) { nodes { snapshot { validTo } } }`,
+  `changes(first: $n) { nodes { record { version removal { reason } ... on Subsidy { provenance { contentHash } ${CONTENT} } } } }`,
+  `nodes(ids: ["version/1/test:b", "version/1/test:c"]) { ... on Version { record { version } } } changes(first: $n) { latestSeq }`,
+  `notices(first: $n) { nodes { id related { noticeId kind notice { version issuer } } } }`,
   `nodes(ids: ["test:a", "none", "version/1/test:b", "change/2"]) { id ... on Version { validTo } ... on Subsidy { issuer } ... on Change { type } }
    changes(first: $n) { latestSeq }`,
   `sync(subject: "subsidy", first: $n) { nodes { ... on SubsidyVersion { ${CONTENT} document } } pageInfo { endCursor } }`,
@@ -65,8 +68,13 @@ test("pages and records made of remembered items equal those made afresh, throug
         call(key, { titles: { en: `"E" ${key}`, nl: `N\u2028🌊 ${key}` }, issuer, regions: [region] }),
       ),
     );
+  const linked = (source: string, fields: object) => t.import([call("n", fields)], { source, subject: "notice" });
+  await linked("tenders", { notice_type: "tender", related_ids: ["later:n"] });
   for (const change of [
     () => listed("first", "north"),
+    () => linked("later", { notice_type: "correction" }),
+    () => linked("later", { notice_type: "award", issuer: "second" }),
+    () => t.admin.query(`mutation { setSourceEnabled(id: "later", enabled: false) { id } }`),
     () => listed("second", "south", "bd"),
     () => t.sql(`UPDATE tidemark.subsidy SET provenance = '{"content_hash": "x"}' WHERE id = 'test:a'`),
     () => t.sql("DELETE FROM tidemark.subsidy WHERE id = 'test:c'"),
@@ -119,6 +127,7 @@ test.each([
   `{ subsidies(first: 5) { ...List } } fragment List on SubsidyConnection { edges { cursor node { ...Card } } } ${CARD}`,
   `{ node(id: "front:a") { ...Card } } ${CARD}`,
   "{ changes(last: 5) { nodes { seq snapshot { document } } } }",
+  `{ changes(last: 5) { nodes { seq record { ...Card } } } } ${CARD}`,
 ])("a frontend's query is served from the cache, also beside a private table: %s", async (query) => {
   await t.sql("CREATE TABLE IF NOT EXISTS secrets (id serial PRIMARY KEY)");
   await track(t.db, [{ table: "secrets" }]);

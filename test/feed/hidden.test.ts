@@ -41,6 +41,12 @@ async function fill(t: Tidemark, world: 0 | 1) {
   expect(await t.cli("track", "public.votes")).toMatchObject({ code: 0 });
   await t.sql("INSERT INTO public.votes SELECT n, repeat('x', $1) FROM generate_series(1, 70) n", [either(1, 1e6)]);
   await shown("two", 5, 5);
+  const notices = (source: string, ...documents: object[]) =>
+    t.import(documents, { source, subject: "notice", observedAt: day(5) });
+  await notices("sealed", call("n", { notice_type: either("award", "cancellation"), published_at: day(either(1, 3)) }));
+  const links = ["sealed:n", "sealed:none", "secret:a", "public.votes:1"];
+  await notices("tenders", call("n", { notice_type: "tender", published_at: day(2), related_ids: links }));
+  await setSourceEnabled(t.db, "sealed", false);
   await setSourceEnabled(t.db, "secret", false);
   await shown("two", 6, 700);
 }
@@ -121,6 +127,8 @@ test("databases that differ only in hidden content give the same feed", async ()
   await check(feedArguments, async (given) => {
     expect((await expectAlike(feedQuery(EVENT), given)).errors).toBeUndefined();
     await expectAlike(feedQuery("seq snapshot { document }"), given);
+    const live = "seq record { id version ... on Subsidy { status } } snapshot { record { version } }";
+    expect((await expectAlike(feedQuery(live), given)).errors).toBeUndefined();
   });
 });
 
@@ -148,6 +156,13 @@ test("databases that differ only in hidden content give the same nodes, whatever
   for (const prefix of ["change/", "secret:bulk", "version/1/secret:bulk", "public.votes:"]) {
     await expectAlike(query, { ids: Array.from({ length: 250 }, (_, n) => `${prefix}${n}`) });
   }
+});
+
+test("databases that differ only in hidden content give the same related notices, as if none existed", async () => {
+  const query = `{ notice(id: "tenders:n") { related { kind notice { noticeType } } } }`;
+  expect((await expectAlike(query)).data.notice.related).toEqual(Array(4).fill({ kind: "UNKNOWN", notice: null }));
+  const forAdmins = await Promise.all(worlds.map((t) => t.admin.query(query)));
+  expect(forAdmins.map(({ notice }) => notice.related[1].kind)).toEqual(["FOLLOWS", "CANCELLED_BY"]);
 });
 
 test("a subscription gets the stubs that polling does", async () => {

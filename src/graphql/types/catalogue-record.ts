@@ -5,8 +5,8 @@ import type { Builder, Types } from "../builder.ts";
 import { pure } from "../policy.ts";
 import { type RecordTypes, recordTypes } from "./record.ts";
 import { findSource, sourceType } from "./source.ts";
+import { recordTypeName } from "./type-names.ts";
 import { applicationWindowType, provenanceType, statusType, textIn, textsType } from "./values.ts";
-import { recordTypeName } from "./version.ts";
 
 export const NO_FIELDS = Object.freeze({});
 export const NO_ITEMS = Object.freeze([]);

@@ -7,6 +7,7 @@ import { perBuilder } from "../builder.ts";
 import { RECORD_COST } from "../costs.ts";
 import { loadVersion } from "../metering.ts";
 import { pure } from "../policy.ts";
+import { findLiveRecord, LIVE_RECORD, liveRecordType } from "./live-record.ts";
 import { tombstoneType } from "./tombstone.ts";
 import { fieldChangeType, statusType, textsType } from "./values.ts";
 import { versionType } from "./version.ts";
@@ -72,6 +73,14 @@ export const changeType = perBuilder((builder) =>
         loadsVersion: true,
         ...pure(),
         resolve: (event, _, context) => (isStub(event) ? null : loadVersion(context, event)),
+      }),
+      record: t.field({
+        type: liveRecordType(builder),
+        nullable: true,
+        description: "The record as it stands now, never older than this event. Null on a stub.",
+        ...LIVE_RECORD,
+        loadsVersion: true,
+        resolve: (event, _, context) => (isStub(event) ? null : findLiveRecord(context, event)),
       }),
       removal: t.field({
         type: tombstoneType(builder),

@@ -7,9 +7,8 @@ import type { Builder } from "../builder.ts";
 import type { Context } from "../context.ts";
 import { inRange, RECORD_COST } from "../costs.ts";
 import { EVENTS, givesItems, type ItemKind, type ItemList, VERSIONS } from "../items.ts";
-import { served } from "../metering.ts";
-import { findVisible } from "./record.ts";
-import { recordTypeName, versionTypeName } from "./version.ts";
+import { findVisible, served } from "../metering.ts";
+import { recordTypeName, versionTypeName } from "./type-names.ts";
 
 /** A node that has been looked for. One version serves as a record and as a version, so its type is named beside it. */
 interface Found extends ItemKey {

@@ -2,6 +2,7 @@ import type { Money, NoticeDocument } from "../../records/notice.ts";
 import { perBuilder } from "../builder.ts";
 import { pure } from "../policy.ts";
 import { catalogueTypes, NO_ITEMS } from "./catalogue-record.ts";
+import { defineRelatedNotices } from "./related-notice.ts";
 
 const moneyType = perBuilder((builder) =>
   builder.objectRef<Money>("Money").implement({
@@ -48,10 +49,11 @@ export const noticeTypes = perBuilder((builder) => {
       resolve: ({ document }) => document.estimated_value,
     }),
     relatedIds: t.idList({
-      description: "Notices that this one corrects, cancels or awards.",
+      description: "Notices that this one follows, or that follow it.",
       ...pure("related_ids"),
       resolve: ({ document }) => document.related_ids ?? NO_ITEMS,
     }),
   }));
+  defineRelatedNotices(builder, types.record);
   return types;
 });

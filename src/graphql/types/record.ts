@@ -1,8 +1,7 @@
 import type { InterfaceRef, ObjectRef } from "@pothos/core";
 import { andThen } from "../../cache/items.ts";
-import { canSee } from "../../feed/state/read-state.ts";
 import { diffVersions } from "../../history/derived.ts";
-import { tombstoneOf, type Version, type VersionKey } from "../../history/version.ts";
+import type { Version } from "../../history/version.ts";
 import { readVersionPage } from "../../history/version-page.ts";
 import type { JsonObject } from "../../records/document.ts";
 import type { Builder, Types } from "../builder.ts";
@@ -10,31 +9,22 @@ import { type CountedPage, countedConnectionType, pageArguments } from "../conne
 import type { Context } from "../context.ts";
 import { pageSizeAsked, RECORD_COST } from "../costs.ts";
 import { givesItems, VERSIONS } from "../items.ts";
-import { loadVersion, loadVersionAsOf, served, versionsOf } from "../metering.ts";
+import { findVisible, loadVersion, loadVersionAsOf, served, versionsOf } from "../metering.ts";
 import { pure } from "../policy.ts";
-import { tombstoneType } from "./tombstone.ts";
+import { liveRecordType, RECORD_OF_VERSION } from "./live-record.ts";
+import { recordTypeName } from "./type-names.ts";
 import { fieldChangeType } from "./values.ts";
-import { recordTypeName, versionType } from "./version.ts";
+import { versionType } from "./version.ts";
 
-/** A record's last version, or the one asked for, if it exists and the caller may see it. */
-export function findVisible(
-  context: Context,
-  { recordId, version }: Pick<VersionKey, "recordId"> & { version?: number },
-) {
-  const { versions } = context.readState;
-  const ifVisible = (found: Version | null) => (found && canSee(context, found) ? found : null);
-  // Inside the load, so that a hidden record's size counts towards no limit.
-  return context.budget.load(() => {
-    const found = version === undefined ? versions.last(recordId) : versions.get({ recordId, version });
-    return found instanceof Promise ? found.then(ifVisible) : ifVisible(found);
-  });
-}
-
-/** A record of a GraphQL type, if the caller may see it. It counts towards the quota. */
-export const findRecord = (context: Context, id: string, typeName: string) =>
+/** A record of a GraphQL type, if the caller may see it. */
+export const findOfType = (context: Context, id: string, typeName: string) =>
   andThen(findVisible(context, { recordId: id }), (last) =>
-    last && recordTypeName(last.subject) === typeName ? served(context, last) : null,
+    last && recordTypeName(last.subject) === typeName ? last : null,
   );
+
+/** As `findOfType`, and it counts towards the quota. */
+export const findRecord = (context: Context, id: string, typeName: string) =>
+  served(context, findOfType(context, id, typeName));
 
 interface RecordTypeOptions {
   name: string;
@@ -69,19 +59,9 @@ export function recordTypes(builder: Builder, options: RecordTypeOptions): Recor
   const record = builder.objectRef<Version>(name);
   record.implement({
     description,
-    interfaces: shared,
+    interfaces: shared.concat(liveRecordType(builder)),
     fields: (t) => ({
       id: t.exposeID("recordId", { description: idDescription }),
-      version: t.exposeInt("version", { description: "The number of its last version." }),
-      createdAt: t.expose("createdAt", { type: "DateTime", description: "When its first version came into force." }),
-      updatedAt: t.expose("updatedAt", { type: "DateTime", description: "When its content last changed." }),
-      removal: t.field({
-        type: tombstoneType(builder),
-        nullable: true,
-        description: "Set while it is removed.",
-        ...pure(),
-        resolve: tombstoneOf,
-      }),
       versions: t.field({
         type: versionPage,
         description: "Newest first, keyed by version.",
@@ -130,6 +110,8 @@ export function recordTypes(builder: Builder, options: RecordTypeOptions): Recor
       }),
     }),
   });
+
+  builder.objectField(version, "record", (t) => t.field({ type: record, ...RECORD_OF_VERSION }));
 
   builder.queryField(noun, (t) =>
     t.field({

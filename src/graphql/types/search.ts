@@ -12,8 +12,8 @@ import { VERSIONS } from "../items.ts";
 import { loadPage } from "../metering.ts";
 import { recordFilterType } from "./record-filter.ts";
 import { subjectTypes } from "./subjects.ts";
+import { recordTypeName } from "./type-names.ts";
 import { statusType } from "./values.ts";
-import { recordTypeName } from "./version.ts";
 
 const recordOrderType = perBuilder((builder) =>
   builder.enumType("RecordOrder", {

@@ -15,7 +15,8 @@ import { recordFilterType } from "./record-filter.ts";
 import { rowTypes } from "./row.ts";
 import { subjectTypes } from "./subjects.ts";
 import { tombstoneType } from "./tombstone.ts";
-import { versionType, versionTypeName } from "./version.ts";
+import { versionTypeName } from "./type-names.ts";
+import { versionType } from "./version.ts";
 
 type SyncPage = Page<EntryKey> & { pass: Pass };
 

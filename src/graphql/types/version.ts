@@ -6,14 +6,10 @@ import { MAX_RECORD_BYTES } from "../../records/fields.ts";
 import { perBuilder } from "../builder.ts";
 import { loadVersion, versionsOf } from "../metering.ts";
 import { pure } from "../policy.ts";
+import { liveRecordType, RECORD_OF_VERSION } from "./live-record.ts";
 import { tombstoneType } from "./tombstone.ts";
+import { versionTypeName } from "./type-names.ts";
 import { fieldChangeType } from "./values.ts";
-
-/** The GraphQL type of a subject's records. Its versions' type adds `Version`. */
-export const recordTypeName = (subject: string) =>
-  isCatalogueSubject(subject) ? `${subject.charAt(0).toUpperCase()}${subject.slice(1)}` : "Row";
-
-export const versionTypeName = ({ subject }: Version) => `${recordTypeName(subject)}Version`;
 
 export const versionType = perBuilder((builder) =>
   builder.interfaceRef<Version>("Version").implement({
@@ -65,6 +61,7 @@ export const versionType = perBuilder((builder) =>
           return changesOf(versionsOf(context, version), version);
         },
       }),
+      record: t.field({ type: liveRecordType(builder), ...RECORD_OF_VERSION }),
       document: t.expose("json", { type: "JSON", description: "The canonical document." }),
       removal: t.field({
         type: tombstoneType(builder),
