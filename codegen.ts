@@ -1,6 +1,8 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { sep } from "node:path";
 import type { CodegenConfig } from "@graphql-codegen/cli";
+import { buildSchema } from "graphql";
+import { cacheFactsModule } from "./scripts/cache-facts.ts";
 
 /** Each has its own `generated/`, so that no bundle carries another's queries. */
 const FOLDERS = ["src/client", "src/explorer", "examples", "test"];
@@ -26,5 +28,7 @@ export default {
     strictScalars: true,
     scalars: { ID: "string", DateTime: "string", SafeInt: "number", JSON: "unknown" },
   },
-  generates: Object.fromEntries(outputs),
+  generates: { ...Object.fromEntries(outputs), "src/client/generated/cache-facts.ts": { plugins: ["cache-facts"] } },
+  // The preset loads its own plugins.
+  pluginLoader: () => ({ plugin: () => cacheFactsModule(buildSchema(readFileSync("schema.graphql", "utf8"))) }),
 } satisfies CodegenConfig;

@@ -1,10 +1,12 @@
 export { type ErrorCode, TidemarkError } from "../errors.ts";
 export type { Json, JsonObject } from "../records/document.ts";
+export { apolloCacheConfig } from "./apollo.ts";
 export type { CursorStore } from "./cursor.ts";
 export { digestOf, type HeldRecord } from "./digest.ts";
 export type { Endpoint } from "./endpoint.ts";
 export { type Change, type ConnectionState, type FollowOptions, follow } from "./follow.ts";
 export type { ChangeFilter, RecordFilter } from "./generated/graphql.ts";
+export { graphcacheConfig } from "./graphcache.ts";
 export { type KeepMirroredOptions, keepMirrored } from "./keep-mirrored.ts";
 export { DigestMismatchError, type MirrorOptions, type MirrorReport, type MirrorStore, mirror } from "./mirror.ts";
 export type { MirrorRecord } from "./pass.ts";

@@ -62,8 +62,8 @@ export function recordBody(record: SubsidyDetailFragment | Notice) {
     rules.length > 0 && h2("", "Who can apply"),
     ul(
       "rules",
-      rules.map(({ id, text, field, operator, value }) =>
-        li({ key: id }, text ?? [field ?? id, operator, value !== null && valueText(value)].filter(Boolean).join(" ")),
+      rules.map(({ key, text, field, operator, value }) =>
+        li({ key }, text ?? [field ?? key, operator, value !== null && valueText(value)].filter(Boolean).join(" ")),
       ),
     ),
   ];

@@ -133,7 +133,7 @@ test.each([
 
 const CONTENT = `title description titles { en nl fr de } status issuer regions topics url instrumentType
   applicationWindow { opensAt closesAt deadlines } funding { amountMin amountMax budgetTotal rateMax currency }
-  eligibility { rules { id field operator value text } } provenance { firstSeenAt lastCheckedAt }`;
+  eligibility { rules { key field operator value text } } provenance { firstSeenAt lastCheckedAt }`;
 const VERSION = `id version validFrom validTo recordedAt cause contentHash document changes { field before after } ... on SubsidyContent { ${CONTENT} }`;
 
 test.each([

@@ -118,7 +118,7 @@ test("the two databases differ for an admin, in events of the same records", asy
   );
   expect(other?.map(({ subjectId }) => subjectId)).toEqual(one?.map(({ subjectId }) => subjectId));
   expect([one, other].map((events) => events?.slice(4, 7).map(({ type }) => type))).toEqual([
-    ["subsidy.funding_changed", "subsidy.funding_changed", "subsidy.status_changed"],
+    ["subsidy.funding_changed", "subsidy.funding_changed", "subsidy.deadline_changed"],
     ["subsidy.status_changed", "subsidy.funding_changed", "subsidy.closing_soon"],
   ]);
 });

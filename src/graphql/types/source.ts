@@ -25,7 +25,7 @@ export const sourceType = perBuilder((builder) => {
   const type = builder.prismaObject("Source", {
     description: "Where records come from. A source feeds one subject.",
     fields: (t) => ({
-      id: t.exposeString("id", { description: "The first part of its records' ids." }),
+      id: t.exposeID("id", { description: "The first part of its records' ids." }),
       subject: t.exposeString("subject", { description: "`subsidy` or `notice`." }),
       enabled: t.exposeBoolean("enabled", { description: "A disabled source's records are served to admins only." }),
       recordCount: t.int({

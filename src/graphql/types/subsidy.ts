@@ -20,11 +20,8 @@ const ruleType = perBuilder((builder) =>
   builder.objectRef<Rule>("Rule").implement({
     description: "One condition on applicants.",
     fields: (t) => ({
-      id: t.exposeString("id", {
-        description:
-          "Unique within one version only. A client cache that merges objects by `id` must select `key` instead.",
-      }),
-      key: t.exposeString("id", { description: "The same as `id`, under a name that client caches do not merge by." }),
+      // Client caches would take a field named `id` to be unique among all rules.
+      key: t.exposeString("id", { description: "Its `id` in the document, unique within one version only." }),
       field: t.exposeString("field", { nullable: true, description: "What it tests, such as `company.age`." }),
       operator: t.exposeString("operator", { nullable: true, description: "How it compares, such as `lte`." }),
       value: t.expose("value", { type: "JSON", nullable: true, description: "What it compares with." }),
@@ -40,7 +37,7 @@ const eligibilityType = perBuilder((builder) =>
     fields: (t) => ({
       rules: t.field({
         type: [ruleType(builder)],
-        description: "In order of id.",
+        description: "In order of key.",
         ...pure(),
         resolve: ({ rules }) => rules ?? NO_ITEMS,
       }),
