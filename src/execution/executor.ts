@@ -32,6 +32,7 @@ export interface Recipient extends Pick<Claim, "cancellation"> {
 
 export interface Reply {
   json: Buffer;
+  hasErrors: boolean;
   /** To call once the JSON has left. */
   onSent(): void;
 }
@@ -109,7 +110,10 @@ export class Executor {
       contextValue: this.#startRun(call, readState, db).context,
     });
     const allow = allowanceOf(access.quotas, holder);
-    if (source instanceof Follower) return new FeedStream(call, source, allow, this.#services);
+    if (source instanceof Follower) {
+      const start = source.position === readState.head.seq ? readState.head : undefined;
+      return Object.assign(new FeedStream(call, source, allow, this.#services), { start });
+    }
     if (!(Symbol.asyncIterator in source)) throw new InvalidOperation(source.errors ?? []);
     return addedStream(source[Symbol.asyncIterator](), allow, async (payload) =>
       this.#publicResult(await this.#startRun(call, await readStates.fresh()).execute(payload)),
@@ -153,7 +157,7 @@ export class Executor {
       }
       const onSent = this.unread.hold(caller.account, stream, bytes);
       while (!json.copy(SMALL_RESPONSE_BYTES)) await this.#services.scheduler.take();
-      return { json: json.buffer, onSent };
+      return { json: json.buffer, hasErrors: !!result.errors?.length, onSent };
     } finally {
       const most = Math.max(budget.heldBytes, budget.madeBytes, bytes);
       rates.charge(caller, Math.floor((most - LIMITS.freeBytes) / LIMITS.bytesPerRequest));
@@ -169,7 +173,7 @@ export class Executor {
     const { caller, operation } = call;
     const { aliases, unreadParts, loadsVersions } = operation.analysis;
     const { db, readStates } = this.#parts;
-    return new Run(call, this.#services, {
+    const context: Context = {
       readState: { ...whole, db: reader, versions: unreadParts ? whole.versions.without(unreadParts) : whole.versions },
       isAdmin: caller.isAdmin,
       caller,
@@ -180,7 +184,8 @@ export class Executor {
       db,
       prisma: this.#prisma,
       readStates,
-    });
+    };
+    return new Run(call, this.#services, call.context ? { ...call.context, ...context } : context);
   }
 }
 

@@ -40,6 +40,8 @@ export interface Call {
   variables: Variables;
   caller: Caller;
   cost: number;
+  /** What an application's plugins add to the resolvers' context. */
+  context?: object;
 }
 
 /** What graphql's validation says when it runs out of its own budget. */

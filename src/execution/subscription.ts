@@ -5,6 +5,7 @@ import type { Tally } from "../access/tally.ts";
 import type { MaybePromise } from "../cache/items.ts";
 import { TidemarkError } from "../errors.ts";
 import type { EventKey } from "../feed/event.ts";
+import type { Position } from "../feed/position.ts";
 import type { Batch, Follower } from "../feed/read/follower.ts";
 import type { ReadState } from "../feed/state/read-state.ts";
 import { EVENTS } from "../graphql/items.ts";
@@ -25,6 +26,8 @@ export interface Results {
 
 /** A subscription's results, for any transport. */
 export interface ResultStream {
+  /** Set if it began at the end of the feed, which its arguments would not find again later. */
+  start?: Position;
   /** The next results, once there are any. Undefined after the end. */
   next(): Promise<Results | undefined>;
   close(): void;
