@@ -103,10 +103,13 @@ test("an allowed origin reads, and cannot write even with an admin key", async (
   expect((await send(url, write, { ...admin, origin: new URL(url).origin })).error).toBeUndefined();
 });
 
-test("no cache may keep the answer to a GET", async () => {
+test("no shared cache may keep the answer to a GET", async () => {
   const { url } = await startTidemark();
   const reply = await send(`${url}?query=${encodeURIComponent(query)}`, undefined, { "x-api-key": ADMIN_KEY }, "GET");
-  expect(reply).toMatchObject({ data: { viewer: { plan: "admin" } }, headers: { "cache-control": "no-store" } });
+  expect(reply).toMatchObject({
+    data: { viewer: { plan: "admin" } },
+    headers: { "cache-control": "private, no-cache" },
+  });
 });
 
 test("a mistyped setting stops the start, and is named", async () => {

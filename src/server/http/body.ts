@@ -32,12 +32,37 @@ function readBytes(request: IncomingMessage, mostBytes: number): Promise<Buffer>
   });
 }
 
+/** What middleware such as `express.json()` has left of a body that it read: its bytes, its text or its value. */
+function bodyReadBefore(request: IncomingMessage & { body?: unknown }, mostBytes: number) {
+  const { body, headers } = request;
+  if (body === undefined) throw invalid("Something read this request's body before Tidemark, and left no `body`.");
+  const bytes = typeof body === "string" ? Buffer.from(body) : Buffer.isBuffer(body) ? body : undefined;
+  const stated = headers["content-encoding"] ? 0 : Number(headers["content-length"]);
+  const size = bytes?.length ?? (stated || Buffer.byteLength(JSON.stringify(body)));
+  if (size > mostBytes) throw tooLarge();
+  return bytes ?? { length: size, value: body };
+}
+
+/** Yoga would relabel any body that middleware has read as JSON, a form's too, and list each byte of a raw one. */
+export function withBodyHidden<Result>(request: IncomingMessage & { body?: unknown }, start: () => Result): Result {
+  const { body } = request;
+  if (body === undefined) return start();
+  request.body = undefined;
+  try {
+    return start();
+  } finally {
+    request.body = body;
+  }
+}
+
 /** Read here because Yoga's own streams cost more than a small query does. */
 export async function readJsonBody(request: IncomingMessage, caller: Caller, rates: Rates): Promise<unknown> {
-  const bytes = await readBytes(request, mostBytesFor(caller));
-  rates.chargeForBody(caller, bytes.length);
+  const mostBytes = mostBytesFor(caller);
+  const body = request.readableEnded ? bodyReadBefore(request, mostBytes) : await readBytes(request, mostBytes);
+  rates.chargeForBody(caller, body.length);
+  if ("value" in body) return body.value;
   try {
-    return JSON.parse(utf8.decode(bytes));
+    return JSON.parse(utf8.decode(body));
   } catch (error) {
     throw invalid(`The request body is not JSON in UTF-8: ${messageOf(error)}`);
   }

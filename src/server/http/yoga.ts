@@ -7,30 +7,42 @@ import { HUNG_UP } from "../../execution/executor.ts";
 import { keyOfRequest } from "../credentials.ts";
 import type { Node } from "../node.ts";
 import { refuseWriteFrom } from "../origin-policy.ts";
-import { readJsonBody } from "./body.ts";
+import { directRunner, pluginsOf } from "../plugins.ts";
+import { readJsonBody, withBodyHidden } from "./body.ts";
 import { shareWith } from "./cors.ts";
+import { deliveryOf } from "./delivery.ts";
 import { badRequest, recoded, withStatus } from "./errors.ts";
+import { acceptsEvents, EventStream } from "./event-stream.ts";
+import type { Exchange, Progress } from "./exchange.ts";
 import { graphiqlOptions, STEADY_TABS } from "./graphiql.ts";
-
-interface Exchange {
-  req: IncomingMessage;
-  res: ServerResponse;
-  /** Known before the body is read. */
-  caller?: Caller;
-}
+import { PersistedQueries } from "./persisted-queries.ts";
+import { responsePlugin } from "./response.ts";
 
 const refusal = (errors: readonly GraphQLError[]): ExecutionResult => ({ errors: errors.map(withStatus) });
 
+/** Stands for a subscription in Yoga's hooks. Its results go straight to the connection. */
+const STREAMED: AsyncIterable<never> = { async *[Symbol.asyncIterator]() {} };
+
 /** Yoga speaks GraphQL over HTTP and serves GraphiQL. Operations run on the executor that sockets use too. */
-export function createGraphqlHandler({ access, executor, origins }: Node) {
+export function createGraphqlHandler(node: Node) {
+  const { access, executor, origins } = node;
+  const plugins = pluginsOf(node);
+  const persisted = new PersistedQueries();
   const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
 
   async function admit(exchange: Exchange): Promise<Caller> {
     const { req } = exchange;
-    const caller = await access.identities.identify(origins.credentialsOf(req, keyOfRequest(req)));
+    const credentials = origins.credentialsOf(req, keyOfRequest(req));
+    const caller = await access.identities.identify(credentials);
     access.rates.take(caller);
-    exchange.caller = caller;
+    exchange.tidemark.admitted = { caller, credentials };
     return caller;
+  }
+
+  function withQuery(sent: GraphQLParams, { tidemark }: Exchange): GraphQLParams {
+    const params = persisted.filled(sent);
+    tidemark.query = params?.query;
+    return params;
   }
 
   async function readPost(exchange: Exchange): Promise<GraphQLParams> {
@@ -40,7 +52,7 @@ export function createGraphqlHandler({ access, executor, origins }: Node) {
       throw badRequest("Send the request as application/json.", { status: 415 });
     }
     try {
-      return (await readJsonBody(exchange.req, caller, access.rates)) as GraphQLParams;
+      return withQuery((await readJsonBody(exchange.req, caller, access.rates)) as GraphQLParams, exchange);
     } catch (error) {
       const refused = publicErrorOf(error);
       if (refused.extensions.code === "RATE_LIMITED") throw withStatus(refused);
@@ -49,40 +61,64 @@ export function createGraphqlHandler({ access, executor, origins }: Node) {
     }
   }
 
-  async function answer({ query = "", operationName, variables }: GraphQLParams, exchange: Exchange) {
+  async function answer(params: GraphQLParams, exchange: Exchange, request: Request) {
+    const { operationName, variables } = params;
+    const { req, res, tidemark } = exchange;
     try {
       if (operationName != null && typeof operationName !== "string") {
         return refusal([badRequest("operationName must be a string.", { status: 400 })]);
       }
-      const caller = exchange.caller as Caller;
-      const operation = executor.operations.find(query, operationName, caller);
-      const kind = operation.definition.operation;
-      if (kind === "subscription")
-        throw invalid("Subscriptions run over WebSocket, with graphql-ws, at this same URL.");
+      const { caller, credentials } = tidemark.admitted as NonNullable<Progress["admitted"]>;
+      const runner = plugins
+        ? await plugins.runnerOf(params, caller, Object.assign(exchange, { request }))
+        : directRunner(executor, params, caller);
+      const kind = runner.operation.definition.operation;
+      if (kind === "subscription" && !acceptsEvents(req)) {
+        throw invalid(
+          "Subscriptions need `Accept: text/event-stream`, or a WebSocket with graphql-ws at this same URL.",
+        );
+      }
       if (kind === "mutation") {
-        if (exchange.req.method !== "POST") {
+        if (req.method !== "POST") {
           return refusal([badRequest("Send mutations by POST.", { status: 405, headers: { Allow: "POST" } })]);
         }
-        refuseWriteFrom(origins.admit(exchange.req));
+        refuseWriteFrom(origins.admit(req));
       }
-      const { req, res } = exchange;
+      const call = executor.operations.callOf(runner.operation, variables, caller);
+      if (kind === "subscription") {
+        const events = new EventStream(node, req, res);
+        await events.open(call, credentials, runner);
+        tidemark.events = events;
+        return STREAMED;
+      }
       const cancellation = new AbortController();
       let onClose = () => cancellation.abort(HUNG_UP);
       res.once("close", () => onClose());
       if (req.socket.destroyed) throw HUNG_UP;
-      const { json, onSent } = await executor.run(executor.operations.callOf(operation, variables, caller), {
-        cancellation,
-        stream: req.socket,
-      });
-      onClose = onSent;
+      const reply = await runner.run(call, { cancellation, stream: req.socket });
+      onClose = reply.onSent;
+      tidemark.isFlawless = !reply.hasErrors;
       // Yoga sends a Buffer as it would a string, without measuring and encoding it again.
-      return { data: {}, stringify: () => json as unknown as string };
+      return reply.result ?? { data: {}, stringify: () => reply.json as unknown as string };
     } catch (error) {
       return refusal(executor.errorsOf(error));
     }
   }
 
-  const plugin: Plugin<object, Exchange> = {
+  const beforePlugins: Plugin<object, Exchange> = {
+    // Yoga compares the end of a URL with this. Whoever mounts the handler has done the routing.
+    onYogaInit({ yoga }) {
+      yoga.graphqlEndpoint = "";
+    },
+    onRequestParse({ serverContext }) {
+      serverContext.tidemark = {};
+    },
+    onParams({ setParamsHandler }) {
+      setParamsHandler(({ params, context, request }) => answer(params, context as unknown as Exchange, request));
+    },
+  };
+
+  const afterPlugins: Plugin<object, Exchange> = {
     onRequestParse({ serverContext, requestParser, setRequestParser }) {
       const { method } = serverContext.req;
       if (method === "POST") setRequestParser(() => readPost(serverContext));
@@ -90,20 +126,23 @@ export function createGraphqlHandler({ access, executor, origins }: Node) {
       setRequestParser(async (request) => {
         await admit(serverContext);
         try {
-          return await requestParser(request);
+          return withQuery((await requestParser(request)) as GraphQLParams, serverContext);
         } catch (error) {
           throw badRequest(`variables and extensions must be JSON: ${messageOf(error)}`, { status: 400 });
         }
       });
     },
-    onParams({ setParamsHandler }) {
-      setParamsHandler(({ params, context }) => answer(params, context as unknown as Exchange));
+    onParams({ params, context }) {
+      // A plugin that has supplied the query has its own meaning for the hash.
+      if (params && params.query === (context as Exchange).tidemark.query) persisted.register(params);
     },
   };
 
   const yoga = createYoga<Exchange>({
     schema: executor.schema,
-    plugins: [plugin],
+    plugins: [beforePlugins, ...(plugins?.http ?? []), afterPlugins, responsePlugin],
+    // Yoga's health check cannot be turned off, but no URL ends in a space.
+    healthCheckEndpoint: " ",
     maskedErrors: { maskError: (error) => recoded(error) ?? withStatus(publicErrorOf(error)) },
     cors: false,
     landingPage: false,
@@ -117,6 +156,8 @@ export function createGraphqlHandler({ access, executor, origins }: Node) {
       (await import("@graphql-yoga/render-graphiql")).renderGraphiQL(options) + STEADY_TABS,
   });
 
+  deliveryOf(node).closers.add(() => yoga.dispose());
+
   return (req: IncomingMessage, response: ServerResponse) => {
     let otherOrigin: string | undefined;
     try {
@@ -126,8 +167,8 @@ export function createGraphqlHandler({ access, executor, origins }: Node) {
       return void response.writeHead(403, { "content-type": "application/json; charset=utf-8" }).end(body);
     }
     if (otherOrigin && shareWith(otherOrigin, req, response)) return;
-    // A shared cache would give one caller's answer to the next.
+    // A shared cache would give one caller's answer to the next. One with an ETag becomes `private`.
     if (req.method === "GET") response.setHeader("cache-control", "no-store");
-    return yoga.requestListener(req, response);
+    return withBodyHidden(req, () => yoga.requestListener(req, response));
   };
 }

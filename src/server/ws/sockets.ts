@@ -1,36 +1,45 @@
 import type { IncomingMessage } from "node:http";
 import type { ExecutionArgs, GraphQLError } from "graphql";
 import { makeServer, type SubscribePayload } from "graphql-ws";
+import type { GraphQLParams } from "graphql-yoga";
 import { LIMITS, tooComplex } from "../../access/limits.ts";
 import { HUNG_UP } from "../../execution/executor.ts";
 import type { Call } from "../../execution/operation.ts";
-import { FairScheduler } from "../../runtime/fair-scheduler.ts";
 import { keyOfConnection } from "../credentials.ts";
 import { mostBytesFor } from "../http/body.ts";
+import { deliveryOf } from "../http/delivery.ts";
 import type { Node } from "../node.ts";
 import { refuseWriteFrom } from "../origin-policy.ts";
+import { directRunner, pluginsOf, type Runner } from "../plugins.ts";
 import type { Session } from "../sessions.ts";
-import { deliver, type Link, sendReply } from "./delivery.ts";
+import { type Link, outletOf, sendReply } from "./delivery.ts";
 import { lifetimeOf } from "./lifetime.ts";
 import { PendingSocketLimiter } from "./pending-sockets.ts";
 import { allowMessagesOf, closeWith, connectionOf, createSocketServer, type SocketServer } from "./socket-server.ts";
-
-/** What all subscribers together get of one turn of the event loop, so that HTTP answers while thousands catch up. */
-const SLICE_MS = 8;
 
 interface Peer {
   upgrade: IncomingMessage;
   otherOrigin: string | undefined;
   stopPending(): void;
   session?: Session;
+  connectionParams?: Record<string, unknown>;
   /** Counted here, because graphql-ws forgets an operation that its client has cancelled while it still runs. */
   operations: number;
+}
+
+/** What plugins are told of a socket. As for HTTP, they can read `request.headers`. */
+function contextOf({ upgrade, connectionParams }: Peer) {
+  const headers = new Headers(upgrade.headers as Record<string, string>);
+  const key = keyOfConnection(connectionParams, upgrade);
+  if (key) headers.set("authorization", `Bearer ${key}`);
+  return { req: upgrade, request: new Request(`http://localhost${upgrade.url}`, { headers }), connectionParams };
 }
 
 /** Serves graphql-ws at /graphql. */
 export function serveSockets(node: Node): SocketServer {
   const { access, executor, origins, sessions } = node;
-  const scheduler = new FairScheduler(SLICE_MS);
+  const delivery = deliveryOf(node);
+  const plugins = pluginsOf(node);
   const pendingSockets = new PendingSocketLimiter();
   const publicErrorOf = (error: unknown) => executor.errorsOf(error)[0] as GraphQLError;
 
@@ -45,11 +54,11 @@ export function serveSockets(node: Node): SocketServer {
     );
   }
 
-  function answer(peer: Peer & Link, id: string, call: Call) {
+  function answer(peer: Peer & Link, id: string, call: Call, runner: Runner) {
     const cancellation = new AbortController();
     let isRunning = true;
     async function run() {
-      const reply = await executor.run(call, { cancellation, stream: peer.stream }).finally(() => {
+      const reply = await runner.run(call, { cancellation, stream: peer.stream }).finally(() => {
         isRunning = false;
       });
       if (cancellation.signal.aborted) reply.onSent();
@@ -58,15 +67,17 @@ export function serveSockets(node: Node): SocketServer {
     return lifetimeOn(peer, run, () => isRunning && cancellation.abort(HUNG_UP));
   }
 
-  async function subscribe(peer: Peer & Link, id: string, call: Call) {
+  async function subscribe(peer: Peer & Link, id: string, call: Call, runner: Runner) {
     const cancellation = new AbortController();
-    const results = await executor.subscribe(call, { cancellation, stream: peer.stream }, peer.session as Session);
-    const outlet = { scheduler, unread: executor.unread, account: call.caller.account, signal: cancellation.signal };
+    const results = await runner.subscribe(call, (final) =>
+      executor.subscribe(final, { cancellation, stream: peer.stream }, peer.session as Session),
+    );
+    const outlet = outletOf(peer, id, call.caller.account, cancellation.signal);
     function stop() {
       cancellation.abort(HUNG_UP);
       results.close();
     }
-    return lifetimeOn(peer, () => deliver(peer, id, results, outlet), stop);
+    return lifetimeOn(peer, () => delivery.deliver(results, outlet), stop);
   }
 
   async function start(peer: Peer & Link, id: string, payload: SubscribePayload): Promise<ExecutionArgs> {
@@ -75,13 +86,20 @@ export function serveSockets(node: Node): SocketServer {
     if (peer.operations > LIMITS.operationsPerSocket) {
       throw tooComplex(`A socket runs at most ${LIMITS.operationsPerSocket} subscriptions and queries at a time.`);
     }
-    const { query, operationName, variables } = payload;
-    const operation = executor.operations.find(query, operationName, session.caller);
+    const { operationName, variables } = payload;
+    const params = payload as GraphQLParams;
+    const runner = plugins
+      ? await plugins.runnerOf(params, session.caller, contextOf(peer))
+      : directRunner(executor, params, session.caller);
+    const { operation } = runner;
     const kind = operation.definition.operation;
     if (kind === "mutation") refuseWriteFrom(peer.otherOrigin);
     const call = executor.operations.callOf(operation, variables, session.caller);
     const args = { schema: executor.schema, document: operation.document, operationName: operationName || undefined };
-    return { ...args, rootValue: kind === "subscription" ? await subscribe(peer, id, call) : answer(peer, id, call) };
+    return {
+      ...args,
+      rootValue: kind === "subscription" ? await subscribe(peer, id, call, runner) : answer(peer, id, call, runner),
+    };
   }
 
   // What `onSubscribe` has started travels to graphql-ws's next step as the root value.
@@ -94,6 +112,7 @@ export function serveSockets(node: Node): SocketServer {
       try {
         const credentials = origins.credentialsOf(peer.upgrade, keyOfConnection(connectionParams, peer.upgrade));
         peer.session = await sessions.join(connectionOf(peer.socket), credentials);
+        if (plugins) peer.connectionParams = connectionParams;
         peer.stopPending();
         allowMessagesOf(peer.socket, mostBytesFor(peer.session.caller));
       } catch (error) {
@@ -114,7 +133,7 @@ export function serveSockets(node: Node): SocketServer {
     },
   });
 
-  return createSocketServer<Peer>({
+  const server = createSocketServer<Peer>({
     protocol,
     onMessage: ({ session }, bytes) =>
       session && access.rates.charge(session.caller, Math.floor(bytes / LIMITS.bytesPerRequest)),
@@ -129,4 +148,5 @@ export function serveSockets(node: Node): SocketServer {
       return { status: error.extensions.code === "FORBIDDEN" ? 403 : 429, body: JSON.stringify({ errors: [error] }) };
     },
   });
+  return { ...server, close: async () => void (await Promise.all([server.close(), delivery.close()])) };
 }
