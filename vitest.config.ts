@@ -1,13 +1,16 @@
 import { createRequire } from "node:module";
 import { defaultExclude, defineConfig } from "vitest/config";
 
-/** Files that start servers or browsers of their own, kill processes, wait for timeouts or replay real data. */
+/** Files that start commands, servers or browsers of their own, kill processes, wait for timeouts or replay real data. */
 const SLOW = [
   "test/browser/**/*.test.ts",
   "test/chaos/chaos.test.ts",
   "test/client/{browser,commands,recipes}.test.ts",
-  "test/db/embedded-process.test.ts",
-  "test/operation/{manual,nodes,outages,pgbouncer,replica,transfer}.test.ts",
+  "test/db/{embedded*,tls}.test.ts",
+  "test/files/{command,stalls}.test.ts",
+  "test/api/serve.test.ts",
+  "test/access/{keys,limits,statement-time,unread}.test.ts",
+  "test/operation/{manual,monitoring,nodes,outages,pgbouncer,replica,transfer}.test.ts",
   "test/package.test.ts",
   "test/upgrade/stored-data.test.ts",
   "test/**/{eu-history,assemblee}.test.ts",
@@ -21,18 +24,22 @@ const project = (name: string, include: string[], exclude: string[] = []) => ({
   },
   test: {
     name,
+    // The quick tests mostly wait for the database.
+    maxWorkers: name === "slow" ? 2 : 4,
+    sequence: { groupOrder: name === "slow" ? 1 : 0 },
     include,
     exclude: [...defaultExclude, ...exclude],
+    // Loading the server anew for each file takes longer than most files do.
+    isolate: name === "slow",
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 30_000 } },
+    expect: { poll: { timeout: 30_000 }, requireAssertions: true },
   },
 });
 
 export default defineConfig({
   test: {
     globalSetup: ["test/support/global-setup.ts"],
-    maxWorkers: 2,
     projects: [project("quick", ["test/**/*.test.ts"], SLOW), project("slow", SLOW)],
   },
 });

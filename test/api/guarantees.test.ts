@@ -9,7 +9,9 @@ const blocks = (page: string, language: string) =>
 
 test("each guarantee cites a test", () => {
   const cited = [...guarantees.matchAll(/^(\d+)\. .*\n(?: +[^ -].*\n)* +- `test\//gm)];
-  expect(cited.map(([, number]) => Number(number))).toEqual(Array.from({ length: guarantees.match(/^\d+\. /gm)!.length }, (_, index) => index + 1));
+  expect(cited.map(([, number]) => Number(number))).toEqual(
+    Array.from({ length: guarantees.match(/^\d+\. /gm)!.length }, (_, index) => index + 1),
+  );
 });
 
 test("every cited title is in its file", () => {

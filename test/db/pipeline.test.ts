@@ -27,8 +27,8 @@ test("one that Postgres refuses leaves the others alone", async () => {
 test.skipIf(!hasPostgres)("one that is cancelled ends those behind it, in Postgres too", async () => {
   const { db } = await startTidemark();
   const reader = db.within(undefined, 500);
-  const answers = [0, 600, 600, 0].map((seconds) => reader.shortLookup(SLEEP, [seconds]));
-  expect(await outcomes(answers)).toEqual(["rows", "57014", "57014", "57014"]);
+  const answers = [0, 600, 600, 600, 600, 0].map((seconds) => reader.shortLookup(SLEEP, [seconds]));
+  expect(await outcomes(answers)).toEqual(["rows", ...Array(5).fill("57014")]);
   await eventually(async () => expect(await db.query(SLEEPING)).toEqual([]));
   expect(await reader.shortLookup(WHO, [1])).toMatchObject([{ n: 1 }]);
 });

@@ -53,6 +53,7 @@ function watchReads() {
     });
     onTestFinished(() => spy.mockRestore());
   }
+  onTestFinished(() => expect(seen.mostBytes, "what the watched readers gave").toBeGreaterThan(0));
   return seen;
 }
 

@@ -128,7 +128,9 @@ test("a page of very large events ends early, and loads little more than it serv
     for (const load of loads) load.mockClear();
     const { seqs, hasNextPage } = await page({ first: 1000, after, filter }, own);
     expect([seqs.length, hasNextPage]).toEqual([88, true]);
-    expect(loads.flatMap(({ mock }) => mock.calls.flatMap(([wanted]) => wanted)).length).toBeLessThan(110);
+    const loaded = loads.flatMap(({ mock }) => mock.calls.flatMap(([wanted]) => wanted)).length;
+    expect(loaded).toBeGreaterThanOrEqual(88);
+    expect(loaded).toBeLessThan(110);
     const all = await own.feed("seq", { first: 1000, after, filter });
     expect(all.map(({ seq }) => seq)).toEqual(Array.from({ length: 250 }, (_, n) => 251 + n));
   }
