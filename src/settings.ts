@@ -19,6 +19,13 @@ export interface Settings {
   adminKey: string | undefined;
   /** A plan's name, or `none`. Undefined leaves it to where a request comes from. */
   anonymousPlan: string | undefined;
+  /** Verifies tokens, as `jwksUrl` does for those that are signed with a private key. */
+  jwtSecret: string | undefined;
+  jwksUrl: string | undefined;
+  jwtIssuer: string | undefined;
+  jwtAudience: string | undefined;
+  /** How long an open connection goes by the last answer of `authenticate`. */
+  reauthenticateMs: number;
   allowedOrigins: string[] | undefined;
   trustedProxies: string[] | undefined;
   /** For each statement that a read runs. */
@@ -44,15 +51,16 @@ function parseTimeout(text: string, name: string): number {
   throw invalid(`${name} must be from 1s to 1h; got ${JSON.stringify(text)}.`);
 }
 
+export const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
+
 function parseLogLevel(text: string): string {
-  const levels = ["debug", "info", "warn", "error", "silent"];
-  if (levels.includes(text.toLowerCase())) return text.toLowerCase();
-  throw invalid(`LOG_LEVEL must be one of ${levels.join(", ")}; got ${JSON.stringify(text)}.`);
+  if (LOG_LEVELS.includes(text.toLowerCase())) return text.toLowerCase();
+  throw invalid(`LOG_LEVEL must be one of ${LOG_LEVELS.join(", ")}; got ${JSON.stringify(text)}.`);
 }
 
 const listOf = (text: string | undefined) => (text?.trim() ? text.split(/[,\s]+/).filter(Boolean) : undefined);
 
-function parseOrigin(text: string): string {
+export function parseOrigin(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (text === "*") return text;
   if (url?.host && !url.host.includes("*") && url.pathname.length <= 1) return `${url.protocol}//${url.host}`;
@@ -76,6 +84,11 @@ export function readSettings(env: Environment = process.env): Settings {
     cacheBytes: parseCount(env.TIDEMARK_CACHE_MB || String(defaultCacheMb()), "TIDEMARK_CACHE_MB", 65_536) * 2 ** 20,
     adminKey: env.TIDEMARK_ADMIN_KEY || undefined,
     anonymousPlan: env.TIDEMARK_ANONYMOUS_PLAN?.trim() || undefined,
+    jwtSecret: env.TIDEMARK_JWT_SECRET || undefined,
+    jwksUrl: env.TIDEMARK_JWKS_URL || undefined,
+    jwtIssuer: env.TIDEMARK_JWT_ISSUER || undefined,
+    jwtAudience: env.TIDEMARK_JWT_AUDIENCE || undefined,
+    reauthenticateMs: parseTimeout(env.TIDEMARK_REAUTHENTICATE || "10s", "TIDEMARK_REAUTHENTICATE"),
     allowedOrigins: listOf(env.TIDEMARK_ALLOWED_ORIGINS)?.map(parseOrigin),
     trustedProxies: listOf(env.TIDEMARK_TRUSTED_PROXY),
     statementMs: parseTimeout(env.TIDEMARK_STATEMENT_TIMEOUT || "30s", "TIDEMARK_STATEMENT_TIMEOUT"),

@@ -5,7 +5,11 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { openSocket, send } from "./access/callers.ts";
+import { recipes } from "./library/recipes.ts";
+import { apiAt, eventually } from "./support/api.ts";
 import { root } from "./support/cli.ts";
+import { freePort } from "./support/cluster.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "tidemark-"));
 const checkout = join(scratch, "checkout");
@@ -44,7 +48,7 @@ beforeAll(async () => {
   write(join(app, "package.json"), '{ "type": "module" }');
   mkdirSync(installed, { recursive: true });
   await sh("tar -xzf ../../../checkout/tidemark-*.tgz --strip-components 1", installed);
-  for (const name of [...Object.keys(manifest.dependencies), "@types/node"]) {
+  for (const name of [...Object.keys(manifest.dependencies), "@types/node", "express", "@types/express"]) {
     link(`${root}node_modules/${name}`, join(app, "node_modules", name));
   }
   link(join(installed, manifest.bin.tidemark), join(app, "node_modules/.bin/tidemark"));
@@ -63,19 +67,28 @@ test("npx tidemark in the checkout does not build again", async () => {
   expect(existsSync(join(checkout, "dist/in-use.js"))).toBe(true);
 });
 
-test("the installed bin serves the explorer, and the next command that it prints works", async () => {
-  const server = spawn(join(app, "node_modules/.bin/tidemark"), ["serve", "--sample"], {
+/** Starts a server in the project, and waits until it has printed something. `stop` gives its exit code. */
+async function serve(program: string, args: string[], ready: RegExp, more = {}) {
+  const server = spawn(program, args, {
     cwd: app,
-    env: { ...env, PORT: "0", TIDEMARK_DATA_DIR: "it's here" },
+    env: { ...env, PORT: "0", TIDEMARK_DATA_DIR: "it's here", ...more },
   });
   const exited = once(server, "exit");
-  onTestFinished(async () => {
+  async function stop() {
     server.kill();
-    await exited;
-  });
+    return (await exited)[0];
+  }
+  onTestFinished(stop);
   let output = "";
   for (const stream of [server.stdout, server.stderr]) stream.on("data", (text) => (output += text));
-  await expect.poll(() => output, { timeout: 90_000 }).toMatch(/terminal:\n.+\n/);
+  await expect.poll(() => output, { timeout: 90_000 }).toMatch(ready);
+  return { output, stop };
+}
+
+const tsc = (files: string) => sh(`"${root}node_modules/.bin/tsc" --strict --module nodenext --types node ${files}`);
+
+test("the installed bin serves the explorer, and the next command that it prints works", async () => {
+  const { output } = await serve(join(app, "node_modules/.bin/tidemark"), ["serve", "--sample"], /terminal:\n.+\n/);
 
   await sh(/terminal:\n(.+)/.exec(output)![1]!);
   const explorer = /Explorer: (\S+)/.exec(output)![1]!;
@@ -95,6 +108,54 @@ test("both entry points import and type-check from outside", async () => {
      const seq: Change["seq"] = "1";
      console.log(typeof importListing, typeof follow);`,
   );
-  await sh(`"${root}node_modules/.bin/tsc" --strict --module nodenext --types node use.ts`);
+  await tsc("use.ts");
   expect(await sh("node use.js")).toBe("function function");
+});
+
+test("the mounting example and the manual's recipes type-check and run from outside", async () => {
+  cpSync(join(installed, "examples/express/app.ts"), join(app, "app.ts"));
+  for (const [index, recipe] of recipes.entries()) write(join(app, `recipe${index}.ts`), recipe);
+  write(
+    join(app, "typed.ts"),
+    `import { defineConfig, findRecord } from "tidemark/server";
+     // @ts-expect-error
+     defineConfig({ authenticate: () => ({ id: 7 }) });
+     defineConfig({
+       extend(builder, { Subsidy, Source }) {
+         // @ts-expect-error
+         builder.objectField(Subsidy, "a", (t) => t.string({ resolve: (record) => record.document.titels }));
+         // @ts-expect-error
+         builder.objectField(Subsidy, "b", (t) => t.int({ feature: "histroy", resolve: () => 1 }));
+         // @ts-expect-error
+         builder.objectField(Source, "c", (t) => t.int({ resolve: (source) => source.id }));
+         // @ts-expect-error
+         builder.queryField("d", (t) => t.field({ type: Subsidy, nullable: true, resolve: (_, __, c) => findRecord(c, "Notice", "") }));
+         builder.queryField("e", (t) => t.connection({ type: Subsidy, feature: "none", resolve: () => null as never }));
+       },
+     });`,
+  );
+  await tsc("app.ts typed.ts recipe*.ts");
+  // It would not exit if importing the module started anything.
+  expect(await sh("node typed.js")).toBe("");
+  expect(await sh("node_modules/.bin/tidemark schema --config recipe3.ts")).toContain("starredSubsidies: [Subsidy!]!");
+
+  const { output, stop } = await serve(process.execPath, ["app.js"], /Serving \S+\n/);
+  const url = /Serving (\S+)/.exec(output)![1]!;
+  const star = { query: `mutation { star(id: "demo:roofs") { title starred } }` };
+  expect((await send(url, star, { authorization: "Session demo" })).data).toEqual({
+    star: { title: "Green roofs for schools", starred: true },
+  });
+  expect((await send(url, star)).error.code).toBe("UNAUTHENTICATED");
+  const socket = await openSocket(url, { authorization: "Session demo" });
+  const query = `{ subsidy(id: "demo:roofs") { starred } }`;
+  expect((await socket.ask({ query })).data).toEqual({ subsidy: { starred: true } });
+  expect(await apiAt(url).query(query)).toEqual({ subsidy: { starred: false } });
+  expect(await (await fetch(new URL("/", url))).text()).toContain("The catalogue");
+  expect(await stop()).toBe(0);
+
+  const port = await freePort();
+  const plain = await serve(process.execPath, ["recipe0.js"], /^/, { PORT: String(port) });
+  const viewer = () => apiAt(`http://127.0.0.1:${port}/graphql`).query("{ viewer { plan } }");
+  expect(await eventually(viewer)).toEqual({ viewer: { plan: "free" } });
+  expect(await plain.stop()).toBe(0);
 });

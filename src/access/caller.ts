@@ -13,9 +13,18 @@ export interface Rights extends Omit<Plan, "name" | "features" | "quota"> {
 }
 
 export interface Caller extends Rights {
-  /** Whose rate, quota and sockets these are: a key's, or an address's. */
+  /** Whose rate, quota and sockets these are: `user:<id>`, `key:<id>`, `address:<address>`, `admin` or `local`. */
   account: string;
+  /** The user that `authenticate` or a token's `sub` names. Null for keys and anonymous callers. */
+  id: string | null;
+  /** From `authenticate`, or all of a token's. Empty for keys and anonymous callers. */
+  claims: Readonly<Record<string, unknown>>;
 }
+
+/** The part of a caller who is none of the application's users. */
+export const NO_USER = { id: null, claims: Object.freeze({}) };
+
+export const unauthenticated = (message: string) => new TidemarkError("UNAUTHENTICATED", message);
 
 export const rightsOf = ({ name, features, quota, ...limits }: Plan): Rights => ({
   ...limits,
@@ -25,7 +34,14 @@ export const rightsOf = ({ name, features, quota, ...limits }: Plan): Rights => 
   isAdmin: false,
 });
 
-const UNLIMITED = { features: FEATURES, requestsPerMinute: null, quota: null, quotaSeconds: null, sockets: null };
+const UNLIMITED = {
+  ...NO_USER,
+  features: FEATURES,
+  requestsPerMinute: null,
+  quota: null,
+  quotaSeconds: null,
+  sockets: null,
+};
 export const ADMIN: Caller = { ...UNLIMITED, plan: "admin", account: "admin", isAdmin: true };
 export const LOCAL: Caller = { ...UNLIMITED, plan: "local", account: "local", isAdmin: false };
 

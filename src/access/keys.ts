@@ -1,6 +1,6 @@
 import { hash, randomBytes } from "node:crypto";
 import type { Database } from "../db/database.ts";
-import type { ApiKey } from "../db/generated/prisma/client.ts";
+import type { ApiKey, PrismaClient } from "../db/generated/prisma/client.ts";
 import { invalid } from "../errors.ts";
 import { findPlan } from "./plans.ts";
 
@@ -20,7 +20,9 @@ export interface KeyOptions {
 
 /** Only the hash is stored, so this is the one time that the key can be seen. */
 export async function createKey(db: Database, { plan, admin = false, name, expiresAt }: KeyOptions) {
-  if (admin === (plan !== undefined)) throw invalid("Give either --plan or --admin. An admin key has no plan.");
+  if (admin === (plan !== undefined)) {
+    throw invalid("Give either a plan or admin (on the command line, --plan or --admin). An admin key has no plan.");
+  }
   if (expiresAt && expiresAt.getTime() <= Date.now()) throw invalid("The expiry must be in the future.");
   if (plan !== undefined) await findPlan(db, plan);
   const id = randomBytes(6).toString("hex");
@@ -37,16 +39,23 @@ export async function revokeKey(db: Database, idOrKey: string): Promise<string> 
   return found.id;
 }
 
+/** The records served in the present period, by the id of each key that has had any. */
+export async function readQuotaUse(prisma: PrismaClient): Promise<Map<string, number>> {
+  const usage = await prisma.usage.findMany({
+    where: { account: { startsWith: "key:" }, resetsAt: { gt: new Date() } },
+  });
+  return new Map(usage.map(({ account, records }) => [account.slice("key:".length), Number(records)]));
+}
+
 export async function listKeys(db: Database) {
-  const [keys, usage] = await Promise.all([
+  const [keys, used] = await Promise.all([
     db.prisma.apiKey.findMany({ orderBy: { createdAt: "asc" }, omit: { hash: true } }),
-    db.prisma.usage.findMany({ where: { account: { startsWith: "key:" }, resetsAt: { gt: new Date() } } }),
+    readQuotaUse(db.prisma),
   ]);
-  const used = new Map(usage.map(({ account, records }) => [account, Number(records)]));
   return keys.map(({ planName, isAdmin: _, ...key }) => ({
     ...key,
     plan: planName ?? "admin",
     state: stateOf(key),
-    quotaUsed: used.get(`key:${key.id}`) ?? 0,
+    quotaUsed: used.get(key.id) ?? 0,
   }));
 }

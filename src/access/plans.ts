@@ -3,6 +3,9 @@ import type { Plan } from "../db/generated/prisma/client.ts";
 import { invalid } from "../errors.ts";
 import { FEATURES } from "./caller.ts";
 
+export const isPlanName = (name: string) =>
+  /^[a-z][a-z0-9_-]{0,39}$/.test(name) && !["admin", "local", "none"].includes(name);
+
 export const listPlans = (db: Database) => db.prisma.plan.findMany({ orderBy: { name: "asc" } });
 
 export async function findPlan(db: Database, name: string): Promise<Plan> {
@@ -14,7 +17,7 @@ export async function findPlan(db: Database, name: string): Promise<Plan> {
 
 /** Changes what is given, and keeps the rest. A new plan starts with no limits, and a quota period of a day. */
 export async function setPlan(db: Database, name: string, changes: Partial<Omit<Plan, "name">>): Promise<Plan> {
-  if (!/^[a-z][a-z0-9_-]{0,39}$/.test(name) || ["admin", "local", "none"].includes(name)) {
+  if (!isPlanName(name)) {
     throw invalid(
       "A plan's name is up to 40 of a-z, 0-9, - and _, starts with a letter, and is not admin, local or none.",
     );

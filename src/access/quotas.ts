@@ -29,7 +29,7 @@ const ADD = `WITH added AS (
   SELECT saved.records FROM added JOIN saved USING (account, resets_at) ORDER BY place`;
 
 const PRUNE = `DELETE FROM tidemark.usage
-  WHERE resets_at < now() - CASE WHEN account LIKE 'key:%' THEN interval '400 days' ELSE interval '1 hour' END`;
+  WHERE resets_at < now() - CASE WHEN account LIKE 'address:%' THEN interval '1 hour' ELSE interval '400 days' END`;
 
 const keysOf = (tallies: readonly Tally[]) => [
   tallies.map(({ account }) => account),

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { TidemarkError } from "../errors.ts";
+import { unauthenticated } from "./caller.ts";
 import { LIMITS } from "./limits.ts";
 
 const MINUTE_MS = 60_000;
@@ -30,16 +31,14 @@ export class WrongKeys {
   }
 
   /** Counts a wrong key, and gives the error for it. */
-  refuse(address: string): TidemarkError {
+  refuse(address: string, why = "This key is not valid. Check that it was copied whole."): TidemarkError {
     let count = this.#counts.get(address);
     if (!count) {
       count = { wrong: 0 };
       this.#counts.set(address, count);
     }
     if (++count.wrong === 1) this.#log.warn({ address }, "wrong key");
-    if (count.wrong <= LIMITS.wrongKeys) {
-      return new TidemarkError("UNAUTHENTICATED", "This key is not valid. Check that it was copied whole.");
-    }
+    if (count.wrong <= LIMITS.wrongKeys) return unauthenticated(why);
     if (count.wrong === LIMITS.wrongKeys + 1)
       this.#log.warn({ address }, "too many wrong keys; the address is throttled");
     const retryAfter = Math.max(1, Math.ceil(this.#counts.getRemainingTTL(address) / 1000));

@@ -1,12 +1,10 @@
 import type { Database } from "../db/database.ts";
+import { loadSettings } from "./config.ts";
 
-/** Runs a command's work on the database that the environment names. */
+/** Runs a command's work on the database that the config or the environment names. */
 export async function withDatabase<Result>(work: (db: Database) => Promise<Result>): Promise<Result> {
-  const [{ openDatabase }, { readSettings }] = await Promise.all([
-    import("../db/database.ts"),
-    import("../settings.ts"),
-  ]);
-  const db = await openDatabase(readSettings());
+  const [{ openDatabase }, settings] = await Promise.all([import("../db/database.ts"), loadSettings()]);
+  const db = await openDatabase(settings);
   try {
     return await work(db);
   } finally {

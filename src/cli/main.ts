@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { explainFailure } from "../db/failures.ts";
 import { messageOf } from "../errors.ts";
+import { chooseConfigFile } from "./config.ts";
 import { dumpCommand } from "./dump.ts";
 import { importCommand } from "./import.ts";
 import { keysCommand } from "./keys.ts";
@@ -10,6 +11,7 @@ import { mergeCommand } from "./merge.ts";
 import { mirrorCommand } from "./mirror.ts";
 import { plansCommand } from "./plans.ts";
 import { pullCommand } from "./pull.ts";
+import { schemaCommand } from "./schema.ts";
 import { serveCommand } from "./serve.ts";
 import { sourceCommand } from "./source.ts";
 import { tickCommand } from "./tick.ts";
@@ -23,9 +25,12 @@ const { version, description } = JSON.parse(readFileSync(new URL("../../package.
 const program = new Command("tidemark")
   .description(description)
   .version(version)
+  .option("--config <file>", "options and tables, for any command (default: tidemark.config.ts, .js or .mjs)")
+  .hook("preAction", (root) => chooseConfigFile(root.opts().config))
   .addCommand(importCommand)
   .addCommand(pullCommand)
   .addCommand(serveCommand)
+  .addCommand(schemaCommand)
   .addCommand(watchCommand)
   .addCommand(mirrorCommand)
   .addCommand(trackCommand)
@@ -37,6 +42,8 @@ const program = new Command("tidemark")
   .addCommand(tickCommand)
   .addCommand(transferCommand)
   .addCommand(sourceCommand);
+
+for (const command of program.commands) command.configureHelp({ showGlobalOptions: true });
 
 // A reader such as `head` may stop early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));

@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { loadConfig } from "./config.ts";
 import { withDatabase } from "./database.ts";
 import { nextCommand } from "./next-command.ts";
 
@@ -22,10 +23,11 @@ export const serveCommand = new Command("serve")
       const log = createLog(db.settings.logLevel);
       if (sample) await (await import("../ingest/sample.ts")).loadSample(db);
       const stopped = stopSignal();
-      const server = await startServer(db, log);
+      const { authenticate, extend, plugins, basePath } = await loadConfig();
+      const server = await startServer(db, log, { authenticate, extend, plugins, basePath });
       log.info({ url: server.url, listener: !!db.listenerEndpoint, replica: !!server.node.replica }, "started");
       console.log(`Tidemark is serving ${server.url}`);
-      console.log(`Explorer: ${new URL("/", server.url)}`);
+      console.log(`Explorer: ${new URL(".", server.url)}`);
       console.log(`Without a key: ${server.node.origins.anonymousAccess}.`);
       if (db.isEmbedded) {
         console.log(`Database: embedded, in ${db.settings.dataDir}\n  psql "${db.endpoint.url}"`);

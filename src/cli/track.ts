@@ -2,6 +2,7 @@ import { Command, Option } from "commander";
 import { invalid } from "../errors.ts";
 import type { Declaration } from "../tracking/declaration.ts";
 import type { Tracked, TrackOptions } from "../tracking/track.ts";
+import { loadConfig } from "./config.ts";
 import { withDatabase } from "./database.ts";
 import { printable } from "./printable.ts";
 import { listOption, rethrowPrintable } from "./remote.ts";
@@ -17,17 +18,20 @@ function reportLines({ subject, isPublic, columns, versions }: Tracked): string[
   ];
 }
 
+async function declarationsOf(tables: string[], chosen: Omit<Declaration, "table">): Promise<Declaration[]> {
+  if (tables.length) return tables.map((table) => ({ table, ...chosen }));
+  const declared = (await loadConfig()).tables;
+  if (!declared) throw invalid("Name a table, or declare `tables` in tidemark.config.ts or the file of --config.");
+  if (Object.keys(chosen).length) throw invalid("The options of the config's tables go in its file.");
+  return Object.entries(declared).map(([table, options]) => ({ table, ...options }));
+}
+
 async function runTrack(tables: string[], { config, dryRun, includingHistory, private: hide, ...given }: Options) {
-  const chosen = hide ? { ...given, public: false } : given;
-  if (config && (tables.length || Object.keys(chosen).length)) {
+  if (config && tables.length && (await loadConfig()).tables) {
     throw invalid("With --config, the tables and their options go in the file.");
   }
-  if (!config && !tables.length) throw invalid("Name a table, or a file of them with --config.");
-  const [{ readConfig }, { track }] = await Promise.all([
-    import("../tracking/declaration.ts"),
-    import("../tracking/track.ts"),
-  ]);
-  const declarations = config ? await readConfig(config) : tables.map((table) => ({ table, ...chosen }));
+  const declarations = await declarationsOf(tables, hide ? { ...given, public: false } : given);
+  const { track } = await import("../tracking/track.ts");
   const all = await withDatabase((db) => track(db, declarations, { dryRun, includingHistory }));
   const lines = dryRun
     ? all.flatMap(({ statements }) => statements.flatMap((statement) => `${statement};\n`.split("\n")))
@@ -38,7 +42,7 @@ async function runTrack(tables: string[], { config, dryRun, includingHistory, pr
 
 export const trackCommand = new Command("track")
   .description("give a table of your own versions, a feed and an updated_at that means its content changed")
-  .argument("[tables...]", "such as votes or public._AToB")
+  .argument("[tables...]", "such as votes or public._AToB; by default the config's `tables`")
   .addOption(listOption("--ignore <columns>", "never serve these, nor count a change in them"))
   .addOption(listOption("--serve <columns>", "stop ignoring these"))
   .addOption(listOption("--dates-parent <column>", "a change also moves the updated_at of the row that this refers to"))
@@ -46,6 +50,7 @@ export const trackCommand = new Command("track")
   .option("--public", "serve it without an admin key")
   .addOption(new Option("--private", "serve it to admins only, as at first").conflicts("public"))
   .option("--including-history", "confirm that a table which was private serves its past too")
-  .option("--config <file>", "a JSON file that declares many tables")
   .option("--dry-run", "print the SQL, and change nothing")
-  .action((tables: string[], options: Options) => runTrack(tables, options).catch(rethrowPrintable));
+  .action((tables: string[], _options, command: Command) =>
+    runTrack(tables, command.optsWithGlobals()).catch(rethrowPrintable),
+  );

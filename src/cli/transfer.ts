@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { invalid } from "../errors.ts";
+import { loadSettings } from "./config.ts";
 import { withDatabase } from "./database.ts";
 import { printTable } from "./table.ts";
 
@@ -14,7 +15,7 @@ export const transferCommand = new Command("transfer")
       import("../db/transfer.ts"),
       import("../settings.ts"),
     ]);
-    const settings = readSettings();
+    const settings = await loadSettings();
     const dataDir = resolve(dir ?? settings.dataDir);
     if (!settings.databaseUrl) throw invalid("Set DATABASE_URL to the Postgres database to copy into.");
     if (!existsSync(join(dataDir, "postgres"))) {

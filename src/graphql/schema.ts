@@ -4,6 +4,7 @@ import { withListsCounted } from "./metering.ts";
 import { checkPolicies } from "./policy.ts";
 import { changeType } from "./types/change.ts";
 import { defineChanges } from "./types/changes.ts";
+import { defineKeys } from "./types/keys.ts";
 import { defineMutations } from "./types/mutations.ts";
 import { defineNodes } from "./types/node.ts";
 import { noticeTypes } from "./types/notice.ts";
@@ -16,7 +17,15 @@ import { defineSync } from "./types/sync.ts";
 import { viewerType } from "./types/viewer.ts";
 
 function defineTypes(builder: Builder) {
-  for (const define of [defineScalars, defineChanges, defineMutations, defineNodes, defineSearches, defineSync]) {
+  for (const define of [
+    defineScalars,
+    defineChanges,
+    defineMutations,
+    defineKeys,
+    defineNodes,
+    defineSearches,
+    defineSync,
+  ]) {
     define(builder);
   }
   const [subsidy, notice, row] = [subsidyTypes(builder), noticeTypes(builder), rowTypes(builder)];

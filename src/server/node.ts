@@ -1,6 +1,8 @@
 import type { Plugin } from "graphql-yoga";
 import type { Logger } from "pino";
 import { type Access, checkAnonymousPlan, startAccess } from "../access/access.ts";
+import type { Authenticate } from "../access/authenticator.ts";
+import { checkTokenSettings } from "../access/tokens.ts";
 import { TRUST_MS } from "../access/ttl-loader.ts";
 import type { Database } from "../db/database.ts";
 import { listen } from "../db/listener.ts";
@@ -36,6 +38,9 @@ export interface Node {
 
 export interface NodeOptions {
   clock?: boolean;
+  /** Whether it runs inside an application's own server. */
+  isMounted?: boolean;
+  authenticate?: Authenticate;
   extend?: Extend;
   plugins?: Plugin[];
 }
@@ -57,11 +62,12 @@ function startReader(db: Database, readStates: ReadStateTracker, log: Logger): P
 }
 
 export async function startNode(db: Database, log: Logger, options: NodeOptions = {}): Promise<Node> {
-  const { clock = true, extend, plugins = [] } = options;
+  const { clock = true, isMounted, authenticate, extend, plugins = [] } = options;
   const schema = createSchema({ extend });
   const { replicaUrl, cacheBytes } = db.settings;
   const failed = (job: string) => failureLog(log, `the ${job} failed and will try again`);
-  const origins = new OriginPolicy(db.settings);
+  const origins = new OriginPolicy(db.settings, isMounted);
+  checkTokenSettings(db.settings);
   await checkAnonymousPlan(db);
   const replica = replicaUrl
     ? new ReplicaReader(db, replicaUrl, failureLog(log, "reading from the primary"))
@@ -85,10 +91,11 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   const wakers = { [PENDING_CHANNEL]: () => publisher.wake(), [FEED_CHANNEL]: () => reader.wake() };
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 
-  const access = startAccess(db, log, failed("saving of usage"));
+  const access = startAccess(db, log, { authenticate, reporter: (message) => failureLog(log, message) });
   const sessions = new Sessions(access.identities);
-  const review = () => sessions.review().then(() => TRUST_MS);
-  loops.push(new PollingLoop(review, failureLog(log, "the keys of open sockets could not be checked")));
+  const reviewFailed = failureLog(log, "the keys of open sockets could not be checked");
+  // No review waits for the one before, so that one slow answer delays nobody else's revocation.
+  const reviewer = setInterval(() => sessions.review().catch(reviewFailed), TRUST_MS);
   const executor = new Executor({ schema, db, readStates, access, log });
   return {
     db,
@@ -104,6 +111,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     published,
     async stop() {
       stopping.abort();
+      clearInterval(reviewer);
       await Promise.all([listening, access.stop(), health.stop(), ...loops.map((loop) => loop.stop())]);
       await replica?.close();
     },

@@ -4,6 +4,7 @@ import proxyaddr from "proxy-addr";
 import type { Credentials } from "../access/identities.ts";
 import { invalid, messageOf, TidemarkError } from "../errors.ts";
 import type { Settings } from "../settings.ts";
+import { authRequestOf } from "./credentials.ts";
 
 const LOOPBACK = /^(localhost|(::ffff:)?127(\.\d{1,3}){3}|::1)$/i;
 /** Names that nobody else's DNS answers for. */
@@ -32,13 +33,22 @@ export class OriginPolicy {
   readonly #trusts: ((address: string, hop: number) => boolean) | undefined;
   readonly #anonymousPlan: string | undefined;
 
-  constructor({ host, allowedOrigins, trustedProxies, anonymousPlan, adminKey }: Settings) {
-    this.#isOnLoopback = LOOPBACK.test(host);
+  /** A mounted server cannot know what its host listens on, so it takes itself to be public. */
+  constructor(
+    { host, allowedOrigins, trustedProxies, anonymousPlan, adminKey, jwtSecret }: Settings,
+    isMounted = false,
+  ) {
+    this.#isOnLoopback = !isMounted && LOOPBACK.test(host);
+    const isPublic = !this.#isOnLoopback || trustedProxies;
     // Wrong keys are throttled by address, and a guesser can have many.
-    if (adminKey && adminKey.length < 16 && (!this.#isOnLoopback || trustedProxies)) {
+    if (adminKey && adminKey.length < 16 && isPublic) {
       throw invalid("TIDEMARK_ADMIN_KEY needs at least 16 characters on a public server. Try `openssl rand -hex 24`.");
     }
-    this.#origins = allowedOrigins ?? (this.#isOnLoopback ? [] : ["*"]);
+    // Whoever has one token can guess its secret offline.
+    if (jwtSecret && jwtSecret.length < 32 && isPublic) {
+      throw invalid("TIDEMARK_JWT_SECRET needs at least 32 characters on a public server. Try `openssl rand -hex 32`.");
+    }
+    this.#origins = allowedOrigins ?? (this.#isOnLoopback || isMounted ? [] : ["*"]);
     this.#anonymousPlan = anonymousPlan;
     try {
       this.#trusts = trustedProxies && proxyaddr.compile(trustedProxies);
@@ -65,8 +75,7 @@ export class OriginPolicy {
         { feature: "host" },
       );
     }
-    if (!origin || hostOf(origin) === host || request.headers["sec-fetch-site"] === "same-origin") return undefined;
-    if (this.#isFromProxy(request) && hostOf(origin) === request.headers["x-forwarded-host"]) return undefined;
+    if (!origin || this.#isOwn(origin, request)) return undefined;
     if (this.#origins.includes("*") || this.#origins.includes(origin)) return origin;
     throw new TidemarkError(
       "FORBIDDEN",
@@ -86,7 +95,21 @@ export class OriginPolicy {
     // Some proxies add the client's port.
     const claimed =
       this.#trusts && proxyaddr(request, this.#trusts)?.replace(/^\[(.*)\](:\d+)?$|^([\d.]+):\d+$/, "$1$3");
-    return { key, isLocal, address: networkOf(claimed && ipaddr.isValid(claimed) ? claimed : peer) };
+    const address = networkOf(claimed && ipaddr.isValid(claimed) ? claimed : peer);
+    return { key, isLocal, address, readRequest: () => authRequestOf(request, this.#isTrustedWithCookies(request)) };
+  }
+
+  #isOwn(origin: string, request: IncomingMessage): boolean {
+    const { headers } = request;
+    if (hostOf(origin) === headers.host || headers["sec-fetch-site"] === "same-origin") return true;
+    return this.#isFromProxy(request) && hostOf(origin) === headers["x-forwarded-host"];
+  }
+
+  /** `*` lets any page read, but not as the user who visits it. An image or a link on another site sends no Origin. */
+  #isTrustedWithCookies(request: IncomingMessage): boolean {
+    const { origin, "sec-fetch-site": site } = request.headers;
+    if (origin) return this.#isOwn(origin, request) || this.#origins.includes(origin);
+    return site !== "cross-site" && site !== "same-site";
   }
 
   /** A proxy on this machine cannot be told from a direct caller for certain. */

@@ -1,4 +1,5 @@
-import type { Caller } from "../access/caller.ts";
+import { isDeepStrictEqual } from "node:util";
+import { type Caller, unauthenticated } from "../access/caller.ts";
 import type { Credentials, Identities } from "../access/identities.ts";
 import { TidemarkError } from "../errors.ts";
 
@@ -16,15 +17,23 @@ export interface Session {
   readonly connection: LongConnection;
 }
 
-const hasAllOf = (before: Caller, now: Caller) =>
-  before.account === now.account &&
-  before.isAdmin === now.isAdmin &&
-  before.features.every((feature) => now.features.includes(feature));
+/** A running subscription keeps the caller that it started with, so it must end when that one would get less. */
+function reasonToEnd(before: Caller, now: Caller): TidemarkError | undefined {
+  if (before.id !== null && before.id !== now.id) return unauthenticated("This user is no longer signed in.");
+  const hasSameRights =
+    before.account === now.account &&
+    before.isAdmin === now.isAdmin &&
+    before.features.every((feature) => now.features.includes(feature));
+  if (hasSameRights && isDeepStrictEqual(before.claims, now.claims)) return undefined;
+  const what = hasSameRights ? "The claims have" : "The plan has";
+  return new TidemarkError("UNAVAILABLE", `${what} changed. Connect again, and go on from your cursor.`);
+}
 
 /** The authenticated connections of a node, by account. */
 export class Sessions {
   readonly #identities: Identities;
   readonly #byAccount = new Map<string, Set<Session>>();
+  readonly #inReview = new Set<Session>();
 
   constructor(identities: Identities) {
     this.#identities = identities;
@@ -48,16 +57,22 @@ export class Sessions {
     return session;
   }
 
-  /** Reads every caller's rights again. While the database is away the connections stay, and get no data either. */
+  /**
+   * Reads every caller's rights again, but for those whose last review still runs. While the database is away the
+   * connections stay, and get no data either.
+   */
   async review(): Promise<void> {
     const reviews = [...this.#byAccount.values()].flatMap((open) => {
-      const byKey = new Map<string | undefined, Session[]>();
+      const alike = new Map<unknown, Session[]>();
       for (const session of open) {
-        const same = byKey.get(session.credentials.key);
+        if (this.#inReview.has(session)) continue;
+        this.#inReview.add(session);
+        const group = this.#identities.goesByKey ? session.credentials.key : session;
+        const same = alike.get(group);
         if (same) same.push(session);
-        else byKey.set(session.credentials.key, [session]);
+        else alike.set(group, [session]);
       }
-      return [...byKey.values()].map((same) => this.#review(same));
+      return [...alike.values()].map((same) => this.#review(same));
     });
     await Promise.all(reviews);
   }
@@ -67,15 +82,15 @@ export class Sessions {
     try {
       const caller = await this.#identities.identify((sessions[0] as Session).credentials);
       for (const session of sessions) {
-        if (!hasAllOf(session.caller, caller)) {
-          const message = "The plan has changed. Connect again, and go on from your cursor.";
-          session.connection.end(new TidemarkError("UNAVAILABLE", message));
-        }
+        const reason = reasonToEnd(session.caller, caller);
+        if (reason) session.connection.end(reason);
         session.caller = caller;
       }
     } catch (error) {
       if (!(error instanceof TidemarkError) || error.code === "UNAVAILABLE") throw error;
       for (const { connection } of sessions) connection.end(error);
+    } finally {
+      for (const session of sessions) this.#inReview.delete(session);
     }
   }
 }

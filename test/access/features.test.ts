@@ -14,6 +14,7 @@ const NEEDS: Record<string, string | null> = {
   ...onEach(["Query"], ["viewer", "sources"], null),
   ...onEach(["Query"], ["subsidy", "notice", "row", "subsidies", "notices", "node", "nodes"], "search"),
   ...onEach(["Query"], ["changes", "sync"], "change_feed"),
+  "Query.keys": "admin",
   "Query.catalogueAsOf": "as_of",
   "Change.snapshot": "history",
   ...onEach(["Change", "SubsidyVersion", "NoticeVersion", "RowVersion"], ["record"], "search"),
@@ -31,6 +32,9 @@ const VALUES = {
   version: 1,
   from: 1,
   to: 2,
+  source: '"a"',
+  records: "[]",
+  enabled: false,
 };
 
 function selecting(field: GraphQLField<unknown, unknown>, inner: string) {
@@ -93,9 +97,7 @@ test.each([
     }
   }
   for (const field of Object.values(schema.getMutationType()?.getFields() ?? {})) {
-    const values = { source: '"a"', records: "[]", id: '"test:1"', enabled: false };
-    const args = field.args.filter(isRequiredArgument).map(({ name }) => `${name}: ${values[name]}`);
-    expect(await caller.failure(`mutation { ${field.name}(${args}) { __typename } }`)).toMatchObject({
+    expect(await caller.failure(`mutation { ${selecting(field, "__typename")} }`)).toMatchObject({
       feature: "admin",
     });
   }

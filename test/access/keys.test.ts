@@ -1,8 +1,9 @@
+import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { createKey, revokeKey } from "../../src/access/keys.ts";
 import { setPlan } from "../../src/access/plans.ts";
 import { follow } from "../../src/client/index.ts";
-import { serveCli } from "../support/cli.ts";
+import { root, serveCli } from "../support/cli.ts";
 import { apiAt, call, eventually, startTidemark } from "../support/tidemark.ts";
 import { keyOn, openSocket, send } from "./callers.ts";
 
@@ -101,4 +102,40 @@ test("a plan that loses the feed ends its subscriptions, and the client learns w
   await events.next();
   await setPlan(t.db, plan, { features: ["search"] });
   await expect(events.next()).rejects.toMatchObject({ extensions: { code: "FORBIDDEN", feature: "change_feed" } });
+});
+
+test("an admin makes, lists and revokes keys through the API, as the manual shows, and never sees a hash", async () => {
+  const t = await startTidemark();
+  const manual = readFileSync(`${root}docs/access.md`, "utf8");
+  const [create, revoke, list] = /```graphql\n(.*?)\n```/s.exec(manual)![1]!.split("\n") as [string, string, string];
+  const { key, apiKey } = (await t.admin.query(create)).createKey;
+  const holder = apiAt(t.url, key);
+  await t.import([call("1")]);
+  await holder.query("{ subsidies { nodes { id } } }");
+  const listed = {
+    ...apiKey,
+    name: "Acme",
+    state: "ACTIVE",
+    quotaUsed: 1,
+    plan: { name: "developer", quota: 5_000_000 },
+  };
+  await eventually(async () => expect(await t.admin.query(list)).toEqual({ keys: [listed] }));
+  for (const caller of [holder, t]) {
+    for (const text of [create, revoke, list]) {
+      expect(await caller.failure(text, apiKey)).toMatchObject({ code: "FORBIDDEN", feature: "admin" });
+    }
+  }
+  expect((await t.admin.failure("{ keys { hash } }")).code).toBe("INVALID_PARAMETER");
+  for (const [mutation, cause] of [
+    [`createKey(plan: "gold")`, /no plan "gold"/],
+    [`createKey(plan: "pro", admin: true)`, /either a plan or admin/],
+    [`createKey(plan: "pro", expiresAt: "2001-01-01")`, /future/],
+    [`revokeKey(id: "mistyped")`, /no such key/],
+  ] as const) {
+    expect((await t.admin.failure(`mutation { ${mutation} { __typename } }`)).message).toMatch(cause);
+  }
+  expect(await t.admin.query(revoke, apiKey)).toEqual({ revokeKey: { state: "REVOKED" } });
+  await eventually(async () => expect((await holder.failure(VIEWER)).message).toMatch(/revoked/));
+  const made = await t.admin.query("mutation { createKey(admin: true) { apiKey { isAdmin plan { name } } } }");
+  expect(made.createKey.apiKey).toEqual({ isAdmin: true, plan: null });
 });

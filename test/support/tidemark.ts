@@ -3,8 +3,8 @@ import { onTestFinished } from "vitest";
 import { connect } from "../../src/db/connections.ts";
 import { openDatabase } from "../../src/db/database.ts";
 import { publishPending } from "../../src/feed/publish/publish.ts";
-import type { Extend } from "../../src/graphql/schema.ts";
 import { type ImportOptions, importListing } from "../../src/ingest/import.ts";
+import type { Config } from "../../src/server/config.ts";
 import { startServer } from "../../src/server/server.ts";
 import { readSettings } from "../../src/settings.ts";
 import { ADMIN_KEY, apiAt } from "./api.ts";
@@ -13,21 +13,20 @@ import { openTestDatabase } from "./database.ts";
 
 export { ADMIN_KEY, apiAt, eventually } from "./api.ts";
 
-export interface TidemarkOptions {
+export interface TidemarkOptions extends Pick<Config, "authenticate" | "extend" | "plugins"> {
   /** More settings. With DATABASE_URL or TIDEMARK_DATA_DIR, that database is used, and left in place. */
   env?: Record<string, string>;
   /** Off by default, so that a test decides when time passes. */
   clock?: boolean;
-  extend?: Extend;
 }
 
 /** A server in this process, on a free port and a database of its own. The caller closes it. */
-export async function openTidemark({ env: more = {}, clock = false, extend }: TidemarkOptions = {}) {
+export async function openTidemark({ env: more = {}, clock = false, ...options }: TidemarkOptions = {}) {
   const settings = { PORT: "0", TIDEMARK_ADMIN_KEY: ADMIN_KEY, ...more };
   const own = more.DATABASE_URL || more.TIDEMARK_DATA_DIR ? undefined : await openTestDatabase(settings);
   const env = { ...own?.env, ...settings };
   const db = own?.db ?? (await openDatabase(readSettings(env)));
-  const server = await startServer(db, pino({ level: process.env.LOG_LEVEL || "error" }), { clock, extend });
+  const server = await startServer(db, pino({ level: process.env.LOG_LEVEL || "error" }), { clock, ...options });
   const sessions: { end(): Promise<void> }[] = [];
   return {
     ...apiAt(server.url),

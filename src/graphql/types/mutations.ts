@@ -19,7 +19,7 @@ async function written<Result>(context: Context, write: () => Promise<Result>): 
   return result;
 }
 
-const FOR_ADMINS = { feature: "admin", parts: [] } as const;
+export const FOR_ADMINS = { feature: "admin", parts: [] } as const;
 
 const importReportType = perBuilder((builder) =>
   builder.objectRef<ImportReport>("ImportReport").implement({

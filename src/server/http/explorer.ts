@@ -33,15 +33,16 @@ async function loadFiles(): Promise<Map<string, Uint8Array>> {
 
 let files: ReturnType<typeof loadFiles> | undefined;
 
-export const isExplorerPath = (path = ""): path is `/${string}` => path === "/" || path.startsWith("/explorer/");
+export const isExplorerPath = (path: string) => path === "/" || path.startsWith("/explorer/");
 
 export async function serveExplorer(
   path: string,
   request: IncomingMessage,
   response: ServerResponse,
-  log: Logger,
+  { log, next }: { log: Logger; next: (() => void) | undefined },
 ): Promise<void> {
   if (request.method !== "GET" && request.method !== "HEAD") {
+    if (next) return next();
     return void response.writeHead(405, { allow: "GET, HEAD" }).end("The API is at /graphql.\n");
   }
   files ??= loadFiles();
@@ -52,7 +53,7 @@ export async function serveExplorer(
   if (!loaded) return void response.writeHead(500).end("The explorer is missing. The server's log has the cause.\n");
   const name = path === "/" ? "index.html" : path.slice("/explorer/".length);
   const contents = loaded.get(name);
-  if (!contents) return void response.writeHead(404).end("Not found.\n");
+  if (!contents) return next ? next() : void response.writeHead(404).end("Not found.\n");
   const etag = `"${hash("sha256", contents, "base64url")}"`;
   if (request.headers["if-none-match"] === etag) return void response.writeHead(304, { ...HEADERS, etag }).end();
   response.writeHead(200, { ...HEADERS, etag, "content-type": TYPES[extname(name)] }).end(contents);

@@ -1,37 +1,57 @@
 import { once } from "node:events";
-import type { Server } from "node:http";
+import type { Server, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 
 /** A subscriber that has stopped reading never answers a close. */
 const SOCKET_GRACE_MS = 2_000;
 const REQUEST_GRACE_MS = 20_000;
 
-/** A server's open connections, and the way to end them. */
+/** Tidemark's own open sockets and running requests, on a server that may have others. */
 export class Drain {
   readonly sockets = new Set<Duplex>();
-  readonly #server: Server;
+  readonly #responses = new Set<ServerResponse>();
+  #onIdle: (() => void) | undefined;
 
-  constructor(server: Server) {
-    this.#server = server;
-    server.on("upgrade", (_request, socket) => {
-      this.sockets.add(socket.once("close", () => this.sockets.delete(socket)));
+  addSocket(socket: Duplex): void {
+    if (!socket.destroyed) this.sockets.add(socket.once("close", () => this.sockets.delete(socket)));
+  }
+
+  addResponse(response: ServerResponse): void {
+    if (response.closed) return;
+    this.#responses.add(response);
+    response.on("close", () => {
+      this.#responses.delete(response);
+      if (!this.#responses.size) this.#onIdle?.();
     });
   }
 
-  /** Takes no more connections, closes the WebSockets, and lets running requests finish. */
-  async run(closeSockets: () => Promise<void>): Promise<void> {
-    const server = this.#server;
-    const closed = once(server.close(), "close");
-    // A busy client would keep its connection alive for ever.
-    server.prependListener("request", (_request, response) => response.setHeader("connection", "close"));
-    const timers = [
-      setInterval(() => server.closeIdleConnections(), 100),
-      setTimeout(() => {
-        for (const socket of this.sockets) socket.destroy();
-      }, SOCKET_GRACE_MS),
-      setTimeout(() => server.closeAllConnections(), REQUEST_GRACE_MS),
-    ];
-    await Promise.all([closeSockets(), closed]);
-    for (const timer of timers) clearTimeout(timer);
+  /** Waits for sockets that are closing and for running requests, and cuts off those that take too long. */
+  async run(socketsClosed: Promise<void>): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    const idle = new Promise<void>((resolve) => {
+      this.#onIdle = resolve;
+      if (this.#responses.size) timer = setTimeout(resolve, REQUEST_GRACE_MS);
+      else resolve();
+    });
+    const socketTimer = setTimeout(() => {
+      for (const socket of this.sockets) socket.destroy();
+    }, SOCKET_GRACE_MS);
+    await Promise.all([socketsClosed, idle]);
+    for (const response of this.#responses) response.destroy();
+    clearTimeout(timer);
+    clearTimeout(socketTimer);
   }
+}
+
+/** Takes no more connections, and ends each one once its request is answered. */
+export async function closeServer(server: Server): Promise<void> {
+  const closed = once(server.close(), "close");
+  // A busy client would keep its connection alive for ever.
+  server.prependListener("request", (_request, response) => response.setHeader("connection", "close"));
+  const timers = [
+    setInterval(() => server.closeIdleConnections(), 100),
+    setTimeout(() => server.closeAllConnections(), REQUEST_GRACE_MS),
+  ];
+  await closed;
+  for (const timer of timers) clearTimeout(timer);
 }

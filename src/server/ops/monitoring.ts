@@ -6,7 +6,7 @@ import type { Node } from "../node.ts";
 import type { Drain } from "./drain.ts";
 import type { Metrics } from "./metrics.ts";
 
-const reply = (response: ServerResponse, status: number, text: string, headers = {}) =>
+export const reply = (response: ServerResponse, status: number, text: string, headers = {}) =>
   void response
     .writeHead(status, { "content-type": "text/plain; charset=utf-8", "cache-control": "no-store", ...headers })
     .end(`${text}\n`);
@@ -17,7 +17,8 @@ const REFUSALS = {
   503: "The database is unavailable, so only a key from the server's settings works.",
 };
 
-/** Answers every path but the API's. */
+export const MONITORING_PATHS = ["/healthz", "/readyz", "/metrics"];
+
 export function createMonitoringHandler({ db, health, access, origins }: Node, metrics: Metrics, drain: Drain) {
   const { metricsKey } = db.settings;
   const metricsHash = metricsKey && hashKey(metricsKey);
@@ -29,20 +30,19 @@ export function createMonitoringHandler({ db, health, access, origins }: Node, m
     const credentials = origins.credentialsOf(request, key);
     if (access.wrongKeys.matches(credentials.address, hashKey(key), metricsHash)) return undefined;
     try {
-      return (await access.identities.identify(credentials)).isAdmin ? undefined : 401;
+      return (await access.identities.identifyByKey(credentials)).isAdmin ? undefined : 401;
     } catch (error) {
       const code = error instanceof TidemarkError && error.code;
       return code === "UNAUTHENTICATED" ? 401 : code === "RATE_LIMITED" ? 429 : 503;
     }
   }
 
-  return async (path: string | undefined, request: IncomingMessage, response: ServerResponse) => {
+  return async (path: string, request: IncomingMessage, response: ServerResponse) => {
     if (path === "/healthz") return reply(response, 200, "ok");
     if (path === "/readyz") {
       const problem = await health.problem();
       return reply(response, problem ? 503 : 200, problem ?? "ready");
     }
-    if (path !== "/metrics") return reply(response, 404, "Not found. The API is at /graphql.");
     const status = await refusalOf(request);
     if (status)
       return reply(response, status, REFUSALS[status], status === 401 ? { "www-authenticate": "Bearer" } : {});

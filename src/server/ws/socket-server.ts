@@ -52,7 +52,6 @@ export function createSocketServer<State>({ admit, refusalOf, onMessage, protoco
   const silent = new WeakSet<WebSocket>();
   const sockets = new WebSocketServer({
     noServer: true,
-    path: "/graphql",
     maxPayload: LIMITS.requestBytes,
     handleProtocols,
     verifyClient({ req }, done) {

@@ -1,0 +1,13 @@
+export type { Authenticate, AuthRequest } from "../access/authenticator.ts";
+export type { Caller, Feature } from "../access/caller.ts";
+export type { User } from "../access/user.ts";
+export { type ErrorCode, TidemarkError } from "../errors.ts";
+export type { Builder } from "../graphql/builder.ts";
+export type { Context } from "../graphql/context.ts";
+export type { FieldPolicy } from "../graphql/policy.ts";
+export type { Extend } from "../graphql/schema.ts";
+export type { Version } from "../history/version.ts";
+export { readSettings, type Settings } from "../settings.ts";
+export { type Config, defineConfig } from "./config.ts";
+export { findRecord, perRequest } from "./resolvers.ts";
+export { createTidemark, type Tidemark } from "./tidemark.ts";
