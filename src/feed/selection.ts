@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { Parameters } from "../db/sql.ts";
-import { cpvLineage, cpvPrefix } from "../records/cpv.ts";
+import { CATALOGUE_SUBJECTS } from "../records/document.ts";
+import { topicTreeOf } from "../records/subjects.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
 import { isStub, STUB_TYPE_SQL, type Stub } from "./read/stub.ts";
@@ -14,15 +15,29 @@ export type ChangeFilter = { [Name in (typeof TAGGED)[number] | "subjectIds"]?: 
 const tag = (name: string, value: string) =>
   `${name.slice(0, -1)}=${value.length > 200 ? hash("sha256", value) : value}`;
 
+/** The prefixes that stand for a topic's own in tags. */
+type Expand = (prefix: string) => string[];
+
+/** An event is tagged with its topic's ancestors too, so that a filter on any of them matches it. */
+const withAncestors: Expand = (prefix) => [...prefix].map((_, index) => prefix.slice(0, index + 1));
+
+const treeTags = (topics: string[], subjects: readonly string[], expand: Expand) =>
+  subjects.flatMap((subject) => {
+    const tree = topicTreeOf(subject);
+    if (!tree) return [];
+    const prefixesOf = (codes: string[]) => codes.flatMap((code) => tree.prefixOf(code) ?? []);
+    return prefixesOf(prefixesOf(topics).flatMap(expand)).map((prefix) => `${tree.tag}=${prefix}`);
+  });
+
 /** The tags of an event, or the alternatives that a filter accepts, by filter field. */
-const tagGroups = (values: ChangeFilter, cpvPrefixes: (topic: string) => string[] | string) =>
+const tagGroups = (values: ChangeFilter, subjects: readonly string[], expand: Expand) =>
   TAGGED.map((name) => [
     ...(values[name] ?? []).map((value) => tag(name, value)),
-    ...(name === "topics" ? (values.topics ?? []).flatMap(cpvPrefixes).map((prefix) => `cpv=${prefix}`) : []),
+    ...(name === "topics" ? treeTags(values.topics ?? [], subjects, expand) : []),
   ]).filter((tags) => tags.length);
 
 export const eventTags = (values: ChangeFilter) => [
-  ...new Set(tagGroups(values, values.subjects?.includes("notice") ? cpvLineage : () => []).flat()),
+  ...new Set(tagGroups(values, values.subjects ?? [], withAncestors).flat()),
 ];
 
 const allows = (wanted: string[] | null | undefined, value: string) => !wanted?.length || wanted.includes(value);
@@ -40,7 +55,7 @@ export class Selection {
 
   constructor(filter: ChangeFilter, since?: Instant) {
     this.#filter = filter;
-    this.#tagGroups = tagGroups(filter, (topic) => cpvPrefix(topic) ?? []).map((tags) => new Set(tags));
+    this.#tagGroups = tagGroups(filter, CATALOGUE_SUBJECTS, (prefix) => [prefix]).map((tags) => new Set(tags));
     this.#recordIds = filter.subjectIds?.length ? new Set(filter.subjectIds) : undefined;
     this.#asksForLabels = Boolean(filter.regions?.length || filter.topics?.length);
     this.since = since;

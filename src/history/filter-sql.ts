@@ -1,9 +1,9 @@
 import type { Parameters } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
-import { cpvPrefix } from "../records/cpv.ts";
 import { isCatalogueSubject } from "../records/document.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
-import { catalogueSubjects } from "../records/subjects.ts";
+import type { TopicTree } from "../records/subject.ts";
+import { catalogueSubjects, topicTreeOf } from "../records/subjects.ts";
 
 type Facet = "source" | "status" | "regions" | "topics" | "instrumentType" | "closesAt" | "amount";
 
@@ -45,19 +45,21 @@ const LONG_LIST = 50;
 const setSql = (values: string[], parameters: Parameters) =>
   `(SELECT jsonb_object_agg(value, 0) FROM json_array_elements_text(${parameters.add(JSON.stringify(values))}))`;
 
-const CPV_PREFIXES = `ARRAY[${[2, 3, 4, 5, 6, 7, 8].map((length) => `left(label, ${length})`)}]`;
+const prefixesSql = ({ prefixLengths }: TopicTree) =>
+  `ARRAY[${prefixLengths.map((length) => `left(label, ${length})`)}]`;
 
-/** The condition that a list holds one of some labels or, where `prefixOf` gives a prefix, one that starts with it. */
+/** The condition that a list holds one of some labels or, if they are codes in a tree, a child of one. */
 function anyLabel(
   facet: string,
   labels: string[],
   { hasLabelIndex }: Facets,
   parameters: Parameters,
-  prefixOf?: typeof cpvPrefix,
+  tree?: TopicTree,
 ): string {
+  const prefixOf = tree?.prefixOf;
   if (labels.length > LONG_LIST) {
     const prefixes = labels.flatMap((label) => prefixOf?.(label) ?? []);
-    const isChild = prefixes.length ? `OR ${setSql(prefixes, parameters)} ?| ${CPV_PREFIXES}` : "";
+    const isChild = tree && prefixes.length ? `OR ${setSql(prefixes, parameters)} ?| ${prefixesSql(tree)}` : "";
     const exact = labels.filter((label) => !prefixOf?.(label));
     return `EXISTS (SELECT FROM unnest(${facet}) label WHERE ${setSql(exact, parameters)} ? label ${isChild})`;
   }
@@ -73,13 +75,23 @@ function anyLabel(
   return `(${indexed} OR ${overlaps()})`;
 }
 
+function checkFilter(subject: string, filter: RecordFilter): void {
+  const subjects = Object.values(catalogueSubjects);
+  for (const field of Object.keys(filter) as (keyof RecordFilter)[]) {
+    if (!isCatalogueSubject(subject)) {
+      throw invalid(`Filters apply to subsidies and notices. Leave filter out for ${subject}.`);
+    }
+    const owners = subjects.filter(({ ownFilters }) => ownFilters?.includes(field));
+    if (owners.length && !owners.includes(catalogueSubjects[subject])) {
+      throw invalid(`Only ${owners.map(({ plural }) => plural).join(" and ")} have ${field}.`);
+    }
+  }
+}
+
 /** The condition that a filter sets on records of a subject. */
 export function filterSql(subject: string, given: RecordFilter, facets: Facets, parameters: Parameters): string {
   const filter = tidyFilter(given);
-  if (!isCatalogueSubject(subject) && Object.keys(filter).length) {
-    throw invalid(`Filters apply to subsidies and notices. Leave filter out for ${subject}.`);
-  }
-  if (filter.instrumentTypes && subject !== "subsidy") throw invalid("Only subsidies have instrumentTypes.");
+  checkFilter(subject, filter);
   function oneOf(facet: string, values: string[]): string {
     // With = in place of ANY, an index on the column can give the order too.
     if (values.length === 1) return `${facet} = ${parameters.add(values[0])}`;
@@ -92,7 +104,7 @@ export function filterSql(subject: string, given: RecordFilter, facets: Facets, 
     statuses && oneOf(facets.status, statuses),
     instrumentTypes && oneOf(facets.instrumentType, instrumentTypes),
     regions && anyLabel(facets.regions, regions, facets, parameters),
-    topics && anyLabel(facets.topics, topics, facets, parameters, subject === "notice" ? cpvPrefix : undefined),
+    topics && anyLabel(facets.topics, topics, facets, parameters, topicTreeOf(subject)),
     closesAfter && `${facets.closesAt} >= ${parameters.add(closesAfter)}`,
     closesBefore && `${facets.closesAt} < ${parameters.add(closesBefore)}`,
     typeof amountAtLeast === "number" && `${facets.amount} >= ${parameters.add(amountAtLeast)}`,

@@ -52,10 +52,6 @@ export function normalise(subject: CatalogueSubject, source: string, input: unkn
     id: recordId(source, id),
     status: status ?? impliedStatus(fields),
     ...fields,
-  } as CatalogueDocument & { related_ids?: string[] };
-  if (document.related_ids) {
-    const ids = document.related_ids.map((related) => (related.includes(":") ? related : `${source}:${related}`));
-    document.related_ids = [...new Set(ids)].sort();
-  }
-  return document;
+  } as CatalogueDocument;
+  return subject.normaliseLinks?.(document, source) ?? document;
 }

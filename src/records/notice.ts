@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { CatalogueDocument } from "./document.ts";
 import { catalogueFields, currency, group, instant, number, text, textSet } from "./fields.ts";
-import { type CatalogueSubject, catalogueCategories } from "./subject.ts";
+import { type CatalogueSubject, catalogueCategories, type TopicTree } from "./subject.ts";
 import type { Instant } from "./time.ts";
 
 const fields = {
@@ -27,6 +27,22 @@ export type NoticeDocument = CatalogueDocument & {
   related_ids?: string[];
 };
 
+const CPV = /^(\d{2}\d*?)0*(?:-\d)?$/;
+
+/** The prefix of `45`, `45000000` and `45000000-7` is `45`. */
+const cpvTree: TopicTree = {
+  tag: "cpv",
+  prefixOf: (topic) => (/^(\d{2,8}|\d{8}-\d)$/.test(topic) ? CPV.exec(topic)?.[1] : undefined),
+  prefixLengths: [2, 3, 4, 5, 6, 7, 8],
+};
+
+/** A related id that names no source is of the notice's own. */
+function normaliseLinks(document: NoticeDocument, source: string): NoticeDocument {
+  if (!document.related_ids) return document;
+  const ids = document.related_ids.map((related) => (related.includes(":") ? related : `${source}:${related}`));
+  return { ...document, related_ids: [...new Set(ids)].sort() };
+}
+
 export const notice: CatalogueSubject = {
   name: "notice",
   plural: "notices",
@@ -34,4 +50,6 @@ export const notice: CatalogueSubject = {
   schema,
   fields: Object.keys(fields),
   categories: { ...catalogueCategories, estimated_value: "value_changed" },
+  topicTree: cpvTree,
+  normaliseLinks,
 };

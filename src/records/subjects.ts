@@ -10,3 +10,6 @@ export function catalogueSubject(name: string): CatalogueSubject {
   if (isCatalogueSubject(name)) return catalogueSubjects[name];
   throw invalid(`Unknown subject ${JSON.stringify(name)}. Use ${CATALOGUE_SUBJECTS.join(" or ")}.`);
 }
+
+/** Undefined for a tracked table too. */
+export const topicTreeOf = (name: string) => (isCatalogueSubject(name) ? catalogueSubjects[name].topicTree : undefined);

@@ -55,4 +55,5 @@ export const subsidy: CatalogueSubject = {
   schema,
   fields: Object.keys(fields),
   categories: { ...catalogueCategories, funding: "funding_changed", eligibility: "eligibility_changed" },
+  ownFilters: ["instrumentTypes"],
 };

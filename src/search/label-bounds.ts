@@ -1,5 +1,5 @@
 import type { Parameters } from "../db/sql.ts";
-import { cpvPrefix } from "../records/cpv.ts";
+import { topicTreeOf } from "../records/subjects.ts";
 import { allOf, type Search } from "./search.ts";
 
 /** As in the indexes. */
@@ -20,7 +20,7 @@ function boundsSql(column: string, wanted: string[], parameters: Parameters): st
  */
 export function labelBoundsSql({ subject, filter: { regions, topics } }: Search, parameters: Parameters): string {
   const withChildren = (topic: string) => {
-    const prefix = subject === "notice" && cpvPrefix(topic);
+    const prefix = topicTreeOf(subject)?.prefixOf(topic);
     return prefix ? [prefix, `${prefix}~`] : [topic];
   };
   return allOf(

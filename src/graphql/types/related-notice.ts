@@ -3,7 +3,7 @@ import { andThen } from "../../cache/items.ts";
 import type { Version } from "../../history/version.ts";
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE, pageSize } from "../../paging/page-size.ts";
 import type { NoticeDocument } from "../../records/notice.ts";
-import { type RelationKind, relationOf } from "../../records/relation.ts";
+import { type RelationKind, relationOf } from "../../records/notice-relation.ts";
 import type { Builder, Types } from "../builder.ts";
 import type { Context } from "../context.ts";
 import { pageSizeAsked, RECORD_COST } from "../costs.ts";

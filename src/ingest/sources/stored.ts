@@ -1,4 +1,5 @@
 import type { Sql } from "../../db/sql.ts";
+import { catalogueSubjects } from "../../records/subjects.ts";
 import type { Listing } from "../listing.ts";
 import { arrange, idOf, type StoredNotice } from "./arrange.ts";
 import type { Row, Source } from "./source.ts";
@@ -32,5 +33,6 @@ async function storedNotices(db: Sql, sourceId: string, rows: Row[]): Promise<St
  * cancellation reaches a notice imported earlier, and an old release cannot undo a newer one.
  */
 export async function listingOf(db: Sql, sourceId: string, source: Source, rows: Row[]): Promise<Listing> {
-  return { entries: [arrange(rows, source.subject === "notice" ? await storedNotices(db, sourceId, rows) : [])] };
+  const hasLinks = catalogueSubjects[source.subject].normaliseLinks;
+  return { entries: [arrange(rows, hasLinks ? await storedNotices(db, sourceId, rows) : [])] };
 }
