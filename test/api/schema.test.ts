@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { isEnumType, isIntrospectionType, isSpecifiedScalarType, printSchema } from "graphql";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { dumpDatabaseSchema } from "../../scripts/database-schema.ts";
 import { getDatamodel } from "../../src/db/generated/pothos.ts";
 import { createSchema } from "../../src/graphql/schema.ts";
 import { catalogueSubjects } from "../../src/records/subjects.ts";
@@ -22,6 +23,12 @@ test("the published schemas are those of the source; `npm run schema` writes the
     expect(published).toEqual(z.toJSONSchema(document, { io: "input" }));
     expect(published.required).toEqual(["id", "titles"]);
   }
+});
+
+test("prisma/schema.sql is what the migrations make; `npm run schema -- --database` writes it", async () => {
+  const dump = await dumpDatabaseSchema();
+  expect(dump).toMatch(/^CREATE TRIGGER version_insert .* ON tidemark.subsidy /m);
+  expect(readFileSync(`${root}prisma/schema.sql`, "utf8")).toBe(dump);
 });
 
 test("every type, field, argument and value has a description", () => {

@@ -1,0 +1,2110 @@
+-- The schema that prisma/migrations makes, for reading. `npm run schema -- --database` writes it; nothing runs it.
+-- The triggers of tracked tables depend on their columns, and are made by src/tracking/.
+
+-- Composite types
+
+CREATE TYPE tidemark.layout AS (
+  subject text,
+  obstacle text,
+  has_parents boolean,
+  created_at text,
+  updated_at text,
+  changed text,
+  rekeyed text,
+  dates_on_insert text,
+  old_dates text,
+  old_id text,
+  id text,
+  document text,
+  touched text,
+  touched_as_written text,
+  was_changed text
+);
+
+CREATE TYPE tidemark.touched AS (
+  id text,
+  document jsonb,
+  row_dates timestamp with time zone[]
+);
+
+CREATE TYPE tidemark.tracked_column AS (
+  field text,
+  name text,
+  number smallint,
+  role text,
+  key_position integer,
+  dates_parent boolean,
+  type oid,
+  is_generated boolean
+);
+
+-- Sequences
+
+CREATE UNLOGGED SEQUENCE tidemark.last_wake;
+
+-- Tables, each with its indexes and triggers
+
+CREATE TABLE tidemark.absence (
+  record_id text COLLATE "C" NOT NULL,
+  since timestamp(3) with time zone NOT NULL,
+  CONSTRAINT absence_pkey PRIMARY KEY (record_id)
+);
+
+CREATE TABLE tidemark.api_key (
+  id text COLLATE "C" NOT NULL,
+  hash text COLLATE "C" NOT NULL,
+  name text,
+  is_admin boolean DEFAULT false NOT NULL,
+  plan_name text COLLATE "C",
+  created_at timestamp(3) with time zone DEFAULT now() NOT NULL,
+  expires_at timestamp(3) with time zone,
+  revoked_at timestamp(3) with time zone,
+  CONSTRAINT api_key_check CHECK (is_admin = (plan_name IS NULL)),
+  CONSTRAINT api_key_hash_key UNIQUE (hash),
+  CONSTRAINT api_key_pkey PRIMARY KEY (id),
+  CONSTRAINT api_key_plan_name_fkey FOREIGN KEY (plan_name) REFERENCES tidemark.plan(name)
+);
+
+CREATE TABLE tidemark.event (
+  seq bigint NOT NULL,
+  occurred_at timestamp(3) with time zone NOT NULL,
+  published_at timestamp(3) with time zone NOT NULL,
+  version integer NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  nonce text NOT NULL,
+  subject text NOT NULL,
+  cause text NOT NULL,
+  removal text,
+  canonical_id text,
+  categories text[] NOT NULL,
+  tags text[] COLLATE "C" NOT NULL,
+  changes json NOT NULL,
+  summary json,
+  size integer,
+  CONSTRAINT event_pkey PRIMARY KEY (seq)
+);
+CREATE INDEX event_by_publication ON tidemark.event USING btree (published_at);
+CREATE INDEX event_by_record ON tidemark.event USING btree (record_id, seq);
+CREATE INDEX event_by_tag ON tidemark.event USING gin (tags) WITH (gin_pending_list_limit='512');
+CREATE TRIGGER refuse_by_hand AFTER INSERT ON tidemark.event FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only the publisher appends to the feed'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.event FOR EACH ROW WHEN (NOT tidemark.is_pruned(old.seq)) EXECUTE FUNCTION tidemark.refuse('the feed is append-only'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_rewrite BEFORE UPDATE OR TRUNCATE ON tidemark.event FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('the feed is append-only'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.feed_state (
+  head_seq bigint NOT NULL,
+  head_nonce text NOT NULL,
+  head_published_at timestamp(3) with time zone NOT NULL,
+  base_seq bigint NOT NULL,
+  base_nonce text NOT NULL,
+  base_published_at timestamp(3) with time zone NOT NULL,
+  pruned_occurred_at timestamp(3) with time zone,
+  silent_count bigint DEFAULT 0 NOT NULL,
+  turn bigint DEFAULT 0 NOT NULL,
+  pending_ids int8multirange DEFAULT '{[0,)}'::int8multirange NOT NULL,
+  gaps_below bigint DEFAULT 0 NOT NULL,
+  gaps_xact xid8 DEFAULT '0'::xid8 NOT NULL,
+  CONSTRAINT feed_state_pkey PRIMARY KEY (turn)
+) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+CREATE TRIGGER refuse_by_hand AFTER UPDATE ON tidemark.feed_state FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only the publisher moves the feed'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_rewrite BEFORE INSERT OR DELETE OR TRUNCATE ON tidemark.feed_state FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('the feed has one state, which every cursor depends on'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.migration (
+  name text NOT NULL,
+  checksum text NOT NULL,
+  applied_at timestamp(3) with time zone DEFAULT now() NOT NULL,
+  CONSTRAINT migration_pkey PRIMARY KEY (name)
+);
+
+CREATE TABLE tidemark.notice (
+  id text COLLATE "C" NOT NULL,
+  source text COLLATE "C" GENERATED ALWAYS AS (split_part(id, ':'::text, 1)) STORED NOT NULL,
+  status text NOT NULL,
+  declared_status text,
+  due_at timestamp(3) with time zone,
+  updated_at timestamp(3) with time zone DEFAULT now() NOT NULL,
+  listed_hash text,
+  closes_at text COLLATE "C" GENERATED ALWAYS AS (application_window ->> 'closes_at'::text) STORED,
+  regions text[] DEFAULT '{}'::text[] NOT NULL,
+  topics text[] DEFAULT '{}'::text[] NOT NULL,
+  issuer text,
+  url text,
+  application_window jsonb DEFAULT '{}'::jsonb NOT NULL,
+  titles jsonb NOT NULL,
+  descriptions jsonb DEFAULT '{}'::jsonb NOT NULL,
+  provenance jsonb DEFAULT '{}'::jsonb NOT NULL,
+  notice_type text,
+  contract_nature text,
+  published_at timestamp(3) with time zone,
+  estimated_value jsonb DEFAULT '{}'::jsonb NOT NULL,
+  related_ids text[] DEFAULT '{}'::text[] NOT NULL,
+  amount double precision GENERATED ALWAYS AS ((estimated_value -> 'amount'::text)::double precision) STORED,
+  words tsvector,
+  CONSTRAINT declared_status_is_known CHECK (declared_status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text])),
+  CONSTRAINT has_a_title CHECK (titles <> '{}'::jsonb),
+  CONSTRAINT id_is_source_colon_key CHECK (id ~ '^[a-z0-9][a-z0-9_-]*:[^\x01-\x1f\x7f-\x9f]+$'::text AND strpos(id, ':'::text) <= 64 AND octet_length(id) <= 564),
+  CONSTRAINT notice_pkey PRIMARY KEY (id),
+  CONSTRAINT status_is_known CHECK (status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text]))
+) WITH (toast_tuple_target=8160);
+CREATE INDEX notice_amount_desc ON tidemark.notice USING btree (status, COALESCE((- amount), 'Infinity'::double precision), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
+CREATE INDEX notice_closes_soonest ON tidemark.notice USING btree (status, COALESCE(closes_at, 'never'::text), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
+CREATE INDEX notice_due ON tidemark.notice USING btree (due_at) WHERE (due_at IS NOT NULL);
+CREATE INDEX notice_labels ON tidemark.notice USING gin (tidemark.labels(regions), tidemark.labels(topics)) WITH (gin_pending_list_limit='512');
+CREATE INDEX notice_recently_updated ON tidemark.notice USING btree (status, date_part('epoch'::text, ('1970-01-01 00:00:00+00'::timestamp with time zone - updated_at)), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
+CREATE INDEX notice_source ON tidemark.notice USING btree (source);
+CREATE INDEX notice_title_words ON tidemark.notice USING gin (ts_filter(words, '{a}'::"char"[])) WITH (gin_pending_list_limit='512');
+CREATE INDEX notice_words ON tidemark.notice USING gin (words);
+CREATE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.notice FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text AND new.status = old.status AND NOT new.declared_status IS DISTINCT FROM old.declared_status) EXECUTE FUNCTION tidemark.declare_status(); -- ENABLE ALWAYS
+CREATE TRIGGER normalise BEFORE INSERT OR UPDATE ON tidemark.notice FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text) EXECUTE FUNCTION tidemark.notice_normalise(); -- ENABLE ALWAYS
+CREATE TRIGGER prepare BEFORE INSERT OR UPDATE ON tidemark.notice FOR EACH ROW EXECUTE FUNCTION tidemark.notice_prepare(); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.notice FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('it would leave no history; use DELETE'); -- ENABLE ALWAYS
+CREATE TRIGGER version_delete AFTER DELETE ON tidemark.notice REFERENCING OLD TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.notice_version(); -- ENABLE ALWAYS
+CREATE TRIGGER version_insert AFTER INSERT ON tidemark.notice REFERENCING NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.notice_version(); -- ENABLE ALWAYS
+CREATE TRIGGER version_update AFTER UPDATE ON tidemark.notice REFERENCING OLD TABLE AS replaced NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.notice_version(); -- ENABLE ALWAYS
+CREATE TRIGGER words_insert BEFORE INSERT ON tidemark.notice FOR EACH ROW EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
+CREATE TRIGGER words_update BEFORE UPDATE ON tidemark.notice FOR EACH ROW WHEN (new.words IS NULL OR new.titles IS DISTINCT FROM old.titles OR new.descriptions IS DISTINCT FROM old.descriptions OR new.issuer IS DISTINCT FROM old.issuer) EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.pending (
+  id bigint GENERATED ALWAYS AS IDENTITY NOT NULL,
+  record_ids text[] STORAGE EXTERNAL NOT NULL,
+  versions integer[] STORAGE EXTERNAL NOT NULL,
+  weight bigint NOT NULL,
+  closing_soon_at timestamp(3) with time zone,
+  CONSTRAINT pending_pkey PRIMARY KEY (id)
+) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+CREATE CONSTRAINT TRIGGER date_parents AFTER INSERT ON tidemark.pending DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (current_setting('tidemark.links'::text, true) = 'on'::text) EXECUTE FUNCTION tidemark.date_parents(); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_by_hand AFTER DELETE OR UPDATE ON tidemark.pending FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('its versions would never reach the feed'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_insert BEFORE INSERT ON tidemark.pending FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0 AND concat(current_setting('tidemark.wrote'::text, true), current_setting('tidemark.cause'::text, true)) = ''::text) EXECUTE FUNCTION tidemark.refuse('write to the record''s own table, which queues its version'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.pending FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('its versions would never reach the feed'); -- ENABLE ALWAYS
+CREATE CONSTRAINT TRIGGER wake_publisher AFTER INSERT ON tidemark.pending DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION tidemark.wake_publisher();
+
+CREATE TABLE tidemark.plan (
+  name text COLLATE "C" NOT NULL,
+  features text[] NOT NULL,
+  requests_per_minute integer,
+  quota bigint,
+  quota_seconds integer,
+  sockets integer,
+  CONSTRAINT plan_features_check CHECK (features <@ '{search,change_feed,history,as_of}'::text[]),
+  CONSTRAINT plan_name_check CHECK (name ~ '^[a-z][a-z0-9_-]{0,39}$'::text AND (name <> ALL (ARRAY['admin'::text, 'local'::text, 'none'::text]))),
+  CONSTRAINT plan_pkey PRIMARY KEY (name),
+  CONSTRAINT plan_quota_check CHECK (quota >= 0 AND quota <= '9007199254740991'::bigint),
+  CONSTRAINT plan_quota_seconds_check CHECK (quota_seconds > 0),
+  CONSTRAINT plan_requests_per_minute_check CHECK (requests_per_minute > 0),
+  CONSTRAINT plan_sockets_check CHECK (sockets >= 0)
+);
+
+CREATE TABLE tidemark.source (
+  id text COLLATE "C" NOT NULL,
+  subject text NOT NULL,
+  enabled boolean DEFAULT true NOT NULL,
+  last_import_at timestamp(3) with time zone,
+  replaying_until timestamp(3) with time zone,
+  last_pull_at timestamp(3) with time zone,
+  last_error text,
+  last_error_at timestamp(3) with time zone,
+  pull_state jsonb,
+  disabled_at timestamp(3) with time zone,
+  CONSTRAINT source_pkey PRIMARY KEY (id),
+  CONSTRAINT source_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name)
+);
+CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.source FOR EACH ROW WHEN (tidemark.has_history(old.id)) EXECUTE FUNCTION tidemark.refuse('the source has history; use `tidemark source disable`'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_rename BEFORE UPDATE OF id, subject ON tidemark.source FOR EACH ROW WHEN (new.id <> old.id OR new.subject <> old.subject) EXECUTE FUNCTION tidemark.refuse('a source keeps its id and subject; import into a new one'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_switch BEFORE UPDATE OF enabled ON tidemark.source FOR EACH ROW WHEN (new.enabled <> old.enabled AND tidemark.setting('cause'::text) IS NULL) EXECUTE FUNCTION tidemark.refuse('use `tidemark source disable` or `enable`, which also tell mirrors'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.source FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('use `tidemark source disable`'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.span (
+  seq bigint NOT NULL,
+  until_seq bigint,
+  version integer NOT NULL,
+  size integer NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  subject text NOT NULL,
+  content_hash text,
+  CONSTRAINT span_pkey PRIMARY KEY (record_id, seq)
+);
+CREATE INDEX span_ended ON tidemark.span USING btree (until_seq, seq) WHERE (until_seq IS NOT NULL);
+CREATE INDEX span_open ON tidemark.span USING btree (subject, seq) WHERE (until_seq IS NULL);
+CREATE TRIGGER refuse_by_hand AFTER INSERT OR DELETE OR UPDATE ON tidemark.span FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('mirrors and dumps are read from it, and only the publisher writes it'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.span FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('mirrors and dumps are read from it'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.subject (
+  name text NOT NULL,
+  public boolean NOT NULL,
+  CONSTRAINT subject_pkey PRIMARY KEY (name)
+);
+CREATE TRIGGER refuse_rewrite BEFORE DELETE OR UPDATE OF name OR TRUNCATE ON tidemark.subject FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('it says who may read a subject''s history'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.subsidy (
+  id text COLLATE "C" NOT NULL,
+  source text COLLATE "C" GENERATED ALWAYS AS (split_part(id, ':'::text, 1)) STORED NOT NULL,
+  status text NOT NULL,
+  declared_status text,
+  due_at timestamp(3) with time zone,
+  updated_at timestamp(3) with time zone DEFAULT now() NOT NULL,
+  listed_hash text,
+  closes_at text COLLATE "C" GENERATED ALWAYS AS (application_window ->> 'closes_at'::text) STORED,
+  regions text[] DEFAULT '{}'::text[] NOT NULL,
+  topics text[] DEFAULT '{}'::text[] NOT NULL,
+  issuer text,
+  url text,
+  application_window jsonb DEFAULT '{}'::jsonb NOT NULL,
+  titles jsonb NOT NULL,
+  descriptions jsonb DEFAULT '{}'::jsonb NOT NULL,
+  provenance jsonb DEFAULT '{}'::jsonb NOT NULL,
+  instrument_type text,
+  funding jsonb DEFAULT '{}'::jsonb NOT NULL,
+  eligibility jsonb DEFAULT '{}'::jsonb NOT NULL,
+  amount double precision GENERATED ALWAYS AS (COALESCE(funding -> 'amount_max'::text, funding -> 'amount_min'::text)::double precision) STORED,
+  words tsvector,
+  CONSTRAINT declared_status_is_known CHECK (declared_status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text])),
+  CONSTRAINT has_a_title CHECK (titles <> '{}'::jsonb),
+  CONSTRAINT id_is_source_colon_key CHECK (id ~ '^[a-z0-9][a-z0-9_-]*:[^\x01-\x1f\x7f-\x9f]+$'::text AND strpos(id, ':'::text) <= 64 AND octet_length(id) <= 564),
+  CONSTRAINT status_is_known CHECK (status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text])),
+  CONSTRAINT subsidy_pkey PRIMARY KEY (id)
+) WITH (toast_tuple_target=8160);
+CREATE INDEX subsidy_amount_desc ON tidemark.subsidy USING btree (status, COALESCE((- amount), 'Infinity'::double precision), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
+CREATE INDEX subsidy_closes_soonest ON tidemark.subsidy USING btree (status, COALESCE(closes_at, 'never'::text), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
+CREATE INDEX subsidy_due ON tidemark.subsidy USING btree (due_at) WHERE (due_at IS NOT NULL);
+CREATE INDEX subsidy_instrument_type ON tidemark.subsidy USING btree (instrument_type) WHERE (instrument_type IS NOT NULL);
+CREATE INDEX subsidy_labels ON tidemark.subsidy USING gin (tidemark.labels(regions), tidemark.labels(topics)) WITH (gin_pending_list_limit='512');
+CREATE INDEX subsidy_recently_updated ON tidemark.subsidy USING btree (status, date_part('epoch'::text, ('1970-01-01 00:00:00+00'::timestamp with time zone - updated_at)), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
+CREATE INDEX subsidy_source ON tidemark.subsidy USING btree (source);
+CREATE INDEX subsidy_title_words ON tidemark.subsidy USING gin (ts_filter(words, '{a}'::"char"[])) WITH (gin_pending_list_limit='512');
+CREATE INDEX subsidy_words ON tidemark.subsidy USING gin (words);
+CREATE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.subsidy FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text AND new.status = old.status AND NOT new.declared_status IS DISTINCT FROM old.declared_status) EXECUTE FUNCTION tidemark.declare_status(); -- ENABLE ALWAYS
+CREATE TRIGGER normalise BEFORE INSERT OR UPDATE ON tidemark.subsidy FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text) EXECUTE FUNCTION tidemark.subsidy_normalise(); -- ENABLE ALWAYS
+CREATE TRIGGER prepare BEFORE INSERT OR UPDATE ON tidemark.subsidy FOR EACH ROW EXECUTE FUNCTION tidemark.subsidy_prepare(); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.subsidy FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('it would leave no history; use DELETE'); -- ENABLE ALWAYS
+CREATE TRIGGER version_delete AFTER DELETE ON tidemark.subsidy REFERENCING OLD TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.subsidy_version(); -- ENABLE ALWAYS
+CREATE TRIGGER version_insert AFTER INSERT ON tidemark.subsidy REFERENCING NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.subsidy_version(); -- ENABLE ALWAYS
+CREATE TRIGGER version_update AFTER UPDATE ON tidemark.subsidy REFERENCING OLD TABLE AS replaced NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.subsidy_version(); -- ENABLE ALWAYS
+CREATE TRIGGER words_insert BEFORE INSERT ON tidemark.subsidy FOR EACH ROW EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
+CREATE TRIGGER words_update BEFORE UPDATE ON tidemark.subsidy FOR EACH ROW WHEN (new.words IS NULL OR new.titles IS DISTINCT FROM old.titles OR new.descriptions IS DISTINCT FROM old.descriptions OR new.issuer IS DISTINCT FROM old.issuer) EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.tracking (
+  id integer NOT NULL,
+  subject text NOT NULL,
+  table_name text NOT NULL,
+  columns jsonb NOT NULL,
+  numbered_in text NOT NULL,
+  search_path text NOT NULL,
+  fingerprint text,
+  CONSTRAINT tracking_pkey PRIMARY KEY (id),
+  CONSTRAINT tracking_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name),
+  CONSTRAINT tracking_subject_key UNIQUE (subject)
+);
+CREATE TRIGGER refuse_rewrite BEFORE DELETE OR UPDATE OF id, subject OR TRUNCATE ON tidemark.tracking FOR EACH STATEMENT WHEN (tidemark.setting('untracking'::text) IS NULL) EXECUTE FUNCTION tidemark.refuse('use `tidemark untrack`, which also removes the table''s triggers'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.usage (
+  account text COLLATE "C" NOT NULL,
+  resets_at timestamp(3) with time zone NOT NULL,
+  records bigint NOT NULL,
+  CONSTRAINT usage_pkey PRIMARY KEY (account, resets_at)
+) WITH (fillfactor=70);
+
+CREATE TABLE tidemark.version (
+  valid_from timestamp(3) with time zone NOT NULL,
+  recorded_at timestamp(3) with time zone NOT NULL,
+  created_at timestamp(3) with time zone NOT NULL,
+  updated_at timestamp(3) with time zone NOT NULL,
+  xact xid8 NOT NULL,
+  version integer NOT NULL,
+  size integer NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  subject text NOT NULL,
+  cause text NOT NULL,
+  removal text,
+  canonical_id text,
+  declared_status text,
+  row_dates timestamp with time zone[],
+  document jsonb NOT NULL,
+  CONSTRAINT version_pkey PRIMARY KEY (record_id, version),
+  CONSTRAINT version_record_id_check CHECK (octet_length(record_id) <= 2000)
+);
+CREATE INDEX version_by_time ON tidemark.version USING btree (record_id, valid_from) WHERE (version > 16);
+CREATE INDEX version_first ON tidemark.version USING btree (subject, record_id) INCLUDE (valid_from) WHERE (version = 1);
+CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.version FOR EACH ROW WHEN (NOT tidemark.is_uncommitted(old.xact, old.recorded_at)) EXECUTE FUNCTION tidemark.refuse('history is append-only'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_insert BEFORE INSERT ON tidemark.version FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0 AND concat(current_setting('tidemark.wrote'::text, true), current_setting('tidemark.cause'::text, true)) = ''::text) EXECUTE FUNCTION tidemark.refuse('write to the record''s own table, which appends its version'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_rewrite BEFORE UPDATE OR TRUNCATE ON tidemark.version FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('history is append-only'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.warning (
+  record_id text COLLATE "C" NOT NULL,
+  closes_at timestamp(3) with time zone NOT NULL,
+  CONSTRAINT warning_pkey PRIMARY KEY (record_id, closes_at)
+);
+CREATE TRIGGER refuse_by_hand BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON tidemark.warning FOR EACH STATEMENT WHEN (tidemark.setting('cause'::text) IS NULL) EXECUTE FUNCTION tidemark.refuse('closing_soon events would be repeated or lost'); -- ENABLE ALWAYS
+
+-- Views
+
+CREATE VIEW tidemark.feed AS
+ SELECT head_seq,
+    head_nonce,
+    head_published_at,
+    base_seq,
+    base_nonce,
+    base_published_at,
+    pruned_occurred_at,
+    silent_count,
+    turn,
+    pending_ids,
+    gaps_below,
+    gaps_xact,
+    tableoid
+   FROM tidemark.feed_state
+  ORDER BY turn DESC
+ LIMIT 1;
+
+-- Functions and procedures
+
+CREATE OR REPLACE FUNCTION tidemark.admit(source_id text, subject_name text)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+DECLARE
+  known tidemark.source;
+BEGIN
+  IF NOT EXISTS (SELECT FROM tidemark.source WHERE id = source_id) THEN
+    INSERT INTO tidemark.source (id, subject) VALUES (source_id, subject_name) ON CONFLICT DO NOTHING;
+  END IF;
+  SELECT * INTO known FROM tidemark.source WHERE id = source_id FOR KEY SHARE;
+  IF known.subject <> subject_name THEN
+    RAISE 'Source % feeds the subject %, not %. Use another source id.', source_id, known.subject, subject_name
+      USING ERRCODE = 'TM001';
+  ELSIF NOT known.enabled THEN
+    RAISE 'Source % is disabled. Run `tidemark source enable %` first.', source_id, source_id USING ERRCODE = 'TM001';
+  END IF;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.append_passed_dates(ids text[])
+ RETURNS void
+ LANGUAGE plpgsql
+ STRICT
+ SET plan_cache_mode TO 'force_generic_plan'
+AS $function$
+BEGIN
+  WITH appended AS (
+    INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
+                                  xact, cause, size, document)
+    SELECT last.record_id, last.version + passed.ordinality, last.subject, passed.valid_from, tidemark.transaction_start(),
+      last.created_at, passed.valid_from, '0', 'date_passed', pg_column_size(next.document), next.document
+    FROM unnest(ids) due (id),
+      LATERAL (SELECT * FROM tidemark.version WHERE record_id = due.id COLLATE "C" ORDER BY version DESC LIMIT 1) last,
+      tidemark.passed_dates(last.document ->> 'status', last.document -> 'application_window', last.valid_from) WITH ORDINALITY passed,
+      LATERAL (SELECT last.document
+        || jsonb_build_object('status', passed.status, 'application_window', passed.application_window) AS document OFFSET 0) next
+    WHERE last.removal IS NULL
+    RETURNING record_id, version, valid_from, size + 500 AS weight
+  )
+  INSERT INTO tidemark.pending (record_ids, versions, weight)
+  SELECT array_agg(record_id ORDER BY through), array_agg(version ORDER BY through), sum(weight)
+  FROM (SELECT *, sum(weight) OVER (ORDER BY valid_from, record_id) AS through FROM appended) weighed
+  GROUP BY through / 1000000 ORDER BY through / 1000000;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.append_versions(subject_name text, touched_rows tidemark.touched[])
+ RETURNS void
+ LANGUAGE plpgsql
+ SET plan_cache_mode TO 'force_generic_plan'
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+  BEGIN
+    PERFORM set_config('tidemark.links', 'on', true);
+    
+  -- An old snapshot still sees a row that was deleted since, and not the version that removed it.
+  IF current_setting('transaction_isolation') <> 'read committed' THEN
+    IF EXISTS (SELECT FROM (SELECT subject_name AS subject, * FROM unnest(touched_rows)) touched GROUP BY id HAVING count(*) > 1) THEN
+      RAISE 'could not serialize access due to concurrent delete' USING ERRCODE = 'serialization_failure';
+    END IF;
+  END IF;
+
+  -- One version per transaction: take back its earlier one, and compare with what was committed.
+  IF tidemark.setting('wrote') IS NULL THEN
+    PERFORM set_config('tidemark.wrote', 'on', true);
+  ELSE
+    DELETE FROM tidemark.version WHERE ctid = ANY (ARRAY(
+      SELECT last.ctid FROM (SELECT subject_name AS subject, * FROM unnest(touched_rows)) touched, LATERAL (
+        SELECT v.ctid, v.xact, v.recorded_at FROM tidemark.version v
+        WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last
+      WHERE tidemark.is_uncommitted(last.xact, last.recorded_at)));
+  END IF;
+
+  WITH appended AS (
+    INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
+                                  xact, cause, removal, canonical_id, row_dates, size, document)
+    SELECT touched.id, coalesce(last.version, 0) + 1, touched.subject, next.valid_from, writer.started_at,
+      coalesce(last.created_at, next.valid_from),
+      CASE WHEN last.removal IS NULL AND false THEN last.updated_at ELSE next.valid_from END,
+      writer.xact, writer.cause,
+      CASE WHEN touched.document IS NULL THEN coalesce(writer.removal, 'deleted') END,
+      CASE WHEN touched.document IS NULL THEN writer.canonical_id END,
+      CASE WHEN touched.document IS NULL THEN touched.row_dates END,
+      coalesce(pg_column_size(touched.document), last.size), coalesce(touched.document, last.document)
+    FROM (SELECT tidemark.write_time() AS valid_from, tidemark.transaction_start() AS started_at,
+            pg_current_xact_id() AS xact, coalesce(tidemark.setting('cause'), 'sql') AS cause,
+            tidemark.setting('removal') AS removal, tidemark.setting('canonical_id') AS canonical_id OFFSET 0) writer
+    CROSS JOIN LATERAL (SELECT * FROM (SELECT subject_name AS subject, * FROM unnest(touched_rows)) once WHERE writer.cause IS NOT NULL OFFSET 0) touched
+    LEFT JOIN LATERAL (
+      SELECT v.* FROM tidemark.version v
+      WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last ON true
+    CROSS JOIN LATERAL (
+      SELECT greatest(writer.valid_from, last.valid_from + interval '1 millisecond') AS valid_from) next
+    WHERE CASE
+      WHEN touched.document IS NOT NULL THEN last.removal IS NOT NULL OR touched.document IS DISTINCT FROM last.document
+      WHEN last.removal IS NULL THEN last.version IS NOT NULL
+      ELSE writer.removal IS NOT NULL
+        AND (writer.removal, writer.canonical_id) IS DISTINCT FROM (last.removal, last.canonical_id)
+    END
+    RETURNING record_id, version, size + 500 AS weight
+  )
+  INSERT INTO tidemark.pending (record_ids, versions, weight)
+  SELECT array_agg(record_id), array_agg(version), sum(weight)
+  FROM (SELECT *, sum(weight) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS chunk FROM appended) weighed
+  GROUP BY chunk;
+
+  END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.base_type(type oid, OUT base oid, OUT kind text, OUT element oid)
+ RETURNS record
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+DECLARE
+  found_type pg_type;
+BEGIN
+  LOOP
+    SELECT * INTO found_type FROM pg_type WHERE oid = coalesce(found_type.typbasetype, type);
+    EXIT WHEN found_type.typtype IS DISTINCT FROM 'd';
+  END LOOP;
+  base := found_type.oid;
+  element := found_type.typelem;
+  kind := CASE WHEN found_type.typinput = 'array_in'::regproc THEN 'array' WHEN found_type.typtype = 'e' THEN 'enum'
+    WHEN found_type.typnamespace = 'pg_catalog'::regnamespace THEN found_type.typname ELSE 'other' END;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.bounded(value text)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN (octet_length(value) > 8000000) THEN ('sha256:'::text || encode(sha256(convert_to(value, 'UTF8'::name)), 'hex'::text)) ELSE value END;
+
+CREATE OR REPLACE FUNCTION tidemark.bounded_json(value jsonb)
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ STABLE STRICT
+AS $function$
+BEGIN
+  RETURN CASE WHEN pg_column_size(value) > 8000000 THEN to_jsonb(tidemark.bounded(value::text)) ELSE value END;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.changes_at(status text, dates jsonb)
+ RETURNS timestamp with time zone
+ LANGUAGE sql
+ STABLE
+RETURN LEAST(CASE WHEN (status = 'announced'::text) THEN ((dates ->> 'opens_at'::text))::timestamp with time zone ELSE NULL::timestamp with time zone END, CASE WHEN ((status = ANY (ARRAY['announced'::text, 'open'::text])) OR ((dates ->> 'closes_at'::text) <> (dates #>> '{deadlines,-1}'::text[]))) THEN (COALESCE((dates ->> 'closes_at'::text), (dates #>> '{deadlines,0}'::text[])))::timestamp with time zone ELSE NULL::timestamp with time zone END);
+
+CREATE OR REPLACE FUNCTION tidemark.check_size(document jsonb)
+ RETURNS void
+ LANGUAGE plpgsql
+ IMMUTABLE
+AS $function$
+DECLARE
+  printed CONSTANT text := (document - 'status')::text;
+BEGIN
+  IF octet_length(printed) > 1000000 AND octet_length(printed)
+      - length(regexp_replace(printed COLLATE "C", '"(?:[^"\\]|\\.)*"|[^" ]+', '', 'g')) > 1000000 THEN
+    RAISE 'A record holds at most 1 MB of JSON.' USING ERRCODE = 'check_violation';
+  END IF;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.clean_json(path text, value jsonb, depth integer DEFAULT 1)
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+BEGIN
+  IF depth > 32 THEN
+    RAISE '%: is nested more than 32 levels deep', path USING ERRCODE = 'check_violation';
+  END IF;
+  CASE jsonb_typeof(value)
+    WHEN 'string' THEN
+      RETURN to_jsonb(tidemark.clean_text(value #>> '{}'));
+    WHEN 'number' THEN
+      IF abs(value::numeric) > 1.7976931348623158e308 THEN
+        RAISE '%: holds a number too large for JSON', path USING ERRCODE = 'check_violation';
+      END IF;
+      RETURN CASE WHEN abs(value::numeric) < 2.4703282292062328e-324 THEN '0'
+        -- The cast keeps 15 digits. Postgres would print 1e23 as 9.999999999999999e22.
+        WHEN value::float8::numeric = value::numeric THEN to_jsonb(trim_scale(value::numeric))
+        ELSE to_jsonb(value::float8) END;
+    WHEN 'array' THEN
+      RETURN (SELECT coalesce(jsonb_agg(tidemark.clean_json(path, item, depth + 1) ORDER BY place), '[]')
+              FROM jsonb_array_elements(value) WITH ORDINALITY items (item, place));
+    WHEN 'object' THEN
+      RETURN (SELECT coalesce(jsonb_object_agg(tidemark.clean_text(name), tidemark.clean_json(path, item, depth + 1)
+                ORDER BY tidemark.sort_key(name) COLLATE "C"), '{}')
+              FROM jsonb_each(value) members (name, item) WHERE item <> 'null');
+    ELSE
+      RETURN value;
+  END CASE;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.clean_text(words text)
+ RETURNS text
+ LANGUAGE sql
+ IMMUTABLE
+RETURN btrim(NORMALIZE(words), ' 	
+               　﻿'::text);
+
+CREATE OR REPLACE FUNCTION tidemark.column_type(relation regclass, name text)
+ RETURNS oid
+ LANGUAGE plpgsql
+ STABLE STRICT
+AS $function$
+DECLARE
+  type oid;
+BEGIN
+  EXECUTE format('SELECT pg_typeof((NULL::%s).%I)', relation, name) INTO type;
+  RETURN type;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.columns_of(t tidemark.tracking, relation regclass)
+ RETURNS SETOF tidemark.tracked_column
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+BEGIN
+  RETURN QUERY SELECT known.field, present.name, a.attnum,
+    -- A column that replaces an ignored one of its name is ignored too.
+    coalesce(known.role, CASE WHEN t.columns @> jsonb_build_array(jsonb_build_object('name', present.name, 'role', 'ignored'))
+      THEN 'ignored' ELSE 'added' END), known.key_position,
+    coalesce(known.dates_parent, false),
+    CASE WHEN a.xmax = 0 THEN a.atttypid ELSE tidemark.column_type(relation, present.name) END, a.attgenerated <> ''
+  FROM pg_attribute a
+  CROSS JOIN LATERAL (SELECT CASE WHEN a.xmax = 0 THEN a.attname::text
+    ELSE (pg_identify_object_as_address('pg_class'::regclass, relation, a.attnum)).object_names[3] END COLLATE "default" AS name) present
+  LEFT JOIN jsonb_populate_recordset(NULL::tidemark.tracked_column, t.columns) known
+    ON CASE WHEN t.numbered_in = tidemark.numbering(relation) THEN known.number = a.attnum ELSE known.name = present.name END
+  WHERE a.attrelid = relation AND a.attnum > 0 AND has_column_privilege(relation, a.attnum, 'SELECT') IS NOT NULL
+  ORDER BY a.attnum;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.conform(path text, value jsonb, shape jsonb, source text)
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+DECLARE
+  kind text := CASE jsonb_typeof(shape) WHEN 'string' THEN shape #>> '{}' ELSE jsonb_typeof(shape) END;
+  is_text boolean := kind IN ('string', 'currency', 'instant', 'deadline', 'record_id');
+  words text;
+  field text;
+  member jsonb;
+  conformed jsonb;
+  problem text;
+BEGIN
+  IF value IS NULL OR value = 'null' THEN
+    RETURN NULL;
+  ELSIF kind NOT IN ('any', 'any_or_empty') AND jsonb_typeof(value) <> (CASE WHEN is_text THEN 'string' ELSE kind END) THEN
+    problem := format('expected %s, received %s', kind, jsonb_typeof(value));
+  ELSIF is_text THEN
+    words := tidemark.clean_text(value #>> '{}');
+    IF words = '' THEN
+      RETURN NULL;
+    ELSIF kind = 'currency' THEN
+      words := upper(words COLLATE "C");
+      IF words COLLATE "C" !~ '^[A-Z]{3}$' THEN
+        problem := 'must be a three-letter currency code such as EUR';
+      END IF;
+    ELSIF kind = 'record_id' AND strpos(words, ':') = 0 THEN
+      words := source || ':' || words;
+    ELSIF kind IN ('instant', 'deadline') THEN
+      words := tidemark.read_instant(
+        words || CASE WHEN length(words) > 10 THEN '' WHEN kind = 'deadline' THEN 'T23:59:59Z' ELSE 'T00:00Z' END);
+      IF words IS NULL THEN
+        problem := format('must be a date, or a time with its zone such as 2026-03-04T17:00:00+01:00; got %s', value);
+      END IF;
+    END IF;
+    conformed := to_jsonb(words);
+  ELSIF kind = 'array' THEN
+    SELECT jsonb_agg(item ORDER BY tidemark.sort_key(key) COLLATE "C") FILTER (WHERE item IS NOT NULL),
+      CASE WHEN shape -> 0 ? '!' THEN CASE
+        WHEN bool_or(item IS NULL) THEN format('each item needs %s', shape -> 0 -> '!')
+        WHEN sum(repeats) > count(DISTINCT key) THEN 'has one id twice' END END
+    INTO conformed, problem
+    FROM (SELECT item, coalesce(item ->> 'id', item #>> '{}') AS key, count(*) AS repeats
+          FROM jsonb_array_elements(value) given, tidemark.conform(path || '[]', given, shape -> 0, source) item
+          GROUP BY item) items;
+  ELSIF kind = 'object' THEN
+    FOR field, member IN SELECT * FROM jsonb_each(value) LOOP
+      field := CASE WHEN shape ? '*' THEN lower(field COLLATE "C") ELSE field END;
+      IF field = '!' OR NOT (shape ? field AND field <> '*' OR shape ? '*' AND field ~ '^[a-z]{2,3}(-[a-z0-9]{1,8})*$') THEN
+        RAISE '%.%: is not a known %', path, field, CASE WHEN shape ? '*' THEN 'language code, such as en' ELSE 'field' END
+          USING ERRCODE = 'check_violation';
+      END IF;
+      member := tidemark.conform(path || '.' || field, member, coalesce(shape -> field, shape -> '*'), source);
+      CONTINUE WHEN member IS NULL;
+      IF conformed -> field <> member THEN
+        problem := format('has two different texts for %s', field);
+      END IF;
+      conformed := coalesce(conformed, '{}') || jsonb_build_object(field, member);
+    END LOOP;
+    IF shape ? '!' AND NOT conformed ?& ARRAY(SELECT jsonb_array_elements_text(shape -> '!')) THEN
+      problem := format('needs %s', shape -> '!');
+    END IF;
+  ELSE
+    conformed := tidemark.clean_json(path, value);
+    IF kind = 'any' AND conformed IN ('""', '[]', '{}') THEN
+      RETURN NULL;
+    END IF;
+  END IF;
+  IF problem IS NOT NULL THEN
+    RAISE '%: %', path, problem USING ERRCODE = 'check_violation';
+  END IF;
+  RETURN conformed;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.conform_id(id text)
+ RETURNS text
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+DECLARE
+  cleaned CONSTANT text := tidemark.clean_text(id);
+  is_long CONSTANT boolean := octet_length(substr(cleaned, strpos(cleaned, ':') + 1)) > 500;
+BEGIN
+  IF cleaned = id AND NOT is_long THEN
+    RETURN id;
+  ELSIF EXISTS (SELECT FROM tidemark.version WHERE record_id = id COLLATE "C") THEN
+    RETURN id;
+  ELSIF is_long THEN
+    RAISE 'id: is longer than 500 bytes' USING ERRCODE = 'check_violation';
+  END IF;
+  RETURN cleaned;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.content(document jsonb)
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ IMMUTABLE STRICT
+AS $function$
+BEGIN
+  IF document @? '$.eligibility.rules[*].provenance' THEN
+    document := jsonb_set(document, '{eligibility,rules}', (
+      SELECT jsonb_agg(rule - 'provenance') FROM jsonb_array_elements(document #> '{eligibility,rules}') rule));
+  END IF;
+  RETURN document - 'provenance';
+END $function$;
+
+CREATE OR REPLACE PROCEDURE tidemark.create_table(IN subject text)
+ LANGUAGE plpgsql
+AS $procedure$
+BEGIN
+  EXECUTE format($code$ CREATE TABLE tidemark.%I (
+    id text COLLATE "C" PRIMARY KEY CONSTRAINT id_is_source_colon_key
+      CHECK (id ~ '^[a-z0-9][a-z0-9_-]*:[^\x01-\x1f\x7f-\x9f]+$' AND strpos(id, ':') <= 64 AND octet_length(id) <= 564),
+    source text COLLATE "C" NOT NULL GENERATED ALWAYS AS (split_part(id, ':', 1)) STORED,
+    status text NOT NULL DEFAULT 'open' CONSTRAINT status_is_known CHECK (status IN ('announced', 'open', 'closed', 'cancelled')),
+    -- What the source or a SQL writer last said, before the clock had its say.
+    declared_status text NOT NULL DEFAULT 'open'
+      CONSTRAINT declared_status_is_known CHECK (declared_status IN ('announced', 'open', 'closed', 'cancelled')),
+    -- When the clock must look at the record again.
+    due_at timestamptz(3),
+    updated_at timestamptz(3) NOT NULL DEFAULT now(),
+    -- Of the document as its source last listed it. Lets the importer skip it unread.
+    listed_hash text,
+    -- Text, because a cast to a time is not immutable. It sorts the same.
+    closes_at text COLLATE "C" GENERATED ALWAYS AS (application_window ->> 'closes_at') STORED,
+    regions text[] NOT NULL DEFAULT '{}',
+    topics text[] NOT NULL DEFAULT '{}',
+    issuer text,
+    url text,
+    application_window jsonb NOT NULL DEFAULT '{}',
+    titles jsonb NOT NULL CONSTRAINT has_a_title CHECK (titles <> '{}'),
+    descriptions jsonb NOT NULL DEFAULT '{}',
+    provenance jsonb NOT NULL DEFAULT '{}'
+  ) $code$, subject);
+END $procedure$;
+
+CREATE OR REPLACE FUNCTION tidemark.date_parents()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET jit TO 'off'
+ SET plan_cache_mode TO 'force_generic_plan'
+AS $function$
+DECLARE
+  last_chunk bigint;
+  first_ids text[];
+  reference record;
+BEGIN
+  IF NEW.id <= tidemark.setting('dated_through')::bigint OR NOT EXISTS (SELECT FROM tidemark.tracking t
+      WHERE starts_with(NEW.record_ids[1], t.subject || ':') AND t.columns @> '[{"dates_parent": true}]') THEN
+    RETURN NULL;
+  END IF;
+  SELECT max(id), array_agg(record_ids[1]) || NEW.record_ids[1] INTO last_chunk, first_ids FROM tidemark.queued_after(NEW.id);
+  IF last_chunk IS NOT NULL THEN
+    PERFORM set_config('tidemark.dated_through', last_chunk::text, true);
+  END IF;
+  FOR reference IN
+    WITH links AS MATERIALIZED (
+      SELECT link, tidemark.find_table(link.id) AS relation FROM tidemark.tracking link
+      WHERE link.columns @> '[{"dates_parent": true}]' AND EXISTS (
+        SELECT FROM unnest(first_ids) first_id WHERE starts_with(first_id, link.subject || ':')))
+    SELECT parent, f.confrelid::regclass AS parent_table, dated.name AS updated_at, pairs.same_key, pairs.parent_key,
+      string_agg(format('SELECT %s FROM tidemark.link_documents(%L, $1, $2, %s) v (document)',
+        pairs.keys, (link).subject, NEW.id), ' UNION ALL ') AS linked
+    FROM links
+    JOIN pg_constraint f ON f.conrelid = relation AND f.contype = 'f' AND f.conparentid = 0
+    JOIN tidemark.tracking parent ON tidemark.find_table(parent.id) = f.confrelid
+    JOIN tidemark.columns_of(parent, f.confrelid) dated ON dated.role = 'updated_at'
+      AND (tidemark.base_type(dated.type)).kind IN ('timestamp', 'timestamptz')
+    CROSS JOIN LATERAL (
+      SELECT bool_or(c.dates_parent) AND bool_and(c.role = 'served') AS is_chosen,
+        string_agg(format('(v.document OPERATOR(pg_catalog.->>) %L)::%s AS %I', c.field,
+          format_type((tidemark.base_type(c.type)).base, -1), a.attname), ', ') AS keys,
+        string_agg(format('r.%1$I %2$s linked.%1$I', a.attname, tidemark.operator_sql(pair.equals)), ' AND ') AS same_key,
+        string_agg(format('r.%I', a.attname), ', ') AS parent_key
+      FROM unnest(f.conkey, f.confkey, f.conpfeqop) pair (own, other, equals)
+      JOIN tidemark.columns_of(link, relation) c ON c.number = pair.own
+      JOIN pg_attribute a ON a.attrelid = f.confrelid AND a.attnum = pair.other) pairs
+    WHERE pairs.is_chosen
+    GROUP BY 1, 2, 3, 4, 5 ORDER BY 2, 4
+  LOOP
+    -- The version before names the parent that a link has left. Parents are locked in key order.
+    PERFORM tidemark.redate(reference.parent, format(
+      'UPDATE %1$s r SET %2$I = tidemark.transaction_start() FROM (
+         SELECT %5$s FROM %1$s r WHERE EXISTS (SELECT FROM (%3$s OFFSET 0) linked WHERE %4$s)
+         ORDER BY %5$s FOR NO KEY UPDATE) linked
+       WHERE %4$s', reference.parent_table, reference.updated_at, reference.linked, reference.same_key, reference.parent_key),
+      NEW.record_ids, NEW.versions);
+  END LOOP;
+  RETURN NULL;
+END $function$; -- REVOKE EXECUTE FROM PUBLIC
+
+CREATE OR REPLACE FUNCTION tidemark.date_sql(columns tidemark.tracked_column[], date_role text, alias text)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT coalesce(min(format(CASE kind WHEN 'timestamp' THEN '(%s.%I AT TIME ZONE ''UTC'')' ELSE '%s.%I' END, alias, name)),
+    'NULL::timestamptz')
+  FROM unnest(columns) c, tidemark.base_type(c.type) WHERE role = date_role AND kind IN ('timestamp', 'timestamptz')
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.declare_status()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  NEW.declared_status := NEW.status;
+  RETURN NEW;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.differ_sql(a text, b text, type oid)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN (SELECT format(CASE WHEN (base_type.kind = ANY (ARRAY['bool'::text, 'int2'::text, 'int4'::text, 'int8'::text, 'float4'::text, 'float8'::text, 'date'::text, 'uuid'::text, 'timestamp'::text, 'timestamptz'::text, 'bytea'::text])) THEN '%1$s IS DISTINCT FROM %2$s'::text WHEN (base_type.kind = ANY (ARRAY['text'::text, 'varchar'::text, 'bpchar'::text, 'numeric'::text, 'enum'::text])) THEN '%1$s::text COLLATE "C" IS DISTINCT FROM %2$s::text'::text ELSE '(record_image_ne(ROW(%1$s), ROW(%2$s)) AND coalesce(to_jsonb(%3$s), ''null'') <> coalesce(to_jsonb(%4$s), ''null''))'::text END, differ_sql.a, differ_sql.b, tidemark.value_sql(differ_sql.a, differ_sql.type), tidemark.value_sql(differ_sql.b, differ_sql.type)) AS format FROM tidemark.base_type(differ_sql.type) base_type(base, kind, element));
+
+CREATE OR REPLACE FUNCTION tidemark.document(r tidemark.notice)
+ RETURNS jsonb
+ LANGUAGE sql
+ STABLE
+AS $function$ SELECT jsonb_strip_nulls(jsonb_build_object('id', r.id, 'url', r.url, 'issuer', r.issuer, 'status', r.status, 'titles', nullif(r.titles, '{}'), 'topics', nullif(r.topics, '{}'), 'regions', nullif(r.regions, '{}'), 'provenance', nullif(r.provenance, '{}'), 'notice_type', r.notice_type, 'related_ids', nullif(r.related_ids, '{}'), 'descriptions', nullif(r.descriptions, '{}'), 'published_at', tidemark.iso(r.published_at), 'contract_nature', r.contract_nature, 'estimated_value', nullif(r.estimated_value, '{}'), 'application_window', nullif(r.application_window, '{}'))) $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.document(r tidemark.subsidy)
+ RETURNS jsonb
+ LANGUAGE sql
+ STABLE
+AS $function$ SELECT jsonb_strip_nulls(jsonb_build_object('id', r.id, 'url', r.url, 'issuer', r.issuer, 'status', r.status, 'titles', nullif(r.titles, '{}'), 'topics', nullif(r.topics, '{}'), 'funding', nullif(r.funding, '{}'), 'regions', nullif(r.regions, '{}'), 'provenance', nullif(r.provenance, '{}'), 'eligibility', nullif(r.eligibility, '{}'), 'descriptions', nullif(r.descriptions, '{}'), 'instrument_type', r.instrument_type, 'application_window', nullif(r.application_window, '{}'))) $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.document_sql(columns tidemark.tracked_column[], alias text)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT coalesce('(' || string_agg(fields, ' || ' ORDER BY part) || ')', '''{}''::jsonb') FROM (
+    SELECT ordinality / 50 AS part, format('jsonb_build_object(%s)', string_agg(
+      format('%L, %s', field, tidemark.value_sql(format('%s.%I', alias, name), type)), ', ' ORDER BY ordinality)) AS fields
+    FROM unnest(columns) WITH ORDINALITY WHERE role = 'served' GROUP BY 1) parts
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.find_table(tracking_id integer)
+ RETURNS regclass
+ LANGUAGE sql
+ STABLE
+RETURN (SELECT pg_trigger.tgrelid FROM pg_trigger WHERE ((pg_trigger.tgfoid = (to_regproc(format('tidemark.tracked_%s_dates'::text, find_table.tracking_id)))::oid) AND (pg_trigger.tgparentid = (0)::oid)) ORDER BY pg_trigger.oid LIMIT 1);
+
+CREATE OR REPLACE FUNCTION tidemark.fingerprint(relation regclass)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+AS $function$
+  WITH RECURSIVE tree AS (SELECT relation::oid AS oid UNION SELECT relid FROM pg_partition_tree(relation)),
+  types AS (
+    SELECT atttypid AS oid FROM pg_attribute WHERE attrelid = relation
+    UNION SELECT part FROM types JOIN pg_type t USING (oid), LATERAL (
+      VALUES (t.typbasetype), (t.typelem) UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid) parts (part))
+  SELECT md5(string_agg(state, ' ' ORDER BY state)) FROM (
+    SELECT oid || ':' || xmin FROM pg_class WHERE oid IN (TABLE tree)
+    UNION ALL SELECT xmin::text FROM pg_trigger WHERE tgrelid IN (TABLE tree)
+    UNION ALL SELECT xmin::text FROM pg_index WHERE indrelid = relation AND indisunique
+    UNION ALL SELECT xmin::text FROM pg_enum WHERE enumtypid IN (TABLE types)
+    UNION ALL SELECT xmin::text FROM pg_attribute
+      WHERE attrelid = relation OR attrelid IN (SELECT typrelid FROM pg_type WHERE oid IN (TABLE types))) catalog (state)
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.fold(words text, language text)
+ RETURNS text
+ LANGUAGE plpgsql
+ IMMUTABLE PARALLEL SAFE STRICT
+AS $function$
+BEGIN
+  IF octet_length(words) > length(words) THEN
+    -- normalize costs as much as fifty of these, and after them most text has no need of it.
+    words := replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(words,
+      'é', 'e'), 'è', 'e'), 'ê', 'e'), 'ë', 'e'), 'à', 'a'), 'ä', 'a'), 'ö', 'o'), 'ü', 'u'), 'ß', 'ss'), 'œ', 'oe'),
+      '’', ' '), '™', ' '), E'\u00a0', ' ');
+  END IF;
+  IF octet_length(words) > length(words) THEN
+    words := regexp_replace(normalize(words, NFKD), '[\u0300-\u036f\u00ad]+', '', 'g');
+    words := replace(replace(replace(replace(replace(replace(replace(replace(words,
+      'Œ', 'oe'), 'ẞ', 'ss'), 'æ', 'ae'), 'Æ', 'ae'), 'ø', 'o'), 'Ø', 'o'), 'ł', 'l'), 'Ł', 'l');
+    -- A database in the C locale takes all of these signs for letters.
+    words := regexp_replace(words, '[\u00a1-\u00bf\u02bc\u2000-\u20cf]', ' ', 'g');
+  END IF;
+  -- Postgres would take wind/solar for a path, <5 kW> for a tag and the end of COVID-19 for a negative number.
+  words := replace(replace(replace(replace(replace(replace(replace(lower(words COLLATE "C"),
+    '-', ' '), '/', ' '), '.', ' '), '<', ' '), '&', ' '), '+', ' '), '@', ' ');
+  -- Stemmers know some endings and stop words by their accents, so those get them back, whether or not they had them.
+  IF language = 'french' THEN
+    words := regexp_replace(regexp_replace(regexp_replace(words,
+      'e(es?)\M', 'é\1', 'g'), 'ite(s?)\M', 'ité\1', 'g'), 'iere(s?)\M', 'ière\1', 'g');
+    words := replace(' ' || words || ' ', ' a ', ' à ');
+  ELSIF language = 'german' THEN
+    words := regexp_replace(replace(replace(words, 'ae', 'a'), 'oe', 'o'), '([^aeq]|^)ue', '\1u', 'g');
+    words := replace(replace(' ' || words || ' ', ' fur ', ' für '), ' uber ', ' über ');
+  END IF;
+  RETURN words;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.has_history(source_id text)
+ RETURNS boolean
+ LANGUAGE sql
+ STABLE
+RETURN (EXISTS (SELECT FROM tidemark.version WHERE ((version.record_id > (has_history.source_id || (':'::text COLLATE "C"))) AND (version.record_id < (has_history.source_id || (';'::text COLLATE "C"))))));
+
+CREATE OR REPLACE FUNCTION tidemark.id_sql(subject text, columns tidemark.tracked_column[], alias text)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT format('(%L || %s) COLLATE "C"', subject || ':', CASE
+    WHEN count(*) > 1
+      THEN format('tidemark.spell_key(array_to_json(ARRAY[%s])::text, true)', string_agg(part, ', ' ORDER BY key_position))
+    WHEN bool_and(kind IN ('int2', 'int4', 'int8', 'uuid')) THEN min(part)
+    ELSE format('tidemark.spell_key(%s, false)', min(part)) END)
+  FROM unnest(columns) c, tidemark.base_type(c.type), format('%s.%I', alias, c.name) value,
+    format(CASE WHEN kind IN ('int2', 'int4', 'int8', 'uuid', 'text', 'varchar') THEN '%s::text COLLATE "C"'
+      ELSE '(to_jsonb(%2$s) #>> ''{}'') COLLATE "C"' END, value, tidemark.value_sql(value, c.type)) part
+  WHERE key_position IS NOT NULL
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.in_batches(touched text)
+ RETURNS text
+ LANGUAGE sql
+ IMMUTABLE
+RETURN format('SELECT array_agg((id, document, row_dates)::tidemark.touched) AS touched_rows FROM (
+  SELECT *, sum(coalesce(pg_column_size(document), 0) + 200) OVER (ROWS UNBOUNDED PRECEDING) / 4000000 AS batch
+  FROM (%s) touched) weighed GROUP BY batch'::text, touched);
+
+CREATE OR REPLACE FUNCTION tidemark.index_words()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+AS $function$
+DECLARE
+  names text := concat(substr(NEW.id, strpos(NEW.id, ':') + 1), ' ', NEW.issuer);
+BEGIN
+  -- The block writes nothing, so it takes no transaction id.
+  BEGIN
+    NEW.words := tidemark.words(NEW.titles, NEW.descriptions, names, 1000000);
+  EXCEPTION WHEN program_limit_exceeded THEN
+    -- A tsvector holds 1 MB, which only some 80,000 different words can fill.
+    NEW.words := tidemark.words(NEW.titles, NEW.descriptions, names,
+      100000 / (SELECT count(*) FROM jsonb_object_keys(NEW.titles || NEW.descriptions))::integer);
+  END;
+  RETURN NEW;
+END $function$;
+
+CREATE OR REPLACE PROCEDURE tidemark.install_search(IN subject text)
+ LANGUAGE plpgsql
+AS $procedure$
+BEGIN
+  EXECUTE format($code$
+    -- Compressing an ordinary row would cost more than the space is worth.
+    ALTER TABLE tidemark.%1$I ADD words tsvector, SET (toast_tuple_target = 8160);
+
+    -- Triggers fire in order of name, so these see the text as `prepare` left it.
+    CREATE TRIGGER words_insert BEFORE INSERT ON tidemark.%1$I FOR EACH ROW EXECUTE FUNCTION tidemark.index_words();
+    CREATE TRIGGER words_update BEFORE UPDATE ON tidemark.%1$I FOR EACH ROW
+      WHEN (NEW.words IS NULL OR (NEW.titles, NEW.descriptions, NEW.issuer) IS DISTINCT FROM (OLD.titles, OLD.descriptions, OLD.issuer))
+      EXECUTE FUNCTION tidemark.index_words();
+    ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER words_insert, ENABLE ALWAYS TRIGGER words_update;
+
+    CREATE INDEX %1$s_words ON tidemark.%1$I USING gin (words);
+    CREATE INDEX %1$s_title_words ON tidemark.%1$I USING gin (ts_filter(words, '{a}')) WITH (gin_pending_list_limit = 512);
+    CREATE INDEX %1$s_labels ON tidemark.%1$I USING gin (tidemark.labels(regions), tidemark.labels(topics))
+      WITH (gin_pending_list_limit = 512);
+    CREATE INDEX %1$s_source ON tidemark.%1$I (source);
+
+    -- The keys of src/search/order.ts. Status leads, or open records would lie behind all the closed ones.
+    -- The first and last region and topic trail, for src/search/label-bounds.ts.
+    CREATE INDEX %1$s_closes_soonest ON tidemark.%1$I (status, coalesce(closes_at, 'never'), id, %2$s);
+    CREATE INDEX %1$s_recently_updated ON tidemark.%1$I (status, date_part('epoch', timestamptz 'epoch' - updated_at), id, %2$s);
+    CREATE INDEX %1$s_amount_desc ON tidemark.%1$I (status, coalesce(-amount, 'Infinity'), id, %2$s);
+  $code$, subject, $$left(regions[1], 12) COLLATE "C", left(regions[cardinality(regions)], 12) COLLATE "C",
+    left(topics[1], 12) COLLATE "C", left(topics[cardinality(topics)], 12) COLLATE "C"$$);
+END $procedure$;
+
+CREATE OR REPLACE PROCEDURE tidemark.install_subject(IN subject text, IN own_shapes jsonb)
+ LANGUAGE plpgsql
+AS $procedure$
+DECLARE
+  shapes jsonb := jsonb_set(own_shapes, '{related_ids}', '["record_id"]', false) || '{
+    "titles": {"*": "string"}, "descriptions": {"*": "string"}, "status": "string", "issuer": "string",
+    "regions": ["string"], "topics": ["string"], "url": "string",
+    "application_window": {"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"]},
+    "provenance": {"first_seen_at": "instant", "last_checked_at": "instant", "content_hash": "string", "fields": "any"}
+  }';
+  document_fields text;
+  defaulting text;
+  conforming text;
+  same_content text;
+BEGIN
+  IF to_regproc(format('tidemark.%s_prepare', subject)) IS NULL THEN
+    INSERT INTO tidemark.subject (name, public) VALUES (subject, true);
+    EXECUTE format('CREATE INDEX %1$s_due ON tidemark.%1$I (due_at) WHERE due_at IS NOT NULL', subject);
+  END IF;
+
+  SELECT
+    string_agg(format('%L, ' || CASE jsonb_typeof(shape)
+      WHEN 'string' THEN CASE shape WHEN '"instant"' THEN 'tidemark.iso(r.%1$I)' ELSE 'r.%1$I' END
+      ELSE 'nullif(r.%1$I, ''{}'')' END, field), ', '),
+    string_agg(format('NEW.%1$I := coalesce(NEW.%1$I, ''{}'');', field), E'\n') FILTER (WHERE jsonb_typeof(shape) <> 'string'),
+    string_agg(format('IF NEW.%1$I IS DISTINCT FROM OLD.%1$I THEN NEW.%1$I := %2$s; END IF;', field, format(
+      CASE WHEN jsonb_typeof(shape) = 'object' THEN 'coalesce(%s, ''{}'')'
+        WHEN jsonb_typeof(shape) = 'array' THEN 'ARRAY(SELECT jsonb_array_elements_text(%s))'
+        WHEN shape IN ('"any"', '"any_or_empty"') THEN '%s'
+        ELSE '%s #>> ''{}''' END,
+      format('tidemark.conform(%1$L, to_jsonb(NEW.%1$I), %2$L, split_part(NEW.id, '':'', 1))', field, shape))), E'\n'),
+    -- Column by column, which is quicker than making two documents.
+    string_agg(format(CASE field
+      WHEN 'eligibility' THEN 'tidemark.content(jsonb_build_object(%1$L, NEW.%1$I)) = tidemark.content(jsonb_build_object(%1$L, OLD.%1$I))'
+      ELSE 'NEW.%1$I IS NOT DISTINCT FROM OLD.%1$I' END, field), ' AND ') FILTER (WHERE field <> 'provenance')
+  INTO document_fields, defaulting, conforming, same_content
+  FROM jsonb_each(shapes) AS fields (field, shape);
+
+  EXECUTE format($code$
+    -- A writer that gives no status declares none.
+    ALTER TABLE tidemark.%1$I ALTER status DROP DEFAULT, ALTER declared_status DROP DEFAULT, ALTER declared_status DROP NOT NULL;
+
+    CREATE OR REPLACE FUNCTION tidemark.document(r tidemark.%1$I) RETURNS jsonb LANGUAGE sql STABLE
+    AS $$ SELECT jsonb_strip_nulls(jsonb_build_object('id', r.id, %2$s)) $$;
+
+    -- Does for a SQL writer what the importer does before it writes.
+    CREATE OR REPLACE FUNCTION tidemark.%1$s_normalise() RETURNS trigger LANGUAGE plpgsql
+    SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off SET extra_float_digits = 1 AS $$
+    DECLARE
+      written_at timestamptz := tidemark.write_time();
+    BEGIN
+      IF TG_OP = 'INSERT' THEN
+        NEW.id := tidemark.conform_id(NEW.id);
+      ELSIF NEW.id <> OLD.id THEN
+        RAISE 'id: is stable for life. Insert the new record and delete the old one.' USING ERRCODE = 'check_violation';
+      END IF;
+      IF TG_OP = 'INSERT' OR NEW.status IS DISTINCT FROM OLD.status THEN
+        NEW.declared_status := nullif(lower(tidemark.clean_text(NEW.status) COLLATE "C"), '');
+      END IF;
+      %4$s
+      IF tidemark.document(NEW) IS DISTINCT FROM tidemark.document(OLD) THEN
+        PERFORM tidemark.check_size(tidemark.document(NEW));
+        NEW.listed_hash := NULL;
+      ELSIF NEW.declared_status IS DISTINCT FROM OLD.declared_status THEN
+        NEW.listed_hash := NULL;
+      END IF;
+
+      IF TG_OP = 'UPDATE' AND (NEW.status, NEW.declared_status, NEW.application_window)
+            IS NOT DISTINCT FROM (OLD.status, OLD.declared_status, OLD.application_window)
+          AND (tidemark.changes_at(OLD.status, OLD.application_window) <= written_at) IS NOT TRUE THEN
+        RETURN NEW;
+      END IF;
+      IF NEW.application_window <> '{}' THEN
+        -- A transaction that began before the last version must not undo the dates that have passed since.
+        written_at := greatest(written_at,
+          (SELECT valid_from FROM tidemark.version WHERE record_id = NEW.id ORDER BY version DESC LIMIT 1));
+        NEW.application_window := tidemark.window_at(NEW.application_window, written_at);
+      END IF;
+      NEW.status := tidemark.status_at(NEW.declared_status, NEW.application_window, written_at);
+      -- ON CONFLICT reads this row as `excluded`, and setting a status from it must not declare what only the dates say.
+      IF TG_OP = 'INSERT' AND NEW.application_window <> '{}' THEN
+        IF EXISTS (SELECT FROM tidemark.%1$I WHERE id = NEW.id) THEN
+          NEW.status := tidemark.status_at(NEW.declared_status, NEW.application_window, '-infinity');
+        END IF;
+      END IF;
+      IF (NEW.status, NEW.application_window) IS DISTINCT FROM (OLD.status, OLD.application_window) THEN
+        -- Only the clock knows how long before a deadline closing_soon is due.
+        NEW.due_at := CASE WHEN NEW.status = 'open' AND NEW.application_window ? 'closes_at' THEN 'epoch'
+          ELSE tidemark.changes_at(NEW.status, NEW.application_window) END;
+      END IF;
+      RETURN NEW;
+    END $$;
+
+    CREATE OR REPLACE FUNCTION tidemark.%1$s_prepare() RETURNS trigger LANGUAGE plpgsql
+    SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    BEGIN
+      %3$s
+      -- The write follows the versions that passed dates are about to get.
+      IF TG_OP = 'UPDATE' AND tidemark.changes_at(OLD.status, OLD.application_window) <= tidemark.settled_through() THEN
+        SELECT * INTO OLD.status, OLD.application_window, OLD.updated_at
+        FROM tidemark.passed_dates(OLD.status, OLD.application_window, OLD.updated_at) ORDER BY valid_from DESC LIMIT 1;
+      END IF;
+      NEW.updated_at := CASE
+        WHEN TG_OP = 'UPDATE' AND %9$s THEN OLD.updated_at
+        -- Only a row that this transaction has changed, or that a SQL writer has deleted, can return.
+        ELSE coalesce(CASE WHEN TG_OP = 'INSERT' AND tidemark.setting('cause') IS NULL OR OLD.updated_at >= tidemark.write_time()
+          THEN tidemark.kept_update_time(NEW.id, tidemark.document(NEW)) END,
+          greatest(tidemark.write_time(), OLD.updated_at)) END;
+      RETURN NEW;
+    END $$;
+
+    -- Plans outlive the table sizes they were made for, so every join is held to an index look-up.
+    CREATE OR REPLACE FUNCTION tidemark.%1$s_version() RETURNS trigger LANGUAGE plpgsql
+    SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+    BEGIN
+      IF TG_OP = 'INSERT' THEN
+        PERFORM tidemark.admit(source, %1$L) FROM (SELECT DISTINCT source FROM written) sources;
+      ELSIF TG_OP = 'UPDATE' THEN
+        PERFORM %6$s replaced WHERE %7$s;
+      ELSE
+        PERFORM %6$s written WHERE %7$s;
+        DELETE FROM tidemark.absence WHERE record_id = ANY (ARRAY(SELECT id FROM written));
+      END IF;
+      %5$s
+      RETURN NULL;
+    END $$;
+
+    -- Row triggers fire in order of name. Only this one can tell that an UPDATE names the status that a record has.
+    CREATE OR REPLACE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.%1$I FOR EACH ROW
+      WHEN (%8$s AND NEW.status = OLD.status AND NEW.declared_status IS NOT DISTINCT FROM OLD.declared_status)
+      EXECUTE FUNCTION tidemark.declare_status();
+    CREATE OR REPLACE TRIGGER normalise BEFORE INSERT OR UPDATE ON tidemark.%1$I
+      FOR EACH ROW WHEN (%8$s) EXECUTE FUNCTION tidemark.%1$s_normalise();
+    CREATE OR REPLACE TRIGGER prepare BEFORE INSERT OR UPDATE ON tidemark.%1$I
+      FOR EACH ROW EXECUTE FUNCTION tidemark.%1$s_prepare();
+    CREATE OR REPLACE TRIGGER version_insert AFTER INSERT ON tidemark.%1$I
+      REFERENCING NEW TABLE AS written EXECUTE FUNCTION tidemark.%1$s_version();
+    CREATE OR REPLACE TRIGGER version_update AFTER UPDATE ON tidemark.%1$I
+      REFERENCING OLD TABLE AS replaced NEW TABLE AS written EXECUTE FUNCTION tidemark.%1$s_version();
+    CREATE OR REPLACE TRIGGER version_delete AFTER DELETE ON tidemark.%1$I
+      REFERENCING OLD TABLE AS written EXECUTE FUNCTION tidemark.%1$s_version();
+    CREATE OR REPLACE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.%1$I
+      EXECUTE FUNCTION tidemark.refuse('it would leave no history; use DELETE');
+
+    -- Bulk loaders turn ordinary triggers off with session_replication_role.
+    ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER declare_status, ENABLE ALWAYS TRIGGER normalise,
+      ENABLE ALWAYS TRIGGER prepare, ENABLE ALWAYS TRIGGER version_insert, ENABLE ALWAYS TRIGGER version_update,
+      ENABLE ALWAYS TRIGGER version_delete, ENABLE ALWAYS TRIGGER refuse_truncate;
+  $code$, subject, document_fields, defaulting, conforming,
+    tidemark.versioning_code(
+      subject,
+      format('SELECT written.id, present.document, written.declared_status FROM written LEFT JOIN LATERAL (
+        SELECT tidemark.document(r) AS document FROM tidemark.%I r WHERE r.id = written.id OFFSET 0) present ON true', subject),
+      'tidemark.content(touched.document) = tidemark.content(last.document)'),
+    'tidemark.append_passed_dates(array_agg(id)) FROM',
+    'tidemark.changes_at(status, application_window) <= (SELECT tidemark.settled_through())',
+    -- Not tidemark.setting, which Postgres would inline anew for every statement.
+    $$coalesce(current_setting('tidemark.cause', true), '') = ''$$,
+    same_content);
+END $procedure$;
+
+CREATE OR REPLACE FUNCTION tidemark.is_pruned(seq bigint)
+ RETURNS boolean
+ LANGUAGE sql
+ STABLE
+RETURN (seq <= (SELECT feed.base_seq FROM tidemark.feed));
+
+CREATE OR REPLACE FUNCTION tidemark.is_uncommitted(xact xid8, recorded_at timestamp with time zone)
+ RETURNS boolean
+ LANGUAGE sql
+ STABLE
+RETURN ((xact = pg_current_xact_id()) AND (recorded_at = tidemark.transaction_start()));
+
+CREATE OR REPLACE FUNCTION tidemark.iso(instant timestamp with time zone)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN to_char((instant AT TIME ZONE 'UTC'::text), 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'::text);
+
+CREATE OR REPLACE FUNCTION tidemark.keep_digits(value jsonb)
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ STABLE STRICT
+AS $function$
+BEGIN
+  IF value::text !~ '[0-9.]{16}' THEN
+    RETURN value;
+  END IF;
+  CASE jsonb_typeof(value)
+    WHEN 'object' THEN
+      RETURN (SELECT jsonb_object_agg(name, tidemark.keep_digits(item)) FROM jsonb_each(value) items (name, item));
+    WHEN 'array' THEN
+      RETURN (SELECT jsonb_agg(tidemark.keep_digits(item) ORDER BY place)
+              FROM jsonb_array_elements(value) WITH ORDINALITY items (item, place));
+    WHEN 'number' THEN
+      IF abs(value::numeric) BETWEEN 1e-300 AND 1e300 OR value::numeric = 0 THEN
+        IF value::float8::text::numeric = value::numeric THEN
+          RETURN value;
+        END IF;
+      END IF;
+      RETURN to_jsonb(trim_scale(value::numeric)::text);
+    ELSE
+      RETURN value;
+  END CASE;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.kept_dates(id text, returning_as jsonb)
+ RETURNS timestamp with time zone[]
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+AS $function$
+BEGIN
+  RETURN (SELECT ARRAY[row_dates[1], CASE WHEN document || returning_as = document THEN row_dates[2] END, row_dates[2]]
+    FROM (SELECT * FROM tidemark.version WHERE record_id = id COLLATE "C" ORDER BY version DESC LIMIT 1) last
+    WHERE row_dates IS NOT NULL AND tidemark.is_uncommitted(xact, recorded_at));
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.kept_update_time(id text, returning_as jsonb)
+ RETURNS timestamp with time zone
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+AS $function$
+BEGIN
+  RETURN (SELECT updated_at FROM (
+      SELECT * FROM tidemark.version WHERE record_id = id COLLATE "C" AND NOT tidemark.is_uncommitted(xact, recorded_at)
+      ORDER BY version DESC LIMIT 1) last
+    WHERE removal IS NULL AND tidemark.content(document) = tidemark.content(returning_as));
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.key_index(t tidemark.tracking, relation regclass)
+ RETURNS oid
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT index FROM tidemark.keys_of(relation),
+    (SELECT array_agg(number) AS key FROM tidemark.columns_of(t, relation) WHERE key_position IS NOT NULL) chosen
+  WHERE numbers @> key AND numbers <@ key
+    AND cardinality(key) = (SELECT count(c ->> 'key_position') FROM jsonb_array_elements(t.columns) c)
+  LIMIT 1
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.keys_of(relation regclass)
+ RETURNS TABLE(index oid, numbers smallint[])
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT i.indexrelid, key.numbers
+  FROM pg_index i, LATERAL (SELECT (i.indkey::smallint[])[0:i.indnkeyatts - 1] AS numbers) key
+  WHERE i.indrelid = relation AND i.indisunique AND i.indisvalid AND i.indimmediate AND i.indpred IS NULL AND i.indexprs IS NULL
+    AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attnum = ANY (key.numbers) AND NOT attnotnull)
+  ORDER BY i.indisprimary DESC, i.indnkeyatts, i.indexrelid
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.labels(labels text[])
+ RETURNS tsvector
+ LANGUAGE sql
+ IMMUTABLE PARALLEL SAFE
+RETURN array_to_tsvector(((labels)::character varying(200)[])::text[]);
+
+CREATE OR REPLACE FUNCTION tidemark.language(code text)
+ RETURNS text
+ LANGUAGE sql
+ IMMUTABLE PARALLEL SAFE
+RETURN CASE split_part(code, '-'::text, 1) WHEN 'nl'::text THEN 'dutch'::text WHEN 'fr'::text THEN 'french'::text WHEN 'en'::text THEN 'english'::text WHEN 'de'::text THEN 'german'::text ELSE 'simple'::text END;
+
+CREATE OR REPLACE FUNCTION tidemark.layout_of(tracking_id integer, relation regclass)
+ RETURNS tidemark.layout
+ LANGUAGE plpgsql
+ IMMUTABLE
+ SET search_path TO 'pg_catalog', 'pg_temp'
+AS $function$
+DECLARE
+  t tidemark.tracking := (SELECT tracking FROM tidemark.tracking WHERE id = tracking_id);
+  columns tidemark.tracked_column[] := ARRAY(SELECT c FROM tidemark.columns_of(t, relation) c);
+  key_index oid := tidemark.key_index(t, relation);
+  layout tidemark.layout;
+  same_key text;
+BEGIN
+  layout.subject := t.subject;
+  layout.obstacle := tidemark.obstacle(t, relation);
+  layout.id := tidemark.id_sql(t.subject, columns, 'r');
+  layout.old_id := CASE WHEN layout.obstacle IS NULL THEN tidemark.id_sql(t.subject, columns, 'OLD') ELSE 'NULL' END;
+  layout.document := tidemark.document_sql(columns, 'r');
+  layout.old_dates := format('ARRAY[%s, %s]',
+    tidemark.date_sql(columns, 'created_at', 'OLD'), tidemark.date_sql(columns, 'updated_at', 'OLD'));
+
+  -- A BEFORE trigger cannot see generated columns. They follow from the others.
+  SELECT bool_or(dates_parent),
+    min(name) FILTER (WHERE role = 'created_at' AND kind IN ('timestamp', 'timestamptz')),
+    min(name) FILTER (WHERE role = 'updated_at' AND kind IN ('timestamp', 'timestamptz')),
+    coalesce(string_agg(differs, ' OR ') FILTER (WHERE role IN ('served', 'added') AND NOT is_generated), 'false'),
+    coalesce(string_agg(CASE WHEN is_generated THEN 'true' ELSE differs END, ' OR ')
+      FILTER (WHERE key_position IS NOT NULL AND layout.obstacle IS NULL), 'false'),
+    CASE WHEN layout.obstacle IS NULL THEN format('tidemark.kept_dates(%s, %s)',
+      tidemark.id_sql(t.subject, columns, 'NEW'),
+      -- History cannot tell whether an added column is as it was.
+      CASE WHEN bool_or(role = 'added') THEN 'NULL'
+        ELSE tidemark.document_sql(array_agg(c) FILTER (WHERE NOT is_generated), 'NEW') END) ELSE 'NULL::timestamptz[]' END
+  INTO layout.has_parents, layout.created_at, layout.updated_at, layout.changed, layout.rekeyed, layout.dates_on_insert
+  FROM unnest(columns) c, tidemark.base_type(c.type),
+    tidemark.differ_sql(format('NEW.%I', c.name), format('OLD.%I', c.name), c.type) differs;
+
+  -- The index's own equality finds the row. It may be laxer than ids are, as between 1.0 and 1.00.
+  SELECT string_agg(format('r.%1$I %2$s written.%1$I%3$s AND NOT %4$s', c.name, tidemark.operator_sql(o.amopopr),
+    ' COLLATE ' || nullif(i.indcollation[place], 0)::regcollation,
+    tidemark.differ_sql(format('r.%I', c.name), format('written.%I', c.name), c.type)), ' AND ')
+  INTO same_key
+  FROM pg_index i, generate_series(0, i.indnkeyatts - 1) place, unnest(columns) c, pg_opclass class, pg_amop o
+  WHERE i.indexrelid = key_index AND c.number = i.indkey[place] AND class.oid = i.indclass[place] AND o.amopstrategy = 3
+    AND (o.amopfamily, o.amoplefttype, o.amoprighttype) = (class.opcfamily, class.opcintype, class.opcintype);
+
+  -- A cascade can put one row twice among a statement's rows.
+  SELECT format('SELECT once.id, present.document, once.row_dates
+    FROM (SELECT DISTINCT ON (1) %s AS id, ARRAY[%s, %s] AS row_dates, %s FROM written) once
+    LEFT JOIN LATERAL (SELECT %s AS document FROM (SELECT %s) written, %s r WHERE %s OFFSET 0) present ON true',
+    tidemark.id_sql(t.subject, columns, 'written'),
+    tidemark.date_sql(columns, 'created_at', 'written'), tidemark.date_sql(columns, 'updated_at', 'written'),
+    string_agg(format('written.%I AS key_%s', name, key_position), ', '), layout.document,
+    string_agg(format('once.key_%s AS %I', key_position, name), ', '), relation, same_key)
+  INTO layout.touched FROM unnest(columns) WHERE key_position IS NOT NULL;
+  -- A statement's rows lack virtual generated columns.
+  layout.touched_as_written := CASE WHEN EXISTS (SELECT FROM unnest(columns) WHERE is_generated) THEN layout.touched
+    ELSE format('SELECT %s AS id, %s AS document, NULL::timestamptz[] AS row_dates FROM written r', layout.id, layout.document) END;
+  layout.was_changed := CASE WHEN layout.updated_at IS NULL THEN 'true'
+    ELSE tidemark.date_sql(columns, 'updated_at', 'written') || ' >= (SELECT tidemark.transaction_start())' END;
+  RETURN layout;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.link_documents(link_subject text, ids text[], numbers integer[], chunk bigint)
+ RETURNS SETOF jsonb
+ LANGUAGE sql
+ STABLE ROWS 10
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET enable_seqscan TO 'off'
+AS $function$
+  SELECT side.document
+  FROM (SELECT ids, numbers UNION ALL SELECT record_ids, versions FROM tidemark.queued_after(chunk)) chunks (ids, numbers),
+    unnest(chunks.ids, chunks.numbers) queued (id, version),
+    LATERAL (SELECT FROM tidemark.version WHERE record_id = queued.id AND version = queued.version
+      AND cause <> 'tracking_started' AND tidemark.is_uncommitted(xact, recorded_at) OFFSET 0) made,
+    LATERAL (SELECT document FROM tidemark.version WHERE record_id = queued.id
+      AND version BETWEEN queued.version - 1 AND queued.version AND removal IS NULL OFFSET 0) side
+  WHERE starts_with(chunks.ids[1], link_subject || ':')
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.next_date(previous timestamp with time zone, rounding interval)
+ RETURNS timestamp with time zone
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN (previous > (tidemark.transaction_start() + rounding)) THEN (previous + '00:00:00.001'::interval) ELSE (tidemark.transaction_start() + rounding) END;
+
+CREATE OR REPLACE FUNCTION tidemark.notice_normalise()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+ SET extra_float_digits TO '1'
+AS $function$
+    DECLARE
+      written_at timestamptz := tidemark.write_time();
+    BEGIN
+      IF TG_OP = 'INSERT' THEN
+        NEW.id := tidemark.conform_id(NEW.id);
+      ELSIF NEW.id <> OLD.id THEN
+        RAISE 'id: is stable for life. Insert the new record and delete the old one.' USING ERRCODE = 'check_violation';
+      END IF;
+      IF TG_OP = 'INSERT' OR NEW.status IS DISTINCT FROM OLD.status THEN
+        NEW.declared_status := nullif(lower(tidemark.clean_text(NEW.status) COLLATE "C"), '');
+      END IF;
+      IF NEW.url IS DISTINCT FROM OLD.url THEN NEW.url := tidemark.conform('url', to_jsonb(NEW.url), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.issuer IS DISTINCT FROM OLD.issuer THEN NEW.issuer := tidemark.conform('issuer', to_jsonb(NEW.issuer), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.status IS DISTINCT FROM OLD.status THEN NEW.status := tidemark.conform('status', to_jsonb(NEW.status), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.titles IS DISTINCT FROM OLD.titles THEN NEW.titles := coalesce(tidemark.conform('titles', to_jsonb(NEW.titles), '{"*": "string"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.topics IS DISTINCT FROM OLD.topics THEN NEW.topics := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('topics', to_jsonb(NEW.topics), '["string"]', split_part(NEW.id, ':', 1)))); END IF;
+IF NEW.regions IS DISTINCT FROM OLD.regions THEN NEW.regions := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('regions', to_jsonb(NEW.regions), '["string"]', split_part(NEW.id, ':', 1)))); END IF;
+IF NEW.provenance IS DISTINCT FROM OLD.provenance THEN NEW.provenance := coalesce(tidemark.conform('provenance', to_jsonb(NEW.provenance), '{"fields": "any", "content_hash": "string", "first_seen_at": "instant", "last_checked_at": "instant"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.notice_type IS DISTINCT FROM OLD.notice_type THEN NEW.notice_type := tidemark.conform('notice_type', to_jsonb(NEW.notice_type), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.related_ids IS DISTINCT FROM OLD.related_ids THEN NEW.related_ids := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('related_ids', to_jsonb(NEW.related_ids), '["record_id"]', split_part(NEW.id, ':', 1)))); END IF;
+IF NEW.descriptions IS DISTINCT FROM OLD.descriptions THEN NEW.descriptions := coalesce(tidemark.conform('descriptions', to_jsonb(NEW.descriptions), '{"*": "string"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.published_at IS DISTINCT FROM OLD.published_at THEN NEW.published_at := tidemark.conform('published_at', to_jsonb(NEW.published_at), '"instant"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.contract_nature IS DISTINCT FROM OLD.contract_nature THEN NEW.contract_nature := tidemark.conform('contract_nature', to_jsonb(NEW.contract_nature), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.estimated_value IS DISTINCT FROM OLD.estimated_value THEN NEW.estimated_value := coalesce(tidemark.conform('estimated_value', to_jsonb(NEW.estimated_value), '{"!": ["amount", "currency"], "amount": "number", "currency": "currency"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.application_window IS DISTINCT FROM OLD.application_window THEN NEW.application_window := coalesce(tidemark.conform('application_window', to_jsonb(NEW.application_window), '{"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"]}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+      IF tidemark.document(NEW) IS DISTINCT FROM tidemark.document(OLD) THEN
+        PERFORM tidemark.check_size(tidemark.document(NEW));
+        NEW.listed_hash := NULL;
+      ELSIF NEW.declared_status IS DISTINCT FROM OLD.declared_status THEN
+        NEW.listed_hash := NULL;
+      END IF;
+
+      IF TG_OP = 'UPDATE' AND (NEW.status, NEW.declared_status, NEW.application_window)
+            IS NOT DISTINCT FROM (OLD.status, OLD.declared_status, OLD.application_window)
+          AND (tidemark.changes_at(OLD.status, OLD.application_window) <= written_at) IS NOT TRUE THEN
+        RETURN NEW;
+      END IF;
+      IF NEW.application_window <> '{}' THEN
+        -- A transaction that began before the last version must not undo the dates that have passed since.
+        written_at := greatest(written_at,
+          (SELECT valid_from FROM tidemark.version WHERE record_id = NEW.id ORDER BY version DESC LIMIT 1));
+        NEW.application_window := tidemark.window_at(NEW.application_window, written_at);
+      END IF;
+      NEW.status := tidemark.status_at(NEW.declared_status, NEW.application_window, written_at);
+      -- ON CONFLICT reads this row as `excluded`, and setting a status from it must not declare what only the dates say.
+      IF TG_OP = 'INSERT' AND NEW.application_window <> '{}' THEN
+        IF EXISTS (SELECT FROM tidemark.notice WHERE id = NEW.id) THEN
+          NEW.status := tidemark.status_at(NEW.declared_status, NEW.application_window, '-infinity');
+        END IF;
+      END IF;
+      IF (NEW.status, NEW.application_window) IS DISTINCT FROM (OLD.status, OLD.application_window) THEN
+        -- Only the clock knows how long before a deadline closing_soon is due.
+        NEW.due_at := CASE WHEN NEW.status = 'open' AND NEW.application_window ? 'closes_at' THEN 'epoch'
+          ELSE tidemark.changes_at(NEW.status, NEW.application_window) END;
+      END IF;
+      RETURN NEW;
+    END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.notice_prepare()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+AS $function$
+    BEGIN
+      NEW.titles := coalesce(NEW.titles, '{}');
+NEW.topics := coalesce(NEW.topics, '{}');
+NEW.regions := coalesce(NEW.regions, '{}');
+NEW.provenance := coalesce(NEW.provenance, '{}');
+NEW.related_ids := coalesce(NEW.related_ids, '{}');
+NEW.descriptions := coalesce(NEW.descriptions, '{}');
+NEW.estimated_value := coalesce(NEW.estimated_value, '{}');
+NEW.application_window := coalesce(NEW.application_window, '{}');
+      -- The write follows the versions that passed dates are about to get.
+      IF TG_OP = 'UPDATE' AND tidemark.changes_at(OLD.status, OLD.application_window) <= tidemark.settled_through() THEN
+        SELECT * INTO OLD.status, OLD.application_window, OLD.updated_at
+        FROM tidemark.passed_dates(OLD.status, OLD.application_window, OLD.updated_at) ORDER BY valid_from DESC LIMIT 1;
+      END IF;
+      NEW.updated_at := CASE
+        WHEN TG_OP = 'UPDATE' AND NEW.url IS NOT DISTINCT FROM OLD.url AND NEW.issuer IS NOT DISTINCT FROM OLD.issuer AND NEW.status IS NOT DISTINCT FROM OLD.status AND NEW.titles IS NOT DISTINCT FROM OLD.titles AND NEW.topics IS NOT DISTINCT FROM OLD.topics AND NEW.regions IS NOT DISTINCT FROM OLD.regions AND NEW.notice_type IS NOT DISTINCT FROM OLD.notice_type AND NEW.related_ids IS NOT DISTINCT FROM OLD.related_ids AND NEW.descriptions IS NOT DISTINCT FROM OLD.descriptions AND NEW.published_at IS NOT DISTINCT FROM OLD.published_at AND NEW.contract_nature IS NOT DISTINCT FROM OLD.contract_nature AND NEW.estimated_value IS NOT DISTINCT FROM OLD.estimated_value AND NEW.application_window IS NOT DISTINCT FROM OLD.application_window THEN OLD.updated_at
+        -- Only a row that this transaction has changed, or that a SQL writer has deleted, can return.
+        ELSE coalesce(CASE WHEN TG_OP = 'INSERT' AND tidemark.setting('cause') IS NULL OR OLD.updated_at >= tidemark.write_time()
+          THEN tidemark.kept_update_time(NEW.id, tidemark.document(NEW)) END,
+          greatest(tidemark.write_time(), OLD.updated_at)) END;
+      RETURN NEW;
+    END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.notice_version()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+    BEGIN
+      IF TG_OP = 'INSERT' THEN
+        PERFORM tidemark.admit(source, 'notice') FROM (SELECT DISTINCT source FROM written) sources;
+      ELSIF TG_OP = 'UPDATE' THEN
+        PERFORM tidemark.append_passed_dates(array_agg(id)) FROM replaced WHERE tidemark.changes_at(status, application_window) <= (SELECT tidemark.settled_through());
+      ELSE
+        PERFORM tidemark.append_passed_dates(array_agg(id)) FROM written WHERE tidemark.changes_at(status, application_window) <= (SELECT tidemark.settled_through());
+        DELETE FROM tidemark.absence WHERE record_id = ANY (ARRAY(SELECT id FROM written));
+      END IF;
+      
+  -- An old snapshot still sees a row that was deleted since, and not the version that removed it.
+  IF current_setting('transaction_isolation') <> 'read committed' THEN
+    IF EXISTS (SELECT FROM (SELECT written.id, present.document, written.declared_status FROM written LEFT JOIN LATERAL (
+        SELECT tidemark.document(r) AS document FROM tidemark.notice r WHERE r.id = written.id OFFSET 0) present ON true) touched GROUP BY id HAVING count(*) > 1) THEN
+      RAISE 'could not serialize access due to concurrent delete' USING ERRCODE = 'serialization_failure';
+    END IF;
+  END IF;
+
+  -- One version per transaction: take back its earlier one, and compare with what was committed.
+  IF tidemark.setting('wrote') IS NULL THEN
+    PERFORM set_config('tidemark.wrote', 'on', true);
+  ELSE
+    DELETE FROM tidemark.version WHERE ctid = ANY (ARRAY(
+      SELECT last.ctid FROM (SELECT written.id, present.document, written.declared_status FROM written LEFT JOIN LATERAL (
+        SELECT tidemark.document(r) AS document FROM tidemark.notice r WHERE r.id = written.id OFFSET 0) present ON true) touched, LATERAL (
+        SELECT v.ctid, v.xact, v.recorded_at FROM tidemark.version v
+        WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last
+      WHERE tidemark.is_uncommitted(last.xact, last.recorded_at)));
+  END IF;
+
+  WITH appended AS (
+    INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
+                                  xact, cause, removal, canonical_id, declared_status, size, document)
+    SELECT touched.id, coalesce(last.version, 0) + 1, 'notice', next.valid_from, writer.started_at,
+      coalesce(last.created_at, next.valid_from),
+      CASE WHEN last.removal IS NULL AND tidemark.content(touched.document) = tidemark.content(last.document) THEN last.updated_at ELSE next.valid_from END,
+      writer.xact, writer.cause,
+      CASE WHEN touched.document IS NULL THEN coalesce(writer.removal, 'deleted') END,
+      CASE WHEN touched.document IS NULL THEN writer.canonical_id END,
+      CASE WHEN touched.document IS NULL THEN touched.declared_status END,
+      coalesce(pg_column_size(touched.document), last.size), coalesce(touched.document, last.document)
+    FROM (SELECT tidemark.write_time() AS valid_from, tidemark.transaction_start() AS started_at,
+            pg_current_xact_id() AS xact, coalesce(tidemark.setting('cause'), 'sql') AS cause,
+            tidemark.setting('removal') AS removal, tidemark.setting('canonical_id') AS canonical_id OFFSET 0) writer
+    CROSS JOIN LATERAL (SELECT * FROM (SELECT written.id, present.document, written.declared_status FROM written LEFT JOIN LATERAL (
+        SELECT tidemark.document(r) AS document FROM tidemark.notice r WHERE r.id = written.id OFFSET 0) present ON true) once WHERE writer.cause IS NOT NULL OFFSET 0) touched
+    LEFT JOIN LATERAL (
+      SELECT v.* FROM tidemark.version v
+      WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last ON true
+    CROSS JOIN LATERAL (
+      SELECT greatest(writer.valid_from, last.valid_from + interval '1 millisecond') AS valid_from) next
+    WHERE CASE
+      WHEN touched.document IS NOT NULL THEN last.removal IS NOT NULL OR touched.document IS DISTINCT FROM last.document
+      WHEN last.removal IS NULL THEN last.version IS NOT NULL
+      ELSE writer.removal IS NOT NULL
+        AND (writer.removal, writer.canonical_id) IS DISTINCT FROM (last.removal, last.canonical_id)
+    END
+    RETURNING record_id, version, size + 500 AS weight
+  )
+  INSERT INTO tidemark.pending (record_ids, versions, weight)
+  SELECT array_agg(record_id), array_agg(version), sum(weight)
+  FROM (SELECT *, sum(weight) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS chunk FROM appended) weighed
+  GROUP BY chunk;
+
+      RETURN NULL;
+    END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.numbering(relation regclass)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN (((relation)::oid || ' '::text) || ('tidemark.tracking'::regclass)::oid);
+
+CREATE OR REPLACE FUNCTION tidemark.obstacle(t tidemark.tracking, relation regclass)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT CASE
+    WHEN tidemark.key_index(t, relation) IS NULL THEN 'its key is no longer unique and NOT NULL'
+    WHEN NOT has_table_privilege(relation, 'SELECT') THEN format('the role %I may not read it', current_user)
+    WHEN row_security_active(relation)
+      THEN format('row-level security hides rows from the role %1$I (ALTER ROLE %1$I BYPASSRLS)', current_user)
+    WHEN EXISTS (SELECT FROM pg_inherits JOIN pg_class ON oid = inhparent
+                 WHERE inhrelid = relation OR inhparent = relation AND relkind <> 'p')
+      THEN 'it inherits from a table or is inherited from'
+    -- Triggers run in order of name. 3 is BEFORE and FOR EACH ROW.
+    ELSE (SELECT format('its trigger %I would run after Tidemark''s (rename it to start with a letter from a to z)', min(tgname))
+          FROM pg_trigger WHERE tgrelid = relation AND tgtype & 3 = 3 AND tgname > '~tidemark_dates' HAVING count(*) > 0)
+  END
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.only_changed(touched text, was_changed text)
+ RETURNS text
+ LANGUAGE sql
+ IMMUTABLE
+RETURN format('WITH written AS (SELECT * FROM written WHERE %s) %s'::text, was_changed, touched);
+
+CREATE OR REPLACE FUNCTION tidemark.operator_sql(operator oid)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN (SELECT format('OPERATOR(%s.%s)'::text, (pg_operator.oprnamespace)::regnamespace, pg_operator.oprname) AS format FROM pg_operator WHERE (pg_operator.oid = operator_sql.operator));
+
+CREATE OR REPLACE FUNCTION tidemark.passed_dates(INOUT status text, INOUT application_window jsonb, INOUT valid_from timestamp with time zone)
+ RETURNS SETOF record
+ LANGUAGE plpgsql
+ STABLE ROWS 1
+AS $function$
+DECLARE
+  through CONSTANT timestamptz := tidemark.settled_through();
+  passed_at timestamptz;
+BEGIN
+  LOOP
+    passed_at := tidemark.changes_at(status, application_window);
+    EXIT WHEN passed_at IS NULL OR passed_at > through;
+    valid_from := greatest(passed_at, valid_from + interval '1 millisecond');
+    status := tidemark.status_at(status, application_window, valid_from);
+    application_window := tidemark.window_at(application_window, valid_from);
+    RETURN NEXT;
+  END LOOP;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.queued_after(chunk bigint)
+ RETURNS SETOF tidemark.pending
+ LANGUAGE plpgsql
+ STABLE
+ SET enable_seqscan TO 'off'
+AS $function$
+BEGIN
+  IF current_setting('transaction_isolation') <> 'serializable' THEN
+    RETURN QUERY SELECT * FROM tidemark.pending WHERE id > chunk;
+  END IF;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.read_instant(words text)
+ RETURNS text
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+DECLARE
+  parts CONSTANT text[] := regexp_match(words COLLATE "C", '^(\d{4})-(\d\d)-(\d\d)[T ]([01]\d|2[0-3]):([0-5]\d)'
+    '(?::([0-5]\d)(?:[.,](\d+))?)? ?(?:Z|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)$', 'i');
+  -- ISO 8601's year 0 is 1 BC.
+  utc CONSTANT timestamp := make_date(CASE parts[1] WHEN '0000' THEN -1 ELSE parts[1]::integer END, parts[2]::integer, parts[3]::integer)
+    + (parts[4] || ':' || parts[5] || ':' || coalesce(parts[6], '00') || '.' || coalesce(left(parts[7], 3), '0'))::time
+    - coalesce(parts[8] || parts[9] || ':' || coalesce(parts[10], '00'), '0')::interval;
+BEGIN
+  RETURN CASE WHEN utc >= '0001-01-01' AND utc < '10000-01-01' THEN tidemark.iso(utc AT TIME ZONE 'UTC') END;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.reconcile(tracking_id integer)
+ RETURNS bigint
+ LANGUAGE plpgsql
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET extra_float_digits TO '1'
+AS $function$
+DECLARE
+  t tidemark.tracking := (SELECT tracking FROM tidemark.tracking WHERE id = tracking_id);
+  relation regclass := tidemark.find_table(tracking_id);
+  layout tidemark.layout := CASE WHEN relation IS NOT NULL THEN tidemark.layout_of(tracking_id, relation) END;
+  had_history boolean := t.fingerprint IS NOT NULL OR EXISTS (SELECT FROM tidemark.version WHERE subject = t.subject AND version = 1);
+  differing tidemark.touched[];
+  appended bigint := 0;
+BEGIN
+  FOR differing IN EXECUTE tidemark.in_batches(format(
+    'SELECT id, present.document, NULL::timestamptz[] AS row_dates FROM (%s) present FULL JOIN (
+       SELECT born.record_id AS id, last.document FROM tidemark.version born, LATERAL (
+         SELECT * FROM tidemark.version WHERE record_id = born.record_id ORDER BY version DESC LIMIT 1) last
+       WHERE born.subject = %L AND born.version = 1 AND last.removal IS NULL) known USING (id)
+     WHERE present.document IS DISTINCT FROM known.document',
+    CASE WHEN relation IS NULL THEN 'SELECT NULL::text COLLATE "C" AS id, NULL::jsonb AS document WHERE false'
+      ELSE format('SELECT %s AS id, %s AS document FROM %s r', layout.id, layout.document, relation) END, t.subject))
+  LOOP
+    PERFORM tidemark.append_versions(t.subject, differing);
+    appended := appended + cardinality(differing);
+  END LOOP;
+  IF had_history AND appended > 0 AND layout.updated_at IS NOT NULL THEN
+    PERFORM tidemark.redate(t, format(
+      'UPDATE %s r SET %I = tidemark.transaction_start() WHERE (SELECT tidemark.is_uncommitted(xact, recorded_at) FROM tidemark.version
+         WHERE record_id = %s ORDER BY version DESC LIMIT 1)', relation, layout.updated_at, layout.id), NULL, NULL);
+  END IF;
+  UPDATE tidemark.tracking SET fingerprint = tidemark.fingerprint(relation) WHERE id = tracking_id;
+  RETURN appended;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.redate(t tidemark.tracking, statement text, ids text[], versions integer[])
+ RETURNS void
+ LANGUAGE plpgsql
+ SET search_path TO 'pg_catalog', 'pg_temp'
+AS $function$
+BEGIN
+  PERFORM set_config('tidemark.redating', t.id::text, true), set_config('search_path', t.search_path, true);
+  EXECUTE statement USING ids, versions;
+  PERFORM pg_catalog.set_config('tidemark.redating', '', true), pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.refuse()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  RAISE '% on %.% is refused: %', TG_OP, TG_TABLE_SCHEMA, TG_TABLE_NAME, TG_ARGV[0] USING ERRCODE = 'restrict_violation';
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.schedule(declared text, dates jsonb, instant timestamp with time zone, closing_soon_ms double precision)
+ RETURNS TABLE(status text, application_window jsonb, changes_at timestamp with time zone, warns_at timestamp with time zone)
+ LANGUAGE sql
+ STABLE ROWS 1
+AS $function$
+  SELECT served.status, served.dates, tidemark.changes_at(served.status, served.dates),
+    CASE WHEN served.status = 'open' THEN tidemark.warns_at(served.dates ->> 'closes_at', closing_soon_ms) END
+  FROM (SELECT tidemark.status_at(declared, dates, instant) AS status, tidemark.window_at(dates, instant) AS dates OFFSET 0) served
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.setting(name text)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN NULLIF(current_setting(('tidemark.'::text || name), true), ''::text);
+
+CREATE OR REPLACE FUNCTION tidemark.settled_through()
+ RETURNS timestamp with time zone
+ LANGUAGE sql
+ STABLE
+RETURN (tidemark.write_time() - CASE tidemark.setting('cause'::text) WHEN 'date_passed'::text THEN '00:00:00'::interval ELSE '00:00:00.001'::interval END);
+
+CREATE OR REPLACE FUNCTION tidemark.shape(tracking_id integer, relation regclass)
+ RETURNS text
+ LANGUAGE sql
+ IMMUTABLE
+ SET search_path TO 'pg_catalog', 'pg_temp'
+AS $function$
+  SELECT md5(concat(relation, tidemark.obstacle(t, relation),
+    (SELECT array_agg((field, name, role, key_position, type::regtype, is_generated)) FROM tidemark.columns_of(t, relation))))
+  FROM tidemark.tracking t WHERE id = tracking_id
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.sort_key(words text)
+ RETURNS text
+ LANGUAGE sql
+ IMMUTABLE
+RETURN regexp_replace((words COLLATE "C"), '[\ue000-\uffff]'::text, '􏿿􏿿\&'::text, 'g'::text);
+
+CREATE OR REPLACE FUNCTION tidemark.spell(value anyelement)
+ RETURNS text
+ LANGUAGE plpgsql
+ STABLE STRICT
+ SET "TimeZone" TO 'UTC'
+ SET "DateStyle" TO 'ISO'
+ SET "IntervalStyle" TO 'iso_8601'
+ SET bytea_output TO 'hex'
+ SET lc_monetary TO 'C'
+AS $function$ BEGIN RETURN format('%s', value); END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.spell_bytes(value bytea)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN (octet_length(value) > 4000000) THEN ('sha256:'::text || encode(sha256(value), 'hex'::text)) ELSE ('\x'::text || encode(value, 'hex'::text)) END;
+
+CREATE OR REPLACE FUNCTION tidemark.spell_json(value json)
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ STABLE STRICT
+AS $function$
+BEGIN
+  RETURN tidemark.spell_json(value::jsonb);
+EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
+  -- `json` takes what `jsonb` refuses, such as \u0000.
+  RETURN to_jsonb(tidemark.bounded(value::text));
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.spell_json(value jsonb)
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ STABLE STRICT
+AS $function$
+DECLARE
+  written text := value::text;
+BEGIN
+  IF octet_length(written) > 8000000 OR value @? 'strict $.**{65}' THEN
+    RETURN to_jsonb(tidemark.bounded(written));
+  END IF;
+  RETURN CASE WHEN written ~ '[0-9.]{16}' THEN tidemark.keep_digits(value) ELSE value END;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.spell_key(key text, is_list boolean)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN (octet_length(key) > 1000) THEN ('"sha256"'::text || encode(sha256(convert_to(key, 'UTF8'::name)), 'hex'::text)) WHEN (is_list OR ((key COLLATE "C") !~ '^"|[\x01-\x1f]'::text)) THEN key WHEN (octet_length((to_json(key))::text) > 1000) THEN ('"sha256"'::text || encode(sha256(convert_to(key, 'UTF8'::name)), 'hex'::text)) ELSE (to_json(key))::text END;
+
+CREATE OR REPLACE FUNCTION tidemark.spell_time(utc timestamp without time zone)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN ((utc >= '0001-01-01 00:00:00'::timestamp without time zone) AND (utc < '10000-01-01 00:00:00'::timestamp without time zone)) THEN replace(to_char(utc, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'::text), '000Z'::text, 'Z'::text) ELSE (to_jsonb(utc) #>> '{}'::text[]) END;
+
+CREATE OR REPLACE FUNCTION tidemark.status_at(declared text, dates jsonb, instant timestamp with time zone)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN (declared <> ALL (ARRAY['announced'::text, 'open'::text])) THEN declared WHEN ((COALESCE((dates #>> '{deadlines,-1}'::text[]), (dates ->> 'closes_at'::text)))::timestamp with time zone <= instant) THEN 'closed'::text WHEN ((declared = 'open'::text) OR (((dates ->> 'opens_at'::text))::timestamp with time zone <= instant)) THEN 'open'::text WHEN ((declared = 'announced'::text) OR (dates ? 'opens_at'::text)) THEN 'announced'::text ELSE 'open'::text END;
+
+CREATE OR REPLACE FUNCTION tidemark.subsidy_normalise()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+ SET extra_float_digits TO '1'
+AS $function$
+    DECLARE
+      written_at timestamptz := tidemark.write_time();
+    BEGIN
+      IF TG_OP = 'INSERT' THEN
+        NEW.id := tidemark.conform_id(NEW.id);
+      ELSIF NEW.id <> OLD.id THEN
+        RAISE 'id: is stable for life. Insert the new record and delete the old one.' USING ERRCODE = 'check_violation';
+      END IF;
+      IF TG_OP = 'INSERT' OR NEW.status IS DISTINCT FROM OLD.status THEN
+        NEW.declared_status := nullif(lower(tidemark.clean_text(NEW.status) COLLATE "C"), '');
+      END IF;
+      IF NEW.url IS DISTINCT FROM OLD.url THEN NEW.url := tidemark.conform('url', to_jsonb(NEW.url), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.issuer IS DISTINCT FROM OLD.issuer THEN NEW.issuer := tidemark.conform('issuer', to_jsonb(NEW.issuer), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.status IS DISTINCT FROM OLD.status THEN NEW.status := tidemark.conform('status', to_jsonb(NEW.status), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.titles IS DISTINCT FROM OLD.titles THEN NEW.titles := coalesce(tidemark.conform('titles', to_jsonb(NEW.titles), '{"*": "string"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.topics IS DISTINCT FROM OLD.topics THEN NEW.topics := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('topics', to_jsonb(NEW.topics), '["string"]', split_part(NEW.id, ':', 1)))); END IF;
+IF NEW.funding IS DISTINCT FROM OLD.funding THEN NEW.funding := coalesce(tidemark.conform('funding', to_jsonb(NEW.funding), '{"currency": "currency", "rate_max": "number", "amount_max": "number", "amount_min": "number", "budget_total": "number"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.regions IS DISTINCT FROM OLD.regions THEN NEW.regions := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('regions', to_jsonb(NEW.regions), '["string"]', split_part(NEW.id, ':', 1)))); END IF;
+IF NEW.provenance IS DISTINCT FROM OLD.provenance THEN NEW.provenance := coalesce(tidemark.conform('provenance', to_jsonb(NEW.provenance), '{"fields": "any", "content_hash": "string", "first_seen_at": "instant", "last_checked_at": "instant"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.eligibility IS DISTINCT FROM OLD.eligibility THEN NEW.eligibility := coalesce(tidemark.conform('eligibility', to_jsonb(NEW.eligibility), '{"rules": [{"!": ["id"], "id": "string", "text": "string", "field": "string", "value": "any_or_empty", "operator": "string", "provenance": "any"}]}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.descriptions IS DISTINCT FROM OLD.descriptions THEN NEW.descriptions := coalesce(tidemark.conform('descriptions', to_jsonb(NEW.descriptions), '{"*": "string"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.instrument_type IS DISTINCT FROM OLD.instrument_type THEN NEW.instrument_type := tidemark.conform('instrument_type', to_jsonb(NEW.instrument_type), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.application_window IS DISTINCT FROM OLD.application_window THEN NEW.application_window := coalesce(tidemark.conform('application_window', to_jsonb(NEW.application_window), '{"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"]}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+      IF tidemark.document(NEW) IS DISTINCT FROM tidemark.document(OLD) THEN
+        PERFORM tidemark.check_size(tidemark.document(NEW));
+        NEW.listed_hash := NULL;
+      ELSIF NEW.declared_status IS DISTINCT FROM OLD.declared_status THEN
+        NEW.listed_hash := NULL;
+      END IF;
+
+      IF TG_OP = 'UPDATE' AND (NEW.status, NEW.declared_status, NEW.application_window)
+            IS NOT DISTINCT FROM (OLD.status, OLD.declared_status, OLD.application_window)
+          AND (tidemark.changes_at(OLD.status, OLD.application_window) <= written_at) IS NOT TRUE THEN
+        RETURN NEW;
+      END IF;
+      IF NEW.application_window <> '{}' THEN
+        -- A transaction that began before the last version must not undo the dates that have passed since.
+        written_at := greatest(written_at,
+          (SELECT valid_from FROM tidemark.version WHERE record_id = NEW.id ORDER BY version DESC LIMIT 1));
+        NEW.application_window := tidemark.window_at(NEW.application_window, written_at);
+      END IF;
+      NEW.status := tidemark.status_at(NEW.declared_status, NEW.application_window, written_at);
+      -- ON CONFLICT reads this row as `excluded`, and setting a status from it must not declare what only the dates say.
+      IF TG_OP = 'INSERT' AND NEW.application_window <> '{}' THEN
+        IF EXISTS (SELECT FROM tidemark.subsidy WHERE id = NEW.id) THEN
+          NEW.status := tidemark.status_at(NEW.declared_status, NEW.application_window, '-infinity');
+        END IF;
+      END IF;
+      IF (NEW.status, NEW.application_window) IS DISTINCT FROM (OLD.status, OLD.application_window) THEN
+        -- Only the clock knows how long before a deadline closing_soon is due.
+        NEW.due_at := CASE WHEN NEW.status = 'open' AND NEW.application_window ? 'closes_at' THEN 'epoch'
+          ELSE tidemark.changes_at(NEW.status, NEW.application_window) END;
+      END IF;
+      RETURN NEW;
+    END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.subsidy_prepare()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+AS $function$
+    BEGIN
+      NEW.titles := coalesce(NEW.titles, '{}');
+NEW.topics := coalesce(NEW.topics, '{}');
+NEW.funding := coalesce(NEW.funding, '{}');
+NEW.regions := coalesce(NEW.regions, '{}');
+NEW.provenance := coalesce(NEW.provenance, '{}');
+NEW.eligibility := coalesce(NEW.eligibility, '{}');
+NEW.descriptions := coalesce(NEW.descriptions, '{}');
+NEW.application_window := coalesce(NEW.application_window, '{}');
+      -- The write follows the versions that passed dates are about to get.
+      IF TG_OP = 'UPDATE' AND tidemark.changes_at(OLD.status, OLD.application_window) <= tidemark.settled_through() THEN
+        SELECT * INTO OLD.status, OLD.application_window, OLD.updated_at
+        FROM tidemark.passed_dates(OLD.status, OLD.application_window, OLD.updated_at) ORDER BY valid_from DESC LIMIT 1;
+      END IF;
+      NEW.updated_at := CASE
+        WHEN TG_OP = 'UPDATE' AND NEW.url IS NOT DISTINCT FROM OLD.url AND NEW.issuer IS NOT DISTINCT FROM OLD.issuer AND NEW.status IS NOT DISTINCT FROM OLD.status AND NEW.titles IS NOT DISTINCT FROM OLD.titles AND NEW.topics IS NOT DISTINCT FROM OLD.topics AND NEW.funding IS NOT DISTINCT FROM OLD.funding AND NEW.regions IS NOT DISTINCT FROM OLD.regions AND tidemark.content(jsonb_build_object('eligibility', NEW.eligibility)) = tidemark.content(jsonb_build_object('eligibility', OLD.eligibility)) AND NEW.descriptions IS NOT DISTINCT FROM OLD.descriptions AND NEW.instrument_type IS NOT DISTINCT FROM OLD.instrument_type AND NEW.application_window IS NOT DISTINCT FROM OLD.application_window THEN OLD.updated_at
+        -- Only a row that this transaction has changed, or that a SQL writer has deleted, can return.
+        ELSE coalesce(CASE WHEN TG_OP = 'INSERT' AND tidemark.setting('cause') IS NULL OR OLD.updated_at >= tidemark.write_time()
+          THEN tidemark.kept_update_time(NEW.id, tidemark.document(NEW)) END,
+          greatest(tidemark.write_time(), OLD.updated_at)) END;
+      RETURN NEW;
+    END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.subsidy_version()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+    BEGIN
+      IF TG_OP = 'INSERT' THEN
+        PERFORM tidemark.admit(source, 'subsidy') FROM (SELECT DISTINCT source FROM written) sources;
+      ELSIF TG_OP = 'UPDATE' THEN
+        PERFORM tidemark.append_passed_dates(array_agg(id)) FROM replaced WHERE tidemark.changes_at(status, application_window) <= (SELECT tidemark.settled_through());
+      ELSE
+        PERFORM tidemark.append_passed_dates(array_agg(id)) FROM written WHERE tidemark.changes_at(status, application_window) <= (SELECT tidemark.settled_through());
+        DELETE FROM tidemark.absence WHERE record_id = ANY (ARRAY(SELECT id FROM written));
+      END IF;
+      
+  -- An old snapshot still sees a row that was deleted since, and not the version that removed it.
+  IF current_setting('transaction_isolation') <> 'read committed' THEN
+    IF EXISTS (SELECT FROM (SELECT written.id, present.document, written.declared_status FROM written LEFT JOIN LATERAL (
+        SELECT tidemark.document(r) AS document FROM tidemark.subsidy r WHERE r.id = written.id OFFSET 0) present ON true) touched GROUP BY id HAVING count(*) > 1) THEN
+      RAISE 'could not serialize access due to concurrent delete' USING ERRCODE = 'serialization_failure';
+    END IF;
+  END IF;
+
+  -- One version per transaction: take back its earlier one, and compare with what was committed.
+  IF tidemark.setting('wrote') IS NULL THEN
+    PERFORM set_config('tidemark.wrote', 'on', true);
+  ELSE
+    DELETE FROM tidemark.version WHERE ctid = ANY (ARRAY(
+      SELECT last.ctid FROM (SELECT written.id, present.document, written.declared_status FROM written LEFT JOIN LATERAL (
+        SELECT tidemark.document(r) AS document FROM tidemark.subsidy r WHERE r.id = written.id OFFSET 0) present ON true) touched, LATERAL (
+        SELECT v.ctid, v.xact, v.recorded_at FROM tidemark.version v
+        WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last
+      WHERE tidemark.is_uncommitted(last.xact, last.recorded_at)));
+  END IF;
+
+  WITH appended AS (
+    INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
+                                  xact, cause, removal, canonical_id, declared_status, size, document)
+    SELECT touched.id, coalesce(last.version, 0) + 1, 'subsidy', next.valid_from, writer.started_at,
+      coalesce(last.created_at, next.valid_from),
+      CASE WHEN last.removal IS NULL AND tidemark.content(touched.document) = tidemark.content(last.document) THEN last.updated_at ELSE next.valid_from END,
+      writer.xact, writer.cause,
+      CASE WHEN touched.document IS NULL THEN coalesce(writer.removal, 'deleted') END,
+      CASE WHEN touched.document IS NULL THEN writer.canonical_id END,
+      CASE WHEN touched.document IS NULL THEN touched.declared_status END,
+      coalesce(pg_column_size(touched.document), last.size), coalesce(touched.document, last.document)
+    FROM (SELECT tidemark.write_time() AS valid_from, tidemark.transaction_start() AS started_at,
+            pg_current_xact_id() AS xact, coalesce(tidemark.setting('cause'), 'sql') AS cause,
+            tidemark.setting('removal') AS removal, tidemark.setting('canonical_id') AS canonical_id OFFSET 0) writer
+    CROSS JOIN LATERAL (SELECT * FROM (SELECT written.id, present.document, written.declared_status FROM written LEFT JOIN LATERAL (
+        SELECT tidemark.document(r) AS document FROM tidemark.subsidy r WHERE r.id = written.id OFFSET 0) present ON true) once WHERE writer.cause IS NOT NULL OFFSET 0) touched
+    LEFT JOIN LATERAL (
+      SELECT v.* FROM tidemark.version v
+      WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last ON true
+    CROSS JOIN LATERAL (
+      SELECT greatest(writer.valid_from, last.valid_from + interval '1 millisecond') AS valid_from) next
+    WHERE CASE
+      WHEN touched.document IS NOT NULL THEN last.removal IS NOT NULL OR touched.document IS DISTINCT FROM last.document
+      WHEN last.removal IS NULL THEN last.version IS NOT NULL
+      ELSE writer.removal IS NOT NULL
+        AND (writer.removal, writer.canonical_id) IS DISTINCT FROM (last.removal, last.canonical_id)
+    END
+    RETURNING record_id, version, size + 500 AS weight
+  )
+  INSERT INTO tidemark.pending (record_ids, versions, weight)
+  SELECT array_agg(record_id), array_agg(version), sum(weight)
+  FROM (SELECT *, sum(weight) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS chunk FROM appended) weighed
+  GROUP BY chunk;
+
+      RETURN NULL;
+    END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.tracked_table(tracking_id integer)
+ RETURNS regclass
+ LANGUAGE plpgsql
+ IMMUTABLE
+AS $function$
+DECLARE
+  relation regclass := tidemark.find_table(tracking_id);
+BEGIN
+  IF relation IS NULL OR current_setting('transaction_isolation') <> 'read committed' AND EXISTS (
+      SELECT FROM pg_proc WHERE oid = to_regproc(format('tidemark.tracked_%s_dates', tracking_id))
+        AND strpos(pg_get_functiondef(oid), prosrc) = 0) THEN
+    RAISE 'could not serialize access due to concurrent tidemark track' USING ERRCODE = 'serialization_failure';
+  END IF;
+  RETURN relation;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.transaction_start()
+ RETURNS timestamp with time zone
+ LANGUAGE sql
+ STABLE
+RETURN date_trunc('milliseconds'::text, now(), 'UTC'::text);
+
+CREATE OR REPLACE FUNCTION tidemark.value_sql(value text, type oid)
+ RETURNS text
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+DECLARE
+  base record := tidemark.base_type(type);
+BEGIN
+  IF base.kind = 'array' THEN
+    RETURN format(CASE WHEN (tidemark.base_type(base.element)).kind IN ('bool', 'int2', 'int4', 'float4', 'float8', 'text', 'varchar')
+      THEN 'tidemark.bounded_json(to_jsonb(%1$s))'
+      ELSE 'tidemark.bounded_json(CASE WHEN array_ndims(%1$s) > 1 THEN to_jsonb(tidemark.spell(%1$s)::text[])
+        WHEN %1$s IS NOT NULL THEN to_jsonb(ARRAY(SELECT %2$s FROM (SELECT unnest(%1$s) AS item) items)) END)' END,
+      value, tidemark.value_sql('items.item', base.element));
+  END IF;
+  RETURN format(CASE
+    WHEN base.kind IN ('bool', 'int2', 'int4', 'float4', 'float8', 'date') THEN '%s'
+    WHEN base.kind IN ('int8', 'numeric', 'uuid', 'enum') THEN '%s::text'
+    WHEN base.kind IN ('text', 'varchar', 'bpchar') THEN 'tidemark.bounded(%s::text)'
+    WHEN base.kind = 'timestamp' THEN 'tidemark.spell_time(%s)'
+    WHEN base.kind = 'timestamptz' THEN 'tidemark.spell_time(%s AT TIME ZONE ''UTC'')'
+    WHEN base.kind = 'bytea' THEN 'tidemark.spell_bytes(%s)'
+    WHEN base.kind IN ('json', 'jsonb') THEN 'tidemark.spell_json(%s)'
+    ELSE 'tidemark.bounded(tidemark.spell(%s))' END, value);
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.version_at(id text, instant timestamp with time zone)
+ RETURNS TABLE(version integer)
+ LANGUAGE sql
+ STABLE ROWS 1
+AS $function$
+  (SELECT v.version FROM tidemark.version v
+   WHERE v.record_id = id COLLATE "C" AND v.version > 16 AND v.valid_from <= instant ORDER BY v.valid_from DESC LIMIT 1)
+  UNION ALL
+  (SELECT v.version FROM tidemark.version v
+   WHERE v.record_id = id COLLATE "C" AND v.version <= 16 AND v.valid_from <= instant ORDER BY v.version DESC LIMIT 1)
+  ORDER BY 1 DESC LIMIT 1
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.versioning_code(subject text, touched text, same_content text DEFAULT 'false'::text, kept text DEFAULT 'declared_status'::text)
+ RETURNS text
+ LANGUAGE sql
+ IMMUTABLE
+RETURN format('
+  -- An old snapshot still sees a row that was deleted since, and not the version that removed it.
+  IF current_setting(''transaction_isolation'') <> ''read committed'' THEN
+    IF EXISTS (SELECT FROM (%2$s) touched GROUP BY id HAVING count(*) > 1) THEN
+      RAISE ''could not serialize access due to concurrent delete'' USING ERRCODE = ''serialization_failure'';
+    END IF;
+  END IF;
+
+  -- One version per transaction: take back its earlier one, and compare with what was committed.
+  IF tidemark.setting(''wrote'') IS NULL THEN
+    PERFORM set_config(''tidemark.wrote'', ''on'', true);
+  ELSE
+    DELETE FROM tidemark.version WHERE ctid = ANY (ARRAY(
+      SELECT last.ctid FROM (%2$s) touched, LATERAL (
+        SELECT v.ctid, v.xact, v.recorded_at FROM tidemark.version v
+        WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last
+      WHERE tidemark.is_uncommitted(last.xact, last.recorded_at)));
+  END IF;
+
+  WITH appended AS (
+    INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
+                                  xact, cause, removal, canonical_id, %4$I, size, document)
+    SELECT touched.id, coalesce(last.version, 0) + 1, %1$s, next.valid_from, writer.started_at,
+      coalesce(last.created_at, next.valid_from),
+      CASE WHEN last.removal IS NULL AND %3$s THEN last.updated_at ELSE next.valid_from END,
+      writer.xact, writer.cause,
+      CASE WHEN touched.document IS NULL THEN coalesce(writer.removal, ''deleted'') END,
+      CASE WHEN touched.document IS NULL THEN writer.canonical_id END,
+      CASE WHEN touched.document IS NULL THEN touched.%4$I END,
+      coalesce(pg_column_size(touched.document), last.size), coalesce(touched.document, last.document)
+    FROM (SELECT tidemark.write_time() AS valid_from, tidemark.transaction_start() AS started_at,
+            pg_current_xact_id() AS xact, coalesce(tidemark.setting(''cause''), ''sql'') AS cause,
+            tidemark.setting(''removal'') AS removal, tidemark.setting(''canonical_id'') AS canonical_id OFFSET 0) writer
+    CROSS JOIN LATERAL (SELECT * FROM (%2$s) once WHERE writer.cause IS NOT NULL OFFSET 0) touched
+    LEFT JOIN LATERAL (
+      SELECT v.* FROM tidemark.version v
+      WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last ON true
+    CROSS JOIN LATERAL (
+      SELECT greatest(writer.valid_from, last.valid_from + interval ''1 millisecond'') AS valid_from) next
+    WHERE CASE
+      WHEN touched.document IS NOT NULL THEN last.removal IS NOT NULL OR touched.document IS DISTINCT FROM last.document
+      WHEN last.removal IS NULL THEN last.version IS NOT NULL
+      ELSE writer.removal IS NOT NULL
+        AND (writer.removal, writer.canonical_id) IS DISTINCT FROM (last.removal, last.canonical_id)
+    END
+    RETURNING record_id, version, size + 500 AS weight
+  )
+  INSERT INTO tidemark.pending (record_ids, versions, weight)
+  SELECT array_agg(record_id), array_agg(version), sum(weight)
+  FROM (SELECT *, sum(weight) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS chunk FROM appended) weighed
+  GROUP BY chunk;
+'::text, COALESCE(quote_literal(subject), 'touched.subject'::text), touched, same_content, kept);
+
+CREATE OR REPLACE FUNCTION tidemark.wake_publisher()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+AS $function$
+DECLARE
+  now_ms bigint := date_part('epoch', clock_timestamp()) * 1000;
+BEGIN
+  IF abs(now_ms - coalesce(pg_sequence_last_value('tidemark.last_wake'), 0)) >= 5 THEN
+    PERFORM setval('tidemark.last_wake', now_ms), pg_notify('tidemark_pending', '');
+  END IF;
+  RETURN NULL;
+END $function$; -- REVOKE EXECUTE FROM PUBLIC
+
+CREATE OR REPLACE FUNCTION tidemark.warns_at(closes_at text, closing_soon_ms double precision)
+ RETURNS timestamp with time zone
+ LANGUAGE sql
+ STABLE
+RETURN ((closes_at)::timestamp with time zone - (closing_soon_ms * '00:00:00.001'::interval));
+
+CREATE OR REPLACE FUNCTION tidemark.window_at(dates jsonb, instant timestamp with time zone)
+ RETURNS jsonb
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN ((dates #> '{deadlines,0}'::text[]) IS NULL) THEN dates ELSE jsonb_set(dates, '{closes_at}'::text[], COALESCE(jsonb_path_query_first(dates, '$."deadlines"[*]?(@ > $"now")'::jsonpath, jsonb_build_object('now', tidemark.iso(instant))), (dates #> '{deadlines,-1}'::text[]))) END;
+
+CREATE OR REPLACE FUNCTION tidemark.words(titles jsonb, descriptions jsonb, names text, max_length integer)
+ RETURNS tsvector
+ LANGUAGE plpgsql
+ IMMUTABLE
+AS $function$
+DECLARE
+  code text;
+  language text;
+  words tsvector := '';
+BEGIN
+  FOR code IN SELECT jsonb_object_keys(titles || descriptions) LOOP
+    language := tidemark.language(code);
+    words := words
+      || setweight(to_tsvector(language::regconfig, left(tidemark.fold(coalesce(titles ->> code, ''), language), max_length)), 'A')
+      || ('@' || language || ':1A')::tsvector
+      || to_tsvector(language::regconfig, left(tidemark.fold(concat(names, ' ', descriptions ->> code), language), max_length));
+  END LOOP;
+  RETURN words;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.words_query(wanted jsonb, unwanted text[], marked boolean)
+ RETURNS tsquery
+ LANGUAGE plpgsql
+ IMMUTABLE PARALLEL SAFE
+AS $function$
+DECLARE
+  nothing CONSTANT tsquery := ''::text::tsquery;
+  language text;
+  marker tsquery;
+  phrase text;
+  reading tsquery;
+  alternatives tsquery;
+  found tsquery := nothing;
+  barred tsquery := nothing;
+BEGIN
+  FOREACH language IN ARRAY '{dutch,french,english,german,simple}'::text[] LOOP
+    marker := CASE WHEN marked THEN ('@' || language)::tsquery ELSE nothing END;
+    reading := nothing;
+    FOR place IN 0 .. jsonb_array_length(wanted) - 1 LOOP
+      alternatives := nothing;
+      FOR choice IN 0 .. jsonb_array_length(wanted -> place) - 1 LOOP
+        alternatives := alternatives
+          || phraseto_tsquery(('pg_catalog.' || language)::regconfig, tidemark.fold(wanted -> place ->> choice, language));
+      END LOOP;
+      reading := reading && alternatives;
+    END LOOP;
+    IF numnode(reading) > 0 OR wanted = '[]' THEN
+      found := found || (reading && marker);
+    END IF;
+    FOREACH phrase IN ARRAY unwanted LOOP
+      reading := phraseto_tsquery(('pg_catalog.' || language)::regconfig, tidemark.fold(phrase, language));
+      IF numnode(reading) > 0 THEN
+        barred := barred || (reading && marker);
+      END IF;
+    END LOOP;
+  END LOOP;
+  RETURN CASE WHEN numnode(found) > 0 THEN found && !!barred ELSE nothing END;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.write_time()
+ RETURNS timestamp with time zone
+ LANGUAGE sql
+ STABLE
+RETURN LEAST((tidemark.setting('valid_from'::text))::timestamp with time zone, tidemark.transaction_start());
