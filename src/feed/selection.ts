@@ -44,7 +44,7 @@ const allows = (wanted: string[] | null | undefined, value: string) => !wanted?.
 
 const allOf = (conditions: unknown[]) => conditions.filter(Boolean).join(" AND ") || "true";
 
-/** Which events a reader wants. The same conditions are tested in memory or in SQL, and on a stub if it gets one. */
+/** Which events a caller wants. The same conditions are tested in memory or in SQL, and on a stub if it gets one. */
 export class Selection {
   readonly #filter: ChangeFilter;
   readonly #tagGroups: Set<string>[];
@@ -61,7 +61,7 @@ export class Selection {
     this.since = since;
   }
 
-  /** Whether it takes every event that its reader may see. */
+  /** Whether it takes every event that its caller may see. */
   get takesAll(): boolean {
     return !this.#tagGroups.length && !this.#recordIds && !this.since;
   }

@@ -5,7 +5,7 @@ import { contentHash } from "../records/hash.ts";
 import type { Version } from "./version.ts";
 import type { VersionSource } from "./version-store.ts";
 
-// Worked out on first use, and kept for as long as the version is cached.
+// Worked out on first use, and cached for as long as the version is.
 const hashes = new WeakMap<Version, string>();
 const changes = new WeakMap<Version, FieldChange[]>();
 

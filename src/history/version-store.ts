@@ -43,7 +43,7 @@ interface Seen {
 export type VersionSource = Pick<VersionStore, "getMany">;
 
 /**
- * Reads versions. Its loaders serve the whole process and remember nothing themselves, so concurrent
+ * Reads versions. Its loaders serve the whole process and cache nothing themselves, so concurrent
  * requests share queries and none gets an answer from before it asked.
  */
 export class VersionStore {
@@ -167,7 +167,7 @@ export class VersionStore {
   async #fetch(
     statement: keyof typeof WHOLE,
     keys: VersionKey[],
-    keep?: (version: Version, bytes: number) => void,
+    store?: (version: Version, bytes: number) => void,
   ): Promise<(Version | null)[]> {
     const found = keys.map((): Version | null => null);
     const values = [keys.map(({ recordId }) => recordId), keys.map(({ version }) => version)];
@@ -178,7 +178,7 @@ export class VersionStore {
     for (const row of rows) {
       const version = new Version((keys[row.place - 1] as VersionKey).recordId, row);
       found[row.place - 1] = version;
-      keep?.(version, row.text.length + OBJECT_BYTES);
+      store?.(version, row.text.length + OBJECT_BYTES);
     }
     return found;
   }

@@ -5,7 +5,7 @@ import type { CatalogueSubject } from "../records/subject.ts";
 import type { Instant } from "../records/time.ts";
 
 /** What to write to a catalogue table. The status and `closes_at` that are served follow from it. */
-export interface Row {
+export interface CatalogueRow {
   document: CatalogueDocument;
   declaredStatus: Status | null;
   /** The instant as of which it is written. */
@@ -80,7 +80,7 @@ const valuesOf = (subject: CatalogueSubject) =>
 const givenSql = ({ name }: CatalogueSubject) => `jsonb_populate_recordset(NULL::tidemark.${name}, $1) given,
   tidemark.schedule(given.declared_status, given.application_window, given.updated_at, $2) next`;
 
-const rowsJson = (rows: Row[]) =>
+const rowsJson = (rows: CatalogueRow[]) =>
   JSON.stringify(
     rows.map((row) => ({
       ...row.document,
@@ -94,7 +94,7 @@ const rowsJson = (rows: Row[]) =>
 export async function insertRows(
   tx: Sql,
   subject: CatalogueSubject,
-  rows: Row[],
+  rows: CatalogueRow[],
   closingSoonMs: number,
   theirs: "replace" | "keep",
 ): Promise<Served[]> {
@@ -111,7 +111,7 @@ export async function insertRows(
 export async function updateRows(
   tx: Sql,
   subject: CatalogueSubject,
-  rows: Row[],
+  rows: CatalogueRow[],
   closingSoonMs: number,
 ): Promise<Served[]> {
   if (!rows.length) return [];

@@ -4,7 +4,7 @@ import { impliedStatus } from "../records/normalise.ts";
 import { later } from "../records/time.ts";
 import { checkFollows, count, type ImportRun, reject } from "./import-run.ts";
 import { type Listed, sameListedContent, withoutLastCheck } from "./listed.ts";
-import { asServed, insertRows, lockStored, type Row, type Stored, updateRows } from "./rows.ts";
+import { asServed, type CatalogueRow, insertRows, lockStored, type Stored, updateRows } from "./rows.ts";
 
 /** The ids of the listing so far. In a table, so that the importer's memory stays flat. */
 export const CREATE_LISTED = `DROP TABLE IF EXISTS pg_temp.listed;
@@ -50,7 +50,7 @@ function comparable(document: CatalogueDocument) {
   return { ...rest, application_window: window.deadlines ? phases : window };
 }
 
-const declaresNothingNew = ({ declaredStatus }: Row, stored: Stored) =>
+const declaresNothingNew = ({ declaredStatus }: CatalogueRow, stored: Stored) =>
   declaredStatus === stored.declaredStatus ||
   declaredStatus === (stored.declaredStatus ?? impliedStatus(stored.document));
 
@@ -66,10 +66,10 @@ function countWritten(run: ImportRun, stored: Stored | undefined, after: Catalog
 export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void> {
   const { tx, subject, at, closingSoonMs, report } = run;
   const batch = withoutRepeats(run, given);
-  const inserts: Row[] = [];
-  const updates: Row[] = [];
+  const inserts: CatalogueRow[] = [];
+  const updates: CatalogueRow[] = [];
   const toCompare: Listed[] = [];
-  const rowOf = ({ document, declaredStatus, hash }: Listed): Row => ({
+  const rowOf = ({ document, declaredStatus, hash }: Listed): CatalogueRow => ({
     document,
     declaredStatus,
     at,

@@ -1,4 +1,4 @@
-// A filter that is asked for often has its matches kept, whatever range of its order each request wants.
+// A filter that is asked for often has its matches cached, whatever range of its order each request wants.
 import { Parameters } from "../db/sql.ts";
 import { type SortKey, splitBy } from "./order.ts";
 import { OrderedHits } from "./ordered-hits.ts";

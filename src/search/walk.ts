@@ -9,7 +9,7 @@ import { afterSql, type Hit, type Segment, titleSql } from "./segment.ts";
 
 /** How many rows a quick walk may pass for each one wanted. */
 const QUICK_ROWS = 40;
-/** Each mix of filter fields is a statement that every connection keeps, so only the simple ones are kept. */
+/** Each mix of filter fields is a prepared statement on every connection, so only simple mixes get one. */
 const QUICK_FIELDS = 2;
 
 const fieldCount = ({ filter }: Search) => Object.keys(filter).filter((field) => field !== "statuses").length;
@@ -51,7 +51,7 @@ function walkSql(segment: Segment, { quick, bounded }: { quick: boolean; bounded
 }
 
 /**
- * Reads along an order's index with a kept plan. Most filters fill a page within a few hundred rows, which
+ * Reads along an order's index with a cached plan. Most filters fill a page within a few hundred rows, which
  * takes less time than planning does. Undefined for a search that does not.
  */
 export async function walkQuickly(segment: Segment): Promise<Hit[] | undefined> {

@@ -7,7 +7,7 @@ import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments
 import { cutPage, pageSize } from "../paging/page-size.ts";
 import type { RecordFilter } from "../records/filter.ts";
 import type { Instant } from "../records/time.ts";
-import { checkScope, type Scope } from "./scope.ts";
+import { type CatalogueSubset, checkSubset } from "./subset.ts";
 
 export interface CatalogueArguments {
   subject: string;
@@ -19,7 +19,7 @@ export interface CatalogueArguments {
 
 function inForceSql(
   visibility: Visibility,
-  { subject, filter }: Scope,
+  { subject, filter }: CatalogueSubset,
   at: Instant,
   afterId: string,
   parameters: Parameters,
@@ -49,14 +49,14 @@ export async function readCatalogueAsOf(
 ) {
   const { db } = visibility.readState;
   const size = pageSize(first);
-  const scope = await checkScope(visibility, subject, filter);
+  const subset = await checkSubset(visibility, subject, filter);
   const now = await databaseTime(db);
   // A caller's "now" may be a little ahead of the database's.
   if (Date.parse(at) > Date.parse(now) + 60_000) throw invalid(`at is in the future; it is now ${now}.`);
-  const boundTo = argumentsHash(subject, at, scope.filter);
+  const boundTo = argumentsHash(subject, at, subset.filter);
   const parameters = new Parameters();
   const keys = await db.lookup<SizedVersionKey>(
-    `SELECT v.record_id AS "recordId", v.version, v.size ${inForceSql(visibility, scope, at, idAfter(after, boundTo), parameters)}
+    `SELECT v.record_id AS "recordId", v.version, v.size ${inForceSql(visibility, subset, at, idAfter(after, boundTo), parameters)}
      ORDER BY born.record_id LIMIT ${parameters.add(size + 1)}`,
     parameters.values,
   );
@@ -68,7 +68,7 @@ export async function readCatalogueAsOf(
     cursorOf: ({ recordId }: VersionKey) => encodeCursor("a", boundTo, recordId),
     async totalCount() {
       const all = new Parameters();
-      const text = `SELECT count(*) ${inForceSql(visibility, scope, at, "", all)}`;
+      const text = `SELECT count(*) ${inForceSql(visibility, subset, at, "", all)}`;
       return (await onlyRow(db.lookup<{ count: number }>(text, all.values))).count;
     },
   };

@@ -1,12 +1,12 @@
 import type { Parameters } from "../db/sql.ts";
 import { filterSql, versionFacets } from "../history/filter-sql.ts";
 import { versionSql } from "../history/version.ts";
-import type { Scope } from "./scope.ts";
+import type { CatalogueSubset } from "./subset.ts";
 
 const sourceSql = (span: string) => `split_part(${span}.record_id, ':', 1)`;
 
 /** Whether the span with this alias is of a record that is not removed and matches the filter. */
-function matchesSql({ subject, filter }: Scope, span: string, parameters: Parameters): string {
+function matchesSql({ subject, filter }: CatalogueSubset, span: string, parameters: Parameters): string {
   const served = `${span}.content_hash IS NOT NULL`;
   if (!Object.keys(filter).length) return served;
   return `${served} AND EXISTS (SELECT FROM ${versionSql(`${span}.record_id`, `${span}.version`)} v
@@ -23,7 +23,7 @@ function mayBeHeldSql(range: PassRange, span: string, parameters: Parameters): s
     ELSE ${matches} END`;
 }
 
-export interface PassRange extends Scope {
+export interface PassRange extends CatalogueSubset {
   /** Null gives the catalogue at `pinned`, without tombstones. */
   since: number | null;
   after: number;

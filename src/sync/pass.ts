@@ -6,7 +6,7 @@ import type { ReadState, Visibility } from "../feed/state/read-state.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
 import type { RecordFilter } from "../records/filter.ts";
 import { addMs, type Instant } from "../records/time.ts";
-import { checkScope, type Scope } from "./scope.ts";
+import { type CatalogueSubset, checkSubset } from "./subset.ts";
 
 export interface SyncArguments {
   subject: string;
@@ -16,7 +16,7 @@ export interface SyncArguments {
 }
 
 /** One walk through what changed in (since, pinned], in order of change. */
-export interface Pass extends Scope {
+export interface Pass extends CatalogueSubset {
   /** Null for a first pass. */
   since: number | null;
   pinned: PublishedPosition;
@@ -56,8 +56,8 @@ export async function openPass(
   { subject, filter, updatedSince, after }: SyncArguments,
 ): Promise<Pass> {
   const { readState } = visibility;
-  const scope = await checkScope(visibility, subject, filter);
-  const bound = { ...scope, argumentsHash: argumentsHash(subject, scope.filter, updatedSince ?? null) };
+  const subset = await checkSubset(visibility, subject, filter);
+  const bound = { ...subset, argumentsHash: argumentsHash(subject, subset.filter, updatedSince ?? null) };
   const startAt = (since: number | null) => ({
     ...bound,
     since,

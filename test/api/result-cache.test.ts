@@ -45,7 +45,7 @@ const PAGES = [
     nodes { __typename ... on Version { validTo version } ... on Tombstone { reason } } }`,
 ];
 
-test("pages and records made of remembered items equal those made afresh, through every change", async () => {
+test("pages and records made of cached items equal those made afresh, through every change", async () => {
   async function compare() {
     for (const page of PAGES) {
       // The last field only makes use of every variable.
@@ -100,7 +100,7 @@ test.each(["nodes { ... on Version { document } }", "edges { cursor node { ... o
   },
 );
 
-test.each(["text/event-stream", "multipart/mixed"])("a remembered record is text in %s too", async (accept) => {
+test.each(["text/event-stream", "multipart/mixed"])("a cached record is text in %s too", async (accept) => {
   await t.import([call("é", { issuer: "’🌊" })], { source: "streamed" });
   const body = JSON.stringify({ query: `{ subsidy(id: "streamed:é") { issuer } }` });
   for (const _time of ["first", "second"]) {

@@ -93,7 +93,7 @@ export function defineSync(builder: Builder): void {
     { cost: countCost, parts: [] },
   );
   builder.queryFields((t) => {
-    const scopeArguments = () => ({
+    const subsetArguments = () => ({
       subject: t.arg.string({
         required: true,
         description: "`subsidy`, `notice` or a tracked table such as `public.votes`.",
@@ -109,7 +109,7 @@ export function defineSync(builder: Builder): void {
         type: syncConnectionType(builder),
         description: "A full copy, then only what changed. Keep the other arguments the same from cursor to cursor.",
         args: {
-          ...scopeArguments(),
+          ...subsetArguments(),
           updatedSince: t.arg({
             type: "DateTime",
             description: "Starts from an earlier `syncedUntil` instead of a cursor.",
@@ -122,7 +122,7 @@ export function defineSync(builder: Builder): void {
       catalogueAsOf: t.field({
         type: versionConnection,
         description: "The whole catalogue as it was known at an instant, in id order.",
-        args: { ...scopeArguments(), at: t.arg({ type: "DateTime", required: true, description: "The instant." }) },
+        args: { ...subsetArguments(), at: t.arg({ type: "DateTime", required: true, description: "The instant." }) },
         feature: "as_of",
         ...ROOT_PAGE,
         resolve: (_, args, context) =>

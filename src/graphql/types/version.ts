@@ -56,7 +56,7 @@ export const versionType = perBuilder((builder) =>
         feature: "history",
         cache: "parent",
         resolve: (version, _, context) => {
-          // Remembered changes come without a load, and may hold all of the version before.
+          // Cached changes come without a load, and may hold all of the version before.
           context.budget.bytes += isCatalogueSubject(version.subject) ? MAX_RECORD_BYTES : MAX_CHANGES_BYTES;
           return changesOf(versionsOf(context, version), version);
         },

@@ -4,7 +4,7 @@ import { isJsonObject, type Json, type JsonObject } from "../../records/document
 import type { CatalogueSubject } from "../../records/subject.ts";
 import { quoted } from "./conventions.ts";
 import { columnKey } from "./header.ts";
-import type { Row } from "./row.ts";
+import type { SheetRow } from "./row.ts";
 import type { Table } from "./table.ts";
 import type { Cell, Readers } from "./values.ts";
 
@@ -79,7 +79,7 @@ export function dottedColumns(table: Table, subject: CatalogueSubject, values: R
   const columns = wanted.map((column) => ({ column, ...(fieldNamed(column, fields) as Field) }));
   const amounts = columns.filter(({ kind }) => kind === "number");
 
-  function deadlines(row: Row, column: string) {
+  function deadlines(row: SheetRow, column: string) {
     const written = row.list(column);
     try {
       return written?.map(values.deadline);
@@ -88,7 +88,7 @@ export function dottedColumns(table: Table, subject: CatalogueSubject, values: R
     }
   }
 
-  return (row: Row): JsonObject => {
+  return (row: SheetRow): JsonObject => {
     const document: JsonObject = {};
     const holder = (group?: string) => {
       if (group && !isJsonObject(document[group])) document[group] = {};

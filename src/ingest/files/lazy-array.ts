@@ -12,7 +12,7 @@ export const inParts = (array: unknown[]): Iterable<unknown[]> => partReaders.ge
 
 /**
  * An array that reads a part when one of its items is first used, so a mapping can treat a file of any size as plain
- * data. Such a part is kept, since the mapping may change its items.
+ * data. Such a part is cached, since the mapping may change its items.
  */
 export function lazyArray(given: Part[]): unknown[] {
   let length = 0;
@@ -20,12 +20,12 @@ export function lazyArray(given: Part[]): unknown[] {
     length += part.length;
     return { ...part, start: length - part.length, items: undefined as unknown[] | undefined };
   });
-  const keep = (part: (typeof parts)[number]) => (part.items ??= part.read(true));
+  const cached = (part: (typeof parts)[number]) => (part.items ??= part.read(true));
   const whole: unknown[] = [];
   let isWhole = false;
 
   function filled() {
-    if (!isWhole) for (const items of parts.map(keep)) for (const item of items) whole.push(item);
+    if (!isWhole) for (const items of parts.map(cached)) for (const item of items) whole.push(item);
     isWhole = true;
     return whole;
   }
@@ -35,7 +35,7 @@ export function lazyArray(given: Part[]): unknown[] {
   function get(key: string | symbol) {
     if (key === "length" && !isWhole) return length;
     const part = isIndex(key) && parts.findLast(({ start }) => start <= Number(key));
-    return part ? keep(part)[Number(key) - part.start] : Reflect.get(whole, key);
+    return part ? cached(part)[Number(key) - part.start] : Reflect.get(whole, key);
   }
 
   const array = new Proxy(whole, {

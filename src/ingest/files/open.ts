@@ -10,7 +10,7 @@ import { type FileFormat, formatOf } from "./format.ts";
 import { type Input, nameOf } from "./input.ts";
 import { type JsonRecord, numbered, readJson, readJsonLines, recordsIn } from "./json.ts";
 import type { Mapping } from "./mapping.ts";
-import type { Row } from "./row.ts";
+import type { SheetRow } from "./row.ts";
 import type { Spool } from "./spool.ts";
 import { openTable, type TableOptions } from "./table.ts";
 import { valueReaders } from "./values.ts";
@@ -85,9 +85,9 @@ async function openSpreadsheet(
   const table = await openTable(input, { ...options, format, keyColumns: keys });
   const values = valueReaders(options);
   const toDocument = mapping
-    ? (row: Row) => mapping.row?.(row, values)
+    ? (row: SheetRow) => mapping.row?.(row, values)
     : dottedColumns(table, subject, values, ignoreColumns);
-  const conversion = { keys, readKey: (row: Row, key: string) => row.key(key), toDocument };
+  const conversion = { keys, readKey: (row: SheetRow, key: string) => row.key(key), toDocument };
   return {
     size: table.size,
     entries: inEntries(table.rows, ({ row, place, problem }) =>

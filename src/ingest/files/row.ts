@@ -36,7 +36,7 @@ interface Columns {
 }
 
 /** One row of a spreadsheet, read by column name. An error starts with the column. */
-export class Row implements Readers<string> {
+export class SheetRow implements Readers<string> {
   readonly #cells: Cell[];
   readonly #columns: Columns;
 

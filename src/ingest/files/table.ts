@@ -2,7 +2,7 @@ import { type Conventions, quoted } from "./conventions.ts";
 import { readCsv } from "./csv.ts";
 import type { Grid } from "./header.ts";
 import type { Input } from "./input.ts";
-import { columnFinder, Row } from "./row.ts";
+import { columnFinder, SheetRow } from "./row.ts";
 import { type Cell, valueReaders } from "./values.ts";
 
 export interface TableOptions extends Conventions {
@@ -14,7 +14,7 @@ export interface TableOptions extends Conventions {
 }
 
 interface TableRow {
-  row: Row;
+  row: SheetRow;
   /** Such as `calls.csv, row 12`, numbered as a spreadsheet shows it. */
   place: string;
   /** Set when the cells do not line up with the header, so that none of them can be trusted. */
@@ -60,7 +60,7 @@ export async function openTable(input: Input, options: TableOptions): Promise<Ta
     for (const cells of batch) {
       rowNumber++;
       if (cells.every(isBlank) || header.every((column, position) => column === nameIn(cells[position]))) continue;
-      rows.push({ row: new Row(cells, columns), place: `${name}, row ${rowNumber}`, problem: problemOf(cells) });
+      rows.push({ row: new SheetRow(cells, columns), place: `${name}, row ${rowNumber}`, problem: problemOf(cells) });
     }
     return rows;
   }

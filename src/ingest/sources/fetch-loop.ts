@@ -13,20 +13,24 @@ export interface Fetched {
   warnings: string[];
 }
 
-export type Scope = Pick<Reader, "baseUrl" | "since" | "until" | "state">;
+export type FetchOptions = Pick<Reader, "baseUrl" | "since" | "until" | "state">;
 
 const MAX_REQUESTS = 20_000;
 /** Pages in a row that bring nothing new, before a cursor is taken to loop. */
 const MAX_IDLE_PAGES = 3;
 
 /** Runs a source's queries. Throws if a page does not arrive. */
-export async function fetchRows(source: Source, scope: Scope, settings: RequestSettings = {}): Promise<Fetched> {
+export async function fetchRows(
+  source: Source,
+  fetchOptions: FetchOptions,
+  settings: RequestSettings = {},
+): Promise<Fetched> {
   const fetched: Fetched = { rows: [], counted: false, shortfalls: [], warnings: [] };
   const totals: (number | undefined)[] = [];
   let requests = 0;
 
   async function load(request: PageRequest) {
-    const url = urlOf(scope.baseUrl, request);
+    const url = urlOf(fetchOptions.baseUrl, request);
     const number = ++requests;
     if (number > MAX_REQUESTS) {
       throw new TidemarkError("UNAVAILABLE", `${addressOf(url)} was still paging after ${MAX_REQUESTS} requests.`);
@@ -72,7 +76,7 @@ export async function fetchRows(source: Source, scope: Scope, settings: RequestS
   }
 
   await source.fetch({
-    ...scope,
+    ...fetchOptions,
     pages,
     detail: async (request) => {
       const rows = keep((await load(request)).rows);

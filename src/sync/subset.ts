@@ -2,18 +2,18 @@ import { invalid } from "../errors.ts";
 import { checkSubject, type Visibility } from "../feed/state/read-state.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 
-/** The part of the catalogue that a reader copies. */
-export interface Scope {
+/** The part of the catalogue that a caller copies. */
+export interface CatalogueSubset {
   subject: string;
   filter: RecordFilter;
 }
 
 /** Refuses a subject or source that does not exist: a typo must not pass for an empty catalogue. */
-export async function checkScope(
+export async function checkSubset(
   visibility: Visibility,
   subject: string,
   given: RecordFilter | null | undefined,
-): Promise<Scope> {
+): Promise<CatalogueSubset> {
   checkSubject(visibility, subject);
   const filter = tidyFilter(given);
   if (filter.sources) {
