@@ -190,7 +190,7 @@ test("a stub is dated when its source was disabled, and only a removal passes a 
   const [{ since }] = await t.sql("SELECT disabled_at AS since FROM tidemark.source WHERE id = 'secret'");
   const filter = { subjectIds: ["secret:timed"] };
   expect(await t.feed("type cause occurredAt", { filter, since })).toEqual(
-    ["created", "updated", "removed"].map((kind) => ({
+    ["created", "updated", "updated", "removed"].map((kind) => ({
       type: `subsidy.${kind}`,
       cause: "source_disabled",
       occurredAt: since,

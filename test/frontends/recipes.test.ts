@@ -3,8 +3,6 @@ import WebSocket from "ws";
 import { call, eventually, startTidemark } from "../support/tidemark.ts";
 import { loadModule } from "./project.ts";
 
-vi.stubGlobal("WebSocket", WebSocket);
-
 const numbered = (n: number, amount = n) =>
   call(`c${n}`, { funding: { amount_max: amount }, application_window: { closes_at: `${2100 + n}-01-01` } });
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
@@ -19,7 +17,8 @@ test.each([
   const { showCalls } = await loadModule(file);
   const complaints = (["warn", "error"] as const).map((level) => vi.spyOn(console, level));
   const requests = vi.spyOn(globalThis, "fetch");
-  onTestFinished(() => void vi.restoreAllMocks());
+  vi.stubGlobal("WebSocket", WebSocket);
+  onTestFinished(() => void vi.restoreAllMocks().unstubAllGlobals());
   let shown: any;
   const screen = showCalls(t.url, (list: unknown) => {
     shown = list;
