@@ -121,6 +121,7 @@ test("the mounting example and the manual's recipes type-check and run from outs
      // @ts-expect-error
      defineConfig({ authenticate: () => ({ id: 7 }) });
      defineConfig({
+       plugins: [{ onExecute: ({ args }) => void args.operationName }],
        extend(builder, { Subsidy, Source }) {
          // @ts-expect-error
          builder.objectField(Subsidy, "a", (t) => t.string({ resolve: (record) => record.document.titels }));
@@ -129,12 +130,14 @@ test("the mounting example and the manual's recipes type-check and run from outs
          // @ts-expect-error
          builder.objectField(Source, "c", (t) => t.int({ resolve: (source) => source.id }));
          // @ts-expect-error
-         builder.queryField("d", (t) => t.field({ type: Subsidy, nullable: true, resolve: (_, __, c) => findRecord(c, "Notice", "") }));
+         builder.queryField("d", (t) => t.int({ resolve: async (_, __, c) => (await findRecord(c, "Notice", ""))!.document.titles }));
          builder.queryField("e", (t) => t.connection({ type: Subsidy, feature: "none", resolve: () => null as never }));
        },
      });`,
   );
-  await tsc("app.ts typed.ts recipe*.ts");
+  // Yoga's own declarations need skipLibCheck, which would skip Tidemark's too. Dependencies lie outside the project.
+  const faults = await tsc("app.ts typed.ts recipe*.ts || true");
+  expect(faults.split("\n").filter((line) => /^[^\s.]/.test(line))).toEqual([]);
   // It would not exit if importing the module started anything.
   expect(await sh("node typed.js")).toBe("");
   expect(await sh("node_modules/.bin/tidemark schema --config recipe3.ts")).toContain("starredSubsidies: [Subsidy!]!");

@@ -5,6 +5,9 @@ import type PrismaTypes from "../db/generated/pothos.ts";
 import { getDatamodel } from "../db/generated/pothos.ts";
 import type { Instant } from "../records/time.ts";
 import type { Context } from "./context.ts";
+// Only imports without names reach the declarations, where `extend` needs the methods and options that these add.
+import "@pothos/plugin-prisma";
+import "@pothos/plugin-relay";
 import "./policy.ts";
 
 interface OwnTypes {

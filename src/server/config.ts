@@ -13,8 +13,8 @@ export interface Config {
   extend?: Extend;
   /** Each one replaces what the environment says. */
   settings?: Partial<Settings>;
-  /** Yoga's. They see HTTP requests, not sockets. */
-  plugins?: Plugin[];
+  /** Yoga's and Envelop's. As in Yoga, `object` admits one that is typed for a context of its own. */
+  plugins?: (Plugin | object)[];
   /** The prefix of every path, such as `/catalogue`. */
   basePath?: string;
   /** What `tidemark track` tracks when it is given no table. */
@@ -76,7 +76,7 @@ const configSchema = only({
   authenticate: z.function().optional(),
   extend: z.function().optional(),
   settings: settingsSchema.optional(),
-  plugins: z.array(z.looseObject({})).optional(),
+  plugins: z.array(z.unknown()).optional(),
   basePath: z
     .string()
     .regex(/^(?=\/)(\/[\w.~-]+)*\/?$/, "Expected a path such as /catalogue")

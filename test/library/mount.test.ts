@@ -91,6 +91,19 @@ test("mounted, nobody gets the plan local, any host name is answered, and other 
   await expect(createTidemark({ setings: {} } as Config)).rejects.toThrow(/Unknown option "setings"/);
 });
 
+test("behind express.json(), plugins run, and close ends an event stream", async () => {
+  const onExecute = vi.fn();
+  const { tidemark, url } = await mount(
+    { plugins: [{ onExecute }], settings: { anonymousPlan: "pro" } },
+    ({ handler }) => express().use(express.json()).all("/graphql", handler),
+  );
+  expect((await send(url, ME)).data).toEqual({ me: "null pro {}" });
+  expect(onExecute).toHaveBeenCalledOnce();
+  const stream = await fetch(`${url}?query=subscription{changes{seq}}`, { headers: { accept: "text/event-stream" } });
+  await tidemark.close();
+  expect(await stream.text()).toContain("UNAVAILABLE");
+});
+
 test("close lets a running request finish", async () => {
   let finish: ((answer: number) => void) | undefined;
   const { tidemark, url } = await mount({
