@@ -6,7 +6,7 @@ import { pluginsOf } from "../../src/server/plugins.ts";
 import { startServer } from "../../src/server/server.ts";
 import { keyOn, openSocket, send } from "../access/callers.ts";
 import { call, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
-import { exchange, openEvents, sseClient, urlOf } from "./clients.ts";
+import { exchange, openEvents, urlOf } from "./clients.ts";
 
 let t: Tidemark;
 let after: string;
@@ -44,10 +44,7 @@ const shaped = ({ data, errors }: any) => ({
 const TRANSPORTS: Record<string, (url: string, query: string, headers?: any) => Promise<{ data?: any; error?: any }>> =
   {
     HTTP: (url, query, headers) => send(url, { query }, headers),
-    async SSE(url, query, headers) {
-      for await (const result of sseClient(url, headers).iterate({ query })) return shaped(result);
-      throw new Error("There was no result.");
-    },
+    SSE: async (url, query, headers) => shaped((await (await openEvents(url, query, headers)).first(1))[0]),
     WebSocket: async (url, query, headers = {}) => (await openSocket(url, headers)).ask({ query }),
   };
 const feed = () => `subscription { changes(after: "${after}") { cursor subjectId } }`;

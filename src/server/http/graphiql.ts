@@ -41,7 +41,8 @@ const LIVE = `subscription Live {
 
 export const graphiqlOptions = {
   title: "Tidemark",
-  subscriptionsProtocol: "WS" as const,
+  // Unlike a WebSocket, it works wherever the handler is mounted.
+  subscriptionsProtocol: "SSE" as const,
   defaultTabs: [SEARCH, HISTORY, FEED, LIVE].map((query) => ({ query })),
 };
 
