@@ -66,7 +66,7 @@ const enginePlugin = (schema: GraphQLSchema): Plugin => ({
 });
 
 /** An error that a plugin made on purpose keeps its own code. */
-function withOwnCode<Thrown>(error: Thrown): Thrown | GraphQLError {
+export function withOwnCode<Thrown>(error: Thrown): Thrown | GraphQLError {
   if (!(error instanceof GraphQLError) || error.originalError || !error.extensions.code) return error;
   const { message, nodes, path, extensions } = error;
   const originalError = new TidemarkError(extensions.code as ErrorCode, message, extensions);

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { pluginsOf } from "../../src/server/plugins.ts";
 import { startServer } from "../../src/server/server.ts";
 import { keyOn, openSocket, send } from "../access/callers.ts";
-import { call, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
+import { ADMIN_KEY, call, eventually, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
 import { exchange, openEvents, urlOf } from "./clients.ts";
 
 let t: Tidemark;
@@ -167,6 +167,24 @@ test("HTTP hooks run, for event streams too, and a plugin may have persisted ope
   expect((await openEvents(server.url, feed())).response.headers["x-plugin"]).toBe("yes");
   await server.close();
   expect(log).toEqual([{ __typename: "Query" }, "stream", "disposed"]);
+});
+
+test("a refusal in an HTTP hook keeps its code too", async () => {
+  const error = new GraphQLError("Not listed.", { extensions: { code: "FORBIDDEN" } });
+  const url = await serve({ onParams: () => Promise.reject(error) });
+  expect(await send(url, { query: "{ __typename }" })).toMatchObject({ status: 403, error: { code: "FORBIDDEN" } });
+});
+
+test("a result that plugins only read keeps its long numbers", async () => {
+  const own = await startTidemark();
+  await own.sql("CREATE TABLE public.ledger (id int PRIMARY KEY, total numeric)");
+  await own.cli("track", "ledger");
+  await own.sql("INSERT INTO public.ledger VALUES (1, 12345678901234567890.5)");
+  const server = await startServer(own.db, pino({ level: "silent" }), { clock: false, plugins: [{ onExecute() {} }] });
+  onTestFinished(server.close);
+  const query = "{ changes { nodes { snapshot { document } } } }";
+  const { body } = await exchange(server.url, { authorization: `Bearer ${ADMIN_KEY}` }, { query });
+  expect(String(body)).toContain("12345678901234567890.5");
 });
 
 test.each<[RegExp, any]>([

@@ -7,7 +7,7 @@ import { HUNG_UP } from "../../execution/executor.ts";
 import { keyOfRequest } from "../credentials.ts";
 import type { Node } from "../node.ts";
 import { refuseWriteFrom } from "../origin-policy.ts";
-import { directRunner, pluginsOf } from "../plugins.ts";
+import { directRunner, pluginsOf, withOwnCode } from "../plugins.ts";
 import { readJsonBody, withBodyHidden } from "./body.ts";
 import { shareWith } from "./cors.ts";
 import { deliveryOf } from "./delivery.ts";
@@ -143,7 +143,7 @@ export function createGraphqlHandler(node: Node) {
     plugins: [beforePlugins, ...(plugins?.http ?? []), afterPlugins, responsePlugin],
     // Yoga's health check cannot be turned off, but no URL ends in a space.
     healthCheckEndpoint: " ",
-    maskedErrors: { maskError: (error) => recoded(error) ?? withStatus(publicErrorOf(error)) },
+    maskedErrors: { maskError: (error) => recoded(error) ?? withStatus(publicErrorOf(withOwnCode(error))) },
     cors: false,
     landingPage: false,
     logging: false,
