@@ -30,8 +30,6 @@ interface Peer {
 /** What plugins are told of a socket. As for HTTP, they can read `request.headers`. */
 function contextOf({ upgrade, connectionParams }: Peer) {
   const headers = new Headers(upgrade.headers as Record<string, string>);
-  const key = keyOfConnection(connectionParams, upgrade);
-  if (key) headers.set("authorization", `Bearer ${key}`);
   return { req: upgrade, request: new Request(`http://localhost${upgrade.url}`, { headers }), connectionParams };
 }
 
