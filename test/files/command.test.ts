@@ -3,6 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { cliArgs } from "../support/cli.ts";
 import { type OpenTestDatabase, openTestDatabase } from "../support/database.ts";
 import { californiaCsv, euHistory, fileWith, folderWith } from "./files.ts";
 
@@ -13,7 +14,7 @@ beforeAll(async () => {
 afterAll(() => database.close());
 
 const run = (args: string[], input = "") =>
-  spawnSync(process.execPath, ["--import", "tsx", "src/cli/main.ts", "import", ...args], {
+  spawnSync(process.execPath, [...cliArgs(), "import", ...args], {
     cwd: fileURLToPath(new URL("../..", import.meta.url)),
     env: { ...process.env, DATABASE_URL: undefined, ...database.env },
     encoding: "utf8",

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
-import { root } from "../support/cli.ts";
+import { cliArgs, root } from "../support/cli.ts";
 import { pgBin } from "../support/cluster.ts";
 
 export const manual = readFileSync(join(root, "docs/operations.md"), "utf8");
@@ -20,7 +20,7 @@ function commandsUnder(heading: string): string {
 export function operator() {
   const cwd = mkdtempSync(join(tmpdir(), "tidemark-"));
   onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
-  const program = `"${process.execPath}" --import "${import.meta.resolve("tsx")}" "${root}src/cli/main.ts"`;
+  const program = [process.execPath, ...cliArgs()].map((word) => `"${word}"`).join(" ");
   writeFileSync(join(cwd, "tidemark"), `#!/bin/sh\nexec ${program} "$@"\n`, { mode: 0o755 });
   const options = (env: object) => ({ cwd, env: { PATH: `${cwd}:${pgBin("")}:${process.env.PATH}`, ...env } });
   return {
