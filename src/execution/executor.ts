@@ -159,7 +159,7 @@ export class Executor {
       while (!json.copy(SMALL_RESPONSE_BYTES)) await this.#services.scheduler.take();
       return { json: json.buffer, hasErrors: !!result.errors?.length, onSent };
     } finally {
-      const most = Math.max(budget.heldBytes, budget.madeBytes, bytes);
+      const most = Math.max(budget.heldBytes, budget.madeBytes, budget.computedBytes, bytes);
       rates.charge(caller, Math.floor((most - LIMITS.freeBytes) / LIMITS.bytesPerRequest));
     }
   }

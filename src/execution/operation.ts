@@ -12,6 +12,7 @@ import { LRUCache } from "lru-cache";
 import type { Caller } from "../access/caller.ts";
 import { LIMITS, tooComplex } from "../access/limits.ts";
 import type { Rates } from "../access/rates.ts";
+import { invalid } from "../errors.ts";
 import { analyzeOperation, type OperationAnalysis } from "./analysis.ts";
 import { checkCost, type Variables } from "./cost.ts";
 import { InvalidOperation } from "./errors.ts";
@@ -50,6 +51,16 @@ const GAVE_UP = /^(Validation aborted|Maximum (fragment reuse|introspection dept
 const CHARACTERS_PER_REQUEST = 1_000;
 const FIELDS_PER_REQUEST = 50;
 const MOST_PLANS = 8;
+
+function validated(schema: GraphQLSchema, document: DocumentNode): readonly GraphQLError[] {
+  try {
+    return validate(schema, document, undefined, { maxErrors: 20 });
+  } catch (error) {
+    // The rule that a subscription has one field works out its conditions, with no variables.
+    if (!(error instanceof GraphQLError) || !error.message.startsWith('Argument "if"')) throw error;
+    throw invalid("A variable cannot @skip or @include a subscription's own field. Leave the directive out.");
+  }
+}
 
 /** Checks and plans operations. That takes far longer than running one, so a new one counts as more requests. */
 export class Operations {
@@ -129,7 +140,7 @@ export class Operations {
     const document = parseWithinLimits(query);
     const definition = getOperationAST(document, name);
     const analysis = definition && analyzeOperation(this.#policies, document, definition);
-    const errors = validate(this.#schemas.public, document, undefined, { maxErrors: 20 });
+    const errors = validated(this.#schemas.public, document);
     const gaveUp = errors.find(({ message }) => GAVE_UP.test(message));
     if (gaveUp) throw tooComplex(`This query is too intricate to check: ${gaveUp.message}`);
     if (errors.length) throw new InvalidOperation(errors);

@@ -3,6 +3,12 @@ import type { Reader } from "../db/sql.ts";
 import type { StatementLimits } from "../db/statement-time.ts";
 import type { Claim, FairQueue } from "../runtime/fair-queue.ts";
 
+const nothing = () => {};
+
+/** Such an answer is a part of a large document, which must not stay in memory until the request ends. */
+const hasLongText = (rows: unknown[]) =>
+  rows.some((row) => Object.values(row as object).some((value) => typeof value === "string" && value.length > 10_000));
+
 /**
  * The database as one request reads it. A statement that may take long waits for its caller's share of the
  * connections, and is cancelled when the caller hangs up.
@@ -38,14 +44,18 @@ export class RequestReader implements Reader {
     const { signal } = this.#claim.cancellation;
     if (!this.#answers) setMaxListeners(0, signal);
     this.#answers ??= new Map();
+    const answers = this.#answers;
     const key = text + JSON.stringify(values);
     const rows =
-      this.#answers.get(key) ??
+      answers.get(key) ??
       this.#queue.run(this.#claim, () => {
         signal.throwIfAborted();
         return this.#db[kind](text, values, { ...limits, signal });
       });
-    if (this.#runsOnce) this.#answers.set(key, rows);
+    if (this.#runsOnce && !answers.has(key)) {
+      answers.set(key, rows);
+      rows.then((found) => hasLongText(found) && answers.delete(key), nothing);
+    }
     return rows as Promise<Row[]>;
   }
 }

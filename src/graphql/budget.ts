@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
 import type { MaybePromise } from "../cache/items.ts";
 import { MAX_PAGE_BYTES } from "../paging/page-size.ts";
@@ -8,6 +9,9 @@ export const LOADING_BYTES = 100_000_000;
 
 /** One version, however large, can be served with its record, its changes and its end, each of which reads another. */
 const VERSIONS_OF_ONE_ITEM = 4;
+
+/** Work on more than this holds up other requests noticeably. */
+const BRIEF_WORK_BYTES = 50_000;
 
 /** An execution cannot be aborted, and errors from all its remaining fields would take seconds. So it is left waiting. */
 const never = () => new Promise<never>(() => {});
@@ -25,6 +29,8 @@ export class RequestBudget {
   /** Of those records, each once. */
   heldBytes = 0;
   madeBytes = 0;
+  computedBytes = 0;
+  #valueBytes = 0;
   isStopped = false;
   #jsonBytes = 0;
   largestBytes = 0;
@@ -33,6 +39,7 @@ export class RequestBudget {
   #room = LOADING_BYTES;
   readonly #waiting: (() => void)[] = [];
   #nextWaiting = 0;
+  #work: Promise<unknown> | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   #reject: (error: unknown) => void = () => {};
 
@@ -77,6 +84,24 @@ export class RequestBudget {
   inTurn<Value>(start: () => Promise<Value>): Promise<Value> {
     this.#turn = this.#turn.then();
     return this.#turn.then(() => (this.isStopped ? never() : start())).catch((error) => this.#fail(error));
+  }
+
+  /** Runs work whose time grows with some bytes. Long pieces go one at a time, with other requests in between. */
+  compute<Value>(bytes: number, work: () => MaybePromise<Value>): MaybePromise<Value> {
+    this.computedBytes += bytes;
+    if (bytes <= BRIEF_WORK_BYTES) return work();
+    const done = Promise.resolve(this.#work)
+      .then(() => nextTurn())
+      .then(() => (this.isStopped ? never() : work()));
+    this.#work = done.catch(() => {});
+    return done;
+  }
+
+  /** Counts a value that the request holds beside its records. */
+  holdBytes<Value>(bytes: number, value: Value): MaybePromise<Value> {
+    this.bytes += bytes;
+    this.#valueBytes += bytes;
+    return this.#valueBytes <= LIMITS.responseBytes ? value : this.stop(responseTooLarge());
   }
 
   /** Counts JSON as it is made. It may be used in several places. */

@@ -178,7 +178,7 @@ export class VersionStore {
     for (const row of rows) {
       const version = new Version((keys[row.place - 1] as VersionKey).recordId, row);
       found[row.place - 1] = version;
-      store?.(version, row.text.length + OBJECT_BYTES);
+      store?.(version, (row.text?.length ?? 0) + OBJECT_BYTES);
     }
     return found;
   }

@@ -1,5 +1,5 @@
 import { millisecondsSql, packedSql, textsSql } from "../db/packed.ts";
-import type { JsonObject, Status } from "../records/document.ts";
+import { CATALOGUE_SUBJECTS, type JsonObject, type Status } from "../records/document.ts";
 import { JsonText } from "../records/json-text.ts";
 import { type Instant, instantAt } from "../records/time.ts";
 
@@ -14,7 +14,8 @@ export type SizedVersionKey = VersionKey & { size: number };
 
 export interface VersionRow {
   facts: string;
-  text: string;
+  /** Null for a large row. */
+  text: string | null;
 }
 
 type Facts = [number, number, number, number, number, number, [string, string, Removal | null, string | null]];
@@ -26,8 +27,12 @@ const FACTS = packedSql(
   textsSql("v.subject", "v.cause", "v.removal", "v.canonical_id"),
 );
 
+/** A tracked row has no limit on its size, so the document of a larger one is loaded only for a field that gives it. */
+export const LARGE_ROW_BYTES = 2_000_000;
+
 /** A `VersionRow`, from a version row named `v`. */
-export const versionColumns = (document = "v.document") => `${FACTS} AS facts, (${document})::text AS text`;
+export const versionColumns = (document = "v.document") => `${FACTS} AS facts,
+  CASE WHEN v.size <= ${LARGE_ROW_BYTES} OR v.subject = ANY ('{${CATALOGUE_SUBJECTS}}') THEN (${document})::text END AS text`;
 
 export class Version<Document = JsonObject> implements VersionKey {
   readonly recordId: string;
@@ -42,8 +47,8 @@ export class Version<Document = JsonObject> implements VersionKey {
   readonly createdAtMs: number;
   private readonly recordedAtMs: number;
   private readonly updatedAtMs: number;
-  /** The document for serving whole, which needs no parsing. */
-  readonly json: JsonText;
+  /** The document for serving whole, which needs no parsing. Undefined for a large row. */
+  readonly json: JsonText | undefined;
 
   constructor(recordId: string, { facts, text }: VersionRow) {
     const [version, size, validFrom, recordedAt, createdAt, updatedAt, texts]: Facts = JSON.parse(facts);
@@ -55,7 +60,7 @@ export class Version<Document = JsonObject> implements VersionKey {
     this.createdAtMs = createdAt;
     this.recordedAtMs = recordedAt;
     this.updatedAtMs = updatedAt;
-    this.json = new JsonText(text);
+    this.json = text === null ? undefined : new JsonText(text);
   }
 
   /** The record's id, for resolvers that an application adds. */
@@ -64,6 +69,7 @@ export class Version<Document = JsonObject> implements VersionKey {
   }
 
   get document(): Document {
+    if (!this.json) throw new RangeError(`${this.recordId} is too large to parse. Select its field document instead.`);
     return this.json.value as Document;
   }
 

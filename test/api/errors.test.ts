@@ -64,3 +64,10 @@ test.each([
   expect(error.code).toBe("INVALID_PARAMETER");
   expect(log).not.toHaveBeenCalled();
 });
+
+test("a variable in a condition on a subscription's field is refused for what it is", async () => {
+  const { t } = await startLogged();
+  const query = "subscription ($on: Boolean!) { changes @include(if: $on) { seq } }";
+  const { error } = await (await openSocket(t.url, {})).ask({ query, variables: { on: true } });
+  expect(error).toEqual({ code: "INVALID_PARAMETER", message: expect.stringContaining("A variable cannot @skip") });
+});

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { diffLargeDocument, hashLargeDocument } from "../../src/feed/publish/large-document.ts";
 import { publishBatch, publishPending } from "../../src/feed/publish/publish.ts";
 import { readUnpublished } from "../../src/feed/publish/unpublished.ts";
+import { diffLargeDocument, hashLargeDocument } from "../../src/history/large-document.ts";
 import { MAX_CHANGES_BYTES } from "../../src/records/bounded-changes.ts";
 import { diff } from "../../src/records/diff.ts";
 import { contentHash } from "../../src/records/hash.ts";

@@ -1,6 +1,9 @@
 import { createHash } from "node:crypto";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { contentHash } from "../../src/records/hash.ts";
+import { track } from "../../src/tracking/track.ts";
+import { serveCli } from "../support/cli.ts";
+import { apiAt, startTidemark } from "../support/tidemark.ts";
 import { insertCall, startWith } from "./publishing.ts";
 
 const SLOW = { timeout: 300_000 };
@@ -60,4 +63,31 @@ test("a diff of 600,000 leaves, or with long paths, names its top-level field", 
   const spans = await t.rows(`SELECT content_hash AS hash, document FROM tidemark.span JOIN tidemark.version
     USING (record_id, version) WHERE version = 1`);
   expect(spans.map(({ hash }) => hash)).toEqual(spans.map(({ document }) => contentHash("public.docs", document)));
+});
+
+test("a node with a 256 MB heap compares and serves large rows, however a query repeats that", SLOW, async () => {
+  const names = [..."abcdefghjk"];
+  const t = await startTidemark();
+  await t.sql(`CREATE TABLE docs (id int PRIMARY KEY, ${names.map((name) => `${name} text`)})`);
+  await track(t.db, [{ table: "docs", public: true }]);
+  for (const id of [1, 2]) await t.sql(`INSERT INTO docs SELECT ${id}, ${names.map(() => "repeat('a', 7000000)")}`);
+  await t.sql("UPDATE docs SET a = 'short', b = NULL WHERE id = 1");
+  const node = await serveCli({ ...t.env, NODE_OPTIONS: "--max-old-space-size=256" });
+  onTestFinished(async () => void (await node.stop()));
+  const api = apiAt(node.url);
+
+  const changes = [{ field: "a" }, { field: "b" }];
+  const diffs = Array.from({ length: 50 }, (_, n) => `d${n}: diff(from: 1, to: 2) { field }`);
+  const { row, changes: feed } = await api.query(`{
+    row(id: "public.docs:1") { ${diffs.join(" ")} back: diff(from: 2, to: 1) { after } }
+    changes(last: 1) { nodes { snapshot { contentHash changes { field } } } } }`);
+  expect([row.d0, row.d49, feed.nodes[0].snapshot.changes]).toEqual([changes, changes, changes]);
+  expect(row.back.map(({ after }) => after.length)).toEqual([7_000_000, 7_000_000]);
+  const [span] = await t.sql("SELECT content_hash FROM tidemark.span ORDER BY seq DESC LIMIT 1");
+  expect(feed.nodes[0].snapshot.contentHash).toBe(span.content_hash);
+
+  expect((await api.query(`{ row(id: "public.docs:2") { document } }`)).row.document.k).toHaveLength(7_000_000);
+  const both = await api.failure(`{ nodes(ids: ["public.docs:1", "public.docs:2"]) { ... on Row { document } } }`);
+  expect(both).toMatchObject({ code: "TOO_COMPLEX", message: expect.stringContaining("this node's memory") });
+  expect(await api.query(`{ row(id: "public.docs:1") { version } }`)).toEqual({ row: { version: 2 } });
 });

@@ -1,12 +1,12 @@
 import { hash } from "node:crypto";
 import type { Reader } from "../../db/sql.ts";
 import { messageOf } from "../../errors.ts";
+import { diffLargeDocument, hashLargeDocument } from "../../history/large-document.ts";
 import { boundChanges, omittedChange } from "../../records/bounded-changes.ts";
 import { diff, type FieldChange, sameJson, wholeFields } from "../../records/diff.ts";
 import { contentHash } from "../../records/hash.ts";
 import type { EventDraft } from "../event.ts";
 import { draftEvent, hasChanges, type Unpublished } from "./draft.ts";
-import { diffLargeDocument, hashLargeDocument } from "./large-document.ts";
 import type { OpenSpan, UnpublishedBatch } from "./unpublished.ts";
 
 /** A batch ends with the event that takes its JSON past this. A small document can make a large event. */

@@ -1,6 +1,5 @@
 import type { InterfaceRef, ObjectRef } from "@pothos/core";
 import { andThen } from "../../cache/items.ts";
-import { diffVersions } from "../../history/derived.ts";
 import type { Version } from "../../history/version.ts";
 import { readVersionPage } from "../../history/version-page.ts";
 import type { JsonObject } from "../../records/document.ts";
@@ -8,6 +7,7 @@ import type { Builder, Types } from "../builder.ts";
 import { type CountedPage, countedConnectionType, pageArguments } from "../connection.ts";
 import type { Context } from "../context.ts";
 import { pageSizeAsked, RECORD_COST } from "../costs.ts";
+import { diffOf } from "../documents.ts";
 import { givesItems, VERSIONS } from "../items.ts";
 import { findVisible, loadVersion, loadVersionAsOf, served, versionsOf } from "../metering.ts";
 import { pure } from "../policy.ts";
@@ -105,8 +105,7 @@ export function recordTypes(builder: Builder, options: RecordTypeOptions): Recor
           from: t.arg.int({ required: true, description: "The version that gives `before`." }),
           to: t.arg.int({ required: true, description: "The version that gives `after`." }),
         },
-        resolve: (last, { from, to }, context) =>
-          context.budget.inTurn(() => diffVersions(versionsOf(context, last), last, from, to)),
+        resolve: (last, { from, to }, context) => context.budget.inTurn(async () => diffOf(context, last, from, to)),
       }),
     }),
   });

@@ -1,4 +1,5 @@
 import { perBuilder } from "../builder.ts";
+import { documentOf } from "../documents.ts";
 import { recordTypes } from "./record.ts";
 
 export const rowTypes = perBuilder((builder) => {
@@ -8,7 +9,12 @@ export const rowTypes = perBuilder((builder) => {
     idDescription: "`<schema>.<table>:<primary key>`.",
   });
   builder.objectField(types.record, "document", (t) =>
-    t.expose("json", { type: "JSON", description: "Its tracked columns, by name." }),
+    t.field({
+      type: "JSON",
+      description: "Its tracked columns, by name.",
+      cache: "parent",
+      resolve: (row, _, context) => documentOf(context, row),
+    }),
   );
   return types;
 });

@@ -1,10 +1,7 @@
-import { changesOf, hashOf } from "../../history/derived.ts";
 import { tombstoneOf, type Version } from "../../history/version.ts";
-import { MAX_CHANGES_BYTES } from "../../records/bounded-changes.ts";
-import { isCatalogueSubject } from "../../records/document.ts";
-import { MAX_RECORD_BYTES } from "../../records/fields.ts";
 import { perBuilder } from "../builder.ts";
-import { loadVersion, versionsOf } from "../metering.ts";
+import { contentHashOf, diffOf, documentOf } from "../documents.ts";
+import { loadVersion } from "../metering.ts";
 import { pure } from "../policy.ts";
 import { liveRecordType, RECORD_OF_VERSION } from "./live-record.ts";
 import { tombstoneType } from "./tombstone.ts";
@@ -47,7 +44,7 @@ export const versionType = perBuilder((builder) =>
       contentHash: t.string({
         description: "The SHA-256, in hex, of the document without its bookkeeping, as RFC 8785 JSON.",
         cache: "parent",
-        resolve: hashOf,
+        resolve: (version, _, context) => contentHashOf(context, version),
       }),
       changes: t.field({
         type: [fieldChangeType(builder)],
@@ -55,14 +52,16 @@ export const versionType = perBuilder((builder) =>
         // `sync` and `asOf` serve versions without this feature, and this field tells of the version before.
         feature: "history",
         cache: "parent",
-        resolve: (version, _, context) => {
-          // Cached changes come without a load, and may hold all of the version before.
-          context.budget.bytes += isCatalogueSubject(version.subject) ? MAX_RECORD_BYTES : MAX_CHANGES_BYTES;
-          return changesOf(versionsOf(context, version), version);
-        },
+        resolve: (current, _, context) =>
+          current.version === 1 ? [] : diffOf(context, current, current.version - 1, current.version),
       }),
       record: t.field({ type: liveRecordType(builder), ...RECORD_OF_VERSION }),
-      document: t.expose("json", { type: "JSON", description: "The canonical document." }),
+      document: t.field({
+        type: "JSON",
+        description: "The canonical document.",
+        cache: "parent",
+        resolve: (version, _, context) => documentOf(context, version),
+      }),
       removal: t.field({
         type: tombstoneType(builder),
         nullable: true,

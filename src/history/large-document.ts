@@ -1,11 +1,11 @@
 // A tracked row can hold more than a process can parse, so these read its document a few values at a time.
 import { createHash, type Hash } from "node:crypto";
-import { onlyRow, type Reader } from "../../db/sql.ts";
-import { type VersionKey, versionSql } from "../../history/version.ts";
-import { boundChanges, escapedSlices, SIDES } from "../../records/bounded-changes.ts";
-import { canonicalJson } from "../../records/content.ts";
-import { diff, type FieldChange } from "../../records/diff.ts";
-import type { Json, JsonObject } from "../../records/document.ts";
+import { onlyRow, type Reader } from "../db/sql.ts";
+import { boundChanges, escapedSlices, SIDES } from "../records/bounded-changes.ts";
+import { canonicalJson } from "../records/content.ts";
+import { diff, type FieldChange } from "../records/diff.ts";
+import type { Json, JsonObject } from "../records/document.ts";
+import { type VersionKey, versionSql } from "./version.ts";
 
 /** Of the values that one statement loads, by `weightSql`. A heavier value is loaded alone. */
 const MAX_GROUP_WEIGHT = 8_000_000;
@@ -29,8 +29,8 @@ const MEMBERS = `
 
 const DIFFERING_FIELDS = `
   SELECT key AS name, ${weightSql("earlier.value")} + ${weightSql("later.value")} AS weight
-  FROM (SELECT field.* FROM ${versionSql("$1", "$2 - 1")} v, jsonb_each(document) field) earlier
-  FULL JOIN (SELECT field.* FROM ${versionSql("$1", "$2")} v, jsonb_each(document) field) later USING (key)
+  FROM (SELECT field.* FROM ${versionSql("$1", "$2")} v, jsonb_each(document) field) earlier
+  FULL JOIN (SELECT field.* FROM ${versionSql("$1", "$3")} v, jsonb_each(document) field) later USING (key)
   WHERE coalesce(earlier.value, 'null') <> coalesce(later.value, 'null')`;
 
 const VALUES = `
@@ -120,17 +120,30 @@ function diffLoaded(subject: string, before: JsonObject, after: JsonObject): Fie
   return diff(subject, before, after).concat(unparsed);
 }
 
-/** The bounded changes that a tracked row's version made. A value that is too large to parse is omitted. */
-export async function diffLargeDocument(db: Reader, subject: string, key: VersionKey): Promise<FieldChange[]> {
+/** The bounded changes between two versions of a tracked row. A value that is too large to parse is omitted. */
+export async function diffLargeDocument(
+  db: Reader,
+  subject: string,
+  key: VersionKey,
+  from = key.version - 1,
+): Promise<FieldChange[]> {
   const { recordId, version } = key;
-  const fields = await db.query<{ name: string; weight: number }>(DIFFERING_FIELDS, [recordId, version]);
+  const fields = await db.query<{ name: string; weight: number }>(DIFFERING_FIELDS, [recordId, from, version]);
   const [names, weights] = [fields.map(({ name }) => name), fields.map(({ weight }) => weight)];
   let changes: FieldChange[] = [];
   for (const group of inGroups(inOrder(names, weights))) {
-    const before = await loadValues(db, { recordId, version: version - 1 }, [], group);
+    const before = await loadValues(db, { recordId, version: from }, [], group);
     const after = await loadValues(db, key, [], group);
     const fieldsOf = (values: typeof before) => Object.fromEntries(group.map((name, index) => [name, values[index]]));
     changes = boundChanges(changes.concat(diffLoaded(subject, fieldsOf(before), fieldsOf(after))));
   }
   return changes;
+}
+
+const TEXT = `SELECT CASE WHEN octet_length(text) <= $3::bigint THEN text END AS text
+  FROM (SELECT document::text AS text FROM ${versionSql("$1", "$2")} v OFFSET 0) whole`;
+
+/** A document as JSON. Null if that takes more bytes than there is room for. */
+export async function loadLargeDocument(db: Reader, { recordId, version }: VersionKey, room: number) {
+  return (await onlyRow(db.query<{ text: string | null }>(TEXT, [recordId, version, room]))).text;
 }
