@@ -33,8 +33,12 @@ export interface ResultStream {
   close(): void;
 }
 
-/** Gives how many of the results wanted may be sent. They count as sent. */
-export type Allowance = (wanted: number) => MaybePromise<number>;
+export interface Allowance {
+  /** Gives how many of the results wanted may be sent. They count as sent. */
+  take(wanted: number): MaybePromise<number>;
+  /** Counts the records inside results that were taken. As in a query, they may overdraw the quota. */
+  add(records: number): Promise<void>;
+}
 
 /** Takes results from a caller's quota, and refuses when none is left. The plan may change while it runs. */
 export function allowanceOf(quotas: Quotas, holder: { caller: Caller }): Allowance {
@@ -44,10 +48,16 @@ export function allowanceOf(quotas: Quotas, holder: { caller: Caller }): Allowan
     quotas.add(tally, allowed);
     return allowed;
   }
-  return (wanted) => {
-    const tally = quotas.tallyOf(holder.caller);
-    if (!tally) return wanted;
-    return tally instanceof Promise ? tally.then((read) => take(read, wanted)) : take(tally, wanted);
+  return {
+    take(wanted) {
+      const tally = quotas.tallyOf(holder.caller);
+      if (!tally) return wanted;
+      return tally instanceof Promise ? tally.then((read) => take(read, wanted)) : take(tally, wanted);
+    },
+    async add(records) {
+      const tally = await quotas.tallyOf(holder.caller);
+      if (tally) quotas.add(tally, records);
+    },
   };
 }
 
@@ -55,7 +65,7 @@ export function allowanceOf(quotas: Quotas, holder: { caller: Caller }): Allowan
 export interface StreamServices {
   results: ResultCache;
   /** Results that some subscriber is making, by their names in the cache. */
-  making: Map<string, Promise<string>>;
+  making: Map<string, Promise<CachedResult>>;
   startRun(call: Call, readState: ReadState): Run;
   /** The same result, with errors that a caller may see. */
   publicResult(result: ExecutionResult): ExecutionResult;
@@ -90,15 +100,17 @@ export class FeedStream implements ResultStream {
     if (!batch || this.#follower.isClosed) return undefined;
     // Each alias may repeat a whole record.
     const most = Math.ceil(EVENTS_AT_ONCE / (1 + this.#call.operation.analysis.aliases));
-    const allowed = this.#allow(Math.min(batch.keys.length, most));
+    const allowed = this.#allow.take(Math.min(batch.keys.length, most));
     const count = typeof allowed === "number" ? allowed : await allowed;
     this.#rest = count < batch.keys.length ? { ...batch, keys: batch.keys.slice(count) } : undefined;
     if (this.#rest) batch = { ...batch, keys: batch.keys.slice(0, count) };
     const taken = batch;
     const rendered = this.#follower.outlast(() => this.#render(taken));
-    const json = rendered instanceof Promise ? await rendered : rendered;
+    const results = rendered instanceof Promise ? await rendered : rendered;
+    const inside = results.reduce((sum, { served }) => sum + served, 0);
+    if (inside) await this.#allow.add(inside);
     if (this.#follower.isClosed) return undefined;
-    if (!this.#follower.takesBack(taken)) return { json, events: taken.keys };
+    if (!this.#follower.takesBack(taken)) return { json: results.map(({ bytes }) => bytes), events: taken.keys };
     this.#rest = undefined;
     return this.next();
   }
@@ -107,13 +119,13 @@ export class FeedStream implements ResultStream {
     this.#follower.close();
   }
 
-  #render(batch: Batch): MaybePromise<string[]> {
+  #render(batch: Batch): MaybePromise<CachedResult[]> {
     const { results, making } = this.#services;
     const cached = results.resultsOf(this.#selection, this.#call.variables, batch);
     const found = batch.keys.map(
-      (key) => cached && (cached.get(EVENTS, key)?.bytes ?? making.get(cached.nameOf(EVENTS, key) as string)),
+      (key) => cached && (cached.get(EVENTS, key) ?? making.get(cached.nameOf(EVENTS, key) as string)),
     );
-    if (found.every((json) => typeof json === "string")) return found;
+    if (found.every((result) => result instanceof CachedResult)) return found;
     const missing = batch.keys.filter((_, index) => !found[index]);
     const loading = (async () => EVENTS.load(batch, missing, { remember: !cached }))();
     let next = 0;
@@ -131,13 +143,13 @@ export class FeedStream implements ResultStream {
     );
   }
 
-  /** It counts towards no quota, since subscribers share it. */
+  /** Subscribers share it, so each adds its `served` to their own quota. */
   async #make(
     readState: ReadState,
     key: EventKey,
     event: unknown,
     cached: SelectionResults | undefined,
-  ): Promise<string> {
+  ): Promise<CachedResult> {
     const { tick } = readState.invalidations;
     const name = this.#call.plan.subscribed as string;
     const run = this.#services.startRun(this.#call, readState);
@@ -146,8 +158,9 @@ export class FeedStream implements ResultStream {
     const [data, errors] = value instanceof FailedItem ? [value.data, value.errorsAt([name])] : [value];
     run.checkSize(data);
     const json = encodeWhole(this.#services.publicResult({ data: data === null ? null : { [name]: data }, errors }));
-    if (!errors) cached?.set(EVENTS, key, new CachedResult(json, tick, 0));
-    return json;
+    const result = new CachedResult(json, tick, run.context.served.records);
+    if (!errors) cached?.set(EVENTS, key, result);
+    return result;
   }
 }
 
@@ -162,7 +175,7 @@ export function addedStream(
     async next() {
       const { done, value } = await payloads.next();
       if (done || isClosed) return undefined;
-      await allow(1);
+      await allow.take(1);
       return { json: [encodeJson(await execute(value)).toString("latin1")] };
     },
     close() {

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { Run } from "../../src/execution/run.ts";
+import { VersionStore } from "../../src/history/version-store.ts";
 import { EncodedJson, encodeJson, JsonText } from "../../src/records/json-text.ts";
 import { track } from "../../src/tracking/track.ts";
 import { keyOn } from "../access/callers.ts";
@@ -91,8 +92,10 @@ test.each(["nodes { ... on Version { document } }", "edges { cursor node { ... o
   async (items) => {
     await t.import([call("a")], { source: "again" });
     const query = `{ sync(subject: "subsidy") { ${items} } }`;
+    const loads = vi.spyOn(VersionStore.prototype, "getMany");
     const first = await t.query(query);
-    const loads = vi.spyOn(t.server.node.readStates.latest.versions, "getMany");
+    expect(loads).toHaveBeenCalled();
+    loads.mockClear();
     const socket = t.overSocket(query);
     await eventually(() => expect(socket.results).toEqual([{ data: first }]));
     expect(loads).not.toHaveBeenCalled();

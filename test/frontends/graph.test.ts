@@ -69,6 +69,19 @@ test("each record that a link serves counts towards the quota, cached or not", a
   }
 });
 
+test("the records inside a pushed event count towards the quota of each subscriber", async () => {
+  for (const issuer of ["first", "second"]) await t.import([call("pushed", { issuer })]);
+  for (const _subscriber of ["first", "second"]) {
+    const caller = await keyOn(t, { quota: 100 });
+    const live =
+      caller.overSocket(`subscription { changes(since: "2020-01-01", filter: { subjectIds: ["test:pushed"] }) {
+      record { ... on Subsidy { versions { nodes { version } } } } } }`);
+    onTestFinished(live.close);
+    await eventually(() => expect(live.events).toHaveLength(2));
+    expect((await caller.query("{ viewer { quotaRemaining } }")).viewer.quotaRemaining).toBe(100 - 2 * (1 + 1 + 2));
+  }
+});
+
 test("nested related notices multiply the cost", async () => {
   const nested = `${"related { notice { ".repeat(4)}id${" } }".repeat(4)}`;
   expect(await t.failure(`{ notice(id: "counted:a") { ${nested} } }`)).toMatchObject({ code: "TOO_COMPLEX" });
