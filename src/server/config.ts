@@ -5,7 +5,7 @@ import type { Authenticate } from "../access/authenticator.ts";
 import { invalid } from "../errors.ts";
 import type { Extend } from "../graphql/schema.ts";
 import { LOG_LEVELS, parseOrigin, readSettings, type Settings } from "../settings.ts";
-import type { Declaration } from "../tracking/declaration.ts";
+import { type Declaration, tableOptions } from "../tracking/declaration.ts";
 
 /** The options of `createTidemark`, and the default export of tidemark.config.ts. */
 export interface Config {
@@ -34,7 +34,6 @@ const only = <Shape extends z.ZodRawShape>(shape: Shape) =>
   });
 
 const text = z.string().optional();
-const texts = z.array(z.string()).optional();
 const amount = z.number().nonnegative().exactOptional();
 const timeout = z.int().min(1_000).max(3_600_000).exactOptional();
 
@@ -64,14 +63,6 @@ const settingsSchema = only({
   retentionMs: amount,
 } satisfies Record<keyof Settings, z.ZodType>);
 
-const tableSchema = only({
-  ignore: texts,
-  serve: texts,
-  datesParent: texts,
-  key: texts,
-  public: z.boolean().optional(),
-} satisfies Record<Exclude<keyof Declaration, "table">, z.ZodType>);
-
 const configSchema = only({
   authenticate: z.function().optional(),
   extend: z.function().optional(),
@@ -81,7 +72,7 @@ const configSchema = only({
     .string()
     .regex(/^(?=\/)(\/[\w.~-]+)*\/?$/, "Expected a path such as /catalogue")
     .optional(),
-  tables: z.record(z.string(), tableSchema).optional(),
+  tables: z.record(z.string(), only(tableOptions)).optional(),
 } satisfies Record<keyof Config, z.ZodType>);
 
 /** `place` says where the config comes from. */

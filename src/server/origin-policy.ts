@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import ipaddr from "ipaddr.js";
 import proxyaddr from "proxy-addr";
+import type { Caller } from "../access/caller.ts";
 import type { Credentials } from "../access/identities.ts";
 import { invalid, messageOf, TidemarkError } from "../errors.ts";
 import type { Settings } from "../settings.ts";
@@ -131,8 +132,9 @@ export class OriginPolicy {
   }
 }
 
-export function refuseWriteFrom(otherOrigin: string | undefined): void {
-  if (otherOrigin === undefined) return;
-  const message = "A page on another origin cannot write. Send mutations from a server.";
+/** An admin key has no place in another origin's page. Its users may run the mutations that an application adds. */
+export function refuseWriteFrom(otherOrigin: string | undefined, { isAdmin }: Caller): void {
+  if (otherOrigin === undefined || !isAdmin) return;
+  const message = "A page on another origin cannot write with an admin key. Send such mutations from a server.";
   throw new TidemarkError("FORBIDDEN", message, { feature: "origin" });
 }

@@ -7,7 +7,7 @@ import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
 import { invalid, messageOf } from "../errors.ts";
 import type { Node } from "./node.ts";
-import { closeServer } from "./ops/drain.ts";
+import { closerOf } from "./ops/drain.ts";
 import { type RouterOptions, startRouter } from "./router.ts";
 
 export interface RunningServer {
@@ -30,6 +30,7 @@ export async function startServer(
   const { host, port, drainDelayMs } = db.settings;
   const server = createServer(router.handler).on("upgrade", router.upgrade);
   server.keepAliveTimeout = KEEP_ALIVE_MS;
+  const closeServer = closerOf(server);
   try {
     await once(server.listen(port, host), "listening");
   } catch (error) {
@@ -44,7 +45,7 @@ export async function startServer(
     async close() {
       node.health.isDraining = true;
       await sleep(drainDelayMs);
-      await Promise.all([closeServer(server), router.drain()]);
+      await Promise.all([closeServer(), router.drain()]);
       await node.stop();
     },
   };

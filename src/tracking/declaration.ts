@@ -4,13 +4,15 @@ import { invalid, messageOf } from "../errors.ts";
 
 const names = z.array(z.string()).optional();
 
-const optionsSchema = z.strictObject({
+export const tableOptions = {
   ignore: names,
   serve: names,
   datesParent: names,
   key: names,
   public: z.boolean().optional(),
-});
+};
+
+const optionsSchema = z.strictObject(tableOptions);
 
 const configSchema = z.strictObject({ tables: z.record(z.string(), optionsSchema) });
 

@@ -2,8 +2,8 @@ import { buildClientSchema, getIntrospectionQuery, isObjectType, printSchema } f
 import { expect, test } from "vitest";
 import { policyOf } from "../../src/graphql/policy.ts";
 import { createSchema, type Extend } from "../../src/graphql/schema.ts";
-import { keyOn, openSocket } from "../access/callers.ts";
-import { call, eventually, startTidemark } from "../support/tidemark.ts";
+import { keyOn, openSocket, send } from "../access/callers.ts";
+import { ADMIN_KEY, call, eventually, startTidemark } from "../support/tidemark.ts";
 
 const extend: Extend = (builder, { Subsidy, Change }) => {
   builder.objectFields(Subsidy, (t) => ({
@@ -134,4 +134,20 @@ test("callers can neither see nor select the fields that plans use", async () =>
     t: { name: "Money" },
     subsidy: { id: "test:1" },
   });
+});
+
+test("a page on a listed origin runs an added mutation, but none with an admin key", async () => {
+  const origin = "https://app.example";
+  const t = await startTidemark({
+    env: { TIDEMARK_ALLOWED_ORIGINS: origin },
+    extend: (builder) => builder.mutationField("star", (t) => t.boolean({ feature: "search", resolve: () => true })),
+  });
+  const star = { query: "mutation { star }" };
+  for (const [headers, answer] of [
+    [(await keyOn(t, "free")).headers, { data: { star: true } }],
+    [{ authorization: `Bearer ${ADMIN_KEY}` }, { error: { code: "FORBIDDEN", feature: "origin" } }],
+  ]) {
+    expect(await send(t.url, star, { ...headers, origin })).toMatchObject(answer);
+    expect(await (await openSocket(t.url, headers, { origin })).ask(star)).toMatchObject(answer);
+  }
 });

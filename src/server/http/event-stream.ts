@@ -6,9 +6,9 @@ import { HUNG_UP } from "../../execution/executor.ts";
 import type { Call } from "../../execution/operation.ts";
 import type { ResultStream, Results } from "../../execution/subscription.ts";
 import { feedCursor } from "../../feed/position.ts";
+import { deliveryOf, drained, MAX_UNSENT_BYTES } from "../delivery.ts";
 import type { Node } from "../node.ts";
 import type { Runner } from "../plugins.ts";
-import { deliveryOf, drained, MAX_UNSENT_BYTES } from "./delivery.ts";
 
 /** Proxies close a connection that has been silent for half a minute or more. */
 const HEARTBEAT_MS = 12_000;

@@ -5,12 +5,12 @@ import type { Caller } from "../../access/caller.ts";
 import { invalid, messageOf } from "../../errors.ts";
 import { HUNG_UP } from "../../execution/executor.ts";
 import { keyOfRequest } from "../credentials.ts";
+import { deliveryOf } from "../delivery.ts";
 import type { Node } from "../node.ts";
 import { refuseWriteFrom } from "../origin-policy.ts";
 import { directRunner, pluginsOf, withOwnCode } from "../plugins.ts";
 import { readJsonBody, withBodyHidden } from "./body.ts";
 import { shareWith } from "./cors.ts";
-import { deliveryOf } from "./delivery.ts";
 import { badRequest, recoded, withStatus } from "./errors.ts";
 import { acceptsEvents, EventStream } from "./event-stream.ts";
 import type { Exchange, Progress } from "./exchange.ts";
@@ -82,7 +82,7 @@ export function createGraphqlHandler(node: Node) {
         if (req.method !== "POST") {
           return refusal([badRequest("Send mutations by POST.", { status: 405, headers: { Allow: "POST" } })]);
         }
-        refuseWriteFrom(origins.admit(req));
+        refuseWriteFrom(origins.admit(req), caller);
       }
       const call = executor.operations.callOf(runner.operation, variables, caller);
       if (kind === "subscription") {

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { Server, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 
 /** A subscriber that has stopped reading never answers a close. */
@@ -43,8 +44,18 @@ export class Drain {
   }
 }
 
-/** Takes no more connections, and ends each one once its request is answered. */
-export async function closeServer(server: Server): Promise<void> {
+/** Gives the function that takes no more connections, and ends each one once its request is answered. */
+export function closerOf(server: Server): () => Promise<void> {
+  const open = new Set<Socket>();
+  server.on("connection", (socket) => open.add(socket.once("close", () => open.delete(socket))));
+  return () => {
+    // Node does not count a connection that has sent nothing as idle, and fetch opens one after each abort.
+    for (const socket of open) if (!socket.bytesRead) socket.destroy();
+    return closeServer(server);
+  };
+}
+
+async function closeServer(server: Server): Promise<void> {
   const closed = once(server.close(), "close");
   // A busy client would keep its connection alive for ever.
   server.prependListener("request", (_request, response) => response.setHeader("connection", "close"));

@@ -4,7 +4,7 @@ import { CloseCode, handleProtocols, type Server as Protocol } from "graphql-ws"
 import { type WebSocket, WebSocketServer } from "ws";
 import { LIMITS } from "../../access/limits.ts";
 import type { LongConnection } from "../sessions.ts";
-import type { Link } from "./delivery.ts";
+import type { Link } from "./outlet.ts";
 
 const PING_EVERY_MS = 30_000;
 /** A peer that sends and never reads would pile up its answers here. */

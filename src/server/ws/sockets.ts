@@ -6,14 +6,14 @@ import { LIMITS, tooComplex } from "../../access/limits.ts";
 import { HUNG_UP } from "../../execution/executor.ts";
 import type { Call } from "../../execution/operation.ts";
 import { keyOfConnection } from "../credentials.ts";
+import { deliveryOf } from "../delivery.ts";
 import { mostBytesFor } from "../http/body.ts";
-import { deliveryOf } from "../http/delivery.ts";
 import type { Node } from "../node.ts";
 import { refuseWriteFrom } from "../origin-policy.ts";
 import { directRunner, pluginsOf, type Runner } from "../plugins.ts";
 import type { Session } from "../sessions.ts";
-import { type Link, outletOf, sendReply } from "./delivery.ts";
 import { lifetimeOf } from "./lifetime.ts";
+import { type Link, outletOf, sendReply } from "./outlet.ts";
 import { PendingSocketLimiter } from "./pending-sockets.ts";
 import { allowMessagesOf, closeWith, connectionOf, createSocketServer, type SocketServer } from "./socket-server.ts";
 
@@ -91,7 +91,7 @@ export function serveSockets(node: Node): SocketServer {
       : directRunner(executor, params, session.caller);
     const { operation } = runner;
     const kind = operation.definition.operation;
-    if (kind === "mutation") refuseWriteFrom(peer.otherOrigin);
+    if (kind === "mutation") refuseWriteFrom(peer.otherOrigin, session.caller);
     const call = executor.operations.callOf(operation, variables, session.caller);
     const args = { schema: executor.schema, document: operation.document, operationName: operationName || undefined };
     return {

@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import type { Reply } from "../../execution/executor.ts";
-import { drained, type Outlet } from "../http/delivery.ts";
+import { drained, type Outlet } from "../delivery.ts";
 import { framesOf } from "./frames.ts";
 
 export interface Link {

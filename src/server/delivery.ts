@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
-import type { ResultStream, Results } from "../../execution/subscription.ts";
-import { FairScheduler } from "../../runtime/fair-scheduler.ts";
-import type { Node } from "../node.ts";
+import type { ResultStream, Results } from "../execution/subscription.ts";
+import { FairScheduler } from "../runtime/fair-scheduler.ts";
+import type { Node } from "./node.ts";
 
 /** What a connection may have unsent before its subscriptions wait, and fall behind in the feed instead. */
 export const MAX_UNSENT_BYTES = 64 * 1024;
