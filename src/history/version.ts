@@ -28,7 +28,7 @@ const FACTS = packedSql(
 );
 
 /** A tracked row has no limit on its size, so the document of a larger one is loaded only for a field that gives it. */
-export const LARGE_ROW_BYTES = 2_000_000;
+const LARGE_ROW_BYTES = 2_000_000;
 
 /** A `VersionRow`, from a version row named `v`. */
 export const versionColumns = (document = "v.document") => `${FACTS} AS facts,

@@ -34,6 +34,7 @@ const only = <Shape extends z.ZodRawShape>(shape: Shape) =>
   });
 
 const text = z.string().optional();
+const texts = z.array(z.string()).optional();
 const amount = z.number().nonnegative().exactOptional();
 const timeout = z.int().min(1_000).max(3_600_000).exactOptional();
 
