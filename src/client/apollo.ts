@@ -1,5 +1,6 @@
-import { type FieldPolicy, pagination, type StoreObject } from "./apollo-pagination.ts";
+import { type FieldPolicy, pagination } from "./apollo-pagination.ts";
 import { connections, possibleTypes, valueLists, valueTypes } from "./generated/cache-facts.ts";
+import type { StoreObject } from "./pages.ts";
 
 /** Merges each item into the stored one with the same key. By position, two rules could become one. */
 const mergedByKey = (key: string): FieldPolicy<StoreObject[]> => ({

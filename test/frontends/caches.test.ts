@@ -1,7 +1,6 @@
 import { ApolloClient, gql, HttpLink, InMemoryCache } from "@apollo/client";
 import { Client, fetchExchange } from "@urql/core";
 import { cacheExchange } from "@urql/exchange-graphcache";
-import { relayPagination } from "@urql/exchange-graphcache/extras";
 import { isObjectType } from "graphql";
 import { createOperationDescriptor, Environment, fetchQuery, Network } from "relay-runtime";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -40,12 +39,15 @@ const urql = (config?: object) => async (queries: string[]) => {
 
 const ofA = (fields: string) => `{ subsidy(id: "test:a") { id ${fields} } }`;
 
-test("only nodes and sources have an id, always of the type ID", () => {
+test("only nodes, keys and sources have an id, always of the type ID", () => {
   const withId = Object.values(createSchema().getTypeMap())
     .filter(isObjectType)
     .filter((type) => type.getFields().id);
   expect(new Set(withId.map((type) => String(type.getFields().id!.type)))).toEqual(new Set(["ID!"]));
-  expect(withId.filter((type) => !type.getInterfaces().map(String).includes("Node")).map(String)).toEqual(["Source"]);
+  expect(withId.filter((type) => !type.getInterfaces().map(String).includes("Node")).map(String)).toEqual([
+    "ApiKey",
+    "Source",
+  ]);
 });
 
 test.each([
@@ -65,7 +67,7 @@ test.each([
 
 describe.each([
   ["Apollo", apollo(apolloCacheConfig())],
-  ["Graphcache", urql(graphcacheConfig(relayPagination))],
+  ["Graphcache", urql(graphcacheConfig())],
 ])("with the settings for %s", (_name, cached) => {
   test("a fragment on an interface or in a union gives its fields", async () => {
     const [record, copy] = await cached([
@@ -74,6 +76,34 @@ describe.each([
     ]);
     expect(record.subsidy.title).toBe("Call a");
     expect(copy.sync.nodes).toMatchObject([{ version: 1 }]);
+  });
+
+  test("no list, size or direction is answered from another's page", async () => {
+    const lists = [
+      "subsidies(first: 2) { edges { node { id } } }",
+      "subsidies(first: 2) { nodes { id } }",
+      "subsidies(first: 5) { nodes { id } }",
+      "subsidies(first: 1) { nodes { id } }",
+      "changes(first: 2) { nodes { id } }",
+      "changes(last: 1) { nodes { id } }",
+    ];
+    const shown = await cached(lists.map((list) => `{ list: ${list} }`));
+    expect(shown.slice(1).map(({ list }: any) => list.nodes.map(({ id }: any) => id.at(-1)).join(""))).toEqual([
+      "ab",
+      "abcde",
+      "a",
+      "12",
+      "5",
+    ]);
+  });
+
+  test("a page is joined with the one fetched from its cursor, by nodes too", async () => {
+    const page = (args: string) =>
+      `{ subsidies(${args}) { totalCount nodes { id } pageInfo { endCursor hasNextPage } } }`;
+    const after = (await t.query(page("first: 3"))).subsidies.pageInfo.endCursor;
+    const [{ subsidies }] = await cached([page("first: 3"), page(`first: 3, after: "${after}"`)]);
+    expect(subsidies).toMatchObject({ totalCount: 5, pageInfo: { hasNextPage: false } });
+    expect(subsidies.nodes.map(({ id }: any) => id.at(-1)).join("")).toBe("abcde");
   });
 
   test("one selection of an object without an id does not evict another", async () => {
