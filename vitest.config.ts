@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { defaultExclude, defineConfig } from "vitest/config";
 
-/** Files that start commands, servers or browsers of their own, kill processes, wait for timeouts or replay real data. */
+/** Files that start commands, servers or browsers of their own, kill processes, wait for timeouts, or run in bulk. */
 const SLOW = [
   "test/browser/**/*.test.ts",
   "test/chaos/chaos.test.ts",
@@ -9,7 +9,9 @@ const SLOW = [
   "test/db/{embedded*,tls}.test.ts",
   "test/files/{command,stalls}.test.ts",
   "test/api/serve.test.ts",
-  "test/access/{keys,limits,statement-time,unread}.test.ts",
+  "test/access/{features,keys,limits,statement-time,unread}.test.ts",
+  "test/{client/sync-model,feed/queue,history/spelling}.test.ts",
+  "test/{library/recipes,sources/pull,tracking/command}.test.ts",
   "test/operation/{manual,monitoring,nodes,outages,pgbouncer,replica,transfer}.test.ts",
   "test/package.test.ts",
   "test/upgrade/stored-data.test.ts",

@@ -1,6 +1,6 @@
 import { ApolloClient, gql, HttpLink, InMemoryCache } from "@apollo/client/core";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { call, openTidemark, type Tidemark } from "../support/tidemark.ts";
+import { call, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
 
 let t: Tidemark;
 beforeAll(async () => {
@@ -135,7 +135,10 @@ test.each([
     spy.mockRestore();
     return count;
   };
-  const few = await queriesFor(3);
-  expect(few).toBeGreaterThan(1);
-  expect(await queriesFor(50)).toBe(few);
+  // A statement of the server's background work may fall into one count.
+  await eventually(async () => {
+    const few = await queriesFor(3);
+    expect(few).toBeGreaterThan(1);
+    expect(await queriesFor(50)).toBe(few);
+  });
 });

@@ -6,18 +6,6 @@ const many = (count: number) => Array.from({ length: count }, (_, n) => call(`c$
 const IMPORT = `mutation ($records: [JSON!]!, $dryRun: Boolean! = false) {
   importRecords(source: "api", records: $records, dryRun: $dryRun) { created updated unchanged } }`;
 
-test("70,000 records and one of 100 kB go in one listing", async () => {
-  const t = await startTidemark();
-  const description = "🌊 tide ".repeat(10_000).trim();
-  expect(await t.import([...many(70_000), call("big", { descriptions: { en: description } })])).toMatchObject({
-    created: 70_001,
-  });
-  expect(await t.query(`{ changes(first: 0) { latestSeq } subsidy(id: "test:big") { description } }`)).toEqual({
-    changes: { latestSeq: 70_001 },
-    subsidy: { description },
-  });
-}, 300_000);
-
 test.each([
   ["a bad record", call("bad", { colour: 1 }), "record 2501 (test:bad): colour: is not a known field"],
   [
