@@ -124,6 +124,9 @@ function addCosts(declared: DeclaredField, node: FieldNode, place: Place): Pick<
   return { costs: items, args };
 }
 
+const isRecordType = (type: GraphQLNamedType) =>
+  [type, ...("getInterfaces" in type ? type.getInterfaces() : [])].some(({ name }) => name === "LiveRecord");
+
 /**
  * Walks an operation with its fragments spread, and stops as soon as it passes a limit. It comes before validation,
  * whose time grows with the square of some of the things counted here.
@@ -173,7 +176,7 @@ export function analyzeOperation(
   }
 
   function notePolicies({ field, policies }: DeclaredField, { caches }: Place): void {
-    if (itemFinderOf(field)) analysis.readsRecords = true;
+    if (itemFinderOf(field) || isRecordType(getNamedType(field.type))) analysis.readsRecords = true;
     for (const { feature = "none", cache, parts, loadsVersion } of policies) {
       if (feature !== "none") analysis.readsRecords = true;
       if (loadsVersion) analysis.loadsVersions = true;

@@ -24,7 +24,8 @@ export function costNodeIn(outer: CostNode | undefined, multiplier: Multiplier, 
 }
 
 function costOf(node: CostNode, caller: Caller, variables: Variables): number {
-  const times = node.multiplier(variables);
+  // A size may come straight from an argument, and a negative one would pay for other fields.
+  const times = Math.max(0, node.multiplier(variables));
   if (node.isCondition && !times) return 0;
   for (const [feature, field] of node.features) requireFeature(caller, feature, field);
   let cost = node.cost;

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { PothosValidationError } from "@pothos/core";
 import { GraphQLError } from "graphql";
 import type { Logger } from "pino";
 import { explainFailure, isDatabaseUnfit, sqlStateOf } from "../db/failures.ts";
@@ -37,6 +38,7 @@ export function publicError(error: unknown, log: Logger): GraphQLError {
     new PublicError(message, { nodes, source, positions, path, extensions });
   const cause = explainFailure(rootCause(error));
   if (cause instanceof TidemarkError) return at(located && !path ? located.message : cause.message, cause.extensions);
+  if (cause instanceof PothosValidationError) return at(cause.message, { code: "INVALID_PARAMETER" });
   if (sqlStateOf(cause) === CANCELLED) {
     const advice = "Try again, with a narrower filter or a smaller page if it goes on.";
     return at(`The database took longer than the limit on statement time. ${advice}`, { code: "UNAVAILABLE" });

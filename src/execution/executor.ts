@@ -42,6 +42,13 @@ export const HUNG_UP = new TidemarkError("UNAVAILABLE", "The caller hung up.");
 /** What all large responses together get of one turn of the event loop. */
 const SLICE_MS = 2;
 
+/** An application's statements may write, so a hang-up must not drop some of them. */
+const UNCANCELLED = {
+  get signal() {
+    return new AbortController().signal;
+  },
+};
+
 const waitedTooLong = () =>
   new TidemarkError("RATE_LIMITED", "This request waited too long behind others. Send fewer at a time.", {
     retryAfter: 1,
@@ -115,9 +122,11 @@ export class Executor {
       return Object.assign(new FeedStream(call, source, allow, this.#services), { start });
     }
     if (!(Symbol.asyncIterator in source)) throw new InvalidOperation(source.errors ?? []);
-    return addedStream(source[Symbol.asyncIterator](), allow, async (payload) =>
-      this.#publicResult(await this.#startRun(call, await readStates.fresh()).execute(payload)),
-    );
+    return addedStream(source[Symbol.asyncIterator](), allow, async (payload) => {
+      const run = this.#startRun(call, await readStates.fresh());
+      const result = this.#publicResult(await run.execute(payload));
+      return { result, records: run.context.served.records };
+    });
   }
 
   /** What to tell the caller of anything that was thrown. */
@@ -151,8 +160,8 @@ export class Executor {
       while (!this.unread.hasRoom(caller.account, bytes)) await this.unread.nextRelease(caller.account);
       if (stream.destroyed) throw HUNG_UP;
       if (tally && result.data && served.records) {
-        // Requests that ran beside this one may have used up the rest.
-        tally.check(caller);
+        // Requests that ran beside this one may have used up the rest. A refusal would make a mutation run again.
+        if (runsOnce) tally.check(caller);
         quotas.add(tally, served.records);
       }
       const onSent = this.unread.hold(caller.account, stream, bytes);
@@ -181,7 +190,11 @@ export class Executor {
       served: { records: 0 },
       budget: new RequestBudget(aliases),
       loadsVersions,
-      db,
+      db: {
+        query: (text, values) =>
+          this.#statements.run(claimOf(caller, { cancellation: UNCANCELLED }), () => db.query(text, values)),
+      },
+      database: db,
       prisma: this.#prisma,
       readStates,
     };
@@ -189,7 +202,7 @@ export class Executor {
   }
 }
 
-const claimOf = (caller: Caller, { cancellation }: Recipient): Claim => ({
+const claimOf = (caller: Caller, { cancellation }: Pick<Recipient, "cancellation">): Claim => ({
   account: caller.account,
   limit: connectionsOf(caller),
   cancellation,

@@ -168,7 +168,7 @@ export class FeedStream implements ResultStream {
 export function addedStream(
   payloads: AsyncIterator<unknown>,
   allow: Allowance,
-  execute: (payload: unknown) => Promise<ExecutionResult>,
+  execute: (payload: unknown) => Promise<{ result: ExecutionResult; records: number }>,
 ): ResultStream {
   let isClosed = false;
   return {
@@ -176,7 +176,9 @@ export function addedStream(
       const { done, value } = await payloads.next();
       if (done || isClosed) return undefined;
       await allow.take(1);
-      return { json: [encodeJson(await execute(value)).toString("latin1")] };
+      const { result, records } = await execute(value);
+      if (records) await allow.add(records);
+      return { json: [encodeJson(result).toString("latin1")] };
     },
     close() {
       isClosed = true;

@@ -6,7 +6,7 @@ import type { Visibility } from "../feed/state/read-state.ts";
 import type { ReadStateTracker } from "../feed/state/tracker.ts";
 import type { RequestBudget } from "./budget.ts";
 
-/** What resolvers work with. Reads go through `readState` and `prisma`, writes through `db`. */
+/** What resolvers work with. Reads go through `readState` and `prisma`, writes through `database`. */
 export interface Context extends Visibility {
   caller: Caller;
   /** Undefined if the plan has no quota. */
@@ -16,7 +16,9 @@ export interface Context extends Visibility {
   budget: RequestBudget;
   /** Whether the operation selects a field that loads a version for each event. */
   loadsVersions: boolean;
-  db: Database;
+  /** For an application's own statements, which wait for their caller's share of the connections. */
+  db: { query<Row>(text: string, values?: unknown[]): Promise<Row[]> };
+  database: Database;
   /** Its statements have the same time limit as those of `readState`. */
   prisma: PrismaClient;
   readStates: ReadStateTracker;

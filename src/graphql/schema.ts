@@ -5,6 +5,7 @@ import { checkPolicies } from "./policy.ts";
 import { changeType } from "./types/change.ts";
 import { defineChanges } from "./types/changes.ts";
 import { defineKeys } from "./types/keys.ts";
+import { liveRecordType } from "./types/live-record.ts";
 import { defineMutations } from "./types/mutations.ts";
 import { defineNodes } from "./types/node.ts";
 import { noticeTypes } from "./types/notice.ts";
@@ -12,8 +13,9 @@ import { rowTypes } from "./types/row.ts";
 import { defineScalars } from "./types/scalars.ts";
 import { defineSearches } from "./types/search.ts";
 import { sourceType } from "./types/source.ts";
-import { subsidyTypes } from "./types/subsidy.ts";
+import { fundingType, ruleType, subsidyTypes } from "./types/subsidy.ts";
 import { defineSync } from "./types/sync.ts";
+import { versionType } from "./types/version.ts";
 import { viewerType } from "./types/viewer.ts";
 
 function defineTypes(builder: Builder) {
@@ -36,6 +38,10 @@ function defineTypes(builder: Builder) {
     NoticeVersion: notice.version,
     Row: row.record,
     RowVersion: row.version,
+    LiveRecord: liveRecordType(builder),
+    Version: versionType(builder),
+    Funding: fundingType(builder),
+    Rule: ruleType(builder),
     Change: changeType(builder),
     Source: sourceType(builder),
     Viewer: viewerType(builder),

@@ -108,8 +108,8 @@ export function defineKeys(builder: Builder): void {
         expiresAt: t.arg({ type: "DateTime", description: "When it stops working. By default never." }),
       },
       ...FOR_ADMINS,
-      resolve: (_, { plan, admin, name, expiresAt }, { db }) =>
-        createKey(db, {
+      resolve: (_, { plan, admin, name, expiresAt }, { database }) =>
+        createKey(database, {
           plan: plan ?? undefined,
           admin,
           name: name ?? undefined,
@@ -121,8 +121,8 @@ export function defineKeys(builder: Builder): void {
       description: "Stops a key on every node within seconds, open sockets included.",
       args: { id: t.arg.id({ required: true, description: "Its id, or the key itself." }) },
       ...FOR_ADMINS,
-      resolve: async (query, _, { id }, { db, prisma }) =>
-        prisma.apiKey.findUniqueOrThrow({ ...query, where: { id: await revokeKey(db, id) } }),
+      resolve: async (query, _, { id }, { database, prisma }) =>
+        prisma.apiKey.findUniqueOrThrow({ ...query, where: { id: await revokeKey(database, id) } }),
     }),
   }));
 }

@@ -56,7 +56,7 @@ export function defineMutations(builder: Builder): void {
           written(context, () => {
             const entries = [records.map((document, index) => ({ document, place: `records[${index}]` }))];
             const graceMs = grace == null ? undefined : parseDuration(grace, "grace");
-            return importListing(context.db, { entries }, { ...options, graceMs, cause: "api" });
+            return importListing(context.database, { entries }, { ...options, graceMs, cause: "api" });
           }),
       }),
       removeRecord: t.field({
@@ -67,7 +67,7 @@ export function defineMutations(builder: Builder): void {
         ...FOR_ADMINS,
         resolve: async (_, { id, duplicateOf }, context) =>
           tombstoneOf(
-            await written(context, () => removeRecord(context.db, id, duplicateOf ?? undefined)),
+            await written(context, () => removeRecord(context.database, id, duplicateOf ?? undefined)),
           ) as Tombstone,
       }),
       restoreRecord: t.field({
@@ -75,7 +75,7 @@ export function defineMutations(builder: Builder): void {
         description: "Brings a removed record back, and gives its last version.",
         args: { id: recordId() },
         ...FOR_ADMINS,
-        resolve: (_, { id }, context) => written(context, () => restoreRecord(context.db, id)),
+        resolve: (_, { id }, context) => written(context, () => restoreRecord(context.database, id)),
       }),
       setSourceEnabled: t.prismaField({
         type: sourceType(builder),
@@ -86,7 +86,7 @@ export function defineMutations(builder: Builder): void {
         },
         ...FOR_ADMINS,
         resolve: async (query, _, { id, enabled }, context) => {
-          await written(context, () => setSourceEnabled(context.db, id, enabled));
+          await written(context, () => setSourceEnabled(context.database, id, enabled));
           return context.prisma.source.findUniqueOrThrow({ ...query, where: { id } });
         },
       }),

@@ -3,7 +3,7 @@ import { perBuilder } from "../builder.ts";
 import { pure } from "../policy.ts";
 import { catalogueTypes, NO_FIELDS, NO_ITEMS } from "./catalogue-record.ts";
 
-const fundingType = perBuilder((builder) =>
+export const fundingType = perBuilder((builder) =>
   builder.objectRef<Funding>("Funding").implement({
     description: "How much a subsidy gives.",
     fields: (t) => ({
@@ -16,7 +16,7 @@ const fundingType = perBuilder((builder) =>
   }),
 );
 
-const ruleType = perBuilder((builder) =>
+export const ruleType = perBuilder((builder) =>
   builder.objectRef<Rule>("Rule").implement({
     description: "One condition on applicants.",
     fields: (t) => ({

@@ -61,7 +61,7 @@ const syncConnectionType = perBuilder((builder) => {
       resolve: ({ pass }, _, context) => {
         // Its time grows with the catalogue, so it has its own limit.
         const limits = { statementMs: LIMITS.digestMs, deadlineMs: LIMITS.digestMs * 1.1 };
-        return digestOf(context, pass, context.db.isEmbedded ? {} : limits);
+        return digestOf(context, pass, context.database.isEmbedded ? {} : limits);
       },
     }),
   }));
