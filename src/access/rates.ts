@@ -8,6 +8,8 @@ const MINUTE_MS = 60_000;
 interface Bucket {
   requests: number;
   at: number;
+  /** What the last large body was charged. A request is not refused for the debt of its own body. */
+  forBody: number;
 }
 
 function refusal({ plan, requestsPerMinute: rate }: Caller, { requests }: Bucket): TidemarkError {
@@ -26,6 +28,7 @@ export class Rates {
     if (!bucket) return;
     if (bucket.requests < 1) throw refusal(caller, bucket);
     bucket.requests--;
+    bucket.forBody = 0;
   }
 
   /** Counts more for a request that was let in. The caller's next ones wait for it, a minute at most. */
@@ -36,15 +39,17 @@ export class Rates {
 
   /** Counts a large body before it is parsed. */
   chargeForBody(caller: Caller, bytes: number): void {
-    if (bytes < LIMITS.bytesPerRequest) return;
-    this.checkNotOverdrawn(caller);
-    this.charge(caller, Math.floor(bytes / LIMITS.bytesPerRequest));
+    const bucket = bytes >= LIMITS.bytesPerRequest && this.#refilled(caller);
+    if (!bucket) return;
+    if (bucket.requests < 0) throw refusal(caller, bucket);
+    bucket.forBody = Math.floor(bytes / LIMITS.bytesPerRequest);
+    this.charge(caller, bucket.forBody);
   }
 
   /** Refuses more work for a request that was let in together with others, which have since used up the rate. */
   checkNotOverdrawn(caller: Caller): void {
     const bucket = this.#refilled(caller);
-    if (bucket && bucket.requests < 0) throw refusal(caller, bucket);
+    if (bucket && bucket.requests + bucket.forBody < 0) throw refusal(caller, bucket);
   }
 
   #refilled({ account, requestsPerMinute: rate }: Caller): Bucket | undefined {
@@ -52,7 +57,7 @@ export class Rates {
     const now = performance.now();
     let bucket = this.#buckets.get(account);
     if (!bucket) {
-      bucket = { requests: rate, at: now };
+      bucket = { requests: rate, at: now, forBody: 0 };
       this.#buckets.set(account, bucket);
     }
     bucket.requests = Math.min(rate, bucket.requests + ((now - bucket.at) * rate) / MINUTE_MS);

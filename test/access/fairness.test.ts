@@ -134,6 +134,10 @@ test("large requests and responses count as several against the rate", async () 
   expect(served).toBeGreaterThan(0);
   expect(served).toBeLessThanOrEqual(3);
   expect(replies.filter(({ status }) => status === 429)).toHaveLength(15 - served);
+
+  const nearlyOut = await keyOn(t, { requestsPerMinute: 2 });
+  const unseen = { ...body, query: "{ viewer { features } }" };
+  expect((await send(t.url, unseen, nearlyOut.headers)).status).toBe(200);
 });
 
 test("a free slot goes to the account that has fewest, and a wait ends when it is aborted or too long", async () => {
