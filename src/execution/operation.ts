@@ -13,6 +13,7 @@ import type { Caller } from "../access/caller.ts";
 import { LIMITS, tooComplex } from "../access/limits.ts";
 import type { Rates } from "../access/rates.ts";
 import { invalid } from "../errors.ts";
+import { Pacer } from "../runtime/pacer.ts";
 import { analyzeOperation, type OperationAnalysis } from "./analysis.ts";
 import { checkCost, type Variables } from "./cost.ts";
 import { InvalidOperation } from "./errors.ts";
@@ -52,6 +53,9 @@ const CHARACTERS_PER_REQUEST = 1_000;
 const FIELDS_PER_REQUEST = 50;
 const MOST_PLANS = 8;
 
+const keyOf = (query: string, name: string | null | undefined) =>
+  name ? `${JSON.stringify(name)}${query}` : ` ${query}`;
+
 function validated(schema: GraphQLSchema, document: DocumentNode): readonly GraphQLError[] {
   try {
     return validate(schema, document, undefined, { maxErrors: 20 });
@@ -67,6 +71,7 @@ export class Operations {
   readonly #schemas: Schemas;
   readonly #policies: SchemaPolicies;
   readonly #rates: Rates;
+  readonly #pacer = new Pacer();
   // The syntax tree and the compiled code take some hundred times the room of the text, with its fragments spread.
   readonly #known = new LRUCache<string, Operation>({
     maxSize: 500_000,
@@ -79,13 +84,24 @@ export class Operations {
     this.#rates = rates;
   }
 
+  /** Calls `start` once the caller may have the query prepared: at once if it is known, or the caller has no rate. */
+  whenPaced<Result>(
+    params: { query?: string; operationName?: string | null },
+    caller: Caller,
+    start: () => Result,
+  ): Result | Promise<Awaited<Result>> {
+    const pause = caller.requestsPerMinute !== null && this.#pacer.isPaused(caller.account);
+    if (!pause || this.#known.has(keyOf(params.query ?? "", params.operationName))) return start();
+    return this.#pacer.after(caller.account, start);
+  }
+
   find(query: string, operationName: string | null | undefined, caller: Caller): Operation {
-    const key = operationName ? `${JSON.stringify(operationName)}${query}` : ` ${query}`;
+    const key = keyOf(query, operationName);
     let operation = this.#known.get(key);
     if (!operation) {
       this.#rates.checkNotOverdrawn(caller);
       this.#rates.charge(caller, Math.floor(Math.min(query.length, LIMITS.queryLength) / CHARACTERS_PER_REQUEST));
-      operation = this.#prepare(query, operationName || undefined);
+      operation = this.#pacer.run(caller.account, () => this.#prepare(query, operationName || undefined));
       this.#chargeForFields(operation, caller);
       this.#known.set(key, operation);
     }
@@ -126,7 +142,7 @@ export class Operations {
         this.#chargeForFields(operation, caller);
       }
       if (plans.size === MOST_PLANS) plans.delete(plans.keys().next().value as string);
-      plan = planOperation(this.#schemas, definition, analysis, variables);
+      plan = this.#pacer.run(caller.account, () => planOperation(this.#schemas, definition, analysis, variables));
       plans.set(key, plan);
     }
     return plan;

@@ -8,7 +8,10 @@ const FILTER_VALUE_COST = 10;
 const statementCost =
   (base: number) =>
   ({ filter }: Arguments) =>
-    base + FILTER_VALUE_COST * Object.values(filter ?? {}).flat().length;
+    Object.values(filter ?? {}).reduce<number>(
+      (cost, value) => cost + FILTER_VALUE_COST * (Array.isArray(value) ? value.length : 1),
+      base,
+    );
 
 const searchCost = statementCost(10_000);
 export const countCost = statementCost(20_000);

@@ -69,9 +69,11 @@ export function createGraphqlHandler(node: Node) {
         return refusal([badRequest("operationName must be a string.", { status: 400 })]);
       }
       const { caller, credentials } = tidemark.admitted as NonNullable<Progress["admitted"]>;
-      const runner = plugins
-        ? await plugins.runnerOf(params, caller, Object.assign(exchange, { request }))
-        : directRunner(executor, params, caller);
+      const runner = await executor.operations.whenPaced(params, caller, () =>
+        plugins
+          ? plugins.runnerOf(params, caller, Object.assign(exchange, { request }))
+          : directRunner(executor, params, caller),
+      );
       const kind = runner.operation.definition.operation;
       if (kind === "subscription" && !acceptsEvents(req)) {
         throw invalid(

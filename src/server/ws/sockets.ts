@@ -86,9 +86,11 @@ export function serveSockets(node: Node): SocketServer {
     }
     const { operationName, variables } = payload;
     const params = payload as GraphQLParams;
-    const runner = plugins
-      ? await plugins.runnerOf(params, session.caller, contextOf(peer))
-      : directRunner(executor, params, session.caller);
+    const runner = await executor.operations.whenPaced(params, session.caller, () =>
+      plugins
+        ? plugins.runnerOf(params, session.caller, contextOf(peer))
+        : directRunner(executor, params, session.caller),
+    );
     const { operation } = runner;
     const kind = operation.definition.operation;
     if (kind === "mutation") refuseWriteFrom(peer.otherOrigin, session.caller);
