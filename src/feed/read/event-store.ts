@@ -115,6 +115,10 @@ export class EventStore {
     this.#cache = cache;
   }
 
+  cached(seq: number): EventOutline | undefined {
+    return this.#cache.get(seq);
+  }
+
   /** The keys of published events. One that had to be loaded is the event itself, which spares loading it again. */
   keysOf(seqs: number[]): MaybePromise<EventKey[]> {
     return filled<number, EventKey>(

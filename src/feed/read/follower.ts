@@ -8,9 +8,10 @@ import type { ReadState, Visibility } from "../state/read-state.ts";
 import type { ReadStateTracker } from "../state/tracker.ts";
 import { startOf } from "./locate.ts";
 import type { FeedArguments } from "./page.ts";
-import { type Extent, loadEvents, readEvents, select } from "./read.ts";
+import { type Extent, isKnownUnselected, loadEvents, readEvents, select } from "./read.ts";
 
 const BATCH_SIZE = 100;
+const TESTED_WHILE_WAITING = 10;
 const RETRY_MS = 500;
 
 /** Some events, with the read state and the rights that they were read through. */
@@ -62,7 +63,22 @@ export class Follower {
     this.#selection = selection;
     this.#extent = extent;
     this.#start = { epoch: readState.epoch, isAdmin };
-    this.#unwatch = readStates.watch(() => this.#wake?.(), this);
+    this.#unwatch = readStates.watch(() => this.#onReadState(), this);
+  }
+
+  /** Most events are not for a filtered subscriber, and waking it costs more than testing them here. */
+  #onReadState(): void {
+    if (!this.#wake) return;
+    const readState = this.#readStates.latest;
+    const head = readState.head.seq;
+    const isNear = this.position >= Math.max(readState.base.seq, head - TESTED_WHILE_WAITING);
+    if (!this.#selection.takesAll && isNear && readState.epoch === this.#start.epoch) {
+      const visibility = { readState, isAdmin: this.#start.isAdmin };
+      while (this.position < head && isKnownUnselected(visibility, this.#selection, this.position + 1)) this.position++;
+      if (this.position === head) return;
+    }
+    this.#wake();
+    this.#wake = undefined;
   }
 
   /** The next events, once there are any. Undefined after `close`. */
@@ -80,9 +96,8 @@ export class Follower {
       }
       const range = { after: this.position, through: readState.head.seq };
       const visibility = { readState, isAdmin: this.#start.isAdmin };
-      const { rows: keys, hasMore } = await this.outlast(() =>
-        readEvents(visibility, this.#selection, range, this.#extent),
-      );
+      const page = this.outlast(() => readEvents(visibility, this.#selection, range, this.#extent));
+      const { rows: keys, hasMore } = page instanceof Promise ? await page : page;
       if (this.#isOutdated(visibility)) continue;
       this.position = hasMore ? (keys.at(-1) as EventKey).seq : range.through;
       if (keys.length && !this.isClosed) return { keys, readState, isAdmin: visibility.isAdmin };

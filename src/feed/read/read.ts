@@ -148,6 +148,13 @@ function selected(
   );
 }
 
+/** Whether the cache alone shows that an event is not selected. */
+export function isKnownUnselected(visibility: Visibility, selection: Selection, seq: number): boolean {
+  const cached = visibility.readState.events.cached(seq);
+  const event = cached && hiddenSources(visibility).length ? asServed(visibility, cached) : cached;
+  return !!event && isWhole(event) && !selection.matches(event, visibility);
+}
+
 function cutByVersions({ readState }: Visibility, page: Cut<EventKey>): MaybePromise<Cut<EventKey>> {
   if (page.rows.length < 2) return page;
   const withVersion = page.rows.filter(({ version }) => version);
