@@ -13,6 +13,7 @@ const SLOW = [
   "test/{api/result-cache,client/sync-model,feed/queue,history/spelling}.test.ts",
   "test/{library/recipes,sources/pull,tracking/command,tracking/merge}.test.ts",
   "test/operation/{manual,monitoring,nodes,outages,pgbouncer,replica,transfer}.test.ts",
+  "test/{sources/invented-examples,tracking/dump,tracking/schema-changes}.test.ts",
   "test/package.test.ts",
   "test/upgrade/stored-data.test.ts",
   "test/**/{eu-history,assemblee}.test.ts",
