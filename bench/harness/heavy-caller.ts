@@ -35,14 +35,17 @@ export type HeavyKind = keyof typeof BODIES;
 const [url = "", key, kind, seconds] = process.argv.slice(2);
 const headers = { "content-type": "application/json", authorization: `Bearer ${key}` };
 const statuses: Record<string, number> = {};
+let open = 0;
 
 function send(sent: number) {
+  open++;
   const outgoing = request(url, { method: "POST", headers }, (response) => {
     let ending = "";
     response.on("data", (chunk: Buffer) => {
       ending = chunk.subarray(-200).toString();
     });
     response.on("end", () => {
+      open--;
       const outcome = /"code":"(\w+)"/.exec(ending)?.[1] ?? "served";
       statuses[outcome] = (statuses[outcome] ?? 0) + 1;
     });
@@ -54,5 +57,7 @@ for (let sent = 0; sent < BURST + Number(seconds) * PER_SECOND; sent++) {
   send(process.pid * 1_000 + sent);
   if (sent >= BURST) await sleep(1_000 / PER_SECOND);
 }
+// On one connection, the first of the heaviest requests may take longer than the whole load.
+while (Object.keys(statuses).every((outcome) => outcome === "RATE_LIMITED") && open) await sleep(100);
 console.log(JSON.stringify(statuses));
 process.exit();
