@@ -41,15 +41,23 @@ export interface Runner {
   subscribe(call: Call, start: (call: Call) => Promise<ResultStream>): Promise<ResultStream>;
 }
 
-export const directRunner = (
-  executor: Executor,
-  { query = "", operationName }: GraphQLParams,
-  caller: Caller,
-): Runner => ({
+const directRunner = (executor: Executor, { query = "", operationName }: GraphQLParams, caller: Caller): Runner => ({
   operation: executor.operations.find(query, operationName, caller),
   run: (call, recipient) => executor.run(call, recipient),
   subscribe: (call, start) => start(call),
 });
+
+/** Prepares an operation when its caller may, for any transport. Only plugins need the transport's context. */
+export const runnerFor = (
+  executor: Executor,
+  plugins: ReturnType<typeof pluginsOf>,
+  params: GraphQLParams,
+  caller: Caller,
+  contextOf: () => object,
+) =>
+  executor.operations.whenPaced(params, caller, () =>
+    plugins ? plugins.runnerOf(params, caller, contextOf()) : directRunner(executor, params, caller),
+  );
 
 type Engine = Record<"parse" | "validate" | "execute" | "subscribe", (...args: never[]) => unknown>;
 

@@ -8,7 +8,7 @@ import { keyOfRequest } from "../credentials.ts";
 import { deliveryOf } from "../delivery.ts";
 import type { Node } from "../node.ts";
 import { refuseWriteFrom } from "../origin-policy.ts";
-import { directRunner, pluginsOf, withOwnCode } from "../plugins.ts";
+import { pluginsOf, runnerFor, withOwnCode } from "../plugins.ts";
 import { readJsonBody, withBodyHidden } from "./body.ts";
 import { shareWith } from "./cors.ts";
 import { badRequest, recoded, withStatus } from "./errors.ts";
@@ -69,11 +69,7 @@ export function createGraphqlHandler(node: Node) {
         return refusal([badRequest("operationName must be a string.", { status: 400 })]);
       }
       const { caller, credentials } = tidemark.admitted as NonNullable<Progress["admitted"]>;
-      const runner = await executor.operations.whenPaced(params, caller, () =>
-        plugins
-          ? plugins.runnerOf(params, caller, Object.assign(exchange, { request }))
-          : directRunner(executor, params, caller),
-      );
+      const runner = await runnerFor(executor, plugins, params, caller, () => Object.assign(exchange, { request }));
       const kind = runner.operation.definition.operation;
       if (kind === "subscription" && !acceptsEvents(req)) {
         throw invalid(

@@ -10,7 +10,7 @@ import { deliveryOf } from "../delivery.ts";
 import { mostBytesFor } from "../http/body.ts";
 import type { Node } from "../node.ts";
 import { refuseWriteFrom } from "../origin-policy.ts";
-import { directRunner, pluginsOf, type Runner } from "../plugins.ts";
+import { pluginsOf, type Runner, runnerFor } from "../plugins.ts";
 import type { Session } from "../sessions.ts";
 import { lifetimeOf } from "./lifetime.ts";
 import { type Link, outletOf, sendReply } from "./outlet.ts";
@@ -86,11 +86,7 @@ export function serveSockets(node: Node): SocketServer {
     }
     const { operationName, variables } = payload;
     const params = payload as GraphQLParams;
-    const runner = await executor.operations.whenPaced(params, session.caller, () =>
-      plugins
-        ? plugins.runnerOf(params, session.caller, contextOf(peer))
-        : directRunner(executor, params, session.caller),
-    );
+    const runner = await runnerFor(executor, plugins, params, session.caller, () => contextOf(peer));
     const { operation } = runner;
     const kind = operation.definition.operation;
     if (kind === "mutation") refuseWriteFrom(peer.otherOrigin, session.caller);
