@@ -69,7 +69,8 @@ const SCHEDULED: Record<string, string> = {
 };
 
 const columnsOf = ({ fields }: CatalogueSubject) => [
-  ...fields.filter((field) => field !== "id"),
+  // `references` is a reserved word.
+  ...fields.filter((field) => field !== "id").map((field) => (field in SCHEDULED ? field : `"${field}"`)),
   ...["declared_status", "due_at", "listed_hash"],
 ];
 
