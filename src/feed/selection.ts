@@ -5,11 +5,18 @@ import { topicTreeOf } from "../records/subjects.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
 import { isStub, STUB_TYPE_SQL, type Stub } from "./read/stub.ts";
+import { isOfTransactionsSql } from "./read/transactions.ts";
 import { hiddenSources, hiddenSourcesSince, hiddenSubjects, type Visibility } from "./state/read-state.ts";
 
 const TAGGED = ["types", "subjects", "sources", "regions", "topics"] as const;
 
-export type ChangeFilter = { [Name in (typeof TAGGED)[number] | "subjectIds"]?: string[] | null };
+export type ChangeFilter = { [Name in (typeof TAGGED)[number] | "subjectIds" | "transactions"]?: string[] | null };
+
+/** Bounds on when events occurred. `until` is exclusive. */
+export interface Period {
+  since?: Instant | null;
+  until?: Instant | null;
+}
 
 // An index entry has a size limit, and a region or topic has none.
 const tag = (name: string, value: string) =>
@@ -51,26 +58,32 @@ export class Selection {
   readonly #recordIds: Set<string> | undefined;
   /** A stub has no labels. That of a removal passes all the same, so that a follower learns that its record went. */
   readonly #asksForLabels: boolean;
+  readonly #until: Instant | undefined;
   readonly since: Instant | undefined;
+  /** Only SQL can test these. */
+  readonly transactions: string[] | undefined;
 
-  constructor(filter: ChangeFilter, since?: Instant) {
+  constructor(filter: ChangeFilter, { since, until }: Period) {
     this.#filter = filter;
     this.#tagGroups = tagGroups(filter, CATALOGUE_SUBJECTS, (prefix) => [prefix]).map((tags) => new Set(tags));
     this.#recordIds = filter.subjectIds?.length ? new Set(filter.subjectIds) : undefined;
     this.#asksForLabels = Boolean(filter.regions?.length || filter.topics?.length);
-    this.since = since;
+    this.#until = until ?? undefined;
+    this.since = since ?? undefined;
+    this.transactions = filter.transactions?.length ? filter.transactions : undefined;
   }
 
   /** Whether it takes every event that its caller may see. */
   get takesAll(): boolean {
-    return !this.#tagGroups.length && !this.#recordIds && !this.since;
+    return !this.#tagGroups.length && !this.#recordIds && !this.since && !this.#until && !this.transactions;
   }
 
-  /** Takes an event as it is served. */
+  /** Takes an event as it is served, and tests all but its transaction. */
   matches(event: FeedEvent, visibility: Visibility): boolean {
     return (
       (!this.#recordIds || this.#recordIds.has(event.recordId)) &&
       (!this.since || event.occurredAt >= this.since) &&
+      this.#isInTime(event.occurredAt) &&
       !hiddenSubjects(visibility).includes(event.subject) &&
       (isStub(event)
         ? this.#matchesStub(event)
@@ -83,13 +96,19 @@ export class Selection {
     const unhidden = allOf([
       hidden.length && `split_part(record_id, ':', 1) <> ALL (${parameters.add(hidden)})`,
       this.since && `occurred_at >= ${parameters.add(this.since)}`,
+      this.#until && `occurred_at < ${parameters.add(this.#until)}`,
       ...this.#tagGroups.map((wanted) => `tags && ${parameters.add([...wanted])}`),
     ]);
     return allOf([
       this.#recordIds && `record_id = ANY (${parameters.add([...this.#recordIds])})`,
       `subject <> ALL (${parameters.add(hiddenSubjects(visibility))})`,
       `(${unhidden} OR ${this.#stubsSql(visibility, parameters)})`,
+      this.transactions && isOfTransactionsSql(parameters.add(this.transactions)),
     ]);
+  }
+
+  #isInTime(occurredAt: Instant): boolean {
+    return !this.#until || occurredAt < this.#until;
   }
 
   #matchesStub({ categories, subject, hiddenSource, removal }: Stub): boolean {
@@ -104,7 +123,9 @@ export class Selection {
 
   #stubsSql(visibility: Visibility, parameters: Parameters): string {
     const { types, subjects, sources } = this.#filter;
-    const wanted = hiddenSourcesSince(visibility, this.since).filter((source) => allows(sources, source));
+    const wanted = hiddenSourcesSince(visibility, this.since).filter(
+      (source) => allows(sources, source) && this.#isInTime(visibility.readState.disabledAt[source] as Instant),
+    );
     if (!wanted.length) return "false";
     return allOf([
       `tags && ${parameters.add(eventTags({ sources: wanted }))}`,

@@ -1,7 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { readFileSync } from "node:fs";
+import { createJiti } from "jiti";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { createKey } from "../../src/access/keys.ts";
+import { tick } from "../../src/ingest/clock.ts";
+import { root } from "../support/cli.ts";
 import { hasPostgres } from "../support/postgres.ts";
-import { call, openTidemark, type Tidemark } from "../support/tidemark.ts";
+import { apiAt, call, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
 
 let t: Tidemark;
 beforeAll(async () => {
@@ -53,4 +58,86 @@ test("a date that passed is nobody's doing, whoever's write records it", async (
     { cause: "date_passed", actor: null, reason: null, transaction: null },
     { cause: "sql", actor: "ada" },
   ]);
+});
+
+const WHO = "actor reason transaction";
+const eventsOf = (id: string, fields = WHO) => t.admin.feed(fields, { filter: { subjectIds: [id] } });
+
+test("mutations record their key and their reason, on versions and events alike", async () => {
+  const { id, key } = await createKey(t.db, { name: "editor", admin: true });
+  await apiAt(t.url, key).query(`mutation {
+    importRecords(source: "api", records: [{ id: "a", titles: { en: "A" } }], reason: "it's \\\\ new") { created }
+    removeRecord(id: "api:a", reason: "by mistake") { reason } }`);
+  await t.admin.query(`mutation { restoreRecord(id: "api:a") { id }
+    setSourceEnabled(id: "api", enabled: false, reason: "licence") { id } }`);
+  const events = await eventsOf("api:a");
+  expect(events).toMatchObject([
+    { actor: `key:${id}`, reason: "it's \\ new" },
+    { actor: `key:${id}`, reason: "by mistake" },
+    { actor: "admin", reason: null },
+    { actor: "admin", reason: "licence" },
+  ]);
+  expect(new Set(events.map(({ transaction }) => transaction)).size).toBe(4);
+  const { subsidy } = await t.admin.query(`{ subsidy(id: "api:a") { versions { nodes { ${WHO} } } } }`);
+  expect(subsidy.versions.nodes.reverse()).toEqual(events);
+});
+
+test("a mutation refuses a reason that it could not keep whole", async () => {
+  const remove = 'mutation ($reason: String) { removeRecord(id: "test:dated", reason: $reason) { reason } }';
+  expect(await t.admin.failure(remove, { reason: "x".repeat(2_001) })).toMatchObject({
+    code: "INVALID_PARAMETER",
+    message: expect.stringContaining("longer than 2000 characters"),
+  });
+});
+
+test("closing_soon is not the work of whoever wrote its version", async () => {
+  const closes_at = new Date(Date.now() + 86_400_000).toISOString();
+  await t.import([call("soon", { application_window: { closes_at } })]);
+  await tick(t.db);
+  const [created, warning] = await eventsOf("test:soon", `type ${WHO}`);
+  expect(warning).toEqual({ type: "subsidy.closing_soon", actor: null, reason: null, transaction: null });
+  expect(await t.admin.feed("type", { filter: { transactions: [created.transaction] } })).toEqual([
+    { type: "subsidy.created" },
+  ]);
+});
+
+test("only admins learn any of it, even just after an admin has asked the same", async () => {
+  const after = await t.latestCursor();
+  await t.sql(`SET LOCAL tidemark.actor = 'secret'; SET LOCAL tidemark.reason = 'secret'; ${insert("hand:c")}`);
+  const [{ transaction }] = await stored("hand:c");
+  const filter = `filter: { transactions: ["${transaction}"] }`;
+  const queries = WHO.split(" ").flatMap((field) => [
+    `{ changes(last: 1) { nodes { ${field} } } }`,
+    `{ changes(last: 1) { nodes { snapshot { ${field} } } } }`,
+    `{ node(id: "version/1/hand:c") { ... on SubsidyVersion { ${field} } } }`,
+    `{ node(id: "version/1/hand:c") { ...F } } fragment F on Version { ${field} }`,
+    `{ sync(subject: "subsidy") { nodes { ... on Version { ${field} } } } }`,
+  ]);
+  for (const query of [...queries, `{ changes(${filter}) { nodes { seq } } }`]) {
+    await t.admin.query(query);
+    await t.admin.query(query);
+    const reply = await t.post(query);
+    expect(reply.errors[0].extensions.code, query).toBe("FORBIDDEN");
+    expect(JSON.stringify(reply)).not.toContain("secret");
+  }
+  for (const field of [`changes(after: "${after}") { actor }`, `changes(after: "${after}", ${filter}) { seq }`]) {
+    const [admin, anyone] = [t.admin, t].map((api) => api.overSocket(`subscription { ${field} }`));
+    onTestFinished(() => void Promise.all([admin?.close(), anyone?.close()]));
+    await eventually(() => expect(admin?.events).toHaveLength(1));
+    await eventually(() => expect(JSON.stringify([anyone?.errors, anyone?.results])).toContain("FORBIDDEN"));
+    expect(anyone?.events.filter(Boolean)).toEqual([]);
+  }
+});
+
+test("the Prisma extension in the docs names the author of one transaction only", async () => {
+  const source = /```ts\n(import type \{ Prisma.*?)```/s.exec(readFileSync(`${root}docs/history.md`, "utf8"))?.[1];
+  const { withAuthors } = createJiti(root).evalModule(source as string, { filename: `${root}authors.ts` }) as any;
+  const prisma = withAuthors(t.db.prisma);
+  const where = { id: "hand:d" };
+  await t.sql(insert(where.id));
+  const author = { actor: "ada@example.org", reason: "Ticket 81" };
+  await prisma.$as(author, (tx: any) => tx.subsidy.updateMany({ where, data: { issuer: "x" } }));
+  await prisma.subsidy.deleteMany({ where });
+  const [first, ...later] = await stored(where.id);
+  expect(later).toMatchObject([author, { actor: first.actor, reason: null }]);
 });

@@ -39,9 +39,8 @@ export class Follower {
     args: FeedArguments,
     withVersions: boolean,
   ): Promise<Follower> {
-    const { filter, since, after } = args;
-    const selection = select(visibility, filter, since);
-    const position = await startOf(visibility, after ?? undefined, selection.since, visibility.readState.head);
+    const selection = select(visibility, args.filter, args);
+    const position = await startOf(visibility, args.after ?? undefined, selection.since, visibility.readState.head);
     return new Follower(
       readStates,
       visibility,

@@ -1,15 +1,13 @@
 import { type PageArguments, pageDirection } from "../../paging/page-size.ts";
-import type { Instant } from "../../records/time.ts";
 import type { EventKey } from "../event.ts";
 import { feedCursor, type Position } from "../position.ts";
-import type { ChangeFilter } from "../selection.ts";
+import type { ChangeFilter, Period } from "../selection.ts";
 import type { ReadState, Visibility } from "../state/read-state.ts";
 import { seqOfCursor, startOf } from "./locate.ts";
 import { readEvents, select } from "./read.ts";
 
-export interface FeedArguments {
+export interface FeedArguments extends Period {
   filter?: ChangeFilter | null;
-  since?: Instant | null;
   after?: string | null;
 }
 
@@ -32,7 +30,7 @@ export async function readFeedPage(
   withVersions: boolean,
 ): Promise<FeedPage> {
   const { size, backwards } = pageDirection(args);
-  const selection = select(visibility, args.filter, args.since);
+  const selection = select(visibility, args.filter, args);
   const { readState } = visibility;
   const after = await startOf(visibility, args.after ?? undefined, selection.since, readState.base);
   const through =

@@ -1,16 +1,17 @@
 import { andThen, filled, type LoadOptions, type MaybePromise } from "../../cache/items.ts";
 import { onlyRow, Parameters, type Reader } from "../../db/sql.ts";
-import { invalid } from "../../errors.ts";
+import { invalid, TidemarkError } from "../../errors.ts";
+import { checkTransactionId } from "../../history/authorship.ts";
 import { versionSizes } from "../../history/version-sizes.ts";
 import { type Cut, cutPage } from "../../paging/page-size.ts";
 import { eventTypes } from "../../records/categories.ts";
-import type { Instant } from "../../records/time.ts";
 import { type EventKey, type EventOutline, type FeedEvent, isWhole } from "../event.ts";
 import { resyncRequired } from "../position.ts";
-import { type ChangeFilter, Selection } from "../selection.ts";
+import { type ChangeFilter, type Period, Selection } from "../selection.ts";
 import { checkSubject, hiddenSources, hiddenSubjects, type Visibility, visibleSubjects } from "../state/read-state.ts";
 import { EVENTS_AT_ONCE } from "./event-store.ts";
 import { asServed, keyAsServed } from "./stub.ts";
+import { mayBeOfTransactionsSql } from "./transactions.ts";
 
 /** Up to this many events, filtering the cached ones beats a query. */
 const SCAN_IN_MEMORY = 2_000;
@@ -22,16 +23,18 @@ export interface Range {
 }
 
 /** A source may be named before its first import; a subject or type that cannot exist is a mistake. */
-export function select(
-  visibility: Visibility,
-  filter: ChangeFilter | null | undefined,
-  since: Instant | null | undefined,
-) {
+export function select(visibility: Visibility, filter: ChangeFilter | null | undefined, period: Period) {
+  if (filter?.transactions?.length && !visibility.isAdmin) {
+    throw new TidemarkError("FORBIDDEN", "ChangeFilter.transactions needs an admin key.", { feature: "admin" });
+  }
+  filter?.transactions?.forEach(checkTransactionId);
+  const { since, until } = period;
+  if (since && until && until < since) throw invalid(`until, ${until}, is before since, ${since}.`);
   for (const subject of filter?.subjects ?? []) checkSubject(visibility, subject);
   const known = filter?.types?.length ? visibleSubjects(visibility).flatMap(eventTypes) : [];
   const unknown = filter?.types?.find((type) => !known.includes(type));
   if (unknown !== undefined) throw invalid(`Unknown event type ${JSON.stringify(unknown)}. Use: ${known.join(", ")}.`);
-  return new Selection(filter ?? {}, since ?? undefined);
+  return new Selection(filter ?? {}, period);
 }
 
 function seqsIn({ after, through }: Range, limit: number, backwards: boolean): number[] {
@@ -41,7 +44,13 @@ function seqsIn({ after, through }: Range, limit: number, backwards: boolean): n
   return seqs;
 }
 
-async function search(visibility: Visibility, selection: Selection, range: Range, { size, backwards, db }: Extent) {
+async function search(
+  visibility: Visibility,
+  selection: Selection,
+  range: Range,
+  { size, backwards, db }: Extent,
+  fromTransactions?: string[],
+) {
   const parameters = new Parameters();
   const { seqs, base } = await onlyRow(
     db.query<{ seqs: number[]; base: number }>(
@@ -49,12 +58,26 @@ async function search(visibility: Visibility, selection: Selection, range: Range
          SELECT seq FROM tidemark.event
          WHERE seq > ${parameters.add(range.after)} AND seq <= ${parameters.add(range.through)}
            AND ${selection.sql(visibility, parameters)}
+           ${fromTransactions ? `AND ${mayBeOfTransactionsSql(parameters.add(fromTransactions))}` : ""}
          ORDER BY seq ${backwards ? "DESC" : ""} LIMIT ${size + 1})) AS seqs`,
       parameters.values,
     ),
   );
   if (base > range.after && !backwards) throw resyncRequired("The events after this cursor are no longer retained.");
   return seqs;
+}
+
+/**
+ * Tests the nearest events, and only if they fill no page starts from the transactions' versions. So the pages within
+ * a large transaction do not each cost the whole of it.
+ */
+async function searchTransactions(visibility: Visibility, selection: Selection, range: Range, extent: Extent) {
+  const { after, through } = range;
+  const reach = 2 * extent.size + EVENTS_AT_ONCE;
+  if (through - after <= reach) return search(visibility, selection, range, extent);
+  const nearest = extent.backwards ? { after: through - reach, through } : { after, through: after + reach };
+  const found = await search(visibility, selection, nearest, extent);
+  return found.length > extent.size ? found : search(visibility, selection, range, extent, selection.transactions);
 }
 
 /** How much of a range to read. */
@@ -128,7 +151,8 @@ function selected(
   const { size, backwards = false } = extent;
   const length = range.through - range.after;
   const keysAt = (seqs: number[]) => keysOf(visibility, seqs);
-  const bySql = async () => gather(await search(visibility, selection, range, extent), size, keysAt);
+  const bySql = async (find = search) => gather(await find(visibility, selection, range, extent), size, keysAt);
+  if (selection.transactions) return bySql(searchTransactions);
   if (selection.takesAll) {
     // Private tables' events are passed over in memory, unless most are theirs.
     const scanned = hiddenSubjects(visibility).length ? 2 * size + EVENTS_AT_ONCE : size + 1;

@@ -7,6 +7,7 @@ import { perBuilder } from "../builder.ts";
 import { RECORD_COST } from "../costs.ts";
 import { loadVersion } from "../metering.ts";
 import { pure } from "../policy.ts";
+import { authorshipField } from "./authorship.ts";
 import { findLiveRecord, LIVE_RECORD, liveRecordType } from "./live-record.ts";
 import { tombstoneType } from "./tombstone.ts";
 import { fieldChangeType, statusType, textsType } from "./values.ts";
@@ -28,6 +29,9 @@ const summaryType = perBuilder((builder) =>
     }),
   }),
 );
+
+/** A `closing_soon` names a version that someone wrote earlier. */
+const versionMade = (event: FeedEvent) => (event.categories[0] === `${event.subject}.closing_soon` ? null : event);
 
 export const changeType = perBuilder((builder) =>
   builder.objectRef<FeedEvent>("Change").implement({
@@ -55,6 +59,9 @@ export const changeType = perBuilder((builder) =>
         description: "The record's version after the event; 0 on a stub.",
       }),
       cause: t.exposeString("cause", { description: "What wrote it; see `Version.cause`." }),
+      actor: t.string(authorshipField("actor", versionMade)),
+      reason: t.string(authorshipField("reason", versionMade)),
+      transaction: t.id(authorshipField("transaction", versionMade)),
       changes: t.expose("changes", {
         type: [fieldChangeType(builder)],
         description: "Against the version before. Empty for `created`, `removed` and `closing_soon`.",

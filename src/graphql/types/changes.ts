@@ -24,6 +24,7 @@ const changeFilterType = perBuilder((builder) =>
       topics: t.stringList({
         description: "Matches the record before or after the change, so a record is seen leaving.",
       }),
+      transactions: t.idList({ description: "Values of `Change.transaction`. For admins only." }),
     }),
   }),
 );
@@ -60,7 +61,11 @@ export function defineChanges(builder: Builder): void {
     t.field({
       type: changeConnectionType(builder),
       description: "The feed, oldest first, keyed by seq.",
-      args: { ...selectionArguments(t.arg), ...pageArguments(t.arg) },
+      args: {
+        ...selectionArguments(t.arg),
+        until: t.arg({ type: "DateTime", description: "Keeps events with `occurredAt` before this." }),
+        ...pageArguments(t.arg),
+      },
       feature: "change_feed",
       ...ROOT_PAGE,
       resolve: (_, args, context) =>

@@ -3,10 +3,13 @@ import { perBuilder } from "../builder.ts";
 import { contentHashOf, diffOf, documentOf } from "../documents.ts";
 import { loadVersion } from "../metering.ts";
 import { pure } from "../policy.ts";
+import { authorshipField } from "./authorship.ts";
 import { liveRecordType, RECORD_OF_VERSION } from "./live-record.ts";
 import { tombstoneType } from "./tombstone.ts";
 import { versionTypeName } from "./type-names.ts";
 import { fieldChangeType } from "./values.ts";
+
+const itself = (version: Version) => version;
 
 export const versionType = perBuilder((builder) =>
   builder.interfaceRef<Version>("Version").implement({
@@ -39,8 +42,11 @@ export const versionType = perBuilder((builder) =>
         description: "When it was written; later than `validFrom` for replayed history.",
       }),
       cause: t.exposeString("cause", {
-        description: "import, api, sql, date_passed, source_disabled, source_enabled or tracking_started.",
+        description: "import, api, sql, date_passed, source_disabled, source_enabled, tracking_started or revert.",
       }),
+      actor: t.string(authorshipField("actor", itself)),
+      reason: t.string(authorshipField("reason", itself)),
+      transaction: t.id(authorshipField("transaction", itself)),
       contentHash: t.string({
         description: "The SHA-256, in hex, of the document without its bookkeeping, as RFC 8785 JSON.",
         cache: "parent",
