@@ -7,7 +7,12 @@ export const STATUSES = ["announced", "open", "closed", "cancelled"] as const;
 export type Status = (typeof STATUSES)[number];
 
 export type Texts = Record<string, string>;
-export type ApplicationWindow = { opens_at?: Instant; closes_at?: Instant; deadlines?: Instant[] };
+export type ApplicationWindow = {
+  opens_at?: Instant;
+  closes_at?: Instant;
+  deadlines?: Instant[];
+  may_have_moved?: boolean;
+};
 export type Provenance = { first_seen_at?: Instant; last_checked_at?: Instant; content_hash?: string; fields?: Json };
 
 /** The fields that subsidies and notices share, normalised: nothing is null or empty. */
@@ -20,7 +25,9 @@ export type CatalogueDocument = {
   regions?: string[];
   topics?: string[];
   url?: string;
+  references?: string[];
   application_window?: ApplicationWindow;
+  extra?: JsonObject;
   provenance?: Provenance;
 };
 
