@@ -4,6 +4,7 @@ import { Command } from "commander";
 import { explainFailure } from "../db/failures.ts";
 import { messageOf } from "../errors.ts";
 import { chooseConfigFile } from "./config.ts";
+import { withReason } from "./database.ts";
 import { dumpCommand } from "./dump.ts";
 import { importCommand } from "./import.ts";
 import { keysCommand } from "./keys.ts";
@@ -27,15 +28,15 @@ const program = new Command("tidemark")
   .version(version)
   .option("--config <file>", "options and tables, for any command (default: tidemark.config.ts, .js or .mjs)")
   .hook("preAction", (root) => chooseConfigFile(root.opts().config))
-  .addCommand(importCommand)
-  .addCommand(pullCommand)
+  .addCommand(withReason(importCommand))
+  .addCommand(withReason(pullCommand))
   .addCommand(serveCommand)
   .addCommand(schemaCommand)
   .addCommand(watchCommand)
   .addCommand(mirrorCommand)
   .addCommand(trackCommand)
   .addCommand(untrackCommand)
-  .addCommand(mergeCommand)
+  .addCommand(withReason(mergeCommand))
   .addCommand(dumpCommand)
   .addCommand(keysCommand)
   .addCommand(plansCommand)
@@ -43,6 +44,7 @@ const program = new Command("tidemark")
   .addCommand(transferCommand)
   .addCommand(sourceCommand);
 
+for (const command of sourceCommand.commands) if (command.name() !== "list") withReason(command);
 for (const command of program.commands) command.configureHelp({ showGlobalOptions: true });
 
 // A reader such as `head` may stop early.

@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { loadConfig } from "./config.ts";
-import { withDatabase } from "./database.ts";
+import { withOpenDatabase } from "./database.ts";
 import { nextCommand } from "./next-command.ts";
 
 /** Past this, a statement that never ends no longer holds up the exit. Postgres rolls it back. */
@@ -15,7 +15,7 @@ export const serveCommand = new Command("serve")
   .description("serve the API, and run the publisher and the clock")
   .option("--sample", "load a small invented catalogue, if the database is embedded and empty")
   .action(({ sample }: { sample?: boolean }) =>
-    withDatabase(async (db) => {
+    withOpenDatabase(async (db) => {
       const [{ startServer }, { createLog }] = await Promise.all([
         import("../server/server.ts"),
         import("../server/ops/log.ts"),
