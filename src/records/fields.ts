@@ -117,11 +117,16 @@ export const catalogueFields = {
   regions: textSet,
   topics: textSet,
   url: text.nullish(),
+  references: textSet.meta({ description: "Its official identifiers, such as a call's or a procedure's number." }),
   application_window: group({
     opens_at: instant,
     closes_at: deadline,
     deadlines: z.array(deadline).transform(sortedSet).nullish(),
+    may_have_moved: z.boolean().nullish().meta({ description: "The deadline may be out of date." }),
   }).nullish(),
+  extra: anyJson
+    .refine((value) => isEmpty(value) || isJsonObject(value), 'must be an object, such as {"owner": "Ada"}')
+    .meta({ type: ["object", "null"], description: "Fields of your own." }),
   provenance: group({
     first_seen_at: instant,
     last_checked_at: instant,

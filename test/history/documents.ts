@@ -101,8 +101,18 @@ const shared = {
   url: text,
   regions: labels,
   topics: labels,
+  references: labels,
+  extra: fc.oneof(
+    seldom(fc.dictionary(words, freeForm, { maxKeys: 2, noNullPrototype: true }), "a", [1], 0),
+    fc.constantFrom(null, "", []),
+  ),
   application_window: seldom(
-    some({ opens_at: instant, closes_at: instant, deadlines: orNull(fc.array(instant, { maxLength: 3 })) }),
+    some({
+      opens_at: instant,
+      closes_at: instant,
+      deadlines: orNull(fc.array(instant, { maxLength: 3 })),
+      may_have_moved: seldom(orNull(fc.boolean()), "yes"),
+    }),
     null,
     [],
     { opens: "2001-01-01" },

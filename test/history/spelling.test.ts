@@ -37,11 +37,12 @@ const isAccepted = (write: Promise<unknown>) =>
 test.each(["subsidy", "notice"] as const)("SQL and the importer store or refuse any %s alike", async (subject) => {
   const [imported, typed] = [await startTidemark(), await startTidemark()];
   const columns = catalogueSubjects[subject].fields.filter((field) => field !== "id");
+  const quoted = (names: string[]) => names.map((name) => `"${name}"`);
   const given = `jsonb_populate_record(NULL::tidemark.${subject}, $1) given`;
   const insert = (named: string[]) =>
-    `INSERT INTO tidemark.${subject} (id, ${named}) SELECT id, ${named} FROM ${given}`;
+    `INSERT INTO tidemark.${subject} (id, ${quoted(named)}) SELECT id, ${quoted(named)} FROM ${given}`;
   const update = (named: string[]) => `UPDATE tidemark.${subject} r
-    SET ${named.map((column) => `${column} = given.${column}`)} FROM ${given} WHERE r.source = split_part(given.id, ':', 1)`;
+    SET ${quoted(named).map((column) => `${column} = given.${column}`)} FROM ${given} WHERE r.source = split_part(given.id, ':', 1)`;
   const history = "SELECT record_id, document FROM tidemark.version WHERE starts_with(record_id, $1) ORDER BY version";
   const outcomes: boolean[] = [];
   let run = 0;
@@ -53,12 +54,18 @@ test.each(["subsidy", "notice"] as const)("SQL and the importer store or refuse 
       const id = `${source}:${key}`;
       for (const [how, fields] of [["insert", first] as const, ...edits]) {
         const partial = how === "dates only";
-        const dates = { opens_at: null, closes_at: null, deadlines: null, ...(fields.application_window as object) };
+        const dates = {
+          opens_at: null,
+          closes_at: null,
+          deadlines: null,
+          may_have_moved: null,
+          ...(fields.application_window as object),
+        };
         const document = partial ? { id, application_window: dates } : { id, ...fields };
         const statement = {
           insert: insert(Object.keys(fields)),
           update: update(columns),
-          upsert: `${insert(columns)} ON CONFLICT (id) DO UPDATE SET ${columns.map((column) => `${column} = excluded.${column}`)}`,
+          upsert: `${insert(columns)} ON CONFLICT (id) DO UPDATE SET ${quoted(columns).map((column) => `${column} = excluded.${column}`)}`,
           "dates only": update(["application_window"]),
         }[how];
         const entries = [[{ document, place: how, partial }]];

@@ -1,7 +1,7 @@
 import type { InterfaceRef } from "@pothos/core";
 import type { Version } from "../../history/version.ts";
 import { type CatalogueDocument, type CatalogueSubjectName, sourceOf } from "../../records/document.ts";
-import type { Builder, Types } from "../builder.ts";
+import { type Builder, perBuilder, type Types } from "../builder.ts";
 import { pure } from "../policy.ts";
 import { type RecordTypes, recordTypes } from "./record.ts";
 import { findSource, sourceType } from "./source.ts";
@@ -10,6 +10,18 @@ import { applicationWindowType, provenanceType, statusType, textIn, textsType } 
 
 export const NO_FIELDS = Object.freeze({});
 export const NO_ITEMS = Object.freeze([]);
+
+const windowType = perBuilder((builder) => {
+  const type = applicationWindowType(builder);
+  builder.objectField(type, "mayHaveMoved", (t) =>
+    t.boolean({
+      description: "The deadline may be out of date, as after a correction whose new date could not be read.",
+      ...pure(),
+      resolve: (window) => window.may_have_moved ?? false,
+    }),
+  );
+  return type;
+});
 
 interface Descriptions {
   record: string;
@@ -77,8 +89,20 @@ export function catalogueTypes<Document extends CatalogueDocument>(
           ...pure("url"),
           resolve: ({ document }) => document.url,
         }),
+        references: t.stringList({
+          description: "Its official identifiers, such as a call's or a procedure's number.",
+          ...pure("references"),
+          resolve: ({ document }) => document.references ?? NO_ITEMS,
+        }),
+        extra: t.field({
+          type: "JSON",
+          nullable: true,
+          description: "An object of the operator's own fields.",
+          ...pure("extra"),
+          resolve: ({ document }) => document.extra,
+        }),
         applicationWindow: t.field({
-          type: applicationWindowType(builder),
+          type: windowType(builder),
           description: "When one can apply.",
           ...pure("application_window"),
           resolve: ({ document }) => document.application_window ?? NO_FIELDS,
