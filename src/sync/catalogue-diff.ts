@@ -1,0 +1,104 @@
+// The difference between the catalogue at two instants. It reads versions, which are never pruned, by when they came
+// into force, so it does not matter when they were written.
+import { onlyRow, Parameters } from "../db/sql.ts";
+import { invalid } from "../errors.ts";
+import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
+import { filterSql, versionFacets } from "../history/filter-sql.ts";
+import { checkNotFuture } from "../history/past-instant.ts";
+import { type SizedVersionKey, versionSql } from "../history/version.ts";
+import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
+import { cutPage, pageSize } from "../paging/page-size.ts";
+import { isCatalogueSubject } from "../records/document.ts";
+import { addMs, type Instant, instantAt } from "../records/time.ts";
+import type { CatalogueArguments } from "./catalogue-as-of.ts";
+import { type CatalogueSubset, checkSubset } from "./subset.ts";
+
+export type DiffKind = "added" | "changed" | "removed";
+
+export interface DiffArguments extends Omit<CatalogueArguments, "at"> {
+  from: Instant;
+  /** By default the time of the first page. */
+  to?: Instant | null;
+}
+
+/** `version` is the one in force at `to`, which may be a removal. `size` counts both sides. */
+export interface DiffKey extends SizedVersionKey {
+  kind: DiffKind;
+  /** The version in force at `from`. Null if the record is added. */
+  before: number | null;
+  /** Of its first version after `from`. No later write changes that, so no record comes on two pages. */
+  firstChangedAt: Instant;
+}
+
+type Period = CatalogueSubset & { from: Instant; to: Instant };
+type Place = Pick<DiffKey, "firstChangedAt" | "recordId">;
+
+/** As `diff` compares: without bookkeeping, and a column that is null is as one that is absent. */
+const contentSql = (subject: string, version: string) =>
+  isCatalogueSubject(subject)
+    ? `tidemark.content(${version}.document)`
+    : `(SELECT jsonb_object_agg(key, value) FROM jsonb_each(${version}.document) WHERE value <> 'null')`;
+
+const WAS_SERVED = "(earlier.version IS NOT NULL AND earlier.removal IS NULL)";
+const IS_SERVED = "(later.removal IS NULL)";
+
+function differingSql(visibility: Visibility, period: Period, after: Place | undefined, parameters: Parameters) {
+  const { subject, filter } = period;
+  const instant = (value: Instant) => `${parameters.add(value)}::timestamptz`;
+  const matches = (version: string) => filterSql(subject, filter, versionFacets(version), parameters);
+  const { firstChangedAt, recordId } = after ?? { firstChangedAt: addMs(period.from, 1), recordId: "" };
+  const to = instant(period.to);
+  return `FROM tidemark.version changed
+      LEFT JOIN LATERAL ${versionSql("changed.record_id", "changed.version - 1")} earlier ON true,
+      LATERAL (SELECT version FROM tidemark.version_at(changed.record_id, ${to})
+        WHERE (earlier.valid_from > ${instant(period.from)}) IS NOT TRUE OFFSET 0) found,
+      LATERAL ${versionSql("changed.record_id", "found.version")} later
+    WHERE changed.subject = ${parameters.add(subject)} AND changed.valid_from <= ${to}
+      AND (changed.valid_from, changed.record_id) > (${instant(firstChangedAt)}, ${parameters.add(recordId)})
+      AND split_part(changed.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources(visibility))})
+      AND CASE WHEN (${WAS_SERVED} AND ${matches("earlier")}) OR (${IS_SERVED} AND ${matches("later")})
+        THEN ${WAS_SERVED} <> ${IS_SERVED} OR ${contentSql(subject, "earlier")} IS DISTINCT FROM ${contentSql(subject, "later")} END`;
+}
+
+function readCursor(cursor: string, boundTo: string): Place & { to: Instant } {
+  const [hash, to, firstChangedAt, recordId] =
+    matchCursor(cursor, /^diff\.([0-9a-f]{12})\.(-?\d{1,13})\.(-?\d{1,13})\.(.+)$/s) ?? [];
+  if (!recordId) throw invalidCursor("catalogueDiff");
+  if (hash !== boundTo) throw otherArguments("subject, from, to or filter");
+  return { to: instantAt(Number(to)), firstChangedAt: instantAt(Number(firstChangedAt)), recordId };
+}
+
+/** A page of the records that differ between two instants, in the order of their first change. */
+export async function readCatalogueDiff(visibility: Visibility, args: DiffArguments) {
+  const { db } = visibility.readState;
+  const { subject, from } = args;
+  const size = pageSize(args.first);
+  const subset = await checkSubset(visibility, subject, args.filter);
+  if (args.to && args.to < from) throw invalid(`from must not be after to; got ${from} and ${args.to}.`);
+  const now = await (args.to ? checkNotFuture(db, "to", args.to) : checkNotFuture(db, "from", from));
+  const boundTo = argumentsHash(subject, from, args.to, subset.filter);
+  const after = args.after == null ? undefined : readCursor(args.after, boundTo);
+  const period = { ...subset, from, to: args.to ?? after?.to ?? now };
+  const parameters = new Parameters();
+  const keys = await db.lookup<DiffKey>(
+    `SELECT changed.record_id AS "recordId", changed.valid_from AS "firstChangedAt", later.version,
+       CASE WHEN ${WAS_SERVED} THEN earlier.version END AS before, later.size + coalesce(earlier.size, 0)::bigint AS size,
+       CASE WHEN NOT ${WAS_SERVED} THEN 'added' WHEN ${IS_SERVED} THEN 'changed' ELSE 'removed' END AS kind
+     ${differingSql(visibility, period, after, parameters)}
+     ORDER BY changed.valid_from, changed.record_id LIMIT ${parameters.add(size + 1)}`,
+    parameters.values,
+  );
+  const { rows, hasMore } = cutPage(keys, size);
+  return {
+    keys: rows,
+    hasNextPage: hasMore,
+    hasPreviousPage: !!after,
+    cursorOf: ({ firstChangedAt, recordId }: Place) =>
+      encodeCursor("diff", boundTo, Date.parse(period.to), Date.parse(firstChangedAt), recordId),
+    async totalCount() {
+      const all = new Parameters();
+      const text = `SELECT count(*) ${differingSql(visibility, period, undefined, all)}`;
+      return (await onlyRow(db.lookup<{ count: number }>(text, all.values))).count;
+    },
+  };
+}
