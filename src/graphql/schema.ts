@@ -2,9 +2,11 @@ import { type GraphQLSchema, isObjectType } from "graphql";
 import { type Builder, createBuilder } from "./builder.ts";
 import { withListsCounted } from "./metering.ts";
 import { checkPolicies } from "./policy.ts";
+import { defineCatalogueDiff } from "./types/catalogue-diff.ts";
 import { changeType } from "./types/change.ts";
 import { defineChanges } from "./types/changes.ts";
 import { defineKeys } from "./types/keys.ts";
+import { defineListingStates } from "./types/listing-state.ts";
 import { liveRecordType } from "./types/live-record.ts";
 import { defineMutations } from "./types/mutations.ts";
 import { defineNodes } from "./types/node.ts";
@@ -27,6 +29,8 @@ function defineTypes(builder: Builder) {
     defineNodes,
     defineSearches,
     defineSync,
+    defineCatalogueDiff,
+    defineListingStates,
   ]) {
     define(builder);
   }
