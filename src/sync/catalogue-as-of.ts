@@ -1,9 +1,9 @@
-import { databaseTime, onlyRow, Parameters } from "../db/sql.ts";
-import { invalid } from "../errors.ts";
+import { onlyRow, Parameters } from "../db/sql.ts";
 import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
 import { filterSql, versionFacets } from "../history/filter-sql.ts";
-import { type SizedVersionKey, type VersionKey, versionSql } from "../history/version.ts";
-import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
+import { checkNotFuture } from "../history/past-instant.ts";
+import { type SizedVersionKey, versionSql } from "../history/version.ts";
+import { idCursors } from "../paging/id-cursor.ts";
 import { cutPage, pageSize } from "../paging/page-size.ts";
 import type { RecordFilter } from "../records/filter.ts";
 import type { Instant } from "../records/time.ts";
@@ -34,13 +34,7 @@ function inForceSql(
       AND ${filterSql(subject, filter, versionFacets("v"), parameters)}`;
 }
 
-function idAfter(cursor: string | null | undefined, boundTo: string): string {
-  if (cursor == null) return "";
-  const [hash, id] = matchCursor(cursor, /^a\.([0-9a-f]{12})\.(.+)$/s) ?? [];
-  if (!id) throw invalidCursor("catalogueAsOf");
-  if (hash !== boundTo) throw otherArguments("subject, at or filter");
-  return id;
-}
+const LIST = { kind: "a", field: "catalogueAsOf", names: "subject, at or filter" };
 
 /** A page of the versions that were in force at an instant, in id order. */
 export async function readCatalogueAsOf(
@@ -50,13 +44,11 @@ export async function readCatalogueAsOf(
   const { db } = visibility.readState;
   const size = pageSize(first);
   const subset = await checkSubset(visibility, subject, filter);
-  const now = await databaseTime(db);
-  // A caller's "now" may be a little ahead of the database's.
-  if (Date.parse(at) > Date.parse(now) + 60_000) throw invalid(`at is in the future; it is now ${now}.`);
-  const boundTo = argumentsHash(subject, at, subset.filter);
+  await checkNotFuture(db, "at", at);
+  const { cursorOf, idAfter } = idCursors(LIST, subject, at, subset.filter);
   const parameters = new Parameters();
   const keys = await db.lookup<SizedVersionKey>(
-    `SELECT v.record_id AS "recordId", v.version, v.size ${inForceSql(visibility, subset, at, idAfter(after, boundTo), parameters)}
+    `SELECT v.record_id AS "recordId", v.version, v.size ${inForceSql(visibility, subset, at, idAfter(after), parameters)}
      ORDER BY born.record_id LIMIT ${parameters.add(size + 1)}`,
     parameters.values,
   );
@@ -65,7 +57,7 @@ export async function readCatalogueAsOf(
     keys: rows,
     hasNextPage: hasMore,
     hasPreviousPage: after != null,
-    cursorOf: ({ recordId }: VersionKey) => encodeCursor("a", boundTo, recordId),
+    cursorOf,
     async totalCount() {
       const all = new Parameters();
       const text = `SELECT count(*) ${inForceSql(visibility, subset, at, "", all)}`;

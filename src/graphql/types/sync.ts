@@ -1,19 +1,19 @@
 import type { ObjectParam } from "@pothos/core";
 import { LIMITS } from "../../access/limits.ts";
 import type { Tombstone, Version } from "../../history/version.ts";
-import { DEFAULT_PAGE_SIZE, pageSize } from "../../paging/page-size.ts";
+import { pageSize } from "../../paging/page-size.ts";
 import { readCatalogueAsOf } from "../../sync/catalogue-as-of.ts";
 import { countEntries, digestOf, type EntryKey, readSyncPage } from "../../sync/page.ts";
 import { nextPassCursor, openPass, type Pass, passCursor, type SyncArguments, syncedUntil } from "../../sync/pass.ts";
 import { type Builder, perBuilder, type Types } from "../builder.ts";
-import { type CountedPage, connectionType, countedConnectionType, forwardArguments, type Page } from "../connection.ts";
+import { type CountedPage, connectionType, countedConnectionType, type Page } from "../connection.ts";
 import type { Context } from "../context.ts";
 import { countCost, digestCost, ROOT_PAGE } from "../costs.ts";
 import { SYNC_ENTRIES, VERSIONS } from "../items.ts";
 import { loadPage } from "../metering.ts";
-import { recordFilterType } from "./record-filter.ts";
 import { rowTypes } from "./row.ts";
 import { subjectTypes } from "./subjects.ts";
+import { isScan, subsetArguments } from "./subset.ts";
 import { tombstoneType } from "./tombstone.ts";
 import { versionTypeName } from "./type-names.ts";
 import { versionType } from "./version.ts";
@@ -68,9 +68,6 @@ const syncConnectionType = perBuilder((builder) => {
   return connection;
 });
 
-/** Large pages are those of a full copy. */
-const isScan = (size: number) => size > DEFAULT_PAGE_SIZE;
-
 async function readPassPage(context: Context, args: SyncArguments, size: number): Promise<SyncPage> {
   const pass = await openPass(context, args);
   const { rows: keys, hasMore } = await readSyncPage(context, pass, size);
@@ -92,46 +89,36 @@ export function defineSync(builder: Builder): void {
     { name: "Version", node: versionType(builder), description: "A page of versions." },
     { cost: countCost, parts: [] },
   );
-  builder.queryFields((t) => {
-    const subsetArguments = () => ({
-      subject: t.arg.string({
-        required: true,
-        description: "`subsidy`, `notice` or a tracked table such as `public.votes`.",
-      }),
-      filter: t.arg({
-        type: recordFilterType(builder),
-        description: "Which records. Without it, those of every status.",
-      }),
-      ...forwardArguments(t.arg),
-    });
-    return {
-      sync: t.field({
-        type: syncConnectionType(builder),
-        description: "A full copy, then only what changed. Keep the other arguments the same from cursor to cursor.",
-        args: {
-          ...subsetArguments(),
-          updatedSince: t.arg({
-            type: "DateTime",
-            description: "Starts from an earlier `syncedUntil` instead of a cursor.",
-          }),
-        },
-        feature: "change_feed",
-        ...ROOT_PAGE,
-        resolve: (_, args, context) => loadPage(context, () => readPassPage(context, args, pageSize(args.first))),
-      }),
-      catalogueAsOf: t.field({
-        type: versionConnection,
-        description: "The whole catalogue as it was known at an instant, in id order.",
-        args: { ...subsetArguments(), at: t.arg({ type: "DateTime", required: true, description: "The instant." }) },
-        feature: "as_of",
-        ...ROOT_PAGE,
-        resolve: (_, args, context) =>
-          loadPage(context, async () => ({
-            kind: VERSIONS,
-            isScan: isScan(pageSize(args.first)),
-            ...(await readCatalogueAsOf(context, args)),
-          })),
-      }),
-    };
-  });
+  builder.queryFields((t) => ({
+    sync: t.field({
+      type: syncConnectionType(builder),
+      description: "A full copy, then only what changed. Keep the other arguments the same from cursor to cursor.",
+      args: {
+        ...subsetArguments(builder, t.arg),
+        updatedSince: t.arg({
+          type: "DateTime",
+          description: "Starts from an earlier `syncedUntil` instead of a cursor.",
+        }),
+      },
+      feature: "change_feed",
+      ...ROOT_PAGE,
+      resolve: (_, args, context) => loadPage(context, () => readPassPage(context, args, pageSize(args.first))),
+    }),
+    catalogueAsOf: t.field({
+      type: versionConnection,
+      description: "The whole catalogue as it was known at an instant, in id order.",
+      args: {
+        ...subsetArguments(builder, t.arg),
+        at: t.arg({ type: "DateTime", required: true, description: "The instant." }),
+      },
+      feature: "as_of",
+      ...ROOT_PAGE,
+      resolve: (_, args, context) =>
+        loadPage(context, async () => ({
+          kind: VERSIONS,
+          isScan: isScan(pageSize(args.first)),
+          ...(await readCatalogueAsOf(context, args)),
+        })),
+    }),
+  }));
 }
