@@ -22,13 +22,13 @@ function refusal({ plan, requestsPerMinute: rate }: Caller, { requests }: Bucket
 export class Rates {
   readonly #buckets = new LRUCache<string, Bucket>({ max: 100_000 });
 
-  /** Counts one request, or refuses it. */
-  take(caller: Caller): void {
+  /** Counts one request, or refuses it. On a socket, its message has been charged already. */
+  take(caller: Caller, from?: "socket"): void {
     const bucket = this.#refilled(caller);
     if (!bucket) return;
-    if (bucket.requests < 1) throw refusal(caller, bucket);
+    if (!from) bucket.forBody = 0;
+    if (bucket.requests + bucket.forBody < 1) throw refusal(caller, bucket);
     bucket.requests--;
-    bucket.forBody = 0;
   }
 
   /** Counts more for a request that was let in. The caller's next ones wait for it, a minute at most. */
@@ -44,6 +44,15 @@ export class Rates {
     if (bucket.requests < 0) throw refusal(caller, bucket);
     bucket.forBody = Math.floor(bytes / LIMITS.bytesPerRequest);
     this.charge(caller, bucket.forBody);
+  }
+
+  /** Counts a socket's message, which has arrived whole before it is known to be a request. */
+  chargeForMessage(caller: Caller, bytes: number): void {
+    const bucket = this.#refilled(caller);
+    if (!bucket) return;
+    const requests = Math.floor(bytes / LIMITS.bytesPerRequest);
+    bucket.forBody = bucket.requests < 1 ? 0 : requests;
+    this.charge(caller, requests);
   }
 
   /** Refuses more work for a request that was let in together with others, which have since used up the rate. */

@@ -138,6 +138,12 @@ test("large requests and responses count as several against the rate", async () 
   const nearlyOut = await keyOn(t, { requestsPerMinute: 2 });
   const unseen = { ...body, query: "{ viewer { features } }" };
   expect((await send(t.url, unseen, nearlyOut.headers)).status).toBe(200);
+
+  const socket = await openSocket(t.url, (await keyOn(t, { requestsPerMinute: 2 })).headers);
+  expect((await socket.ask({ ...body, query: "{ viewer { plan features } }" })).error).toBeUndefined();
+  for (const next of [body, { query: body.query }]) {
+    expect((await socket.ask(next)).error).toMatchObject({ code: "RATE_LIMITED" });
+  }
 });
 
 test("a free slot goes to the account that has fewest, and a wait ends when it is aborted or too long", async () => {

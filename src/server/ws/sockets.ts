@@ -80,7 +80,7 @@ export function serveSockets(node: Node): SocketServer {
 
   async function start(peer: Peer & Link, id: string, payload: SubscribePayload): Promise<ExecutionArgs> {
     const session = peer.session as Session;
-    access.rates.take(session.caller);
+    access.rates.take(session.caller, "socket");
     if (peer.operations > LIMITS.operationsPerSocket) {
       throw tooComplex(`A socket runs at most ${LIMITS.operationsPerSocket} subscriptions and queries at a time.`);
     }
@@ -131,8 +131,7 @@ export function serveSockets(node: Node): SocketServer {
 
   const server = createSocketServer<Peer>({
     protocol,
-    onMessage: ({ session }, bytes) =>
-      session && access.rates.charge(session.caller, Math.floor(bytes / LIMITS.bytesPerRequest)),
+    onMessage: ({ session }, bytes) => session && access.rates.chargeForMessage(session.caller, bytes),
     admit: (upgrade) => ({
       upgrade,
       otherOrigin: origins.admit(upgrade),
