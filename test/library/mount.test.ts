@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import express from "express";
+import Fastify from "fastify";
 import { expect, onTestFinished, test, vi } from "vitest";
 import WebSocket, { WebSocketServer } from "ws";
 import { type Config, createTidemark, readSettings, type Tidemark, TidemarkError } from "../../src/server/index.ts";
@@ -102,6 +103,29 @@ test("behind express.json(), plugins run, and close ends an event stream", async
   const stream = await fetch(`${url}?query=subscription{changes{seq}}`, { headers: { accept: "text/event-stream" } });
   await tidemark.close();
   expect(await stream.text()).toContain("UNAVAILABLE");
+});
+
+test("close ends an event stream whose subscription never starts", async () => {
+  const subscribe = vi.fn(() => new Promise<never>(() => {}));
+  const { tidemark, url } = await mount({
+    extend: (builder) =>
+      builder.subscriptionField("stuck", (t) => t.int({ feature: "none", subscribe, resolve: () => 1 })),
+  });
+  const stream = fetch(`${url}?query=subscription{stuck}`, { headers: { accept: "text/event-stream" } });
+  await eventually(() => expect(subscribe).toHaveBeenCalled());
+  await tidemark.close();
+  expect(await (await stream).text()).toContain("UNAVAILABLE");
+});
+
+test("in Fastify, it answers from a hook and leaves other routes to the application", async () => {
+  const app = Fastify().get("/own", () => "the application's");
+  const { origin, url } = await mount({}, ({ handler }) => {
+    app.addHook("onRequest", (request, reply, done) => handler(request.raw, reply.raw, done));
+    return app.routing;
+  });
+  await app.ready();
+  expect((await send(url, ME)).data).toEqual({ me: "null free {}" });
+  expect(await textAt(`${origin}/own`)).toBe("the application's");
 });
 
 test("close lets a running request finish", async () => {

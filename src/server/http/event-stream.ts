@@ -108,15 +108,20 @@ export class EventStream {
       credentials,
     );
     const cursor = this.#lastEventId;
-    const results = await runner.subscribe(call, (final) =>
+    const starting = runner.subscribe(call, (final) =>
       executor.subscribe(
         cursor ? resumed(final, executor.schema, cursor) : final,
         { cancellation: this.#cancellation, stream },
         session,
       ),
     );
-    this.#onStop(() => results.close());
-    if (!this.#isOpen) throw this.#failure;
+    const started = starting.then((results) => {
+      this.#onStop(() => results.close());
+      return results;
+    });
+    // A subscription that an application has added may never start.
+    const results = await Promise.race([started, new Promise<void>((resolve) => this.#onStop(resolve))]);
+    if (!results || !this.#isOpen) throw this.#failure;
     this.#subscription = { results, account: call.caller.account };
   }
 
