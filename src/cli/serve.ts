@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import { loadConfig } from "./config.ts";
 import { withOpenDatabase } from "./database.ts";
@@ -16,6 +17,8 @@ export const serveCommand = new Command("serve")
   .option("--sample", "load a small invented catalogue, if the database is embedded and empty")
   .action(({ sample }: { sample?: boolean }) =>
     withOpenDatabase(async (db) => {
+      // While the cache fills, V8 would learn that a request's objects live long, and make them in its old generation.
+      setFlagsFromString("--no-allocation-site-pretenuring");
       const [{ startServer }, { createLog }] = await Promise.all([
         import("../server/server.ts"),
         import("../server/ops/log.ts"),

@@ -92,10 +92,9 @@ export class Executor {
   /** Runs a query or a mutation, when it is its caller's turn. Throws if there is no data to send. */
   run(call: Call, recipient: Recipient): Promise<Reply> {
     const { caller } = call;
-    const claim = claimOf(caller, recipient);
-    return this.#requests.run({ ...claim, limit: claim.limit * LIMITS.requestsPerConnection }, (hasWaited) => {
+    return this.#requests.run(claimOf(caller, recipient, LIMITS.requestsPerConnection), (hasWaited) => {
       if (hasWaited) this.#parts.access.rates.checkNotOverdrawn(caller);
-      return this.#respond(call, claim, recipient);
+      return this.#respond(call, recipient);
     });
   }
 
@@ -136,7 +135,8 @@ export class Executor {
   }
 
   /** A response is served whole or not at all, so the last one may overdraw the quota. */
-  async #respond(call: Call, claim: Claim, { stream }: Recipient): Promise<Reply> {
+  async #respond(call: Call, recipient: Recipient): Promise<Reply> {
+    const { stream } = recipient;
     const { caller, operation } = call;
     const { quotas, rates } = this.#parts.access;
     const counting = quotas.tallyOf(caller);
@@ -145,7 +145,7 @@ export class Executor {
     const readState = await this.#parts.readStates.fresh();
     // A mutation reads again after each write.
     const runsOnce = operation.definition.operation === "query";
-    const db = new RequestReader(readState.db, this.#statements, claim, { runsOnce });
+    const db = new RequestReader(readState.db, this.#statements, claimOf(caller, recipient), { runsOnce });
     const run = this.#startRun(call, readState, db, tally);
     const { budget, served } = run.context;
     let bytes = 0;
@@ -202,8 +202,8 @@ export class Executor {
   }
 }
 
-const claimOf = (caller: Caller, { cancellation }: Pick<Recipient, "cancellation">): Claim => ({
+const claimOf = (caller: Caller, { cancellation }: Pick<Recipient, "cancellation">, perConnection = 1): Claim => ({
   account: caller.account,
-  limit: connectionsOf(caller),
+  limit: connectionsOf(caller) * perConnection,
   cancellation,
 });

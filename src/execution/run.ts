@@ -110,6 +110,7 @@ export class Run {
     { path, isNonNull }: Pick<GraphQLResolveInfo, "path"> & { isNonNull: boolean },
   ): MaybePromise<unknown> {
     const place = (item: unknown, at?: number) => {
+      if (item instanceof EncodedJson) this.context.budget.countJson(item.bytes.length);
       if (!(item instanceof FailedItem)) return item;
       const errors = item.errorsAt(at === undefined ? responsePathAsArray(path) : [...responsePathAsArray(path), at]);
       const fatal = item.data === null && isNonNull ? errors.pop() : undefined;
@@ -121,13 +122,7 @@ export class Run {
     const lists = this.#lists[selection];
     const items = lists.get(list) ?? this.#resultsOf(list, this.#call.plan.selections[selection] as ItemSelection);
     lists.set(list, items);
-    return andThen(items, (all) => {
-      const value = index === undefined ? all.map(place) : place(all[index]);
-      for (const item of Array.isArray(value) ? value : [value]) {
-        if (item instanceof EncodedJson) this.context.budget.countJson(item.bytes.length);
-      }
-      return Array.isArray(value) ? joined(value) : value;
-    });
+    return andThen(items, (all) => (index === undefined ? joined(all.map(place)) : place(all[index])));
   }
 
   /** Runs a selection on items that are loaded. Gives a value or a `FailedItem` for each. */

@@ -1,5 +1,6 @@
 import type { Duplex } from "node:stream";
 import { LIMITS } from "../access/limits.ts";
+import { Slots } from "../runtime/slots.ts";
 
 /** The system's buffers take this much at once, so it is never held. */
 const SMALL_BYTES = 16_000;
@@ -8,10 +9,10 @@ const SWEEP_MS = 500;
 interface Held {
   account: string;
   stream: Duplex;
-  bytes: number;
   since: number;
   sent?: number;
   sentAt: number;
+  release(): void;
 }
 
 /** What the system has taken of a socket's writes. Node shows no progress within one write in its public API. */
@@ -26,7 +27,7 @@ const nothing = () => {};
 export class UnreadBytes {
   total = 0;
   readonly #byAccount = new Map<string, number>();
-  readonly #held = new Set<Held>();
+  readonly #held = new Slots<Held>();
   #waiting: { account: string; wake(): void }[] = [];
   #sweeper: NodeJS.Timeout | undefined;
 
@@ -44,11 +45,15 @@ export class UnreadBytes {
   hold(account: string, stream: Duplex, bytes: number): () => void {
     if (bytes <= SMALL_BYTES || stream.destroyed) return nothing;
     const now = performance.now();
-    const held = { account, stream, bytes, since: now, sentAt: now };
-    this.#held.add(held);
+    const release = () => {
+      if (!remove()) return;
+      this.#add(account, -bytes);
+      for (const { wake } of this.#waiting.splice(0)) wake();
+    };
+    const remove = this.#held.add({ account, stream, since: now, sentAt: now, release });
     this.#add(account, bytes);
     this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
-    return () => this.#release(held);
+    return release;
   }
 
   #isFull(account: string): boolean {
@@ -62,23 +67,17 @@ export class UnreadBytes {
     else this.#byAccount.delete(account);
   }
 
-  #release(held: Held): void {
-    if (!this.#held.delete(held)) return;
-    this.#add(held.account, -held.bytes);
-    for (const { wake } of this.#waiting.splice(0)) wake();
-  }
-
   /** Drops the readers that have stopped, and the slow ones whose bytes keep a response waiting. */
   #sweep(): void {
     const now = performance.now();
     const waiting = new Set(this.#waiting.map(({ account }) => account));
     const waitsForNode = [...waiting].some((account) => !this.#isFull(account));
-    for (const held of this.#held) {
+    for (const held of this.#held.list()) {
       const sent = sentBytes(held.stream);
       if (sent !== held.sent) Object.assign(held, { sent, sentAt: now });
       const isInTheWay = waiting.has(held.account) || (waitsForNode && this.total >= LIMITS.unreadBytesPerNode);
       if (now - (isInTheWay ? held.since : held.sentAt) > LIMITS.unreadMs) held.stream.destroy();
-      if (held.stream.destroyed) this.#release(held);
+      if (held.stream.destroyed) held.release();
     }
     if (this.#held.size) return;
     clearInterval(this.#sweeper);

@@ -21,12 +21,16 @@ export const responseTooLarge = () =>
     `The response would take over ${formatNumber(LIMITS.responseBytes)} bytes. Ask for smaller pages, or use fewer aliases.`,
   );
 
+type Sized = { size?: number };
+
 /** What one execution has read and made. It stops the execution before that gets too much. */
 export class RequestBudget {
   /** Of the records that it touched, each as often as it did. */
   bytes = 0;
-  readonly #held = new Set<object>();
-  /** Of those records, each once. */
+  #held: Set<Sized> | undefined;
+  /** Records that are not yet in `#held`. Few requests read enough for it to matter whether one came twice. */
+  readonly #uncounted: Sized[][] = [];
+  /** Of those records, each once. It stays 0 until they are over what a request reads for free. */
   heldBytes = 0;
   madeBytes = 0;
   computedBytes = 0;
@@ -40,7 +44,7 @@ export class RequestBudget {
   readonly #waiting: (() => void)[] = [];
   #nextWaiting = 0;
   #work: Promise<unknown> | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
+  #turn: Promise<unknown> | undefined;
   #reject: (error: unknown) => void = () => {};
 
   /** Each alias may repeat a field of every item of a list. */
@@ -82,7 +86,7 @@ export class RequestBudget {
 
   /** Starts fields one after another, so that a mistake in their arguments is seen before it is made for every record. */
   inTurn<Value>(start: () => Promise<Value>): Promise<Value> {
-    this.#turn = this.#turn.then();
+    this.#turn = Promise.resolve(this.#turn).then();
     return this.#turn.then(() => (this.isStopped ? never() : start())).catch((error) => this.#fail(error));
   }
 
@@ -129,12 +133,17 @@ export class RequestBudget {
   }
 
   #hold<Value>(value: Value): MaybePromise<Value> {
-    const page = value as { keys?: { size?: number }[]; size?: number } | null | undefined;
-    for (const record of Array.isArray(value) ? value : (page?.keys ?? (page ? [page] : []))) {
-      const { size = 0 } = record;
+    const page = value as (Sized & { keys?: Sized[] }) | null | undefined;
+    const records: Sized[] = Array.isArray(value) ? value : (page?.keys ?? (page ? [page] : []));
+    for (const { size = 0 } of records) {
       this.bytes += size;
-      if (this.#held.size < this.#held.add(record).size) this.heldBytes += size;
-      this.largestBytes = Math.max(this.largestBytes, size);
+      if (size > this.largestBytes) this.largestBytes = size;
+    }
+    this.#uncounted.push(records);
+    if (this.bytes <= LIMITS.freeBytes) return value;
+    this.#held ??= new Set();
+    for (const record of this.#uncounted.splice(0).flat()) {
+      if (this.#held.size < this.#held.add(record).size) this.heldBytes += record.size ?? 0;
     }
     const oversized = this.largestBytes > MAX_PAGE_BYTES ? this.largestBytes : 0;
     if (this.heldBytes <= LIMITS.responseBytes + VERSIONS_OF_ONE_ITEM * oversized) return value;

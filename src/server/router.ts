@@ -29,7 +29,7 @@ export interface RouterOptions extends NodeOptions {
   basePath?: string;
 }
 
-const pathOf = (url = "") => url.split("?", 1)[0] as string;
+const pathOf = (url = "") => (url.includes("?") ? url.slice(0, url.indexOf("?")) : url);
 
 /** Express and Connect take the prefix of a mount off `url`. */
 const wholeUrlOf = (request: IncomingMessage & { originalUrl?: string }) => request.originalUrl ?? request.url ?? "";

@@ -41,6 +41,8 @@ async function finished(
 /** Turns results into responses. It comes after the application's plugins, and so works on what they leave. */
 export const responsePlugin: Plugin<object, Exchange> = {
   onResultProcess({ result, serverContext: { req, tidemark }, setResultProcessor }) {
+    // A plugin refused the request before Tidemark saw it.
+    tidemark ??= {};
     if (isAsyncIterable(result) && tidemark.events) {
       return setResultProcessor((_, { Response }) => new Response(null, { headers: eventStreamHeaders() }), "");
     }

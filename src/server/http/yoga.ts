@@ -108,9 +108,6 @@ export function createGraphqlHandler(node: Node) {
     onYogaInit({ yoga }) {
       yoga.graphqlEndpoint = "";
     },
-    onRequestParse({ serverContext }) {
-      serverContext.tidemark = {};
-    },
     onParams({ setParamsHandler }) {
       setParamsHandler(({ params, context, request }) => answer(params, context as unknown as Exchange, request));
     },
@@ -118,6 +115,7 @@ export function createGraphqlHandler(node: Node) {
 
   const afterPlugins: Plugin<object, Exchange> = {
     onRequestParse({ serverContext, requestParser, setRequestParser }) {
+      serverContext.tidemark = {};
       const { method } = serverContext.req;
       if (method === "POST") setRequestParser(() => readPost(serverContext));
       if (method !== "GET" || !requestParser) return;

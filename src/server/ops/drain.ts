@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { Server, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
+import { Slots } from "../../runtime/slots.ts";
 
 /** A subscriber that has stopped reading never answers a close. */
 const SOCKET_GRACE_MS = 2_000;
@@ -10,7 +11,7 @@ const REQUEST_GRACE_MS = 20_000;
 /** Tidemark's own open sockets and running requests, on a server that may have others. */
 export class Drain {
   readonly sockets = new Set<Duplex>();
-  readonly #responses = new Set<ServerResponse>();
+  readonly #responses = new Slots<ServerResponse>();
   #onIdle: (() => void) | undefined;
 
   addSocket(socket: Duplex): void {
@@ -19,9 +20,9 @@ export class Drain {
 
   addResponse(response: ServerResponse): void {
     if (response.closed) return;
-    this.#responses.add(response);
+    const remove = this.#responses.add(response);
     response.on("close", () => {
-      this.#responses.delete(response);
+      remove();
       if (!this.#responses.size) this.#onIdle?.();
     });
   }
@@ -38,7 +39,7 @@ export class Drain {
       for (const socket of this.sockets) socket.destroy();
     }, SOCKET_GRACE_MS);
     await Promise.all([socketsClosed, idle]);
-    for (const response of this.#responses) response.destroy();
+    for (const response of this.#responses.list()) response.destroy();
     clearTimeout(timer);
     clearTimeout(socketTimer);
   }
