@@ -6,7 +6,15 @@ import type { Instant } from "../records/time.ts";
 import type { Removal } from "./version.ts";
 
 export interface Writer {
-  cause: "import" | "api" | "date_passed" | "source_disabled" | "source_enabled" | "tracking_started" | "revert";
+  cause:
+    | "import"
+    | "api"
+    | "date_passed"
+    | "source_disabled"
+    | "source_enabled"
+    | "tracking_started"
+    | "revert"
+    | "erased";
   /** Instead of the start of the transaction. */
   validFrom?: Instant;
   /** What a DELETE means. */

@@ -42,7 +42,9 @@ export const versionType = perBuilder((builder) =>
         description: "When it was written; later than `validFrom` for replayed history.",
       }),
       cause: t.exposeString("cause", {
-        description: "import, api, sql, date_passed, source_disabled, source_enabled, tracking_started or revert.",
+        description:
+          "import, api, sql, date_passed, source_disabled, source_enabled, tracking_started, revert, " +
+          "erased or column_ignored.",
       }),
       actor: t.string(authorshipField("actor", itself)),
       reason: t.string(authorshipField("reason", itself)),
