@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { StandingQueries, StandingQuery } from "../db/embedded/standing.ts";
 import type { Sql } from "../db/sql.ts";
 import { instantAt } from "../records/time.ts";
+import { atMost } from "../runtime/lru.ts";
 import type { Caller } from "./caller.ts";
 import { endOfPeriod, Tally } from "./tally.ts";
 
@@ -40,7 +41,7 @@ const keysOf = (tallies: readonly Tally[]) => [
 export class Quotas {
   readonly #db: Sql;
   readonly #readAll: StandingQuery<{ counts: Record<string, number> | null }> | undefined;
-  readonly #tallies = new LRUCache<string, Tally>({ max: 100_000 });
+  readonly #tallies = new LRUCache<string, Tally>(atMost(100_000));
   readonly #unsaved = new Set<Tally>();
   readonly #reader = new DataLoader((tallies: readonly Tally[]) => this.#read(tallies), { cache: false });
   #prunedAt = -Infinity;

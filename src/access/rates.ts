@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { TidemarkError } from "../errors.ts";
+import { atMost } from "../runtime/lru.ts";
 import type { Caller } from "./caller.ts";
 import { LIMITS } from "./limits.ts";
 
@@ -20,7 +21,7 @@ function refusal({ plan, requestsPerMinute: rate }: Caller, { requests }: Bucket
 
 /** A bucket for each account, which holds a minute's requests and refills evenly. Each node has its own. */
 export class Rates {
-  readonly #buckets = new LRUCache<string, Bucket>({ max: 100_000 });
+  readonly #buckets = new LRUCache<string, Bucket>(atMost(100_000));
 
   /** Counts one request, or refuses it. On a socket, its message has been charged already. */
   take(caller: Caller, from?: "socket"): void {

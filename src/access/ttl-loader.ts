@@ -1,6 +1,7 @@
 import DataLoader from "dataloader";
 import { LRUCache } from "lru-cache";
 import { TidemarkError } from "../errors.ts";
+import { atMost } from "../runtime/lru.ts";
 
 /** How long a node goes by what it last read of a key or a plan. */
 export const TRUST_MS = 1_000;
@@ -29,7 +30,11 @@ export function ttlLoader<Value>(
     const found = await reading;
     return names.map((name) => found.get(name));
   }
-  const answers = new LRUCache<string, Promise<Value | undefined>>({ max: 20_000, ttl: TRUST_MS, ttlResolution: 0 });
+  const answers = new LRUCache<string, Promise<Value | undefined>>({
+    ...atMost(20_000),
+    ttl: TRUST_MS,
+    ttlResolution: 0,
+  });
   const loader = new DataLoader(inOrder, {
     cacheMap: answers,
     maxBatchSize: 10_000,

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { TidemarkError } from "../errors.ts";
+import { atMost } from "../runtime/lru.ts";
 import { unauthenticated } from "./caller.ts";
 import { LIMITS } from "./limits.ts";
 
@@ -9,9 +10,9 @@ const MINUTE_MS = 60_000;
 /** Counts and logs wrong keys by address, and slows down guessing. */
 export class WrongKeys {
   readonly #log: Logger;
-  readonly #counts = new LRUCache<string, { wrong: number }>({ max: 100_000, ttl: MINUTE_MS });
+  readonly #counts = new LRUCache<string, { wrong: number }>({ ...atMost(100_000), ttl: MINUTE_MS });
   /** Spares a caller whose key has worked before from a guesser who shares its address. */
-  readonly #accepted = new LRUCache<string, true>({ max: 10_000 });
+  readonly #accepted = new LRUCache<string, true>(atMost(10_000));
 
   constructor(log: Logger) {
     this.#log = log;

@@ -1,3 +1,4 @@
+import type { GraphQLSchema } from "graphql";
 import type { Plugin } from "graphql-yoga";
 import type { Logger } from "pino";
 import { type Access, checkAnonymousPlan, startAccess } from "../access/access.ts";
@@ -42,6 +43,8 @@ export interface NodeOptions {
   isMounted?: boolean;
   authenticate?: Authenticate;
   extend?: Extend;
+  /** In place of `extend`, for nodes of one process that share their schema. */
+  schema?: GraphQLSchema;
   plugins?: Plugin[];
 }
 
@@ -63,7 +66,7 @@ function startReader(db: Database, readStates: ReadStateTracker, log: Logger): P
 
 export async function startNode(db: Database, log: Logger, options: NodeOptions = {}): Promise<Node> {
   const { clock = true, isMounted, authenticate, extend, plugins = [] } = options;
-  const schema = createSchema({ extend });
+  const schema = options.schema ?? createSchema({ extend });
   const { replicaUrl, cacheBytes } = db.settings;
   const failed = (job: string) => failureLog(log, `the ${job} failed and will try again`);
   const origins = new OriginPolicy(db.settings, isMounted);

@@ -50,7 +50,7 @@ async function findServer() {
     console.warn(`Testing on the embedded database, and skipping what needs two sessions. ${advice}`);
     return undefined;
   }
-  const cluster = await startCluster({ settings: { fsync: "off", max_connections: "300" } });
+  const cluster = await startCluster({ settings: { fsync: "off", full_page_writes: "off", max_connections: "300" } });
   cleanups.push(cluster.destroy);
   return cluster.url;
 }

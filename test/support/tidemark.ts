@@ -3,6 +3,7 @@ import { onTestFinished } from "vitest";
 import { connect } from "../../src/db/connections.ts";
 import { openDatabase } from "../../src/db/database.ts";
 import { publishPending } from "../../src/feed/publish/publish.ts";
+import { createSchema } from "../../src/graphql/schema.ts";
 import { type ImportOptions, importListing } from "../../src/ingest/import.ts";
 import type { Config } from "../../src/server/config.ts";
 import { startServer } from "../../src/server/server.ts";
@@ -20,13 +21,20 @@ export interface TidemarkOptions extends Pick<Config, "authenticate" | "extend" 
   clock?: boolean;
 }
 
+/** Building it takes as long as many tests do. */
+const plainSchema = createSchema();
+
 /** A server in this process, on a free port and a database of its own. The caller closes it. */
 export async function openTidemark({ env: more = {}, clock = false, ...options }: TidemarkOptions = {}) {
   const settings = { PORT: "0", TIDEMARK_ADMIN_KEY: ADMIN_KEY, ...more };
   const own = more.DATABASE_URL || more.TIDEMARK_DATA_DIR ? undefined : await openTestDatabase(settings);
   const env = { ...own?.env, ...settings };
   const db = own?.db ?? (await openDatabase(readSettings(env)));
-  const server = await startServer(db, pino({ level: process.env.LOG_LEVEL || "error" }), { clock, ...options });
+  const server = await startServer(db, pino({ level: process.env.LOG_LEVEL || "error" }), {
+    clock,
+    schema: options.extend || options.plugins ? undefined : plainSchema,
+    ...options,
+  });
   const sessions: { end(): Promise<void> }[] = [];
   return {
     ...apiAt(server.url),
