@@ -104,6 +104,11 @@ function eventOf({ facts, tags, size }: EventRow): EventOutline {
   return tags === null ? new StoredOutline(JSON.parse(facts), bytes) : new StoredEvent(JSON.parse(facts), bytes, tags);
 }
 
+/** Keys are cached with their neighbours, so that a page takes a few look-ups and not one for each event. */
+type KeyBlock = { name: number; keys: (EventKey | undefined)[] };
+const KEYS_IN_BLOCK = 16;
+const blockNameOf = (seq: number) => -1 - Math.floor(seq / KEYS_IN_BLOCK);
+
 export class EventStore {
   readonly #db: Reader;
   readonly #cache: Cache;
@@ -121,17 +126,29 @@ export class EventStore {
 
   /** The keys of published events. One that had to be loaded is the event itself, which spares loading it again. */
   keysOf(seqs: number[]): MaybePromise<EventKey[]> {
+    let block: KeyBlock | undefined;
     return filled<number, EventKey>(
       seqs,
-      (seq) => this.#cache.get(-seq) ?? this.#cache.get(seq),
+      (seq) => {
+        if (block?.name !== blockNameOf(seq)) block = this.#cache.get(blockNameOf(seq));
+        return block?.keys[seq % KEYS_IN_BLOCK] ?? this.#cache.get(seq);
+      },
       async (missing) => {
         const events = await this.#loadOnce(missing, false);
         for (const { seq, nonce, subject, recordId, version, size } of events) {
-          this.#cache.set(-seq, { seq, nonce, subject, recordId, version, size }, KEY_BYTES);
+          this.#blockFor(seq).keys[seq % KEYS_IN_BLOCK] = { seq, nonce, subject, recordId, version, size };
         }
         return events;
       },
     );
+  }
+
+  #blockFor(seq: number): KeyBlock {
+    const name = blockNameOf(seq);
+    const known = this.#cache.get<KeyBlock>(name);
+    const block = known ?? { name, keys: new Array(KEYS_IN_BLOCK) };
+    if (!known) this.#cache.set(name, block, KEYS_IN_BLOCK * KEY_BYTES);
+    return block;
   }
 
   /** Published events, in the order asked, which is that of the feed or its reverse. A large one may be an outline. */
