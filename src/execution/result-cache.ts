@@ -81,7 +81,7 @@ export class ResultCache {
     const values = selection.variables.length
       ? JSON.stringify(selection.variables.map((name) => ({ value: variables[name] })))
       : "";
-    const key = `${selection.id}${readState.epoch}${isAdmin ? "admin" : readState.hidden}${values}`;
+    const key = `${selection.id}${readState.epoch} ${readState.redactions}${isAdmin ? "admin" : readState.hidden}${values}`;
     const known = this.#prefixes.get(key);
     const prefix = known ?? newPrefix();
     if (!known) this.#prefixes.set(key, prefix);

@@ -23,8 +23,27 @@ const wantedSql = (version: string, condition: string) => (document: string) =>
 const byKeySql = wantedSql(versionSql("wanted.id", "wanted.version"), "");
 const lastIfOtherSql = wantedSql(lastVersionSql("wanted.id"), "WHERE v.version <> wanted.version");
 
-const WHOLE = { byKey: byKeySql("v.document"), lastIfOther: lastIfOtherSql("v.document") };
-const IN_PART = { byKey: byKeySql("v.document - $3::text[]"), lastIfOther: lastIfOtherSql("v.document - $3::text[]") };
+/** A version's size does not count its hidden values, so only this many bytes of them are loaded with it. */
+const MOST_HIDDEN_BYTES = 2_000_000;
+
+// Concatenating unpacks the value, whose stored size may be far less.
+const WITH_HIDDEN = `CASE WHEN pg_column_size(v.hidden || '{}') <= ${MOST_HIDDEN_BYTES} THEN v.hidden || v.document
+  ELSE v.document END`;
+
+/** What a store's documents hold. */
+interface Contents {
+  /** Top-level fields, as a Postgres array. */
+  leftOut?: string;
+  /** The past values of columns that are ignored now. */
+  withHidden?: boolean;
+}
+
+function statementsFor({ leftOut, withHidden }: Contents) {
+  const document = `${withHidden ? WITH_HIDDEN : "v.document"}${leftOut ? " - $3::text[]" : ""}`;
+  return { byKey: byKeySql(document), lastIfOther: lastIfOtherSql(document) };
+}
+
+type Statements = ReturnType<typeof statementsFor>;
 
 const NUMBER_AT = `SELECT (SELECT version FROM tidemark.version_at(id, instant))
   FROM unnest($1::text[], $2::timestamptz[]) wanted (id, instant)`;
@@ -50,24 +69,33 @@ export class VersionStore {
   readonly #db: Reader;
   readonly #cache: Cache;
   readonly #invalidations: InvalidationLog;
-  readonly #leftOut: string | undefined;
+  readonly #contents: Contents;
+  readonly #statements: Statements;
   readonly #prefix = newPrefix();
   readonly #narrower = new LRUCache<string, VersionStore>({ max: 100 });
+  #wider: VersionStore | undefined;
 
-  constructor(db: Reader, cache: Cache, invalidations: InvalidationLog, leftOut?: string) {
+  constructor(db: Reader, cache: Cache, invalidations: InvalidationLog, contents: Contents = {}) {
     this.#db = db;
     this.#cache = cache;
     this.#invalidations = invalidations;
-    this.#leftOut = leftOut;
+    this.#contents = contents;
+    this.#statements = statementsFor(contents);
   }
 
   /** A store whose documents lack some top-level fields, given as a Postgres array. It shares this one's cache. */
   without(fields: string): VersionStore {
     const known = this.#narrower.get(fields);
     if (known) return known;
-    const store = new VersionStore(this.#db, this.#cache, this.#invalidations, fields);
+    const store = new VersionStore(this.#db, this.#cache, this.#invalidations, { ...this.#contents, leftOut: fields });
     this.#narrower.set(fields, store);
     return store;
+  }
+
+  /** A store for admins, whose documents have the columns that were ignored after they were written. */
+  withHidden(): VersionStore {
+    this.#wider ??= new VersionStore(this.#db, this.#cache, this.#invalidations, { withHidden: true });
+    return this.#wider;
   }
 
   readonly #byKeys = inBatches(
@@ -165,15 +193,16 @@ export class VersionStore {
   }
 
   async #fetch(
-    statement: keyof typeof WHOLE,
+    statement: keyof Statements,
     keys: VersionKey[],
     store?: (version: Version, bytes: number) => void,
   ): Promise<(Version | null)[]> {
     const found = keys.map((): Version | null => null);
     const values = [keys.map(({ recordId }) => recordId), keys.map(({ version }) => version)];
+    const { leftOut } = this.#contents;
     const rows = await lookupFor(this.#db, keys.length)<VersionRow & { place: number }>(
-      (this.#leftOut ? IN_PART : WHOLE)[statement],
-      this.#leftOut ? [...values, this.#leftOut] : values,
+      this.#statements[statement],
+      leftOut ? [...values, leftOut] : values,
     );
     for (const row of rows) {
       const version = new Version((keys[row.place - 1] as VersionKey).recordId, row);

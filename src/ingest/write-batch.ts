@@ -2,6 +2,7 @@ import { diff, sameJson } from "../records/diff.ts";
 import type { CatalogueDocument } from "../records/document.ts";
 import { impliedStatus } from "../records/normalise.ts";
 import { later } from "../records/time.ts";
+import { withoutErased } from "./erased.ts";
 import { checkFollows, count, type ImportRun, reject } from "./import-run.ts";
 import { type Listed, sameListedContent, withoutLastCheck } from "./listed.ts";
 import { asServed, type CatalogueRow, insertRows, lockStored, type Stored, updateRows } from "./rows.ts";
@@ -65,7 +66,7 @@ function countWritten(run: ImportRun, stored: Stored | undefined, after: Catalog
 /** Writes what is new or different in a batch, and nothing else. */
 export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void> {
   const { tx, subject, at, closingSoonMs, report } = run;
-  const batch = withoutRepeats(run, given);
+  const batch = withoutRepeats(run, await withoutErased(run, given));
   const inserts: CatalogueRow[] = [];
   const updates: CatalogueRow[] = [];
   const toCompare: Listed[] = [];

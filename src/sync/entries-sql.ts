@@ -1,5 +1,6 @@
 import type { Parameters } from "../db/sql.ts";
 import { filterSql, versionFacets } from "../history/filter-sql.ts";
+import { REDACTED_SQL } from "../history/redaction.ts";
 import { versionSql } from "../history/version.ts";
 import type { CatalogueSubset } from "./subset.ts";
 
@@ -13,10 +14,14 @@ function matchesSql({ subject, filter }: CatalogueSubset, span: string, paramete
     WHERE ${filterSql(subject, filter, versionFacets("v"), parameters)})`;
 }
 
-/** Whether a copy can hold the record at a span. For a hidden record, that must not depend on its content. */
+/**
+ * Whether a copy can hold the record at a span. For a hidden record, that must not depend on its content, and a
+ * redacted one may have matched by what it has lost.
+ */
 function mayBeHeldSql(range: PassRange, span: string, parameters: Parameters): string {
   const { hiddenSources, filter } = range;
-  const matches = matchesSql(range, span, parameters);
+  const ofSources = filter.sources ? `AND ${sourceSql(span)} = ANY (${parameters.add(filter.sources)})` : "";
+  const matches = `(${span}.content_hash = ${REDACTED_SQL} ${ofSources} OR ${matchesSql(range, span, parameters)})`;
   const wanted = hiddenSources.filter((source) => filter.sources?.includes(source) ?? true);
   if (!wanted.length) return matches;
   return `CASE WHEN ${sourceSql(span)} = ANY (${parameters.add(wanted)}) THEN ${span}.content_hash IS NOT NULL

@@ -1,8 +1,10 @@
 import { andThen, filled, type LoadOptions, type MaybePromise } from "../cache/items.ts";
 import { onlyRow, Parameters } from "../db/sql.ts";
 import type { StatementLimits } from "../db/statement-time.ts";
+import { TidemarkError } from "../errors.ts";
 import { resyncRequired } from "../feed/position.ts";
 import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
+import { isForgottenId, REDACTED_SQL } from "../history/redaction.ts";
 import { type SizedVersionKey, type Tombstone, tombstoneOf, type Version } from "../history/version.ts";
 import { type Cut, cutPage, lookupFor } from "../paging/page-size.ts";
 import { type Status, sourceOf } from "../records/document.ts";
@@ -55,6 +57,9 @@ export async function readSyncPage(visibility: Visibility, pass: Pass, size: num
     "json_agg(json_build_array(seq, record_id, version, size, served))",
     { limit: size + 1 },
   );
+  if (pass.since !== null && found?.some(([, recordId]) => isForgottenId(recordId))) {
+    throw resyncRequired("A record was erased with its id after this cursor, so no tombstone can name it.");
+  }
   const hidden = hiddenSources(visibility);
   const keys = (found ?? []).map(([seq, recordId, version, size, served]): EntryKey => {
     const isHidden = !served && hidden.includes(sourceOf(pass.subject, recordId));
@@ -73,7 +78,8 @@ export const loadEntries = (
     ({ recordId, version }) => (version ? undefined : { recordId, version, removal: "source_disabled" }),
     (missing) =>
       andThen(readState.versions.getMany(missing, options), (versions) =>
-        versions.map((at, index) => (missing[index]?.served ? at : tombstoneFor(at))),
+        // A pass that began before a record was erased still lists it.
+        versions.map((at, index) => (missing[index]?.served && !at.removal ? at : tombstoneFor(at))),
       ),
   );
 
@@ -81,11 +87,16 @@ export const countEntries = (visibility: Visibility, pass: Pass) =>
   overEntries<number>(visibility, rangeOf(visibility, pass), "count(*)");
 
 /** What a correct copy hashes to once the pass is applied. */
-export const digestOf = (visibility: Visibility, pass: Pass, time: StatementLimits) =>
-  overEntries<string>(
+export async function digestOf(visibility: Visibility, pass: Pass, time: StatementLimits): Promise<string> {
+  const digest = await overEntries<string | null>(
     visibility,
     { ...rangeOf(visibility, pass), since: null, after: 0 },
-    `encode(sha256(convert_to(coalesce(
-       string_agg(record_id || E'\\t' || content_hash || E'\\n', '' ORDER BY record_id), ''), 'UTF8')), 'hex')`,
+    `CASE WHEN bool_or(content_hash = ${REDACTED_SQL}) IS NOT TRUE THEN encode(sha256(convert_to(coalesce(
+       string_agg(record_id || E'\\t' || content_hash || E'\\n', '' ORDER BY record_id), ''), 'UTF8')), 'hex') END`,
     { time },
   );
+  if (digest) return digest;
+  // The copy has the values or not, by when each page was read. A first page is pinned anew when it is asked for again.
+  const cause = "Values were taken out of history during this pass, so it has no digest.";
+  throw pass.isFirstPage ? new TidemarkError("UNAVAILABLE", `${cause} Try again shortly.`) : resyncRequired(cause);
+}

@@ -14,6 +14,8 @@ export interface FeedState {
   disabledAt: Record<string, Instant>;
   /** Changes with any source. */
   sourcesStamp: string | null;
+  /** Rises when values are taken out of history, which is otherwise cached for good. */
+  redactions: number;
   /** Changes when a dump is restored. */
   tableId: number;
 }
@@ -33,4 +35,5 @@ export const STATE_SQL = `json_build_object(
   'disabledAt', (SELECT coalesce(json_object_agg(id, tidemark.iso(coalesce(disabled_at, 'epoch'))), '{}')
     FROM tidemark.source WHERE NOT enabled),
   'sourcesStamp', (SELECT count(*) || ' ' || sum(xmin::text::bigint) FROM tidemark.source),
+  'redactions', feed.redactions,
   'tableId', feed.tableoid::bigint)`;

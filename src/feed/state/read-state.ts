@@ -27,6 +27,12 @@ export interface Visibility {
   isAdmin: boolean;
 }
 
+/** The store to read versions from. Admins share the others' unless a column may have been hidden from those. */
+export function versionStoreFor({ readState, isAdmin }: Visibility, unreadParts: string | undefined): VersionStore {
+  const store = isAdmin && readState.redactions ? readState.versions.withHidden() : readState.versions;
+  return unreadParts ? store.without(unreadParts) : store;
+}
+
 const NONE: string[] = [];
 
 export const hiddenSubjects = ({ readState, isAdmin }: Visibility) => (isAdmin ? NONE : readState.privateSubjects);

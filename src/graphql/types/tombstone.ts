@@ -9,6 +9,7 @@ const removalReasonType = perBuilder((builder) =>
       DELETED: { value: "deleted", description: "It was deleted, or its source no longer lists it." },
       DUPLICATE: { value: "duplicate", description: "It repeats the record `canonicalId`." },
       SOURCE_DISABLED: { value: "source_disabled", description: "Its source is no longer served." },
+      ERASED: { value: "erased", description: "It was erased, with its history. Delete what you derived from it too." },
       LEFT_FILTER: { value: "left_filter", description: "It still exists, and no longer matches the filter." },
     } as const,
   }),

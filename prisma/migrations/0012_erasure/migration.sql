@@ -1,0 +1,300 @@
+-- Redaction: taking values out of stored history, to erase them or to keep an ignored column for admins only.
+
+-- In the order that writers take them, so that the migration cannot deadlock with one.
+LOCK tidemark.version, tidemark.pending IN SHARE ROW EXCLUSIVE MODE;
+
+-- The fields that were served when the version was written, and have been ignored since.
+ALTER TABLE tidemark.version ADD hidden jsonb;
+CREATE INDEX version_by_canonical ON tidemark.version (canonical_id) WHERE canonical_id IS NOT NULL;
+
+-- Nodes drop their caches when it rises.
+ALTER TABLE tidemark.feed_state ADD redactions integer NOT NULL DEFAULT 0;
+CREATE OR REPLACE VIEW tidemark.feed AS
+  SELECT head_seq, head_nonce, head_published_at, base_seq, base_nonce, base_published_at, pruned_occurred_at, silent_count,
+    turn, pending_ids, gaps_below, gaps_xact, tableoid, redactions
+  FROM tidemark.feed_state ORDER BY turn DESC LIMIT 1;
+
+-- The log of erasures, which also says what must not be recorded again ------------------------------------
+
+CREATE TABLE tidemark.erasure (
+  id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  erased_at timestamptz(3) NOT NULL DEFAULT tidemark.transaction_start(),
+  actor text NOT NULL DEFAULT tidemark.actor(),
+  reason text NOT NULL DEFAULT tidemark.reason(),
+  subject text NOT NULL REFERENCES tidemark.subject,
+  -- Null for every record of the subject.
+  record_id text COLLATE "C",
+  -- Null for the whole record.
+  fields text[],
+  versions integer NOT NULL,
+  lifted_at timestamptz(3),
+  lifted_by text,
+  lift_reason text,
+  CHECK (record_id IS NOT NULL OR fields IS NOT NULL)
+);
+CREATE INDEX erasure_by_record ON tidemark.erasure (subject, record_id);
+
+-- Lifted ones too, because history still lacks what they erased.
+CREATE FUNCTION tidemark.erasures_of(subject_name text, wanted_id text) RETURNS SETOF tidemark.erasure LANGUAGE sql STABLE AS $$
+  SELECT * FROM tidemark.erasure WHERE subject = subject_name AND record_id = wanted_id COLLATE "C"
+  UNION ALL SELECT * FROM tidemark.erasure WHERE subject = subject_name AND record_id IS NULL
+$$;
+
+CREATE FUNCTION tidemark.has_erasures(subject_name text) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM tidemark.erasure WHERE subject = subject_name AND lifted_at IS NULL);
+
+-- Documents without their erased fields -------------------------------------------------------------------
+
+-- A catalogue document has no empty groups, so those that this empties go too.
+CREATE FUNCTION tidemark.without_path(document jsonb, path text[]) RETURNS jsonb LANGUAGE plpgsql IMMUTABLE STRICT AS $$
+BEGIN
+  IF document #> path IS NULL OR jsonb_typeof(document #> trim_array(path, 1)) <> 'object' THEN
+    RETURN document;
+  END IF;
+  LOOP
+    document := document #- path;
+    path := trim_array(path, 1);
+    EXIT WHEN path = '{}' OR document #> path <> '{}';
+  END LOOP;
+  RETURN document;
+END $$;
+
+-- Null `fields` are all of them. A subsidy's or notice's are dotted paths, and it keeps the fields that it must have.
+CREATE FUNCTION tidemark.without_fields(subject_name text, document jsonb, fields text[]) RETURNS jsonb LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+  untitled CONSTANT jsonb := '{"titles": {"en": "[erased]"}}';
+  field text;
+  rest jsonb;
+BEGIN
+  -- Only a tracked table has a dot in its name.
+  IF strpos(subject_name, '.') > 0 THEN
+    RETURN CASE WHEN fields IS NULL THEN '{}' ELSE document - fields END;
+  ELSIF fields IS NULL THEN
+    RETURN untitled || jsonb_build_object('id', document -> 'id', 'status', 'closed');
+  END IF;
+  FOREACH field IN ARRAY fields LOOP
+    rest := untitled || tidemark.without_path(document, string_to_array(field, '.'));
+    CONTINUE WHEN rest = document;
+    -- The source's hash would confirm a guess of the value, and its note on the field may quote it.
+    rest := tidemark.without_path(rest, '{provenance,content_hash}');
+    rest := tidemark.without_path(rest, ARRAY['provenance', 'fields', split_part(field, '.', 1)]);
+    document := tidemark.without_path(rest, ARRAY['provenance', 'fields', field]);
+  END LOOP;
+  RETURN document;
+END $$;
+
+-- What may be recorded of a document. Null for an erased record.
+CREATE FUNCTION tidemark.without_erased(subject_name text, id text, document jsonb) RETURNS jsonb LANGUAGE plpgsql STABLE STRICT
+SET enable_seqscan = off AS $$
+DECLARE
+  erased text[];
+BEGIN
+  FOR erased IN SELECT fields FROM tidemark.erasures_of(subject_name, without_erased.id) WHERE lifted_at IS NULL LOOP
+    IF erased IS NULL THEN
+      RETURN NULL;
+    END IF;
+    document := tidemark.without_fields(subject_name, document, erased);
+  END LOOP;
+  RETURN document;
+END $$;
+
+-- Every document of a tracked row passes through this before it is compared or stored.
+CREATE OR REPLACE FUNCTION tidemark.admitted_document(subject text, record_id text, document jsonb) RETURNS jsonb LANGUAGE sql STABLE
+RETURN CASE WHEN tidemark.has_erasures(subject) THEN tidemark.without_erased(subject, record_id, document) ELSE document END;
+
+-- Every write of a subsidy or notice queues its versions, so one check for each chunk of the queue covers all writers.
+CREATE FUNCTION tidemark.refuse_erased() RETURNS trigger LANGUAGE plpgsql
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  subject_name text := (SELECT subject FROM tidemark.source WHERE id = split_part(NEW.record_ids[1], ':', 1) COLLATE "C");
+  broken record;
+BEGIN
+  -- An old snapshot would not see an erasure made since, and this then fails as a serialization failure.
+  IF current_setting('transaction_isolation') <> 'read committed' THEN
+    PERFORM FROM tidemark.subject WHERE name = subject_name FOR SHARE;
+  END IF;
+  PERFORM FROM tidemark.erasure WHERE subject = subject_name LIMIT 1;
+  IF NOT FOUND THEN
+    RETURN NULL;
+  END IF;
+  SELECT queued.id, e.id AS erasure, e.fields INTO broken
+  FROM unnest(NEW.record_ids, NEW.versions) queued (id, version),
+    LATERAL (SELECT * FROM tidemark.erasures_of(subject_name, queued.id) WHERE lifted_at IS NULL OFFSET 0) e,
+    LATERAL (SELECT FROM tidemark.version v WHERE v.record_id = queued.id COLLATE "C" AND v.version = queued.version AND v.removal IS NULL
+      AND (e.fields IS NULL OR v.document <> tidemark.without_fields(subject_name, v.document, e.fields)) OFFSET 0) holding
+  LIMIT 1;
+  IF FOUND THEN
+    RAISE '% was erased. Leave it out of this write, or run `tidemark erase --lift %` first.',
+      concat_ws(' of ', array_to_string(broken.fields, ', '), broken.id), broken.erasure USING ERRCODE = 'TM001';
+  END IF;
+  RETURN NULL;
+END $$;
+
+-- Only a tracked row's id has a dot before its first colon.
+CREATE TRIGGER refuse_erased AFTER INSERT ON tidemark.pending FOR EACH ROW
+  WHEN (strpos(split_part(NEW.record_ids[1], ':', 1), '.') = 0 AND current_setting('tidemark.cause', true) IS DISTINCT FROM 'erased')
+  EXECUTE FUNCTION tidemark.refuse_erased();
+
+-- Rewriting history ---------------------------------------------------------------------------------------
+
+-- Lets this transaction past the guards, and holds the feed until it ends. A publisher that read its batch before
+-- then finds that the turn has moved, and reads it again.
+CREATE FUNCTION tidemark.begin_redaction(subject_name text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM set_config('tidemark.redacting', 'on', true), set_config('tidemark.publishing', 'on', true), pg_notify('tidemark_feed', '');
+  -- For tidemark.refuse_erased.
+  UPDATE tidemark.subject SET public = public WHERE name = subject_name;
+  UPDATE tidemark.feed_state SET turn = turn + 1, redactions = redactions + 1 WHERE turn >= (SELECT turn FROM tidemark.feed);
+END $$;
+
+-- An event's changes, but for those that lie in one of the fields or hold one. `document` is its version, redacted.
+CREATE FUNCTION tidemark.changes_without(subject_name text, changes json, fields text[], document jsonb) RETURNS json LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN (SELECT coalesce(json_agg(change ORDER BY place), '[]')
+    FROM json_array_elements(changes) WITH ORDINALITY listed (change, place), concat(change ->> 'field', '.') path
+    WHERE fields IS NOT NULL AND NOT EXISTS (SELECT FROM unnest(fields) field WHERE CASE
+      WHEN strpos(subject_name, '.') = 0
+        THEN starts_with(path, field || '.') OR starts_with(path, field || '[') OR starts_with(field, path)
+      -- A column's name may hold a dot, and `a.b` is then no part of the column `a`.
+      WHEN starts_with(path, field || '.') THEN path = field || '.' OR NOT EXISTS (SELECT FROM jsonb_object_keys(document) other
+        WHERE starts_with(other, field || '.') AND starts_with(path, other || '.')) END));
+END $$;
+
+CREATE FUNCTION tidemark.redact_events(subject_name text, ids text[], fields text[]) RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  -- An event's tags name its regions and topics, and the ancestors of its CPV codes.
+  labels CONSTANT text[] := ARRAY(SELECT label FROM (VALUES ('regions', 'region'), ('topics', 'topic'), ('topics', 'cpv')) kinds (field, label)
+    WHERE fields IS NULL OR field = ANY (fields));
+BEGIN
+  UPDATE tidemark.event e SET (changes, summary, tags, size, removal, canonical_id) = (
+    SELECT next.*,
+      -- An event that was stored without a size may be unbounded. 300 bytes stand for its other fields.
+      CASE WHEN e.size IS NOT NULL THEN 300 + octet_length(concat(next.changes, next.summary, next.tags)) END,
+      CASE WHEN e.removal IS NOT NULL THEN v.removal END, v.canonical_id
+    FROM tidemark.version v, LATERAL (
+      SELECT tidemark.changes_without(subject_name, e.changes, fields, v.document) AS changes,
+        CASE WHEN e.summary IS NOT NULL THEN json_strip_nulls(json_build_object('title', v.document -> 'titles',
+          'status', v.document -> 'status', 'instrumentType', v.document -> 'instrument_type', 'issuer', v.document -> 'issuer',
+          'closesAt', v.document #> '{application_window,closes_at}', 'regions', coalesce(v.document -> 'regions', '[]'),
+          'topics', coalesce(v.document -> 'topics', '[]'), 'url', v.document -> 'url', 'sourceId', e.summary -> 'sourceId')) END AS summary,
+        ARRAY(SELECT tag FROM unnest(e.tags) tag WHERE split_part(tag, '=', 1) <> ALL (labels)) AS tags
+      OFFSET 0) next
+    WHERE v.record_id = e.record_id AND v.version = e.version)
+  WHERE e.record_id = ANY (ids);
+END $$;
+
+-- Takes fields, or with null all of them, out of the versions, events and spans of some records, and gives the number
+-- of versions that held any. `redaction` is 'erased', or 'column_ignored', which keeps the values in `hidden`.
+CREATE FUNCTION tidemark.redact(subject_name text, ids text[], fields text[], redaction text) RETURNS integer LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  erases CONSTANT boolean := redaction = 'erased';
+  earlier_cause CONSTANT text := coalesce(tidemark.setting('cause'), '');
+  rewritten integer;
+BEGIN
+  WITH done AS (
+    UPDATE tidemark.version v SET
+      (document, size) = (SELECT rest, pg_column_size(rest) FROM tidemark.without_fields(subject_name, v.document, fields) rest),
+      hidden = CASE WHEN erases THEN nullif(hidden - fields, '{}') ELSE coalesce(hidden, '{}')
+        || (SELECT jsonb_object_agg(field, document -> field) FROM unnest(fields) field WHERE document ? field) END,
+      removal = CASE WHEN fields IS NULL THEN 'erased' ELSE removal END,
+      canonical_id = CASE WHEN fields IS NOT NULL THEN canonical_id END,
+      declared_status = CASE WHEN fields IS NOT NULL THEN declared_status END,
+      row_dates = CASE WHEN fields IS NOT NULL THEN row_dates END,
+      -- A writer's reason may quote the record.
+      reason = CASE WHEN fields IS NOT NULL OR cause = 'erased' THEN reason END
+    WHERE record_id = ANY (ids) AND (document <> tidemark.without_fields(subject_name, document, fields)
+      OR erases AND hidden ?| fields OR fields IS NULL AND removal IS DISTINCT FROM 'erased')
+    RETURNING record_id)
+  SELECT count(*), array_agg(DISTINCT record_id) INTO rewritten, ids FROM done;
+  IF rewritten = 0 THEN
+    RETURN 0;
+  END IF;
+
+  PERFORM tidemark.redact_events(subject_name, ids, fields);
+  -- A hash would confirm a guess. The mark also tells sync that a copy may hold the record, whatever its filter.
+  UPDATE tidemark.span s SET (content_hash, size) = (
+    SELECT CASE WHEN s.content_hash IS NOT NULL AND (erases OR v.hidden ?| fields) THEN 'redacted' ELSE s.content_hash END, v.size
+    FROM tidemark.version v WHERE v.record_id = s.record_id AND v.version = s.version)
+  WHERE s.record_id = ANY (ids);
+
+  -- Mirrors fetch a record only when it has a new version.
+  PERFORM set_config('tidemark.cause', redaction, true);
+  WITH appended AS (
+    INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
+                                  xact, cause, removal, size, document)
+    SELECT last.record_id, last.version + 1, subject_name,
+      greatest(tidemark.transaction_start(), last.valid_from + interval '1 millisecond'), tidemark.transaction_start(),
+      last.created_at, last.updated_at, pg_current_xact_id(), redaction, last.removal, last.size, last.document
+    FROM unnest(ids) redacted (id),
+      LATERAL (SELECT * FROM tidemark.version WHERE record_id = redacted.id COLLATE "C" ORDER BY version DESC LIMIT 1) last
+    WHERE (last.removal IS NULL OR fields IS NULL) AND (erases OR last.hidden ?| fields)
+      AND NOT (last.cause = redaction AND tidemark.is_uncommitted(last.xact, last.recorded_at))
+    RETURNING record_id, version, size + 500 AS weight)
+  INSERT INTO tidemark.pending (record_ids, versions, weight)
+  SELECT array_agg(record_id), array_agg(version), sum(weight)
+  FROM (SELECT *, sum(weight) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS chunk FROM appended) weighed
+  GROUP BY chunk;
+  PERFORM set_config('tidemark.cause', earlier_cause, true);
+  RETURN rewritten;
+END $$;
+
+-- The same for every record of a subject, a thousand at a time.
+CREATE FUNCTION tidemark.redact_subject(subject_name text, fields text[], redaction text) RETURNS integer LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  ids text[] := '{""}';
+  rewritten integer := 0;
+BEGIN
+  LOOP
+    ids := ARRAY(SELECT record_id FROM tidemark.version
+      WHERE subject = subject_name AND version = 1 AND record_id > ids[cardinality(ids)] COLLATE "C" ORDER BY record_id LIMIT 1000);
+    EXIT WHEN ids = '{}';
+    rewritten := rewritten + tidemark.redact(subject_name, ids, fields, redaction);
+  END LOOP;
+  RETURN rewritten;
+END $$;
+
+-- Keeps the past values of a tracked table's columns for admins only.
+CREATE FUNCTION tidemark.hide_fields(subject_name text, fields text[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  IF cardinality(fields) > 0 AND EXISTS (SELECT FROM tidemark.version WHERE subject = subject_name AND version = 1) THEN
+    PERFORM tidemark.begin_redaction(subject_name);
+    PERFORM tidemark.redact_subject(subject_name, fields, 'column_ignored');
+  END IF;
+END $$;
+
+-- Guards against writes by hand ---------------------------------------------------------------------------
+
+DO $$
+DECLARE
+  guarded record;
+  by_hand CONSTANT text := $when$current_setting('tidemark.redacting', true) IS DISTINCT FROM 'on'$when$;
+BEGIN
+  FOR guarded IN SELECT name, why || '; only `tidemark erase` takes a value out of it' AS why, may_delete FROM (VALUES
+    ('version', 'history is append-only', 'tidemark.is_uncommitted(OLD.xact, OLD.recorded_at)'),
+    ('event', 'the feed is append-only', 'tidemark.is_pruned(OLD.seq)')) tables (name, why, may_delete)
+  LOOP
+    EXECUTE format($code$
+      CREATE OR REPLACE TRIGGER refuse_rewrite BEFORE UPDATE OR TRUNCATE ON tidemark.%1$I
+        WHEN (%4$s) EXECUTE FUNCTION tidemark.refuse(%2$L);
+      CREATE OR REPLACE TRIGGER refuse_delete BEFORE DELETE ON tidemark.%1$I
+        FOR EACH ROW WHEN (NOT %3$s) EXECUTE FUNCTION tidemark.refuse(%2$L);
+      ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER refuse_rewrite, ENABLE ALWAYS TRIGGER refuse_delete;
+    $code$, guarded.name, guarded.why, guarded.may_delete, by_hand);
+  END LOOP;
+  EXECUTE format($code$
+    CREATE TRIGGER refuse_by_hand BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON tidemark.erasure
+      WHEN (%s) EXECUTE FUNCTION tidemark.refuse('only `tidemark erase` writes the log of erasures');
+  $code$, by_hand);
+END $$;
+
+-- Bulk loaders turn ordinary triggers off with session_replication_role.
+ALTER TABLE tidemark.erasure ENABLE ALWAYS TRIGGER refuse_by_hand;
+ALTER TABLE tidemark.pending ENABLE ALWAYS TRIGGER refuse_erased;
+
+-- Columns that are ignored already ------------------------------------------------------------------------
+
+SELECT tidemark.hide_fields(subject, ARRAY(SELECT c ->> 'field' FROM jsonb_array_elements(columns) c WHERE c ->> 'role' = 'ignored'))
+FROM tidemark.tracking;
