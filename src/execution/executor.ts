@@ -10,7 +10,7 @@ import type { Database } from "../db/database.ts";
 import { prismaWithin } from "../db/prisma.ts";
 import { invalid, TidemarkError } from "../errors.ts";
 import { Follower } from "../feed/read/follower.ts";
-import type { ReadState } from "../feed/state/read-state.ts";
+import { type ReadState, versionStoreFor } from "../feed/state/read-state.ts";
 import type { ReadStateTracker } from "../feed/state/tracker.ts";
 import { RequestBudget } from "../graphql/budget.ts";
 import type { Context } from "../graphql/context.ts";
@@ -182,8 +182,9 @@ export class Executor {
     const { caller, operation } = call;
     const { aliases, unreadParts, loadsVersions } = operation.analysis;
     const { db, readStates } = this.#parts;
+    const versions = versionStoreFor({ readState: whole, isAdmin: caller.isAdmin }, unreadParts);
     const context: Context = {
-      readState: { ...whole, db: reader, versions: unreadParts ? whole.versions.without(unreadParts) : whole.versions },
+      readState: { ...whole, db: reader, versions },
       isAdmin: caller.isAdmin,
       caller,
       tally,
