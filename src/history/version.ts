@@ -3,7 +3,7 @@ import { CATALOGUE_SUBJECTS, type JsonObject, type Status } from "../records/doc
 import { JsonText } from "../records/json-text.ts";
 import { type Instant, instantAt } from "../records/time.ts";
 
-export type Removal = "deleted" | "duplicate" | "source_disabled";
+export type Removal = "deleted" | "duplicate" | "source_disabled" | "erased";
 
 export interface VersionKey {
   recordId: string;

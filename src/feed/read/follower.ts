@@ -111,9 +111,10 @@ export class Follower {
     return isOutdated;
   }
 
-  /** A read can last as long as an outage, and what it found may have been hidden meanwhile. */
+  /** A read can last as long as an outage, and what it found may have been hidden or erased meanwhile. */
   #isOutdated({ readState, isAdmin }: Visibility): boolean {
-    return !isAdmin && this.#readStates.latest.hidden !== readState.hidden;
+    const { hidden, redactions } = this.#readStates.latest;
+    return redactions !== readState.redactions || (!isAdmin && hidden !== readState.hidden);
   }
 
   /** Runs a read, and again until the database is back if it is away, so that an outage ends no subscription. */
