@@ -1,49 +1,35 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import type { MirrorReport, RecordFilter } from "../client/index.ts";
 import { invalid } from "../errors.ts";
-import { STATUSES } from "../records/document.ts";
-import { parseInstant } from "../records/time.ts";
-import { keyOption, listOption, reportRetry, rethrowPrintable, stopSignal } from "./remote.ts";
+import type { Status } from "../records/document.ts";
+import { type FilterOptions, filterOf, withFilterOptions } from "./filter-options.ts";
+import { keyOption, reportRetry, rethrowPrintable, stopSignal } from "./remote.ts";
 
-interface Options {
+interface Options extends FilterOptions {
   subject: string;
   into: string;
   key?: string;
-  status?: string[];
-  source?: string[];
-  region?: string[];
-  topic?: string[];
-  instrumentType?: string[];
-  closesAfter?: string;
-  closesBefore?: string;
-  amountAtLeast?: number;
   fromDump?: string;
   follow?: boolean;
   verify?: boolean;
   json?: boolean;
 }
 
-function parseAmount(text: string) {
-  if (!/^\d{1,15}(\.\d+)?$/.test(text)) throw new InvalidArgumentError("Give a plain number such as 50000.");
-  return Number(text);
+const OTHER_FORMAT = /\.(csv|tsv|tab|xls[xmb]?|ods|numbers|parquet|xml|sqlite3?|zip|gz)$/i;
+
+/** The API spells statuses in capitals. */
+function apiFilterOf(options: FilterOptions): RecordFilter {
+  const filter = filterOf(options);
+  return { ...filter, statuses: filter.statuses?.map((status) => status.toUpperCase() as Uppercase<Status>) };
 }
 
-function parseStatus(text: string) {
-  const status = STATUSES.find((name) => name === text.toLowerCase());
-  if (!status) throw invalid(`--status must be one of ${STATUSES.join(", ")}; got ${JSON.stringify(text)}.`);
-  return status.toUpperCase() as Uppercase<typeof status>;
+function checkName(into: string): void {
+  if (!OTHER_FORMAT.test(into)) return;
+  throw invalid(
+    `A mirror is JSON Lines, so it cannot be named ${into}. End the name in .jsonl, and rename an existing copy and ` +
+      "its .tidemark folder likewise. For a spreadsheet, use tidemark export FILE.csv --url URL.",
+  );
 }
-
-const filterOf = (options: Options): RecordFilter => ({
-  statuses: options.status?.map(parseStatus),
-  sources: options.source,
-  regions: options.region,
-  topics: options.topic,
-  instrumentTypes: options.instrumentType,
-  closesAfter: options.closesAfter && parseInstant(options.closesAfter, "--closes-after"),
-  closesBefore: options.closesBefore && parseInstant(options.closesBefore, "--closes-before"),
-  amountAtLeast: options.amountAtLeast,
-});
 
 function reportText(into: string, { upserted, deleted, resynced, digest }: MirrorReport) {
   const resync = resynced ? " The server refused the cursor, so everything was copied again." : "";
@@ -52,7 +38,8 @@ function reportText(into: string, { upserted, deleted, resynced, digest }: Mirro
 
 async function mirrorInto(url: string, options: Options) {
   const { subject, into, key, verify, fromDump } = options;
-  const filter = filterOf(options);
+  checkName(into);
+  const filter = apiFilterOf(options);
   const isFiltered = Object.values(filter).some((value) => value !== undefined);
   if (fromDump && isFiltered) throw invalid("A dump holds every record. Leave out --from-dump or the filters.");
   const [{ DigestMismatchError, keepMirrored, mirror }, { httpUrl }, { JsonLinesStore }] = await Promise.all([
@@ -77,19 +64,10 @@ async function mirrorInto(url: string, options: Options) {
   }
 }
 
-export const mirrorCommand = new Command("mirror")
+export const mirrorCommand = withFilterOptions(new Command("mirror"))
   .description("keep an exact copy of a subject in a JSON Lines file")
   .argument("<url>", "such as http://localhost:4000/graphql")
   .requiredOption("--into <file>", "the copy; its state goes in <file>.tidemark")
-  .option("--subject <subject>", "subsidy, notice or a tracked table", "subsidy")
-  .addOption(listOption("--status <statuses>", `only these of ${STATUSES.join(", ")}`))
-  .addOption(listOption("--source <sources>", "only these sources"))
-  .addOption(listOption("--region <regions>", "only these regions"))
-  .addOption(listOption("--topic <topics>", "only these topics"))
-  .addOption(listOption("--instrument-type <types>", "only these instrument types"))
-  .option("--closes-after <time>", "only records that close after this date or time")
-  .option("--closes-before <time>", "only records that close before this date or time")
-  .option("--amount-at-least <amount>", "only records worth at least this", parseAmount)
   .option("--from-dump <dir>", "take the first copy from the output of tidemark dump")
   .option("--follow", "keep running, and update the copy after every change")
   .option("--verify", "hash the copy, and fail unless the server's digest is the same")

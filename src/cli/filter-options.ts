@@ -1,0 +1,52 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { invalid } from "../errors.ts";
+import { STATUSES } from "../records/document.ts";
+import type { RecordFilter } from "../records/filter.ts";
+import { parseInstant } from "../records/time.ts";
+import { listOption } from "./remote.ts";
+
+export interface FilterOptions {
+  status?: string[];
+  source?: string[];
+  region?: string[];
+  topic?: string[];
+  instrumentType?: string[];
+  closesAfter?: string;
+  closesBefore?: string;
+  amountAtLeast?: number;
+}
+
+function parseAmount(text: string) {
+  if (!/^\d{1,15}(\.\d+)?$/.test(text)) throw new InvalidArgumentError("Give a plain number such as 50000.");
+  return Number(text);
+}
+
+function parseStatus(text: string) {
+  const status = STATUSES.find((name) => name === text.toLowerCase());
+  if (!status) throw invalid(`--status must be one of ${STATUSES.join(", ")}; got ${JSON.stringify(text)}.`);
+  return status;
+}
+
+export const filterOf = (options: FilterOptions): RecordFilter => ({
+  statuses: options.status?.map(parseStatus),
+  sources: options.source,
+  regions: options.region,
+  topics: options.topic,
+  instrumentTypes: options.instrumentType,
+  closesAfter: options.closesAfter && parseInstant(options.closesAfter, "--closes-after"),
+  closesBefore: options.closesBefore && parseInstant(options.closesBefore, "--closes-before"),
+  amountAtLeast: options.amountAtLeast,
+});
+
+/** Adds the options that choose a subject and some of its records. */
+export const withFilterOptions = (command: Command) =>
+  command
+    .option("--subject <subject>", "subsidy, notice or a tracked table", "subsidy")
+    .addOption(listOption("--status <statuses>", `only these of ${STATUSES.join(", ")}`))
+    .addOption(listOption("--source <sources>", "only these sources"))
+    .addOption(listOption("--region <regions>", "only these regions"))
+    .addOption(listOption("--topic <topics>", "only these topics"))
+    .addOption(listOption("--instrument-type <types>", "only these instrument types"))
+    .option("--closes-after <time>", "only records that close after this date or time")
+    .option("--closes-before <time>", "only records that close before this date or time")
+    .option("--amount-at-least <amount>", "only records worth at least this", parseAmount);
