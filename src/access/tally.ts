@@ -1,5 +1,5 @@
 import { TidemarkError } from "../errors.ts";
-import { instantAt } from "../records/time.ts";
+import { type Instant, instantAt } from "../records/time.ts";
 import type { Caller } from "./caller.ts";
 import { formatNumber } from "./limits.ts";
 
@@ -33,12 +33,17 @@ export class Tally {
   /** Refuses a caller who has nothing left. */
   check(caller: Caller): void {
     if (this.remaining(caller) > 0) return;
-    const resetsAt = instantAt(this.resetsAt);
-    throw new TidemarkError(
-      "QUOTA_EXCEEDED",
-      `The quota of ${formatNumber(caller.quota ?? 0)} records in the plan ${caller.plan} is used up until ${resetsAt}. ` +
+    throw this.refusal(
+      (resetsAt) =>
+        `The quota of ${formatNumber(caller.quota ?? 0)} records in the plan ${caller.plan} is used up until ${resetsAt}. ` +
         "Go on from your cursor then.",
-      { retryAfter: Math.max(1, Math.ceil((this.resetsAt - Date.now()) / 1000)), resetsAt },
     );
+  }
+
+  /** The error that tells a caller when to come back. */
+  refusal(explain: (resetsAt: Instant) => string): TidemarkError {
+    const resetsAt = instantAt(this.resetsAt);
+    const retryAfter = Math.max(1, Math.ceil((this.resetsAt - Date.now()) / 1000));
+    return new TidemarkError("QUOTA_EXCEEDED", explain(resetsAt), { retryAfter, resetsAt });
   }
 }

@@ -10,7 +10,7 @@ import type { Database } from "../db/database.ts";
 import { prismaWithin } from "../db/prisma.ts";
 import { invalid, TidemarkError } from "../errors.ts";
 import { Follower } from "../feed/read/follower.ts";
-import { type ReadState, versionStoreFor } from "../feed/state/read-state.ts";
+import { type ReadState, type Visibility, versionStoreFor } from "../feed/state/read-state.ts";
 import type { ReadStateTracker } from "../feed/state/tracker.ts";
 import { RequestBudget } from "../graphql/budget.ts";
 import type { Context } from "../graphql/context.ts";
@@ -126,6 +126,13 @@ export class Executor {
       const result = this.#publicResult(await run.execute(payload));
       return { result, records: run.context.served.records };
     });
+  }
+
+  /** The present as a caller may see it, for reads outside an operation. Statements wait for the caller's share. */
+  async visibilityOf(caller: Caller, recipient: Pick<Recipient, "cancellation">): Promise<Visibility> {
+    const readState = await this.#parts.readStates.fresh();
+    const db = new RequestReader(readState.db, this.#statements, claimOf(caller, recipient), { runsOnce: false });
+    return { readState: { ...readState, db }, isAdmin: caller.isAdmin };
   }
 
   /** What to tell the caller of anything that was thrown. */

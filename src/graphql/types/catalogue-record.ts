@@ -1,12 +1,13 @@
 import type { InterfaceRef } from "@pothos/core";
 import type { Version } from "../../history/version.ts";
 import { type CatalogueDocument, type CatalogueSubjectName, sourceOf } from "../../records/document.ts";
+import { textIn } from "../../records/texts.ts";
 import { type Builder, perBuilder, type Types } from "../builder.ts";
 import { pure } from "../policy.ts";
 import { type RecordTypes, recordTypes } from "./record.ts";
 import { findSource, sourceType } from "./source.ts";
 import { recordTypeName } from "./type-names.ts";
-import { applicationWindowType, provenanceType, statusType, textIn, textsType } from "./values.ts";
+import { applicationWindowType, provenanceType, statusType, textsType } from "./values.ts";
 
 export const NO_FIELDS = Object.freeze({});
 export const NO_ITEMS = Object.freeze([]);

@@ -1,5 +1,5 @@
 import type { FieldChange } from "../../records/diff.ts";
-import type { ApplicationWindow, Provenance, Texts } from "../../records/document.ts";
+import type { ApplicationWindow, Provenance } from "../../records/document.ts";
 import { perBuilder } from "../builder.ts";
 import { pure } from "../policy.ts";
 
@@ -14,14 +14,6 @@ export const statusType = perBuilder((builder) =>
     } as const,
   }),
 );
-
-/** The text in a language, else in its base language, else in English, else in any. */
-export function textIn(texts: Texts | undefined, language: string | null | undefined): string | undefined {
-  if (!texts) return undefined;
-  const code = language?.toLowerCase();
-  const asked = code && [code, code.split("-")[0] as string].find((candidate) => Object.hasOwn(texts, candidate));
-  return (asked && texts[asked]) || (texts.en ?? Object.values(texts)[0]);
-}
 
 export const textsType = perBuilder((builder) =>
   builder.objectRef<Partial<Record<"nl" | "fr" | "en" | "de", string>>>("Texts").implement({
