@@ -97,6 +97,10 @@ export class ReadStateTracker {
   }
 
   #adopt(state: FeedState, json: string): ReadState {
+    // New stores, because loads that are under way would put erased values back into a cache that was only cleared.
+    if (this.#latest && state.redactions !== this.#latest.redactions) {
+      this.#stores = createStores(this.#db, this.#cacheBytes, this.#stores.epoch);
+    }
     if (state.sourcesStamp !== this.#latest?.sourcesStamp) this.#stores.invalidations.add([SOURCES]);
     const hidden = JSON.stringify([state.privateSubjects, state.disabledAt]);
     this.#latest = { ...state, ...this.#stores, hidden };
