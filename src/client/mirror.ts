@@ -66,17 +66,25 @@ async function applyPass(options: MirrorOptions, report: MirrorReport, start: st
   return pass;
 }
 
-async function catchUp(options: MirrorOptions, report: MirrorReport, start: string | undefined) {
+async function catchUp(
+  options: MirrorOptions,
+  report: MirrorReport,
+  start: string | undefined,
+  mayRepeat = true,
+): Promise<MirrorReport> {
   const { store, subject, verify } = options;
   const { cursor, resumed } = await applyPass(options, report, start);
   // A resumed pass ends where it was pinned, maybe long ago. The digest gets a pass of its own, usually empty,
   // because a source that is disabled during a long pass stops being served at once.
   if (!resumed && !verify) return report;
-  const { digest } = await applyPass(options, report, cursor, verify);
+  const appliedBefore = report.upserted + report.deleted;
+  const { digest, cursor: next } = await applyPass(options, report, cursor, verify);
   if (!verify) return report;
   const held = await digestOf(subject, await store.list());
-  if (held !== digest) throw new DigestMismatchError(digest, held);
-  return { ...report, digest };
+  if (held === digest) return { ...report, digest };
+  // What this pass brought may lack values that were erased after its digest was made.
+  if (mayRepeat && report.upserted + report.deleted > appliedBefore) return catchUp(options, report, next, false);
+  throw new DigestMismatchError(digest, held);
 }
 
 /** Brings a store up to date: everything the first time, then only what changed. */

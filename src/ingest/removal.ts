@@ -47,7 +47,9 @@ async function changeRecord(
     // One at a time, or two records could each become the other's duplicate.
     await tx.query("SELECT pg_advisory_xact_lock(hashtext('tidemark.removal'))");
     const subject = catalogueSubjects[name];
-    await change(tx, subject, (await lockStored(tx, subject, [id])).get(id) as Stored);
+    const stored = (await lockStored(tx, subject, [id])).get(id);
+    if (!stored || stored.removal === "erased") throw invalid(`${id} was erased, and nothing is left of it to change.`);
+    await change(tx, subject, stored);
     return lastVersion(tx, id);
   });
   await publishPending(db);

@@ -206,9 +206,9 @@ BEGIN
       reason = CASE WHEN fields IS NOT NULL OR cause = 'erased' THEN reason END
     WHERE record_id = ANY (ids) AND (document <> tidemark.without_fields(subject_name, document, fields)
       OR erases AND hidden ?| fields OR fields IS NULL AND removal IS DISTINCT FROM 'erased')
-    RETURNING record_id)
-  SELECT count(*), array_agg(DISTINCT record_id) INTO rewritten, ids FROM done;
-  IF rewritten = 0 THEN
+    RETURNING record_id, cause = redaction AND tidemark.is_uncommitted(xact, recorded_at) AS is_own)
+  SELECT count(*) FILTER (WHERE NOT is_own), array_agg(DISTINCT record_id) INTO rewritten, ids FROM done;
+  IF ids IS NULL THEN
     RETURN 0;
   END IF;
 

@@ -1,0 +1,71 @@
+import type { Database } from "../db/database.ts";
+import { onlyRow, type Sql } from "../db/sql.ts";
+import { invalid } from "../errors.ts";
+import { publishPending } from "../feed/publish/publish.ts";
+import { forgottenId } from "../history/redaction.ts";
+import { isCatalogueSubject, sourceOf } from "../records/document.ts";
+import { explainRefusal } from "../tracking/tracking.ts";
+import { eraseFromCatalogue } from "./catalogue.ts";
+import { eraseFromInbox, holdInbox } from "./inbox.ts";
+import { isStillInTable } from "./live-table.ts";
+import { type Erasure, logErasure, requireReason, type Target } from "./log.ts";
+import { type ErasureRequest, findTarget } from "./target.ts";
+
+/** Gives the number of versions that held the target. */
+async function redact(tx: Sql, { subject, recordId, fields }: Target): Promise<number> {
+  await tx.query("SELECT tidemark.begin_redaction($1)", [subject]);
+  const redacting =
+    recordId === null
+      ? tx.query<{ count: number }>("SELECT tidemark.redact_subject($1, $2, 'erased') AS count", [subject, fields])
+      : tx.query<{ count: number }>("SELECT tidemark.redact($1, $2, $3, 'erased') AS count", [
+          subject,
+          [recordId],
+          fields,
+        ]);
+  return (await onlyRow(redacting)).count;
+}
+
+const RENAMES = [
+  `UPDATE tidemark.version SET record_id = $2, document = jsonb_set(document, '{id}', to_jsonb($2::text), false)
+   WHERE record_id = $1`,
+  `WITH duplicate AS (UPDATE tidemark.version SET canonical_id = $2 WHERE canonical_id = $1 RETURNING record_id)
+   UPDATE tidemark.event SET canonical_id = $2 WHERE record_id = ANY (ARRAY(TABLE duplicate)) AND canonical_id = $1`,
+  "UPDATE tidemark.event SET record_id = $2 WHERE record_id = $1",
+  "UPDATE tidemark.span SET record_id = $2 WHERE record_id = $1",
+  "UPDATE tidemark.pending SET record_ids = array_replace(record_ids, $1, $2) WHERE $1 = ANY (record_ids)",
+  "UPDATE tidemark.listed_record SET record_id = $2 WHERE record_id = $1",
+  // A sum over the listing's ids, from which the others could be subtracted.
+  "UPDATE tidemark.listing SET ids_hash = $2 WHERE source = split_part($1, ':', 1)",
+  "UPDATE tidemark.erasure SET record_id = $2 WHERE record_id = $1",
+];
+
+/** Gives an erased record another id everywhere, and returns it. */
+async function replaceId(tx: Sql, target: Target): Promise<string> {
+  const recordId = forgottenId(sourceOf(target.subject, target.recordId as string));
+  for (const rename of RENAMES) await tx.query(rename, [target.recordId, recordId]);
+  return recordId;
+}
+
+/**
+ * Takes a record, some of its fields, or fields of every record out of history, all or nothing, and keeps later writes
+ * from recording them. `db` must act with a reason. Returns once mirrors can see it.
+ */
+export async function erase(db: Database, request: ErasureRequest, { dryRun = false } = {}): Promise<Erasure> {
+  // So that what was committed before gets its own events, and not those of an erased record.
+  await publishPending(db);
+  const target = await findTarget(db, request);
+  if (request.forgetId && (await isStillInTable(db, target))) {
+    throw invalid(`${target.subject} still has this row, which would be recorded again under its id. Delete it first.`);
+  }
+  async function eraseAll(tx: Sql) {
+    await requireReason(tx);
+    const isTracked = !isCatalogueSubject(target.subject);
+    await (isTracked ? holdInbox(tx) : eraseFromCatalogue(tx, target));
+    const erasure = await logErasure(tx, target, await redact(tx, target));
+    if (isTracked) await eraseFromInbox(tx, target, !!request.forgetId);
+    return request.forgetId ? { ...erasure, recordId: await replaceId(tx, target) } : erasure;
+  }
+  const erasure = await db.transaction(eraseAll, { dryRun }).catch(explainRefusal);
+  if (!dryRun) await publishPending(db);
+  return erasure;
+}
