@@ -6,6 +6,7 @@ import { messageOf } from "../errors.ts";
 import { chooseConfigFile } from "./config.ts";
 import { withReason } from "./database.ts";
 import { dumpCommand } from "./dump.ts";
+import { eraseCommand } from "./erase.ts";
 import { importCommand } from "./import.ts";
 import { keysCommand } from "./keys.ts";
 import { mergeCommand } from "./merge.ts";
@@ -37,6 +38,7 @@ const program = new Command("tidemark")
   .addCommand(trackCommand)
   .addCommand(untrackCommand)
   .addCommand(withReason(mergeCommand))
+  .addCommand(eraseCommand)
   .addCommand(dumpCommand)
   .addCommand(keysCommand)
   .addCommand(plansCommand)

@@ -5,6 +5,7 @@ import { checkPolicies } from "./policy.ts";
 import { defineCatalogueDiff } from "./types/catalogue-diff.ts";
 import { changeType } from "./types/change.ts";
 import { defineChanges } from "./types/changes.ts";
+import { defineErasures } from "./types/erasure.ts";
 import { defineKeys } from "./types/keys.ts";
 import { defineListingStates } from "./types/listing-state.ts";
 import { liveRecordType } from "./types/live-record.ts";
@@ -25,6 +26,7 @@ function defineTypes(builder: Builder) {
     defineScalars,
     defineChanges,
     defineMutations,
+    defineErasures,
     defineKeys,
     defineNodes,
     defineSearches,
