@@ -23,11 +23,9 @@ export default {
     const status = STATUSES[row.text("Status")?.toLowerCase() ?? ""];
     if (!status) throw new Error(`Status: ${row.text("Status")} is not known`);
 
-    // A forecast may name a day, or only a month or a season, which is no date.
+    // An opening may name a day, or only a month or a season, which is no date.
     const opens = row.text("OpenDate") ?? "";
-    const isVague = status === "announced" && !TIMESTAMP.test(opens) && !NAMED_DAY.test(opens);
-    // A deadline at 00:00:00 is one for which no time was entered.
-    const closes = row.text("ApplicationDeadline")?.replace(/ 00:00:00$/, "");
+    const isVague = !TIMESTAMP.test(opens) && !NAMED_DAY.test(opens);
     // Either a range, one amount, or a sentence that gives none.
     const [, least, most] = AMOUNTS.exec(row.text("EstAmounts") ?? "") ?? [];
     const amounts = {
@@ -39,17 +37,17 @@ export default {
     const applicants = row.list("ApplicantType");
 
     return {
-      titles: { en: row.text("Title") },
-      descriptions: { en: [row.text("Purpose"), row.text("Description")].filter(Boolean).join("\n\n") },
+      titles: { en: row.prose("Title") },
+      descriptions: { en: [row.prose("Purpose"), row.prose("Description")].filter(Boolean).join("\n\n") },
       status,
       instrument_type: row.list("Type")?.join("_or_").toLowerCase(),
       issuer: row.text("AgencyDept"),
       regions: ["california"],
       topics: row.list("Categories"),
-      url: row.text("GrantURL"),
+      url: row.url("GrantURL"),
       application_window: {
         opens_at: isVague ? undefined : read.instant(TIMESTAMP.test(opens) ? `${opens}Z` : opens),
-        closes_at: closes === "Ongoing" ? undefined : read.deadline(closes),
+        closes_at: row.deadline("ApplicationDeadline"),
       },
       funding: hasAmount ? { ...amounts, currency: "USD" } : undefined,
       eligibility: applicants && {

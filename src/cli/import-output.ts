@@ -17,6 +17,24 @@ export const outcomeLines = ({ id, outcome, changes }: RecordOutcome) => [
   ...changes.map(({ field, before, after }) => `  ${field}: ${valueText(before)} → ${valueText(after)}`),
 ];
 
+/** Counts the values that `--translate FIELD:*=` replaced, so that a real deadline among them does not go unseen. */
+export function otherKinds() {
+  const byField = new Map<string, { times: number; examples: Set<string> }>();
+  return {
+    add(field: string, text: string) {
+      const seen = byField.get(field) ?? { times: 0, examples: new Set() };
+      seen.times++;
+      if (seen.examples.size < 5) seen.examples.add(JSON.stringify(text.slice(0, 40)));
+      byField.set(field, seen);
+    },
+    lines: () =>
+      [...byField].map(
+        ([field, { times, examples }]) =>
+          `${field}: * stood for ${count(times)} of the values, such as ${[...examples].join(", ")}`,
+      ),
+  };
+}
+
 /** A progress bar on standard error if that is a terminal, and a way to print lines above it. */
 export function progressBar() {
   const format = "{bar} {percentage}% · {records} records · {duration_formatted}";

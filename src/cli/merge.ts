@@ -1,18 +1,22 @@
 import { Command } from "commander";
 import type { MergeOptions } from "../merge/merge.ts";
 import { withDatabase } from "./database.ts";
+import { printable } from "./printable.ts";
 import { listOption, rethrowPrintable } from "./remote.ts";
-import { addSpellingOptions } from "./spelling-options.ts";
+import { addColumnOptions, addSpellingOptions } from "./spelling-options.ts";
 
 type Options = MergeOptions & { json?: boolean };
 
 async function runMerge(table: string, file: string, options: Options) {
-  const [{ merge }, { withInputRead }, { reportText }] = await Promise.all([
+  const [{ merge }, { withInputRead }, { otherKinds, reportText }] = await Promise.all([
     import("../merge/merge.ts"),
     import("../ingest/files/input.ts"),
     import("./import-output.ts"),
   ]);
-  const report = await withDatabase((db) => withInputRead(file, () => merge(db, table, file, options)));
+  const replaced = otherKinds();
+  const reading = { ...options, onOtherKind: replaced.add };
+  const report = await withDatabase((db) => withInputRead(file, () => merge(db, table, file, reading)));
+  for (const line of replaced.lines()) console.error(printable(line));
   console.log(options.json ? JSON.stringify(report) : reportText(report));
   if (options.dryRun) console.error("This was a dry run: nothing was written.");
 }
@@ -30,4 +34,4 @@ export const mergeCommand = new Command("merge")
   .option("--json", "print the report as JSON")
   .action((table: string, file: string, options: Options) => runMerge(table, file, options).catch(rethrowPrintable));
 
-addSpellingOptions(mergeCommand);
+addSpellingOptions(addColumnOptions(mergeCommand));

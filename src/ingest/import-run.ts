@@ -1,5 +1,5 @@
 import type { Sql } from "../db/sql.ts";
-import { invalid } from "../errors.ts";
+import { invalid, TidemarkError } from "../errors.ts";
 import type { FieldChange } from "../records/diff.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import type { Instant } from "../records/time.ts";
@@ -25,10 +25,14 @@ export interface ImportOptions {
   dryRun?: boolean;
   /** Imports the valid records, and tells `onSkipped` of each other one. */
   skipInvalid?: boolean;
+  /** Refuses a listing of which every record is skipped. */
+  needsValidRecord?: boolean;
   cause?: "import" | "api";
   onSkipped?(message: string): void;
   /** Called for each record that is written, before the transaction commits. */
   onOutcome?(outcome: RecordOutcome): void;
+  /** Called in the transaction, once the listing is written as of `at`. */
+  onWritten?(tx: Sql, at: Instant): Promise<void>;
   /** Called with the number of entries read so far. */
   onProgress?(entries: number): void;
 }
@@ -65,10 +69,16 @@ export function count(
   run.options.onOutcome?.({ id, outcome, changes: changes() });
 }
 
+export class LaterVersionError extends TidemarkError {
+  constructor(message: string) {
+    super("INVALID_PARAMETER", message);
+  }
+}
+
 /** History is append-only, so a backdated listing cannot change a record that has moved on since. */
 export function checkFollows({ at, isBackdated }: ImportRun, last: { id: string; validFrom: Instant }): void {
   if (!isBackdated || last.validFrom <= at) return;
-  throw invalid(
+  throw new LaterVersionError(
     `This listing was read at ${at} and would change ${last.id}, which has a later version, of ${last.validFrom}. ` +
       "Import it with a later --observed-at, or into a new source.",
   );

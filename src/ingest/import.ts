@@ -9,6 +9,7 @@ import { addMs, type Instant } from "../records/time.ts";
 import { countLive, forgetAbsences, removeAbsent } from "./absence.ts";
 import { hasPassedDates, settleSource } from "./clock-batch.ts";
 import type { ImportOptions, ImportRun } from "./import-run.ts";
+import { noteListed } from "./last-listed.ts";
 import type { ImportReport, Listing } from "./listing.ts";
 import { preferIndexes } from "./rows.ts";
 import { CREATE_LISTED } from "./write-batch.ts";
@@ -58,13 +59,18 @@ export async function applyListing(tx: Sql, listing: Listing, options: ImportOpt
   const run: ImportRun = { tx, subject, options, at, isBackdated: !!observedAt, closingSoonMs, report, skippedIds: [] };
   const held = complete ? await countLive(run) : 0;
   const listed = await writeEntries(run, listing.entries);
+  if (options.needsValidRecord && listed > 0 && run.skippedIds.length >= listed) {
+    throw invalid("Every record was skipped, so nothing was imported.");
+  }
   await forgetAbsences(run);
+  await noteListed(run);
   if (complete) await removeAbsent(run, held, listed);
   if (mustSettle) await settleSource(tx, subject.name, scope);
   await tx.query(
     "UPDATE tidemark.source SET last_import_at = $2 WHERE id = $1 AND coalesce(last_import_at < $2, true)",
     [source, at],
   );
+  await options.onWritten?.(tx, at);
   return report;
 }
 

@@ -1,27 +1,33 @@
 import { invalid, messageOf } from "../errors.ts";
+import type { ColumnOptions } from "../ingest/files/column-options.ts";
 import { type Conventions, checkSpelling, quoted } from "../ingest/files/conventions.ts";
 import { FILE_FORMATS, formatOf, isFileFormat } from "../ingest/files/format.ts";
-import { columnKey } from "../ingest/files/header.ts";
+import { columnList } from "../ingest/files/header.ts";
 import type { Input } from "../ingest/files/input.ts";
-import { type JsonRecord, numbered, readJson, readJsonLines, recordsIn } from "../ingest/files/json.ts";
+import { type JsonRecord, numbered, readJson, readJsonLines, recordsAt, recordsIn } from "../ingest/files/json.ts";
+import { pathsIn, valueAtPath } from "../ingest/files/json-path.ts";
 import { ColumnError } from "../ingest/files/row.ts";
 import { openTable, type TableOptions } from "../ingest/files/table.ts";
-import { valueReaders } from "../ingest/files/values.ts";
+import type { OnOtherKind } from "../ingest/files/translation.ts";
 import { isJsonObject } from "../records/document.ts";
+import { type ColumnReader, ColumnReaders } from "./columns.ts";
 import type { Target } from "./target.ts";
-import { isTimeKind, readCell, readValue, type Value } from "./values.ts";
+import { readValue, type Value } from "./values.ts";
 
 /** A file's path, or the records themselves. */
 export type Source = string | Iterable<object> | AsyncIterable<object>;
 
-export interface SourceOptions extends Conventions {
+export interface SourceOptions extends Conventions, ColumnOptions {
   /** By default the file's extension says. */
   format?: string;
   encoding?: string;
   delimiter?: string;
   sheet?: string;
+  /** The path of the list of records in a JSON file. */
+  records?: string;
   /** Fields of the source to leave out. */
   ignoreColumns?: string[];
+  onOtherKind?: OnOtherKind;
 }
 
 /** Values by the position of their column in the target. One that the source does not give is undefined. */
@@ -31,27 +37,6 @@ export interface SourceRow {
 }
 
 const BATCH_SIZE = 2_000;
-
-/** Finds a field's column by any spelling of its name. -1 for a field to leave out. */
-function positionFinder({ table, columns, unwritable }: Target, { ignoreColumns = [] }: SourceOptions) {
-  const positions = new Map(columns.map(({ name }, position) => [name, position]));
-  for (const name of ignoreColumns) positions.set(name, -1);
-  return (field: string): number => {
-    const known = positions.get(field);
-    if (known !== undefined) return known;
-    const isSame = (name: string) => columnKey(name) === columnKey(field);
-    const [match, other] = columns.filter(({ name }) => isSame(name));
-    const isLeftOut = ignoreColumns.some(isSame);
-    if (!isLeftOut && (!match || other)) {
-      const cause = unwritable.some(isSame)
-        ? "is set by the database"
-        : `is not a column of ${table.sql}, which has ${columns.map(({ name }) => name).join(", ")}`;
-      throw invalid(`${quoted(field)} ${cause}. Leave it out with --ignore-columns.`);
-    }
-    positions.set(field, match && !isLeftOut ? columns.indexOf(match) : -1);
-    return positions.get(field) as number;
-  };
-}
 
 function at<Result>(place: string, field: string | undefined, read: () => Result): Result {
   try {
@@ -63,52 +48,63 @@ function at<Result>(place: string, field: string | undefined, read: () => Result
   }
 }
 
-async function* fromTable(input: Input, format: TableOptions["format"], target: Target, options: SourceOptions) {
-  const { name, columns, rows } = await openTable(input, {
-    ...options,
-    format,
-    keyColumns: target.key.map((c) => c.name),
-  });
-  const positionOf = positionFinder(target, options);
-  const fields = columns.map((field) => ({ field, position: at(name, undefined, () => positionOf(field)) }));
-  for await (const batch of rows) {
+async function* fromTable(
+  input: Input,
+  format: TableOptions["format"],
+  readers: ColumnReaders,
+  options: SourceOptions,
+) {
+  const isPicking = readers.picked.length > 0;
+  const table = await openTable(input, { ...options, format, keyColumns: readers.keys, isPicking });
+  const byName = (field: string) => {
+    const reader = at(table.name, undefined, () => readers.named(field));
+    return reader ? [{ ...reader, field }] : [];
+  };
+  const fields = isPicking ? readers.picked : table.columns.flatMap(byName);
+  for (const { field } of fields) table.positionOf(field, isPicking);
+  for await (const batch of table.rows) {
     yield batch.map(({ row, place, problem }): SourceRow => {
       if (problem) throw invalid(`${place}: ${problem}`);
       const values: SourceRow["values"] = [];
-      for (const { field, position } of fields) {
-        const column = target.columns[position];
-        if (!column) continue;
-        values[position] = at(place, field, () => readCell(row, field, column, target.key.includes(column), options));
-      }
-      return { place, values };
+      for (const { field, position, read } of fields) values[position] = at(place, field, () => read(row.cell(field)));
+      return { place, values: readers.withConstants(values) };
     });
   }
 }
 
-async function* fromRecords(
-  batches: AsyncIterable<JsonRecord[]> | Iterable<JsonRecord[]>,
-  target: Target,
-  options: SourceOptions,
-) {
-  const positionOf = positionFinder(target, options);
-  const readers = valueReaders(options);
+async function* fromRecords(batches: AsyncIterable<JsonRecord[]> | Iterable<JsonRecord[]>, readers: ColumnReaders) {
+  const { picked } = readers;
+  const unseen = new Set(picked.map(({ field }) => field));
+  let first: unknown;
   for await (const batch of batches) {
     yield batch.map(({ value: record, place, problem }): SourceRow => {
       if (problem || !isJsonObject(record)) throw invalid(`${place}: ${problem ?? "is not an object"}`);
+      first ??= record;
       const values: SourceRow["values"] = [];
-      for (const [field, given] of Object.entries(record)) {
-        const position = at(place, undefined, () => positionOf(field));
-        const column = target.columns[position];
-        if (!column || given === undefined) continue;
-        if (values[position] !== undefined) throw invalid(`${place}: gives ${column.name} twice`);
-        values[position] = at(place, field, () => {
-          const value = readValue(given, column);
-          const isTime = isTimeKind(column.kind) && typeof value === "string";
-          return isTime ? readCell(readers, value, column, false, options) : value;
+      function take(field: string, given: unknown, reader: ColumnReader | undefined) {
+        if (!reader || given === undefined) return;
+        if (values[reader.position] !== undefined) throw invalid(`${place}: gives ${reader.column.name} twice`);
+        unseen.delete(field);
+        values[reader.position] = at(place, field, () => {
+          const value = readValue(given, reader.column);
+          return typeof value === "string" && reader.takesAsCell(value) ? reader.read(value) : value;
         });
       }
-      return { place, values };
+      for (const reader of picked) take(reader.field, valueAtPath(record, reader.field), reader);
+      for (const [field, given] of picked.length ? [] : Object.entries(record)) {
+        take(
+          field,
+          given,
+          at(place, undefined, () => readers.named(field)),
+        );
+      }
+      return { place, values: readers.withConstants(values) };
     });
+  }
+  if (first && unseen.size) {
+    throw invalid(
+      `The source has no record with ${[...unseen].map(quoted).join(" or ")}. ${columnList(pathsIn(first))}`,
+    );
   }
 }
 
@@ -125,13 +121,17 @@ async function* inBatches(records: Exclude<Source, string>) {
 
 export async function* readSource(source: Source, target: Target, options: SourceOptions): AsyncGenerator<SourceRow[]> {
   checkSpelling(options);
-  if (typeof source !== "string") return yield* fromRecords(inBatches(source), target, options);
+  const readers = new ColumnReaders(target, options);
+  if (typeof source !== "string") return yield* fromRecords(inBatches(source), readers);
   const input = { path: source, encoding: options.encoding, keepDigits: true };
   const format = options.format ?? formatOf(input);
   if (!isFileFormat(format))
     throw invalid(`The format must be one of ${FILE_FORMATS.join(", ")}; got ${quoted(format)}.`);
-  if (format === "jsonl") return yield* fromRecords(readJsonLines(input), target, options);
-  if (format !== "json") return yield* fromTable(input, format, target, options);
-  const records = recordsIn(input, await readJson(input), target.key[0]?.name ?? "");
-  yield* fromRecords(numbered(input, records), target, options);
+  if (format === "jsonl") return yield* fromRecords(readJsonLines(input), readers);
+  if (format !== "json") return yield* fromTable(input, format, readers, options);
+  const json = await readJson(input);
+  const records = options.records
+    ? recordsAt(input, json, options.records)
+    : recordsIn(input, json, readers.keys[0] ?? "");
+  yield* fromRecords(numbered(input, records), readers);
 }

@@ -1,8 +1,9 @@
 import { invalid } from "../errors.ts";
+import type { Cell } from "../ingest/files/cell.ts";
 import { type Conventions, quoted } from "../ingest/files/conventions.ts";
 import { readDate } from "../ingest/files/dates.ts";
 import { NUMBER_MARK } from "../ingest/files/json.ts";
-import type { Readers } from "../ingest/files/values.ts";
+import { isNoDate, type Readers } from "../ingest/files/values.ts";
 import type { Column } from "../tracking/table.ts";
 
 /** What Postgres reads as a column's value. JSON columns get their text. */
@@ -15,34 +16,37 @@ const isNumberKind = (kind: string) => /^(int[248]|float[48]|numeric)$/.test(kin
 const ENDLESS = /^(nan|-?infinity)$/i;
 
 /** A date or time as people write it. The readers stop at milliseconds, and a column may hold more. */
-function readTime<From>(read: Readers<From>, from: From, text: string, kind: string, conventions: Conventions) {
-  if (kind !== "date") {
+function readTime(read: Readers<Cell>, text: string, kind: string, conventions: Conventions) {
+  const asInstant = () => {
     const [, micro = ""] = /:\d\d[.,]\d{3}(\d{1,3})/.exec(text) ?? [];
-    return read.instant(from)?.replace("Z", `${micro}Z`) ?? null;
-  }
-  const { date, time = "" } = readDate(text, conventions);
+    return read.instant(text)?.replace("Z", `${micro}Z`) ?? null;
+  };
+  if (kind === "timestamptz") return asInstant();
+  const { date, time = "", offset, zone } = readDate(text, conventions);
+  // Such a column holds the time on a clock, in no zone.
+  if (kind === "timestamp") return offset || zone ? asInstant() : `${date} ${time}`.trim();
   if (/[1-9]/.test(time)) throw invalid(`${quoted(text)} has a time of day, and the column holds only dates`);
   return date;
 }
 
 /** Reads a spreadsheet's cell as its column's type asks. A blank cell is null. */
-export function readCell<From>(
-  read: Readers<From>,
-  from: From,
+export function readCell(
+  read: Readers<Cell>,
+  cell: Cell,
   { kind }: Column,
   isKey: boolean,
   conventions: Conventions,
 ): Value {
-  const text = isKey || kind === "int8" ? read.key(from) : read.text(from);
+  const text = isKey || kind === "int8" ? read.key(cell) : read.text(cell);
   if (text === undefined) return null;
   if (ENDLESS.test(text)) return text;
-  if (isTimeKind(kind)) return readTime(read, from, text, kind, conventions);
+  if (isTimeKind(kind)) return isNoDate(text) ? null : readTime(read, text, kind, conventions);
   if (isNumberKind(kind)) {
-    const decimal = read.decimal(from) as string;
-    return kind.startsWith("int") ? decimal.replace(/\.0+$/, "") : decimal;
+    const decimal = read.decimal(cell) ?? null;
+    return decimal && kind.startsWith("int") ? decimal.replace(/\.0+$/, "") : decimal;
   }
-  if (kind === "bool") return read.boolean(from) as boolean;
-  return kind === "array" && !text.startsWith("{") ? (read.list(from) as string[]) : text;
+  if (kind === "bool") return read.boolean(cell) ?? null;
+  return kind === "array" && !text.startsWith("{") ? (read.list(cell) as string[]) : text;
 }
 
 const withBigints = (_name: string, value: unknown) => (typeof value === "bigint" ? String(value) : value);

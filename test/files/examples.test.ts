@@ -2,8 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import Papa from "papaparse";
 import { describe, expect, test } from "vitest";
+import { htmlToText } from "../../src/ingest/files/html.ts";
 import { loadMapping } from "../../src/ingest/files/mapping.ts";
-import { californiaCsv, documentsOf, euHistory } from "./files.ts";
+import { californiaCsv, documentsOf, euHistory, fileWith } from "./files.ts";
 
 const example = (name: string) => loadMapping(fileURLToPath(new URL(`../../examples/${name}.mjs`, import.meta.url)));
 const byKey = (documents: any[]) => Object.fromEntries(documents.map((document) => [document.id.slice(2), document]));
@@ -17,11 +18,36 @@ describe.skipIf(!existsSync(californiaCsv))("the California Grants Portal's expo
     expect(Object.keys(documents)).toHaveLength(60);
     for (const row of rows) {
       const document = documents[row.PortalID];
-      expect(document).toMatchObject({ titles: { en: row.Title.trim() }, issuer: row.AgencyDept, url: row.GrantURL });
-      expect(document.descriptions.en).toContain(row.Description.replaceAll("\r\n", "\n").trim());
+      expect(document).toMatchObject({
+        titles: { en: row.Title.trim().replace("&#039;", "'") },
+        issuer: row.AgencyDept,
+        url: row.GrantURL,
+      });
+      expect(document.descriptions.en).toContain(htmlToText(row.Description.replaceAll("\r\n", "\n").trim()));
       expect(document.topics).toEqual(row.Categories.split("; ").sort());
       expect(document.funding?.budget_total).toBe(Number(row.EstAvailFunds.replace(/\D/g, "")) || undefined);
     }
+  });
+
+  test("gives the same with options alone", async () => {
+    const options = {
+      column: [
+        ...["PortalID=id", "Title=titles.en", "Status=status", "OpenDate=opens_at", "ApplicationDeadline=closes_at"],
+        ...["EstAmounts=amount_min", "EstAmounts=amount_max", "EstAvailFunds=budget_total"],
+      ],
+      set: ["currency=USD"],
+      translate: ["status:active=open", "status:forecasted=announced", "opens_at:*=", "amount_min:*=", "amount_max:*="],
+      timezone: "America/Los_Angeles",
+      decimalMark: "." as const,
+    };
+    const [mapped, placed] = [await read(), byKey(await documentsOf(californiaCsv, options))];
+    const main = ({ titles, status, funding, application_window: window }: any) => [
+      titles,
+      status,
+      funding,
+      window?.closes_at,
+    ];
+    expect(Object.values(placed).map(main)).toEqual(Object.values(mapped).map(main));
   });
 
   test.each([
@@ -35,6 +61,15 @@ describe.skipIf(!existsSync(californiaCsv))("the California Grants Portal's expo
     const { status, application_window: window, funding } = (await read())[id];
     expect([status, window?.opens_at, window?.closes_at, funding?.amount_min, funding?.amount_max]).toEqual(values);
   });
+});
+
+test("California's mapping takes a month for no opening date, whatever the status", async () => {
+  const blank =
+    "Purpose,Description,Type,AgencyDept,Categories,GrantURL,EstAmounts,EstAvailFunds,ApplicantType,ApplicationDeadline";
+  const path = fileWith("c.csv", `PortalID,Status,Title,OpenDate,${blank}\n1,closed,Orchard fund,March 2020,,,,,,,,,,`);
+  expect(await documentsOf(path, { mapping: await example("california-grants") })).toEqual([
+    { id: "s:1", status: "closed", titles: { en: "Orchard fund" }, regions: ["california"] },
+  ]);
 });
 
 describe.skipIf(!existsSync(euHistory))("the EU listings", () => {

@@ -51,6 +51,18 @@ describe("a mapping", () => {
     await expect(documentsOf(path, { mapping: byRow, timezone: "Brussels" })).rejects.toThrow("The time zone must be");
   });
 
+  test("has its zone applied to the dates that it passes on unread", async () => {
+    const mapping: Mapping = {
+      timezone: "Asia/Tokyo",
+      record: ({ id, due }) => ({ id, titles: { en: "A" }, application_window: { opens_at: due, deadlines: [due] } }),
+    };
+    const [document] = await documentsOf(fileWith("c.json", '[{"id":"a","due":"2028-08-24"}]'), { mapping });
+    expect(document.application_window).toEqual({
+      opens_at: "2028-08-23T15:00:00.000Z",
+      deadlines: ["2028-08-24T14:59:59.000Z"],
+    });
+  });
+
   test("fails the whole file for a column that is not there", async () => {
     const path = fileWith("c.csv", "year,no,name\n2026,4,A");
     await expect(entriesOf(path, { mapping: byRow })).rejects.toThrow('has no column "Due"');

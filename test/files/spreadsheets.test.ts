@@ -32,6 +32,11 @@ describe("CSV", () => {
     ["headers as words", clean.replace("id,", "ID ,").replace("funding.amount_max", "Funding Amount Max")],
     ["spaces before quotes", clean.replace(',"Café', ', "Café')],
     ["a repeated header", clean.replace("\n8", `\n${header}\n8`)],
+    ["the row numbers of pandas", `,${clean.replace("\n007", "\n0,007").replace("\n8", "\n1,8")}`],
+    ["a formula that keeps zeros", clean.replace("007", '="007"')],
+    ["a link as its id", clean.replace("007", '"=HYPERLINK(""https://example.org/7"",""007"")"')],
+    ["marks for blanks", clean.replace("Zon,,,", "Zon,,N/A,—")],
+    ["a time of 00:00", clean.replace("-14", "-14 00:00:00")],
     ["semicolons", `sep=;\n${header.join(";")}\n007;"Café, ""groen""\n€";"b;a";14/03/2026;1.250,5\n8;Zon;;;`],
     ["tabs", `${header.join("\t")}\t\n007\t"Café, ""groen""\n€"\tb;a\t14 Mar 2026\t1250,5\t\n8\tZon\t\t\t\t`],
   ])("reads the same with %s", async (_, content) => expect(await csv(content)).toEqual(expected));
@@ -79,6 +84,9 @@ describe("CSV", () => {
     ["a row cut short", "id,titles.en,issuer\n1,A", /row 2: has 2 cells/],
     ["a value under no name", "id,titles.en,\n1,A,x", /column 3, which has no name/],
     ["a bad cell", "id,titles.en,funding.amount_max\n\n1,A,lots", /row 3: funding.amount_max: "lots" is not a number/],
+    ["a formula as an id", "id,titles.en\n=CONCAT(A1),A", /is a formula/],
+    ["an address that is none", "id,titles.en,url\n1,A,Apply here", /url: "Apply here" is not an absolute address/],
+    ["a percentage without its sign", "id,titles.en,funding.rate_max\n1,A,80", /as 0.8, or as 80%/],
     ["a sign of another currency", "id,titles.en,funding.amount_max,funding.currency\n1,A,$5,EUR", /is in \$/],
   ])("refuses %s", async (_, content, message) => await expect(csv(content)).rejects.toThrow(message));
 
@@ -143,6 +151,31 @@ describe("xlsx", () => {
       "sheet Calls, row 2: funding.amount_max: holds the spreadsheet error #DIV/0!",
     );
     await expect(xlsx(calls, {}, withCell("E2", '<c r="E2"><f>1+1</f><v/></c>'))).rejects.toThrow("no saved result");
+  });
+
+  test("takes a cell's link for its address, and its text for anything else", async () => {
+    const rows = [
+      ["id", "titles.en", "url"],
+      [1, "A", "Apply here"],
+      [2, "B", "Apply here"],
+      [3, "C", null],
+    ];
+    const hyperlink = { target: "https://example.org/a" };
+    const cells = new Map<string, object>([
+      ["1,1", { value: "A", hyperlink }],
+      ["1,2", { value: "Apply here", hyperlink }],
+      ["2,2", { formula: 'HYPERLINK("https://example.org/b","Apply here")', formulaResult: "Apply here" }],
+    ]);
+    expect((await xlsx([{ name: "Calls", rows, cells }])).map(({ titles, url }) => [titles.en, url])).toEqual([
+      ["A", "https://example.org/a"],
+      ["B", "https://example.org/b"],
+      ["C", undefined],
+    ]);
+  });
+
+  test("takes an empty shared string and a styled cell far away for blanks", async () => {
+    const blanks = '<c r="C3" t="s"><v/></c></row><row r="1048576"><c r="XFD1048576" s="0"/></row></sheetData>';
+    expect(await xlsx(calls, {}, (xml) => xml.replace("</row></sheetData>", blanks))).toEqual(expected);
   });
 
   test("refuses what is no workbook, or too large unzipped", async () => {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { Temporal } from "temporal-polyfill";
 import { describe, expect, test } from "vitest";
+import { DATE_LANGUAGES } from "../../src/ingest/files/calendar-names.ts";
 import { valueReaders } from "../../src/ingest/files/values.ts";
 
 const plain = valueReaders({});
@@ -24,10 +25,21 @@ describe("numbers", () => {
     ["1.234E+03", 1234],
     ["7 %", 0.07],
     ["１２", 12],
+    ["1 250 000 ₽", 1250000],
+    ["12 500,00 zł", 12500],
+    ["EUR 5000", 5000],
+    ["5000 EUR", 5000],
+    ["300000円", 300000],
+    ["CHF 5'000.–", 5000],
+    ["-US$ 12", -12],
+    ["R 5000", 5000],
     [" ", undefined],
+    ["—", undefined],
+    ["N/A", undefined],
+    ["NaN", undefined],
   ])("%s is %s", (text, value) => expect(plain.number(text)).toBe(value));
 
-  test.each(["about 5", "n/a", "NaN", "inf", "0x10", "1,23,4", "12 34", "5k", "1-2", "-", ".", "-3-", "10²", "#REF!"])(
+  test.each(["about 5", "inf", "0x10", "1,23,4", "12 34", "5k", "1-2", "5 km", "50¢", ".", "-3-", "10²", "#REF!"])(
     "%s is refused",
     (text) => expect(() => plain.number(text)).toThrow(/not a number|spreadsheet error/),
   );
@@ -74,6 +86,31 @@ describe("dates", () => {
     "14-Mar-2026 17:00",
     "14 maart 2026 17:00",
     "14. März 2026 17:00",
+    "samedi 14 mars 2026 à 17h00",
+    "sábado, 14 de marzo de 2026, 17:00",
+    "14 marca 2026 r., godz. 17:00",
+    "14 марта 2026 г., 17:00",
+    "14.03.2026 17.00 Uhr",
+    "14. 3. 2026 17 Uhr",
+    "2026年3月14日(土) 17時00分",
+    "令和8年3月14日 17:00",
+    "2026. 3. 14. 17:00",
+    "20260314T170000",
+    "14-Mar-26 17:00",
+    "3/14/26 5 pm",
+    "5pm on Saturday 14th of March 2026",
+    "14 March 2026 17:00 CET",
+    "14 March 2026 17:00 (Brussels time)",
+    "14 March 2026, 4pm UK time",
+    "14 March 2026 17:00 local time",
+    "Mar 14, 2026 12:00:00 PM EDT",
+    "Mar 14, 2026 noon ET",
+    "March 14, 2026 9:00 a.m. Pacific Time",
+    "2026-03-15 01:00 Asia/Tokyo",
+    "2026-03-14 18:00 UTC+2",
+    "Sat, 14 Mar 2026 16:00:00 GMT",
+    "Sat Mar 14 2026 17:00:00 GMT+0100 (Central European Standard Time)",
+    "1773504000000",
   ])("%s", (text) => expect(brussels.deadline(text)).toBe("2026-03-14T16:00:00.000Z"));
 
   test("a bare date starts a day, or ends it as a deadline, even a short day", () => {
@@ -99,9 +136,57 @@ describe("dates", () => {
     ["2026-03-29 02:30", "clocks change"],
     ["2026-10-25 02:30", "clocks change"],
     ["14/03/26", "four digits"],
+    ["12/31/99", "1999 or 2099"],
+    ["Friday 14 March 2026", "2026-03-14 is a Saturday"],
+    ["15 listopada 2026", "--language pl if it is November, or --language hr if it is October"],
+    ["14 March 2026 17:00 CST", "America/Chicago and Asia/Shanghai"],
+    ["14 July 2026 17:00 EST", "--timezone America/New_York if local time is meant, or --timezone -05:00"],
+    ["14 March 2026 17:00 XYZ", '"XYZ" is no weekday or known time zone'],
+    ["14 March 2026 midnight", "write 00:00 or 24:00"],
+    ["14 March 2026 09:00-17:00", "one time"],
+    ["14 March 2026 or 15 April 2026", "not a date"],
+    ["14-15 March 2026", "not a date"],
+    ["after 14 March 2026", "not a date alone"],
+    ["14/03/2569", "Buddhist"],
     ["46095", "format the column as dates"],
     ["March 2026", "not a date"],
   ])("%s is refused", (text, message) => expect(() => brussels.instant(text)).toThrow(message));
+
+  test.each([
+    ["2026-03-14 00:00:00", {}, "2026-03-14T22:59:59"],
+    ["3/14/2026 12:00:00 AM", {}, "2026-03-14T22:59:59"],
+    ["2026-03-14 00:00 CET", {}, "2026-03-13T23:00:00"],
+    ["2026-03-14 24:00", {}, "2026-03-14T23:00:00"],
+    ["2026-03-14-05:00", {}, "2026-03-15T04:59:59"],
+    ["14 March 2026 AoE", {}, "2026-03-15T11:59:59"],
+    ["24.08.28", { dateOrder: "dmy" }, "2028-08-24T21:59:59"],
+    ["24.08.28", { dateOrder: "ymd" }, "2024-08-28T21:59:59"],
+    ["15 listopada 2026", { language: "pl" }, "2026-11-15T22:59:59"],
+    ["14 July 2026 17:00 CET", {}, "2026-07-14T15:00:00"],
+    ["14 July 2026 17:00 CET", { timezone: "+01:00" }, "2026-07-14T16:00:00"],
+    ["14 July 2026 17:00 MST", { timezone: "America/Phoenix" }, "2026-07-15T00:00:00"],
+    ["14 January 2026 17:00 CST", { timezone: "America/New_York" }, "2026-01-14T23:00:00"],
+    ["14 January 2026 17:00 CST", { timezone: "Asia/Taipei" }, "2026-01-14T09:00:00"],
+    ["14 January 2026 17:00 PST", { timezone: "Asia/Manila" }, "2026-01-14T09:00:00"],
+    ["2026-10-25 02:30 CEST", {}, "2026-10-25T00:30:00"],
+  ] as const)("%s with %j closes at %s", (text, options, instant) => {
+    expect(valueReaders({ timezone: "Europe/Brussels", ...options }).deadline(text)).toBe(`${instant}.000Z`);
+  });
+
+  test("reads what Intl writes in each language, on any day", () => {
+    const styles = fc.constantFrom("full", "long");
+    const property = fc.property(
+      fc.constantFrom(...DATE_LANGUAGES),
+      styles,
+      fc.nat(730),
+      (language, dateStyle, days) => {
+        const date = new Date(Date.UTC(2026, 0, 1 + days, 17, 30));
+        const text = date.toLocaleString(language, { dateStyle, timeStyle: "short", hour12: false, timeZone: "UTC" });
+        expect(valueReaders({ timezone: "UTC", language }).instant(text)).toBe(date.toJSON());
+      },
+    );
+    fc.assert(property, { seed: 1, numRuns: 500 });
+  });
 
   test("local times agree with Temporal", () => {
     const zones = fc.constantFrom("Europe/Brussels", "America/Santiago", "Australia/Lord_Howe", "Africa/Cairo");
@@ -115,7 +200,8 @@ describe("dates", () => {
 });
 
 test("lists", () => {
-  for (const text of ["a; b", "a|b", "a\nb", "a, b", '["a", "b"]']) expect(plain.list(text)).toEqual(["a", "b"]);
+  for (const text of ["['a', \"b\"]", "a; b", "a|b", "a\nb", "a, b", '["a", "b"]'])
+    expect(plain.list(text)).toEqual(["a", "b"]);
   expect(plain.list("Jobs, Training; Health")).toEqual(["Jobs, Training", "Health"]);
   expect(() => plain.list("Portland, Oregon")).toThrow("--list-separator");
   expect(valueReaders({ listSeparator: ";" }).list("Portland, Oregon")).toEqual(["Portland, Oregon"]);
@@ -133,3 +219,13 @@ test("booleans", () => {
   ]);
   expect(() => plain.boolean("maybe")).toThrow("neither true nor false");
 });
+
+test.each([
+  ["<p><strong>Dig</strong>&nbsp;a pond</p><p>by the caf&eacute;</p>", "Dig a pond\n\nby the café"],
+  ["&lt;p&gt;Ponds &amp;amp; streams&lt;/p&gt;", "Ponds & streams"],
+  ["One\n<b>two</b>", "One\ntwo"],
+  [
+    "<5 kW, a <b and c> d,\n  R&D; &notes; ?a=1&copy=2 &amp; more",
+    "<5 kW, a <b and c> d,\n  R&D; &notes; ?a=1&copy=2 & more",
+  ],
+])("the prose of %j is %j", (text, prose) => expect(plain.prose(text)).toBe(prose));

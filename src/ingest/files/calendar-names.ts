@@ -2,7 +2,7 @@
 
 /** Languages that write Gregorian years. Asking `Intl` for all of them takes time, so English is tried alone first. */
 export const DATE_LANGUAGES = (
-  "en en-GB fr nl de de-AT es it pt ca gl eu pl cs sk sl hr sr sr-Latn bs bg mk ro hu el " +
+  "en en-GB fr nl de de-AT es it pt ca gl pl cs sk sl hr sr sr-Latn bs bg mk ro hu el " +
   "da sv nb fi is et lv lt ru uk tr id ms sw ja zh ko"
 ).split(" ");
 
@@ -28,7 +28,7 @@ const byLanguage = new Map<string, CalendarNames>();
 function collect(language: string): CalendarNames {
   const names: CalendarNames = { months: new Map(), weekdays: new Map(), fillers: new Set() };
   const learn = (options: Intl.DateTimeFormatOptions, times: number) => {
-    const format = new Intl.DateTimeFormat(language, { ...options, timeZone: "UTC" });
+    const format = new Intl.DateTimeFormat(language, { ...options, calendar: "gregory", timeZone: "UTC" });
     for (let month = 1; month <= times; month++) {
       // Each of these dates is in the next month and on the next day of the week, from a Monday.
       const date = new Date(Date.UTC(2001, 0, 1 + 29 * (month - 1) + 7 * Math.ceil((month - 1) / 3)));
@@ -46,6 +46,7 @@ function collect(language: string): CalendarNames {
     // Beside a day, many languages inflect the month.
     learn({ weekday: length, day: "numeric", month: length, year: "numeric" }, 12);
     learn({ month: length }, 12);
+    learn({ weekday: length }, 7);
   }
   learn({ dateStyle: "long", timeStyle: "short" }, 1);
   learn({ hour: "numeric" }, 1);

@@ -16,7 +16,8 @@ export interface PendingListing {
   open(sql: Sql): Promise<FileListing>;
 }
 
-interface CheckOptions extends FileOptions, Pick<ImportOptions, "source" | "complete" | "skipInvalid"> {
+interface CheckOptions extends FileOptions, Pick<ImportOptions, "complete" | "skipInvalid"> {
+  source: string;
   /** The source whose saved reply the file is. */
   builtIn?: Source | undefined;
 }
@@ -67,7 +68,7 @@ export function checkListing(path: string, options: CheckOptions, spool: Spool):
   const { builtIn, source, complete } = options;
   return withSpool(async (scratch) => {
     if (builtIn) {
-      const input = { path, encoding: settled(options).encoding };
+      const input = { path, stored: options.stored, encoding: settled(options).encoding };
       const { size, read } = await store<Row>(spool, [await readReply(builtIn, input, scratch, complete)]);
       return { open: async (sql) => ({ ...(await listingOf(sql, source, builtIn, [...read()].flat())), size }) };
     }

@@ -1,13 +1,15 @@
 import { Temporal } from "temporal-polyfill";
 import { z } from "zod";
-import { invalid } from "../../errors.ts";
+import { invalid, TidemarkError } from "../../errors.ts";
 
 /** How a file spells its values. What is left unsaid is never guessed. */
 export interface Conventions {
   /** An IANA zone such as `Europe/Brussels`, for dates and times that carry none. */
   timezone?: string;
-  /** Whether 01/02/2026 is in February (`dmy`) or in January (`mdy`). */
-  dateOrder?: "dmy" | "mdy";
+  /** Whether 01/02/2026 is in February (`dmy`) or in January (`mdy`). `ymd` is for years of two digits. */
+  dateOrder?: "dmy" | "mdy" | "ymd";
+  /** A code such as `pl`, for month names that differ between languages. */
+  language?: string;
   /** Whether 1,234 is above a thousand (`.`) or below two (`,`). */
   decimalMark?: "." | ",";
   /** What divides the items of a list in one cell. */
@@ -24,11 +26,13 @@ const accepted = (attempt: (value: string) => unknown) => (value: string) => {
 };
 
 const isZone = accepted((zone) => Temporal.Now.zonedDateTimeISO(zone));
+const isLanguage = (code: string) => /^[a-z]{2,3}(-|$)/i.test(code) && accepted(Intl.getCanonicalLocales)(code);
 const isEncoding = accepted((label) => new TextDecoder(label));
 
 const spelling = z.object({
   timezone: z.string().refine(isZone, "The time zone must be a name such as Europe/Brussels or UTC").optional(),
-  dateOrder: z.enum(["dmy", "mdy"], "The date order must be dmy or mdy").optional(),
+  dateOrder: z.enum(["dmy", "mdy", "ymd"], "The date order must be dmy, mdy or ymd").optional(),
+  language: z.string().refine(isLanguage, "The language must be a code such as en or nl-BE").optional(),
   decimalMark: z.enum([".", ","], 'The decimal mark must be "." or ","').optional(),
   listSeparator: z.string().min(1, "The list separator must not be empty").optional(),
   delimiter: z
@@ -41,6 +45,13 @@ const spelling = z.object({
 export function checkSpelling(options: Conventions & { delimiter?: string; encoding?: string }): void {
   const issue = spelling.safeParse(options, { reportInput: true }).error?.issues[0];
   if (issue) throw invalid(`${issue.message}; got ${JSON.stringify(issue.input)}.`);
+}
+
+/** A value that is not of the wanted kind at all, such as prose for a date. One that is ambiguous or wrong is not this. */
+export class OtherKindError extends TidemarkError {
+  constructor(message: string) {
+    super("INVALID_PARAMETER", message);
+  }
 }
 
 /** A value as an error message shows it. */

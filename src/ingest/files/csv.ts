@@ -1,6 +1,6 @@
 import Papa from "papaparse";
 import { invalid } from "../../errors.ts";
-import { findHeader, type Grid, MAX_ROWS_ABOVE, noHeader } from "./header.ts";
+import { findHeader, type Grid, MAX_ROWS_ABOVE, NoHeaderError } from "./header.ts";
 import { type Input, MAX_LINE_LENGTH, nameOf, readText } from "./input.ts";
 import { fitsInMemory, tooLarge } from "./memory.ts";
 
@@ -29,6 +29,19 @@ function parseRows(written: string, delimiter: string, isEnd: boolean, preview?:
   return { rows: data, brokenRow, unfinished: text.slice(meta.cursor) };
 }
 
+/** The delimiter that reveals the header. Without key columns, it is the one that gives most rows the header's width. */
+function findLayout(head: string, delimiters: string[], keyColumns: string[]) {
+  const layouts = delimiters.map((delimiter) => {
+    const { rows } = parseRows(head, delimiter, true, MAX_ROWS_ABOVE + 1);
+    const headerIndex = findHeader(rows, keyColumns);
+    const header = rows[headerIndex] ?? [];
+    const alike =
+      keyColumns.length || header.length < 2 ? 1 : rows.filter((row) => row.length === header.length).length;
+    return { delimiter, headerIndex, header, score: alike * header.length };
+  });
+  return layouts.sort((a, b) => b.score - a.score)[0] as (typeof layouts)[number];
+}
+
 /** Streams CSV or TSV. Unless it is given, the delimiter is the one that reveals the header. */
 export async function readCsv(input: Input, keyColumns: string[], given?: string): Promise<Grid> {
   const name = nameOf(input);
@@ -41,16 +54,17 @@ export async function readCsv(input: Input, keyColumns: string[], given?: string
   }
   if (head.trim() === "") throw invalid(`${name} is empty.`);
 
-  const [best] = (given ? [given === "tab" ? "\t" : given] : DELIMITERS)
-    .map((delimiter) => {
-      const { rows } = parseRows(head, delimiter, true, MAX_ROWS_ABOVE + 1);
-      const headerIndex = findHeader(rows, keyColumns);
-      return { delimiter, headerIndex, width: rows[headerIndex]?.length ?? 0 };
-    })
-    .sort((a, b) => b.width - a.width);
-  if (!best?.width) {
+  const delimiters = given ? [given === "tab" ? "\t" : given] : DELIMITERS;
+  const best = findLayout(head, delimiters, keyColumns);
+  if (best.headerIndex < 0) {
     await pieces.return();
-    throw invalid(`${noHeader(name, keyColumns)} For other columns use --map; for an unusual separator, --delimiter.`);
+    const { header } = findLayout(head, delimiters, []);
+    throw new NoHeaderError(
+      name,
+      keyColumns,
+      header,
+      header.length < 2 ? " For an unusual separator, add --delimiter." : "",
+    );
   }
 
   async function* batches(delimiter: string) {

@@ -1,6 +1,7 @@
 import { invalid, messageOf } from "../../errors.ts";
 import { isJsonObject } from "../../records/document.ts";
 import type { Entry } from "../listing.ts";
+import { problemOfValues } from "./document-values.ts";
 import { MEMORY_BUDGET, TOO_LARGE } from "./memory.ts";
 import { ColumnError } from "./row.ts";
 
@@ -57,11 +58,17 @@ function hasTooManyValues(document: unknown): boolean {
   return false;
 }
 
-const bounded = (entry: Entry): Entry => (hasTooManyValues(entry.document) ? { ...entry, problem: TOO_LARGE } : entry);
+function checked(entry: Entry, isVerbatim: boolean): Entry {
+  const problem = hasTooManyValues(entry.document)
+    ? TOO_LARGE
+    : (entry.problem ?? (isVerbatim ? undefined : problemOfValues(entry.document)));
+  return problem ? { ...entry, problem } : entry;
+}
 
 export async function* inEntries<From>(
   batches: AsyncIterable<From[]> | Iterable<From[]>,
   convert: (from: From) => Entry[],
+  isVerbatim = false,
 ): AsyncGenerator<Entry[]> {
-  for await (const batch of batches) yield batch.flatMap(convert).map(bounded);
+  for await (const batch of batches) yield batch.flatMap(convert).map((entry) => checked(entry, isVerbatim));
 }

@@ -1,15 +1,16 @@
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { invalid, messageOf } from "../../errors.ts";
+import { invalid, messageOf, TidemarkError } from "../../errors.ts";
 import type { Instant } from "../../records/time.ts";
+import type { ImportOptions } from "../import.ts";
 import { readDate } from "./dates.ts";
 import { formatByName } from "./format.ts";
-import { unreadable } from "./input.ts";
+import { type Input, unreadable } from "./input.ts";
 import { type FileOptions, openListing, settled } from "./open.ts";
 import { withSpool } from "./spool.ts";
 import { instantOf } from "./zones.ts";
 
-export interface DatedFile {
+export interface DatedFile extends Pick<Input, "stored">, Pick<ImportOptions, "onWritten"> {
   path: string;
   observedAt: Instant;
 }
@@ -37,7 +38,10 @@ function timeInName(path: string, timezone = "UTC"): Instant {
 }
 
 /** A folder's listings, oldest first, each dated by the mapping or else by its name. */
-export async function datedFiles(folder: string, given: FileOptions): Promise<DatedFile[]> {
+export async function datedFiles(
+  folder: string,
+  given: FileOptions & Pick<ImportOptions, "skipInvalid" | "onSkipped">,
+): Promise<DatedFile[]> {
   const options = settled(given);
   const found = await readdir(folder, { withFileTypes: true }).catch((error) => {
     throw unreadable({ path: folder }, error);
@@ -48,9 +52,15 @@ export async function datedFiles(folder: string, given: FileOptions): Promise<Da
     const isListing = formatByName(entry.name) || entry.name.match(STAMP);
     if (entry.isDirectory() || isLitter(entry.name) || !isListing) continue;
     const path = join(folder, entry.name);
-    const stated =
-      options.mapping?.observedAt && (await withSpool((spool) => openListing(path, { ...options, spool }))).observedAt;
-    files.push({ path, observedAt: stated ?? timeInName(path, options.timezone) });
+    try {
+      const stated =
+        options.mapping?.observedAt &&
+        (await withSpool((spool) => openListing(path, { ...options, spool }))).observedAt;
+      files.push({ path, observedAt: stated ?? timeInName(path, options.timezone) });
+    } catch (error) {
+      if (!(given.skipInvalid && error instanceof TidemarkError)) throw error;
+      given.onSkipped?.(error.message);
+    }
   }
   if (files.length === 0) throw invalid(`${folder} holds no listing: no JSON, JSON Lines, CSV, TSV or xlsx file.`);
 

@@ -1,114 +1,139 @@
 import { stat } from "node:fs/promises";
 import type { Database } from "../../db/database.ts";
+import type { Sql } from "../../db/sql.ts";
 import { invalid } from "../../errors.ts";
 import { checkSourceId } from "../../records/normalise.ts";
+import type { CatalogueSubject } from "../../records/subject.ts";
 import { catalogueSubject } from "../../records/subjects.ts";
 import { type ImportOptions, importListing } from "../import.ts";
 import type { ImportReport } from "../listing.ts";
-import { type DatedListing, type ReplayOptions, replayListings } from "../replay.ts";
-import { checkListing, type PendingListing, uncheckedListing } from "./checked-listing.ts";
+import type { ReplayOptions } from "../replay.ts";
+import { checkListing, uncheckedListing } from "./checked-listing.ts";
+import { hasColumnOptions } from "./column-options.ts";
+import { placeColumns } from "./columns.ts";
+import { commitListings } from "./commit-listings.ts";
+import { readingOptionsIn } from "./flags.ts";
 import { type DatedFile, datedFiles } from "./folder.ts";
 import { isFileFormat } from "./format.ts";
 import { isPlainFile, STANDARD_INPUT, unreadable } from "./input.ts";
 import { loadMapping } from "./mapping.ts";
-import type { FileOptions } from "./open.ts";
+import { type FileOptions, settled } from "./open.ts";
+import { replayFiles } from "./replay-files.ts";
+import { type ReadingOptions, readKnownSource, saveOptions, stillInForce, together, undoing } from "./saved-options.ts";
 import { sourceOfFormat } from "./saved-reply.ts";
-import { withSpool } from "./spool.ts";
+import { type Spool, withSpool } from "./spool.ts";
 
 export interface PathOptions
   extends Omit<ImportOptions, "onProgress">,
     Pick<ReplayOptions, "onListing">,
-    Omit<FileOptions, "subject" | "format" | "spool" | "mapping" | "onRead"> {
+    ReadingOptions,
+    Pick<FileOptions, "onWarning" | "onOtherKind"> {
   /** A file format or a built-in source. */
   format?: string;
   /** The path of a mapping module. */
   map?: string;
+  /** Replays the file's commits. */
+  git?: boolean;
+  /** Drops the options that are saved with the source. */
+  forgetOptions?: boolean;
+  /** Told of the saved options that this import takes. */
+  onSavedOptions?(options: ReadingOptions): void;
+  /** Told how many commits were imported before. */
+  onEarlierCommits?(count: number): void;
   /** `share` runs from 0 to 1, and stays 0 where the size is unknown. */
   onProgress?(share: number, records: number): void;
 }
 
-async function importFile(db: Database, pending: PendingListing, shareRead: () => number, options: PathOptions) {
-  const listing = await pending.open(db);
-  return importListing(db, listing, {
-    ...options,
-    onProgress: (records) => options.onProgress?.(listing.size ? records / listing.size : shareRead(), records),
-  });
-}
-
-/** A file that is refused fails in its turn, so that the listings before it are imported. */
-async function checkInOrder(files: DatedFile[], check: (path: string) => Promise<PendingListing>, after?: Date | null) {
-  const listings: DatedListing[] = [];
-  let last: Promise<PendingListing> | undefined;
-  for (const { path, observedAt } of files) {
-    // A replay opens no listing that is as old as the last import.
-    if (!after || Date.parse(observedAt) > after.getTime()) last = last?.then(() => check(path)) ?? check(path);
-    const checked = last as Promise<PendingListing>;
-    listings.push({ name: path, observedAt, open: async (tx) => (await checked).open(tx) });
+async function inspect(path: string, { git, observedAt }: PathOptions) {
+  // A file with commits may be deleted by now.
+  const missing = (error: unknown) => (git ? undefined : Promise.reject(unreadable({ path }, error)));
+  const found = path === STANDARD_INPUT ? undefined : await stat(path).catch(missing);
+  const isFolder = !!found?.isDirectory();
+  if (git && (isFolder || path === STANDARD_INPUT))
+    throw invalid("--git replays the commits of one file, so name a file.");
+  if (observedAt && (git || isFolder)) {
+    throw invalid(`Each ${git ? "commit" : "listing in a folder"} has its own time, so leave out --observed-at.`);
   }
-  await Promise.allSettled([last]);
-  return listings;
+  return { isFolder, bytes: found?.size };
 }
 
-function importFolder(db: Database, listings: DatedListing[], options: PathOptions) {
-  const done = { listings: 0, records: 0, recordsOfThisOne: 0 };
-  return replayListings(db, listings, {
-    ...options,
-    onProgress(records) {
-      done.records += records - done.recordsOfThisOne;
-      done.recordsOfThisOne = records;
-      options.onProgress?.(done.listings / listings.length, done.records);
-    },
-    onListing(listing, report) {
-      done.listings++;
-      done.recordsOfThisOne = 0;
-      options.onListing?.(listing, report);
-    },
-  });
-}
-
-/** Checks all that needs no database, and gives the import of a file or the replay of a folder. */
-export async function prepareImport(
-  path: string,
-  given: PathOptions,
-): Promise<(db: Database) => Promise<ImportReport>> {
-  const { source, format, map } = given;
-  checkSourceId(source);
-  const found =
-    path === STANDARD_INPUT
-      ? undefined
-      : await stat(path).catch((error) => Promise.reject(unreadable({ path }, error)));
-  const isFolder = found?.isDirectory();
-  if (isFolder && given.observedAt)
-    throw invalid("Each listing in a folder has its own time, so leave out --observed-at.");
+async function readerOf(given: PathOptions) {
+  const { format, map } = given;
   const fileFormat = format && isFileFormat(format) ? format : undefined;
   const builtIn = format && !fileFormat ? await sourceOfFormat(format) : undefined;
   if (builtIn && map) throw invalid(`--format ${format} has a mapping of its own, so leave out --map.`);
   if (builtIn && given.subject && given.subject !== builtIn.subject) {
     throw invalid(`--format ${format} gives the subject ${builtIn.subject}, so leave out --subject.`);
   }
-  const mapping = map ? await loadMapping(map) : undefined;
+  if ((builtIn || map) && hasColumnOptions(given)) {
+    throw invalid(
+      `${map ? "--map" : `--format ${format}`} fills the fields itself, so leave out --column, --set and --translate.`,
+    );
+  }
+  return { format: fileFormat, builtIn, mapping: map ? await loadMapping(map) : undefined };
+}
+
+/** The given options over the source's saved ones, and the statement that saves them for the next import. */
+function withSaved(given: PathOptions, saved: ReadingOptions | null | undefined, subject: CatalogueSubject) {
+  const typed = readingOptionsIn(given);
+  const kept = saved && !given.forgetOptions ? stillInForce(saved, typed, subject) : {};
+  if (Object.keys(kept).length) given.onSavedOptions?.(kept);
+  const options = together(kept, typed);
+  const toSave = hasColumnOptions(options) ? options : null;
+  return {
+    ...options,
+    areColumnsKnown: !!kept.column,
+    withoutSaved: Object.keys(kept).length ? undoing(kept, typed) : undefined,
+    onWritten: toSave || given.forgetOptions ? (tx: Sql) => saveOptions(tx, given.source, toSave) : undefined,
+  };
+}
+
+/** Checks all that needs no database, and gives the import of a file, or the replay of a folder or of commits. */
+export async function prepareImport(
+  path: string,
+  given: PathOptions,
+): Promise<(db: Database) => Promise<ImportReport>> {
+  const { source, git, onWarning } = given;
+  checkSourceId(source);
+  const { isFolder, bytes } = await inspect(path, given);
+  const reader = await readerOf(given);
+  const { builtIn, mapping } = reader;
 
   return async (db) => {
-    const known = await db.prisma.source.findUnique({
-      where: { id: source },
-      select: { subject: true, lastImportAt: true },
-    });
+    const known = await readKnownSource(db, source);
     const subject = catalogueSubject(
       given.subject ?? builtIn?.subject ?? mapping?.subject ?? known?.subject ?? "subsidy",
     );
+    const { onWritten, ...saved } = withSaved(given, builtIn || mapping ? null : known?.options, subject);
     const graceMs = given.graceMs ?? (given.complete ? builtIn?.graceMs : undefined);
-    const options = { ...given, subject: subject.name, graceMs };
+    const options = { ...given, subject: subject.name, graceMs, needsValidRecord: true, onWritten };
     let bytesRead = 0;
-    const shareRead = () => (found?.size ? bytesRead / found.size : 0);
-    const onRead = (bytes: number) => (bytesRead += bytes);
-    const reading = { ...options, subject, format: fileFormat, mapping, builtIn, onRead };
+    const reading = { ...options, ...saved, ...reader, subject, onRead: (read: number) => (bytesRead += read) };
+    // A wrong option is no fault of a listing, which a replay could pass over.
+    if (hasColumnOptions(settled(reading))) placeColumns(reading);
+
+    const check = async ({ path, stored }: Pick<DatedFile, "path" | "stored">, spool: Spool) =>
+      db.isEmbedded || mapping || builtIn || stored || !(await isPlainFile(path))
+        ? checkListing(path, { ...reading, stored }, spool)
+        : uncheckedListing(path, reading);
+
+    if (git || isFolder) {
+      const onListing: PathOptions["onListing"] = (listing, report) => {
+        reading.areColumnsKnown ||= !!report;
+        given.onListing?.(listing, report);
+      };
+      if (!git) return replayFiles(db, await datedFiles(path, reading), check, { ...options, onListing });
+      const { files, earlier } = await commitListings(db, path, { source, known, onWarning });
+      given.onEarlierCommits?.(earlier);
+      return replayFiles(db, files, check, { ...options, onListing, isOrdered: true });
+    }
     return withSpool(async (spool) => {
-      const check = async (file: string) =>
-        db.isEmbedded || mapping || builtIn || !(await isPlainFile(file))
-          ? checkListing(file, reading, spool)
-          : uncheckedListing(file, reading);
-      if (!isFolder) return importFile(db, await check(path), shareRead, options);
-      return importFolder(db, await checkInOrder(await datedFiles(path, reading), check, known?.lastImportAt), options);
+      const listing = await (await check({ path }, spool)).open(db);
+      const shareOf = (records: number) => (listing.size ? records / listing.size : bytes ? bytesRead / bytes : 0);
+      return importListing(db, listing, {
+        ...options,
+        onProgress: (records) => given.onProgress?.(shareOf(records), records),
+      });
     });
   };
 }

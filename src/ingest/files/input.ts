@@ -14,6 +14,8 @@ export interface Input {
   encoding?: string;
   /** For JSON: a number of any form that a double would change comes back as text. */
   keepDigits?: boolean;
+  /** For a file that is not on disk, such as one in a commit. */
+  stored?: { name: string; open(): Readable };
   /** Called with the size of each piece taken from disk. */
   onRead?: (bytes: number) => void;
 }
@@ -28,7 +30,7 @@ const CAUSES: Record<string, string> = {
   Z_BUF_ERROR: "it is cut short",
 };
 
-export const nameOf = ({ path }: Input) => (path === STANDARD_INPUT ? "standard input" : path);
+export const nameOf = ({ path, stored }: Input) => stored?.name ?? (path === STANDARD_INPUT ? "standard input" : path);
 
 export function unreadable(input: Input, error: unknown): TidemarkError {
   if (error instanceof TidemarkError) return error;
@@ -75,7 +77,7 @@ export async function withInputRead<Result>(path: string, work: () => Promise<Re
 /** Past `limit.bytes` after unzipping, the file is refused with `limit.advice`. */
 export async function* readBytes(input: Input, limit?: { bytes: number; advice: string }): AsyncGenerator<Buffer> {
   const { path, onRead } = input;
-  const stored = openStream(path);
+  const stored = input.stored?.open() ?? openStream(path);
   // The last stream of a pipeline is destroyed with any error, so the loop below sees it.
   const plain = /\.gz$/i.test(path) ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : stored;
   if (onRead) stored.on("data", (chunk: Buffer) => onRead(chunk.length));

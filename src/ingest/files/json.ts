@@ -1,6 +1,8 @@
 import { invalid } from "../../errors.ts";
-import { isJsonObject } from "../../records/document.ts";
+import { isJsonObject, type JsonObject } from "../../records/document.ts";
+import { columnList } from "./header.ts";
 import { type Input, MAX_LINE_LENGTH, nameOf, readText } from "./input.ts";
+import { valueAtPath } from "./json-path.ts";
 import { causeOf, parseJson } from "./json-text.ts";
 import { inParts } from "./lazy-array.ts";
 import { fitsInMemory, TOO_LARGE } from "./memory.ts";
@@ -13,23 +15,45 @@ export interface JsonRecord {
 }
 
 const BATCH_SIZE = 1_000;
+const WRAPPER_DEPTH = 3;
 const WRAPPER_NAMES = /^(data|documents|items|notices|records|results|rows|subsidies)$/i;
 
 export { readJson } from "./json-file.ts";
 export { NUMBER_MARK } from "./json-text.ts";
 
+/** The lists of records in an object, by path. Deeper ones count only if it has none of its own. */
+function listsIn(json: JsonObject, depth: number, prefix = ""): [path: string, records: unknown[]][] {
+  const members = Object.entries(json);
+  const lists = members.flatMap(([name, value]): [string, unknown[]][] =>
+    Array.isArray(value) && (value.length ? isJsonObject(value[0]) : WRAPPER_NAMES.test(name))
+      ? [[prefix + name, value]]
+      : [],
+  );
+  if (lists.length || depth === 0) return lists;
+  return members.flatMap(([name, value]) =>
+    isJsonObject(value) ? listsIn(value, depth - 1, `${prefix}${name}.`) : [],
+  );
+}
+
 /** The records of an array, of an object that wraps one array of them, or the one record that has a `key` field. */
 export function recordsIn(input: Input, json: unknown, key: string): unknown[] {
   if (Array.isArray(json)) return json;
   if (!isJsonObject(json)) throw invalid(`${nameOf(input)} holds neither a record nor a list of records.`);
-  const lists = Object.entries(json).filter(
-    ([name, value]) => Array.isArray(value) && (value.length ? isJsonObject(value[0]) : WRAPPER_NAMES.test(name)),
-  );
+  const lists = listsIn(json, "titles" in json ? 0 : WRAPPER_DEPTH);
   const [first, second] = lists;
   if (!first || Object.hasOwn(json, key)) return [json];
-  if (!second) return first[1] as unknown[];
-  const names = lists.map(([name]) => JSON.stringify(name)).join(", ");
-  throw invalid(`${nameOf(input)} holds several lists (${names}). Choose one with \`records\` in a --map module.`);
+  if (!second) return first[1];
+  const names = lists.slice(0, 20).map(([name]) => JSON.stringify(name));
+  throw invalid(`${nameOf(input)} holds several lists (${names.join(", ")}). Choose one with --records.`);
+}
+
+/** The records at a path: the items of an array, or the members of an object that holds them by id. */
+export function recordsAt(input: Input, json: unknown, path: string): unknown[] {
+  const found = path === "." ? json : valueAtPath(json, path);
+  if (Array.isArray(found)) return found;
+  if (isJsonObject(found) && Object.values(found).every(isJsonObject)) return Object.values(found);
+  const lists = isJsonObject(json) ? listsIn(json, WRAPPER_DEPTH).map(([name]) => name) : [];
+  throw invalid(`${nameOf(input)} has no list of records at ${JSON.stringify(path)}. ${columnList(lists)}`);
 }
 
 export function* numbered(input: Input, values: unknown[]): Generator<JsonRecord[]> {

@@ -6,8 +6,10 @@ import { CATALOGUE_SUBJECTS, type CatalogueSubjectName } from "../../records/doc
 import type { NoticeInput } from "../../records/notice.ts";
 import type { SubsidyInput } from "../../records/subsidy.ts";
 import type { Conventions } from "./conventions.ts";
+import { asCell } from "./field-readers.ts";
 import { unreadable } from "./input.ts";
-import type { Cell, Readers } from "./values.ts";
+import { valueAtPath } from "./json-path.ts";
+import { type Readers, textOf, valueReaders } from "./values.ts";
 
 type Unkeyed<Input> = Omit<Input, "id"> & { id?: string | number };
 
@@ -16,7 +18,10 @@ export type MappedDocument = Unkeyed<SubsidyInput> | Unkeyed<NoticeInput>;
 /** A spreadsheet's row, read by column name. */
 export type MappingRow = Readers<string>;
 /** The same readers for any value. */
-export type ValueReaders = Readers<Cell>;
+export interface ValueReaders extends Readers<unknown> {
+  /** The value at a path such as `lots[0].title`. */
+  at(record: unknown, path: string): unknown;
+}
 
 /** The default export of a `--map` module. Its conventions apply unless the command line gives others. */
 // biome-ignore lint/suspicious/noExplicitAny: a mapping that states no types reads its JSON freely
@@ -24,8 +29,8 @@ export interface Mapping<Item = any, File = any> extends Conventions {
   subject?: CatalogueSubjectName;
   /** The column or top-level field that holds a record's id. Several are joined by `/`. A spreadsheet needs it. */
   key?: string | string[];
-  /** JSON: the records in the file, unless it is an array or wraps just one. */
-  records?(file: File): Item[];
+  /** JSON: the records in the file or their path, unless it is an array or wraps just one. */
+  records?: string | ((file: File) => Item[]);
   /** JSON: when the listing was read from its source. */
   observedAt?(file: File): string | Date;
   /** JSON and JSON Lines: one record's document, or null to leave it out. */
@@ -34,13 +39,26 @@ export interface Mapping<Item = any, File = any> extends Conventions {
   row?(row: MappingRow, read: ValueReaders): MappedDocument | null;
 }
 
+/** A JSON record may hold a list as an array, and one value in an array of its own. */
+export function mappingReaders(conventions: Conventions): ValueReaders {
+  const cells = valueReaders(conventions);
+  const ofValues = Object.entries(cells).map(([name, read]) => [name, (value: unknown) => read(asCell(value))]);
+  return {
+    ...(Object.fromEntries(ofValues) as Readers<unknown>),
+    list: (value) =>
+      Array.isArray(value) ? value.flatMap((item) => textOf(asCell(item)) ?? []) : cells.list(asCell(value)),
+    json: (value) => (typeof value === "string" ? cells.json(value) : (value ?? undefined)),
+    at: valueAtPath,
+  };
+}
+
 const method = z.function().optional();
 const convention = z.string().optional();
 
 const shape = z.strictObject({
   subject: z.enum(CATALOGUE_SUBJECTS).optional(),
   key: z.union([z.string(), z.array(z.string()).min(1)]).optional(),
-  records: method,
+  records: z.union([z.string(), z.function()]).optional(),
   observedAt: method,
   record: method,
   row: method,
@@ -48,6 +66,7 @@ const shape = z.strictObject({
   dateOrder: convention,
   decimalMark: convention,
   listSeparator: convention,
+  language: convention,
 });
 
 /** Runs a JavaScript or TypeScript module. */

@@ -1,5 +1,6 @@
 import { invalid } from "../../errors.ts";
-import { type Conventions, plainSigns, quoted } from "./conventions.ts";
+import { type Conventions, OtherKindError, plainSigns, quoted } from "./conventions.ts";
+import { splitCurrency } from "./currencies.ts";
 
 type Mark = NonNullable<Conventions["decimalMark"]>;
 
@@ -21,14 +22,14 @@ function readDigits(digits: string, mark: Mark) {
 /** A number as people write it, respelled with every digit kept, so that both `Number` and Postgres read it. */
 export function readDecimal(text: string, { decimalMark }: Conventions): string {
   if (WHOLE.test(text) || (decimalMark !== "," && CENTS.test(text))) return text;
-  const bare = plainSigns(text)
-    .replace(/^([-−(]?)[$€£¥] ?| ?[$€£¥]$/, "$1")
+  const bare = splitCurrency(plainSigns(text))
+    .number.replace(/(?<=\d)[.,][-–—]{1,2}$/, "")
     .replaceAll("−", "-")
     .replaceAll("’", "'")
     .replace(/^\((.+)\)$/, "-$1");
   const { before, digits = "", exponent, after, percent } = (bare.length < 500 && SIGNED.exec(bare)?.groups) || {};
   const [point, comma] = [readDigits(digits, "."), readDigits(digits, ",")];
-  if (!(point || comma) || (before && after)) throw invalid(`${quoted(text)} is not a number`);
+  if (!(point || comma) || (before && after)) throw new OtherKindError(`${quoted(text)} is not a number`);
 
   // Nobody groups thousands in front of an exponent.
   const mark = decimalMark ?? (exponent ? (digits.includes(",") ? "," : ".") : undefined);

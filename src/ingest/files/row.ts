@@ -1,7 +1,8 @@
 import { invalid, messageOf, TidemarkError } from "../../errors.ts";
+import type { Cell } from "./cell.ts";
 import { quoted } from "./conventions.ts";
-import { columnKey } from "./header.ts";
-import type { Cell, Readers } from "./values.ts";
+import { columnKey, columnList } from "./header.ts";
+import type { Readers } from "./values.ts";
 
 /** A fault of the whole file, which skipping rows cannot mend. */
 export class ColumnError extends TidemarkError {
@@ -10,19 +11,17 @@ export class ColumnError extends TidemarkError {
   }
 }
 
-/** Finds a column's position by any spelling of its name. */
-export function columnFinder(tableName: string, header: string[]): (column: string) => number {
+/** Finds a column's position by any spelling of its name. An exact one wins over others, unless `isExactEnough` is false. */
+export function columnFinder(tableName: string, header: string[]) {
   const positions = new Map<string, number>();
-  const keys = header.map(columnKey);
-  return (column) => {
+  return (column: string, isExactEnough = true): number => {
     const known = positions.get(column);
     if (known !== undefined) return known;
-    const position = keys.indexOf(columnKey(column));
-    if (position < 0) {
-      const names = header.filter(Boolean).map(quoted).join(", ");
-      throw new ColumnError(`${tableName} has no column ${quoted(column)}. It has ${names}.`);
-    }
-    if (keys.lastIndexOf(columnKey(column)) !== position) {
+    const isExact = isExactEnough && header.includes(column);
+    const isSame = (name: string) => name && (isExact ? name === column : columnKey(name) === columnKey(column));
+    const position = header.findIndex(isSame);
+    if (position < 0) throw new ColumnError(`${tableName} has no column ${quoted(column)}. ${columnList(header)}`);
+    if (header.findLastIndex(isSame) !== position) {
       throw new ColumnError(`${tableName} has the column ${quoted(column)} twice. Remove or rename one.`);
     }
     positions.set(column, position);
@@ -45,8 +44,12 @@ export class SheetRow implements Readers<string> {
     this.#columns = columns;
   }
 
+  cell(column: string): Cell {
+    return this.#cells[this.#columns.positionOf(column)];
+  }
+
   #read<Kind extends keyof Readers<Cell>>(kind: Kind, column: string) {
-    const cell = this.#cells[this.#columns.positionOf(column)];
+    const cell = this.cell(column);
     try {
       return this.#columns.values[kind](cell) as ReturnType<Readers<Cell>[Kind]>;
     } catch (error) {
@@ -56,6 +59,12 @@ export class SheetRow implements Readers<string> {
 
   text(column: string) {
     return this.#read("text", column);
+  }
+  prose(column: string) {
+    return this.#read("prose", column);
+  }
+  url(column: string) {
+    return this.#read("url", column);
   }
   key(column: string) {
     return this.#read("key", column);

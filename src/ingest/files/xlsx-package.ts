@@ -58,6 +58,10 @@ export function* scanXml(bytes: Uint8Array, handlers: XmlHandlers): Generator<vo
 
 export const readXml = (bytes: Uint8Array, handlers: XmlHandlers) => void [...scanXml(bytes, handlers)];
 
+/** The value of `r:id`, whatever its prefix. */
+export const relationIdIn = (attributes: Attributes) =>
+  Object.entries(attributes).find(([name]) => name.endsWith(":id"))?.[1];
+
 export class XlsxPackage {
   readonly #zip: Uint8Array;
 
@@ -95,13 +99,18 @@ export class XlsxPackage {
     if (part.length > 0) readXml(part, { open });
   }
 
-  /** The parts that one refers to. `type` is the last word of the relationship's type. */
+  /** The parts that one refers to. `type` is the last word of the relationship's type, and `target` is as written. */
   relationsOf(path: string) {
     const { dir, base } = posix.parse(path);
-    const relations: { id?: string; type: string; path: string }[] = [];
+    const relations: { id?: string; type: string; path: string; target: string }[] = [];
     this.describe(posix.join(dir, "_rels", `${base}.rels`), (_, { Id, Type = "", Target }) => {
       if (Target)
-        relations.push({ id: Id, type: posix.basename(Type), path: posix.resolve("/", dir, Target).slice(1) });
+        relations.push({
+          id: Id,
+          type: posix.basename(Type),
+          path: posix.resolve("/", dir, Target).slice(1),
+          target: Target,
+        });
     });
     return relations;
   }

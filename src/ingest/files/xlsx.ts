@@ -1,10 +1,10 @@
 import { invalid, messageOf, TidemarkError } from "../../errors.ts";
-import { findHeader, type Grid, MAX_ROWS_ABOVE, noHeader } from "./header.ts";
+import type { Cell } from "./cell.ts";
+import { filledCount, findHeader, type Grid, MAX_ROWS_ABOVE, NoHeaderError } from "./header.ts";
 import { type Input, nameOf } from "./input.ts";
-import type { Cell } from "./values.ts";
 import { cellReader } from "./xlsx-cells.ts";
-import { LimitError, XlsxPackage } from "./xlsx-package.ts";
-import { lengthOf, rowsOf, statedRows, withMergedCells } from "./xlsx-sheet.ts";
+import { LimitError, relationIdIn, XlsxPackage } from "./xlsx-package.ts";
+import { lengthOf, rowsOf, statedRows, withLinks, withMergedCells } from "./xlsx-sheet.ts";
 
 interface Sheet {
   name: string;
@@ -31,7 +31,7 @@ function describeWorkbook(file: XlsxPackage) {
     const { name, state = "visible", date1904 = "" } = attributes;
     if (path.length === 2 && path[1] === "workbookPr") isFrom1904 = /^(1|true)$/.test(date1904);
     if (path.at(-2) !== "sheets" || !name) return;
-    const [, id] = Object.entries(attributes).find(([key]) => key.endsWith(":id")) ?? [];
+    const id = relationIdIn(attributes);
     const part = relations.find((relation) => relation.id === id && relation.type === "worksheet");
     if (part) sheets.push({ name, isHidden: state !== "visible", path: part.path });
   });
@@ -40,13 +40,19 @@ function describeWorkbook(file: XlsxPackage) {
   return { sheets, read: cellReader(file, { strings: pathOf("sharedStrings"), styles: pathOf("styles") }, isFrom1904) };
 }
 
-function headerIndexOf(rows: Iterable<Cell[]>, keyColumns: string[]): number {
-  let index = 0;
+/** Of a row above the table, only as much is kept as a column's name can be. */
+const asName = (cell: Cell) =>
+  typeof cell === "string" && cell.length > 300 ? Buffer.from(cell.slice(0, 300)).toString() : cell;
+
+function headerOf(rows: Iterable<Cell[]>, keyColumns: string[]) {
+  const top: Cell[][] = [];
   for (const cells of rows) {
-    if (findHeader([cells], keyColumns) === 0) return index;
-    if (++index > MAX_ROWS_ABOVE) break;
+    if (keyColumns.length && findHeader([cells], keyColumns) === 0) return { headerIndex: top.length, header: cells };
+    if (top.push(cells.slice(0, 1_000).map(asName)) > MAX_ROWS_ABOVE) break;
   }
-  return -1;
+  const likeliest = findHeader(top, []);
+  const header = top[likeliest] ?? [];
+  return { headerIndex: keyColumns.length || filledCount(header) < 2 ? -1 : likeliest, header };
 }
 
 /** The first batch reaches the header, and has the rows above it blank. */
@@ -79,16 +85,25 @@ async function openGrid(input: Input, keyColumns: string[], wanted?: string): Pr
   );
   if (candidates.length === 0) throw invalid(`${name} has no such sheet. Give --sheet one of ${namesOf(sheets)}.`);
 
-  const tables = candidates
-    .map((sheet) => ({ ...sheet, headerIndex: headerIndexOf(rowsOf(file.part(sheet.path), read), keyColumns) }))
-    .filter(({ headerIndex }) => headerIndex >= 0);
+  const headed = candidates.map((sheet) => ({
+    ...sheet,
+    ...headerOf(rowsOf(file.part(sheet.path), read), keyColumns),
+  }));
+  const tables = headed.filter(({ headerIndex }) => headerIndex >= 0);
   const [sheet] = tables;
-  if (!sheet) throw invalid(`${noHeader(name, keyColumns)} For other columns use --map.`);
+  if (!sheet) {
+    const [widest] = headed.sort((a, b) => filledCount(b.header) - filledCount(a.header));
+    const advice =
+      headed.length > 1 ? ` That is the sheet ${JSON.stringify(widest?.name)}, of ${namesOf(candidates)}.` : "";
+    throw new NoHeaderError(name, keyColumns, widest?.header, advice);
+  }
   if (tables.length > 1)
     throw invalid(`${name} has a table on the sheets ${namesOf(tables)}. Choose one with --sheet.`);
   const { path, headerIndex } = sheet;
   const xml = file.part(path);
-  const batches = inBatches(name, withMergedCells(xml, rowsOf(xml, read)), headerIndex);
+  const links = file.relationsOf(path).filter(({ type }) => type === "hyperlink");
+  const rows = withLinks(xml, new Map(links.map(({ id, target }) => [id, target])), rowsOf(xml, read));
+  const batches = inBatches(name, withMergedCells(xml, rows), headerIndex);
   return { name: `${name}, sheet ${sheet.name}`, headerIndex, size: statedRows(xml), batches };
 }
 

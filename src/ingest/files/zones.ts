@@ -1,11 +1,11 @@
 import { LRUCache } from "lru-cache";
 import { Temporal } from "temporal-polyfill";
 import { invalid } from "../../errors.ts";
-import { type Instant, instantAt, readInstant } from "../../records/time.ts";
+import { addMs, type Instant, instantAt, readInstant } from "../../records/time.ts";
 import type { WrittenDate } from "./dates.ts";
 
-/** `offset` is missing on a day when the clocks change. */
-type Day = { start: Instant; end: Instant; offset?: string };
+/** `offset` is missing on a day when the clocks change. `hoursAhead` of UTC are those at its start and its end. */
+type Day = { start: Instant; end: Instant; offset?: string; hoursAhead: number[] };
 
 // Temporal is far slower than the rest of reading a row, and a file's dates fall on few days.
 const days = new LRUCache<string, Day, { date: string; zone: string }>({
@@ -19,19 +19,19 @@ const days = new LRUCache<string, Day, { date: string; zone: string }>({
       start: instantAt(start.epochMilliseconds),
       end: instantAt(next.epochMilliseconds - 1000),
       offset: isSteady ? start.offset : undefined,
+      hoursAhead: [start, next].map(({ offsetNanoseconds }) => offsetNanoseconds / 3.6e12),
     };
   },
 });
 
-const dayIn = (date: string, zone: string) => days.memo(`${date} ${zone}`, { context: { date, zone } });
+export const dayIn = (date: string, zone: string) => days.memo(`${date} ${zone}`, { context: { date, zone } });
 
 /** A bare date is the start or the last second of that day, in UTC if no zone is given. */
-export function instantOf(
-  { date, time, offset }: WrittenDate,
-  zone: string | undefined,
-  edge: "start" | "end",
-): Instant {
-  if (!time) return dayIn(date, zone ?? "UTC")[edge];
+export function instantOf(written: WrittenDate, fileZone: string | undefined, edge: "start" | "end"): Instant {
+  const { date, offset, zone = fileZone } = written;
+  if (!written.time && !offset) return dayIn(date, zone ?? "UTC")[edge];
+  const time = written.time ?? (edge === "start" ? "00:00:00" : "23:59:59");
+  if (time === "24:00:00") return addMs(instantOf({ ...written, time: "23:59:59" }, zone, edge), 1000);
   const known = offset ?? (zone && dayIn(date, zone).offset);
   if (known) {
     const instant = readInstant(`${date}T${time}${known}`);

@@ -1,0 +1,82 @@
+import { invalid } from "../../errors.ts";
+import { keysOf, placeColumns } from "./columns.ts";
+import { quoted } from "./conventions.ts";
+import { dateReader } from "./document-values.ts";
+import { inEntries, toEntries } from "./entries.ts";
+import { fieldList, fieldOfHeader } from "./fields.ts";
+import { columnKey, columnList, NoHeaderError } from "./header.ts";
+import type { Input } from "./input.ts";
+import { mappingReaders } from "./mapping.ts";
+import type { FileListing, FileOptions } from "./open.ts";
+import { ColumnError, type SheetRow } from "./row.ts";
+import { commandToTry } from "./suggestions.ts";
+import { openTable, type Table, type TableOptions } from "./table.ts";
+
+/** The columns that are named after their fields, which must be all but those that are left out. */
+function namedColumns(table: Table, path: string, options: FileOptions): string[] {
+  const { subject, ignoreColumns = [] } = options;
+  const ignored = new Set(["id", ...ignoreColumns].map(columnKey));
+  const wanted = table.columns.filter((column) => !ignored.has(columnKey(column)));
+  const unknown = wanted.filter((column) => !fieldOfHeader(column, subject));
+  if (unknown.length === 0) return wanted;
+  throw new ColumnError(
+    `${table.name} has columns that are not fields of a ${subject.name}: ${unknown.map(quoted).join(", ")}. ` +
+      `${columnList(table.columns)} ${fieldList(subject)} ` +
+      `Leave columns out with --ignore-columns, or place them with --column. ${commandToTry(path, table.columns, options)}`,
+  );
+}
+
+/** `tidemark export` writes all of these, and its values are the stored ones, which no reading may change or refuse. */
+const isExport = ({ columns }: Table) =>
+  ["first_seen_at", "last_checked_at", "content_hash", "fields"].every((name) =>
+    columns.includes(`provenance.${name}`),
+  );
+
+function converter(table: Table, path: string, options: FileOptions): (row: SheetRow) => unknown {
+  const { mapping } = options;
+  if (mapping) {
+    const values = mappingReaders(options);
+    const withDatesRead = dateReader(options.subject, values);
+    return (row) => withDatesRead(mapping.row?.(row, values));
+  }
+  const byHeader = options.column?.length ? [] : namedColumns(table, path, options);
+  const { columns, toDocument } = placeColumns(options, byHeader);
+  for (const column of columns) table.positionOf(column, byHeader.length === 0);
+  return (row) => toDocument((column) => row.cell(column));
+}
+
+export async function openSpreadsheet(
+  input: Input,
+  format: TableOptions["format"],
+  options: FileOptions,
+): Promise<FileListing> {
+  const { mapping } = options;
+  if (mapping && !(mapping.row && mapping.key)) {
+    throw invalid("The mapping needs a `key` column and a `row` function to read a spreadsheet.");
+  }
+  const keys = mapping ? [mapping.key ?? []].flat() : keysOf(options);
+  const isPicking = !!options.column?.length;
+  const table = await openTable(input, { ...options, format, keyColumns: keys, isPicking }).catch((error) => {
+    if (!(error instanceof NoHeaderError) || mapping || error.columns.length < 2) throw error;
+    const advice = isPicking
+      ? 'Name the one that tells records apart, as in --column "Reference=id".'
+      : commandToTry(input.path, error.columns, options);
+    throw new ColumnError(`${error.message} ${advice}`);
+  });
+  const isVerbatim = !mapping && isExport(table);
+  const placing = isVerbatim ? { ...options, ...options.withoutSaved, isVerbatim } : options;
+  const conversion = {
+    keys: isVerbatim ? keysOf(placing) : keys,
+    readKey: (row: SheetRow, key: string) => row.key(key),
+    toDocument: converter(table, input.path, placing),
+  };
+  return {
+    size: table.size,
+    entries: inEntries(
+      table.rows,
+      ({ row, place, problem }) =>
+        problem ? [{ document: undefined, place, problem }] : toEntries(row, place, conversion),
+      isVerbatim,
+    ),
+  };
+}
