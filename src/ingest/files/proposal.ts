@@ -1,0 +1,60 @@
+// What `tidemark map` makes of a sample: a field for each column that suggests one, and what is left to settle.
+import { messageOf } from "../../errors.ts";
+import { MarkedCell } from "./cell.ts";
+import { fieldReader } from "./field-readers.ts";
+import { type Field, fieldOfOption, pathOf } from "./fields.ts";
+import type { Sample } from "./sample.ts";
+import type { ReadingOptions } from "./saved-options.ts";
+import { type SuggestOptions, suggestFields } from "./suggestions.ts";
+
+export interface Proposal {
+  fields: Map<string, Field>;
+  /** Why an import would refuse values of the sample, once for each cause. */
+  problems: string[];
+}
+
+const MAX_PROBLEMS_PER_COLUMN = 6;
+
+export const shownText = (value: unknown) =>
+  typeof value === "object" && value !== null && !(value instanceof Error || value instanceof MarkedCell)
+    ? JSON.stringify(value)
+    : String(value ?? "").trim();
+
+export const distinctTexts = (values: unknown[]) => [...new Set(values.map(shownText))].filter(Boolean);
+
+function problemsOf(column: string, values: unknown[], field: Field, conventions: ReadingOptions): string[] {
+  const read = fieldReader({ field, columns: [column], words: new Map(), conventions });
+  const byCause = new Map<string, string>();
+  for (const value of values) {
+    try {
+      read(() => value);
+    } catch (error) {
+      const message = messageOf(error);
+      // An option of the whole file settles every such value, and a translation only its own.
+      const cause = /add (--(?!translate)[\w-]+)/.exec(message)?.[1] ?? message;
+      if (!byCause.has(cause)) byCause.set(cause, message);
+    }
+  }
+  const problems = [...byCause.values()];
+  const more = problems.length - MAX_PROBLEMS_PER_COLUMN;
+  return [...problems.slice(0, MAX_PROBLEMS_PER_COLUMN), ...(more > 0 ? [`${column}: and ${more} more`] : [])];
+}
+
+export function propose({ columns, records }: Sample, options: SuggestOptions & ReadingOptions): Proposal {
+  const filled = [...columns].filter(([, values]) => records === 0 || values.some(shownText)).map(([name]) => name);
+  const fields = suggestFields(filled, options);
+  const isKey = (name: string) => distinctTexts(columns.get(name) ?? []).length === records;
+  const [suggestedKey] = [...fields].find(([, field]) => pathOf(field) === "id") ?? [];
+  if (!suggestedKey || !isKey(suggestedKey)) {
+    const unique = filled.filter((name) => !fields.has(name) && isKey(name));
+    const [key] = [...suggestFields(unique, options)].find(([, field]) => pathOf(field) === "id") ?? [];
+    if (key) fields.set(key, fieldOfOption("id", options.subject, undefined)).delete(suggestedKey as string);
+  }
+  const problems = [...fields].flatMap(([name, field]) => [
+    ...(pathOf(field) === "id" && !isKey(name)
+      ? [`${name}: is blank or repeated in some records, and an id must not be`]
+      : []),
+    ...problemsOf(name, columns.get(name) ?? [], field, options),
+  ]);
+  return { fields, problems };
+}
