@@ -9,6 +9,7 @@ import { dumpCommand } from "./dump.ts";
 import { eraseCommand } from "./erase.ts";
 import { importCommand } from "./import.ts";
 import { keysCommand } from "./keys.ts";
+import { mapCommand } from "./map.ts";
 import { mergeCommand } from "./merge.ts";
 import { mirrorCommand } from "./mirror.ts";
 import { plansCommand } from "./plans.ts";
@@ -30,6 +31,7 @@ const program = new Command("tidemark")
   .option("--config <file>", "options and tables, for any command (default: tidemark.config.ts, .js or .mjs)")
   .hook("preAction", (root) => chooseConfigFile(root.opts().config))
   .addCommand(withReason(importCommand))
+  .addCommand(mapCommand)
   .addCommand(withReason(pullCommand))
   .addCommand(serveCommand)
   .addCommand(schemaCommand)
