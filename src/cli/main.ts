@@ -14,6 +14,7 @@ import { mergeCommand } from "./merge.ts";
 import { mirrorCommand } from "./mirror.ts";
 import { plansCommand } from "./plans.ts";
 import { pullCommand } from "./pull.ts";
+import { revertCommand } from "./revert.ts";
 import { schemaCommand } from "./schema.ts";
 import { serveCommand } from "./serve.ts";
 import { sourceCommand } from "./source.ts";
@@ -41,6 +42,7 @@ const program = new Command("tidemark")
   .addCommand(untrackCommand)
   .addCommand(withReason(mergeCommand))
   .addCommand(eraseCommand)
+  .addCommand(revertCommand)
   .addCommand(dumpCommand)
   .addCommand(keysCommand)
   .addCommand(plansCommand)

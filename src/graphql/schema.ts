@@ -12,6 +12,7 @@ import { liveRecordType } from "./types/live-record.ts";
 import { defineMutations } from "./types/mutations.ts";
 import { defineNodes } from "./types/node.ts";
 import { noticeTypes } from "./types/notice.ts";
+import { defineReverts } from "./types/revert.ts";
 import { rowTypes } from "./types/row.ts";
 import { defineScalars } from "./types/scalars.ts";
 import { defineSearches } from "./types/search.ts";
@@ -28,6 +29,7 @@ function defineTypes(builder: Builder) {
     defineMutations,
     defineErasures,
     defineKeys,
+    defineReverts,
     defineNodes,
     defineSearches,
     defineSync,
