@@ -14,6 +14,7 @@ import { tableOf } from "./report/table.ts";
 import { commands } from "./suites/commands.ts";
 import { copies } from "./suites/copies.ts";
 import { depth } from "./suites/depth.ts";
+import { erasure } from "./suites/erasure.ts";
 import { fairness } from "./suites/fairness.ts";
 import { imports } from "./suites/imports.ts";
 import { keys } from "./suites/keys.ts";
@@ -34,6 +35,7 @@ const SUITES: Record<string, Suite> = {
   fairness,
   commands,
   tracking,
+  erasure,
   million,
 };
 const CASES = Object.entries(SUITES).flatMap(([suite, cases]) =>
