@@ -1,9 +1,10 @@
 import { EventEmitter } from "node:events";
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
 import { isExplorerPath, serveExplorer } from "./http/explorer.ts";
+import { createExportHandler } from "./http/export.ts";
 import { createGraphqlHandler } from "./http/yoga.ts";
 import { type Node, type NodeOptions, startNode } from "./node.ts";
 import { Drain } from "./ops/drain.ts";
@@ -38,7 +39,10 @@ const wholeUrlOf = (request: IncomingMessage & { originalUrl?: string }) => requ
 function createRouter(node: Node, basePath?: string): Router {
   const { log } = node;
   const base = basePath?.replace(/\/$/, "");
-  const graphql = createGraphqlHandler(node);
+  const api = new Map<string, RequestListener>([
+    ["/graphql", createGraphqlHandler(node)],
+    ["/export", createExportHandler(node)],
+  ]);
   const metrics = new Metrics(node);
   const drain = new Drain();
   const monitoring = createMonitoringHandler(node, metrics, drain);
@@ -52,7 +56,7 @@ function createRouter(node: Node, basePath?: string): Router {
     return path.startsWith(base) ? path.slice(base.length) || "/" : "";
   }
 
-  function serveGraphql(request: IncomingMessage, response: ServerResponse): void {
+  function serveApi(answer: RequestListener, request: IncomingMessage, response: ServerResponse): void {
     const startedAt = performance.now();
     response.on("finish", () => {
       const ms = performance.now() - startedAt;
@@ -60,7 +64,7 @@ function createRouter(node: Node, basePath?: string): Router {
       log.debug({ method: request.method, status: response.statusCode, ms: Math.round(ms) }, "request");
     });
     drain.addResponse(response);
-    void graphql(request, response);
+    void answer(request, response);
   }
 
   function servePage(path: string, request: IncomingMessage, response: ServerResponse, next?: () => void): void {
@@ -78,7 +82,8 @@ function createRouter(node: Node, basePath?: string): Router {
   return {
     handler(request, response, next) {
       const path = ownPathOf(request);
-      if (path === "/graphql") return isRefusing ? refuse(response) : serveGraphql(request, response);
+      const answer = api.get(path);
+      if (answer) return isRefusing ? refuse(response) : serveApi(answer, request, response);
       if (isExplorerPath(path)) return servePage(path, request, response, next);
       if (MONITORING_PATHS.includes(path)) return void monitoring(path, request, response);
       return next ? next() : reply(response, 404, `Not found. The API is at ${base ?? ""}/graphql.`);

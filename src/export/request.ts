@@ -1,0 +1,50 @@
+import { invalid } from "../errors.ts";
+import type { RecordFilter } from "../records/filter.ts";
+import { type Instant, parseInstant } from "../records/time.ts";
+
+export const EXPORT_FORMATS = ["csv", "xlsx"] as const;
+const DELIMITERS = [",", ";"] as const;
+export type Delimiter = (typeof DELIMITERS)[number];
+
+/** What to export: the present records, or those `at` an instant, or the difference `from` one. */
+export interface ExportSelection {
+  subject: string;
+  filter?: RecordFilter;
+  q?: string;
+  at?: Instant;
+  from?: Instant;
+  to?: Instant;
+}
+
+export interface ExportRequest extends ExportSelection {
+  format: (typeof EXPORT_FORMATS)[number];
+  delimiter?: Delimiter;
+}
+
+/** The command's options and the URL's parameters, but for those of the filter. */
+export const EXPORT_OPTIONS = ["subject", "format", "delimiter", "q", "at", "from", "to"] as const;
+export type ExportOptions = Partial<Record<(typeof EXPORT_OPTIONS)[number], string>>;
+
+function oneOf<Value extends string>(name: string, text: string, values: readonly Value[]): Value {
+  if (values.includes(text as Value)) return text as Value;
+  const choices = values.map((value) => JSON.stringify(value)).join(" or ");
+  throw invalid(`${name} must be ${choices}; got ${JSON.stringify(text.slice(0, 60))}.`);
+}
+
+export function readExportRequest(options: ExportOptions, filter: RecordFilter): ExportRequest {
+  const { subject = "subsidy", q } = options;
+  const format = oneOf("format", options.format ?? "csv", EXPORT_FORMATS);
+  const delimiter = options.delimiter === undefined ? undefined : oneOf("delimiter", options.delimiter, DELIMITERS);
+  const [at, from, to] = (["at", "from", "to"] as const).map((name) => {
+    const text = options[name];
+    return text === undefined ? undefined : parseInstant(text, name);
+  });
+  if (delimiter && format !== "csv") throw invalid("A delimiter applies to CSV only. Leave it out.");
+  if (to && !from) throw invalid("A difference needs from as well as to. For the catalogue at one instant, use at.");
+  if (at && from) throw invalid("Give at for the catalogue at an instant, or from and to for a difference, not both.");
+  if (q?.trim() && (at || from)) throw invalid("Words can be searched in the present records only. Use a filter.");
+  return { subject, filter, q, at, from, to, format, delimiter };
+}
+
+/** The response's header for the number of rows, as counted before the first was sent. */
+export const ROWS_HEADER = "tidemark-rows";

@@ -1,0 +1,148 @@
+// The columns and rows that records and differences make.
+import { invalid } from "../errors.ts";
+import type { ReadState } from "../feed/state/read-state.ts";
+import { changesBetween } from "../history/derived.ts";
+import { loadLargeDocument } from "../history/large-document.ts";
+import type { SizedVersionKey, Version } from "../history/version.ts";
+import { type Field, fieldsOf } from "../ingest/files/fields.ts";
+import type { FieldChange } from "../records/diff.ts";
+import { isCatalogueSubject, type Json, type JsonObject, type Texts } from "../records/document.ts";
+import type { CatalogueSubject } from "../records/subject.ts";
+import { catalogueSubjects } from "../records/subjects.ts";
+import { textIn } from "../records/texts.ts";
+import type { DiffKey } from "../sync/catalogue-diff.ts";
+import { readTrackings } from "../tracking/tracking.ts";
+import type { ExportSelection } from "./request.ts";
+import { type Cell, cellOf, type Row, rowOf } from "./row.ts";
+
+export interface Table {
+  /** Every column in order, given those that the rows have. */
+  columnsOf(found: string[]): string[];
+  rowsOf(readState: ReadState, keys: SizedVersionKey[]): Promise<Row[]>;
+}
+
+/** A walk through everything would flush the cache. */
+const UNCACHED = { remember: false };
+const TEXT_GROUPS = ["titles", "descriptions"];
+const MAX_ROW_BYTES = 16_000_000;
+
+/** Items between semicolons, unless an import could read that as other items. */
+function listCell(items: string[]): string {
+  const text = items.join("; ");
+  return text.startsWith("[") || items.some((item) => /[;|,\n]/.test(item)) ? JSON.stringify(items) : text;
+}
+
+function fieldCell(kind: Field["kind"], value: Json): Cell | undefined {
+  if (kind === "json" && value !== null) return JSON.stringify(value);
+  return Array.isArray(value) ? listCell(value as string[]) : cellOf(value);
+}
+
+/** In the columns that an import reads. */
+function catalogueTable(subject: CatalogueSubject): Table {
+  const fields = [...fieldsOf(subject)];
+  function rowFor({ document }: Version): Row {
+    const row: Row = new Map();
+    for (const group of TEXT_GROUPS) {
+      for (const [language, text] of Object.entries((document[group] ?? {}) as Texts)) {
+        row.set(`${group}.${language}`, text);
+      }
+    }
+    for (const [column, { group, name, kind }] of fields) {
+      const cell = fieldCell(kind, (group ? (document[group] as JsonObject | undefined) : document)?.[name] ?? null);
+      if (cell !== undefined) row.set(column, cell);
+    }
+    return row;
+  }
+  return {
+    columnsOf(found) {
+      const [titles = [], descriptions = []] = TEXT_GROUPS.map((group) =>
+        found.filter((column) => column.startsWith(`${group}.`)).sort(),
+      );
+      return [...new Set(["id", ...titles, ...fields.map(([column]) => column), ...descriptions])];
+    },
+    rowsOf: async ({ versions }, keys) => (await versions.getMany(keys, UNCACHED)).map(rowFor),
+  };
+}
+
+async function wholeDocument({ db }: ReadState, version: Version): Promise<JsonObject> {
+  if (version.json) return version.document;
+  const text = await loadLargeDocument(db, version, MAX_ROW_BYTES);
+  if (text !== null) return JSON.parse(text);
+  throw invalid(
+    `${version.recordId} is over ${MAX_ROW_BYTES / 1e6} MB, too large for a spreadsheet. Use tidemark dump.`,
+  );
+}
+
+const DECIMAL_COLUMNS = `SELECT attnum AS number FROM pg_attribute WHERE attrelid = $1 AND atttypid = ANY ('{int8,numeric}'::regtype[])`;
+
+/** A document spells `bigint` and `numeric` as text. They are numbers again where that loses no digit. */
+const decimalCell = (value: Json | undefined) =>
+  typeof value === "string" && /^-?\d[\d.]*$/.test(value) && value.replace(/\D/g, "").length <= 15
+    ? Number(value)
+    : cellOf(value);
+
+/** In the order of the table's columns, and then those that it no longer has. */
+async function trackedTable({ db }: ReadState, subject: string): Promise<Table> {
+  const tracking = (await readTrackings(db)).find((each) => each.subject === subject);
+  const served = (tracking?.columns ?? []).filter(({ role }) => role === "served").sort((a, b) => a.number - b.number);
+  const numbers = (await db.query<{ number: number }>(DECIMAL_COLUMNS, [tracking?.tableOid])).map(
+    ({ number }) => number,
+  );
+  const decimals = new Set(served.filter(({ number }) => numbers.includes(number)).map(({ field }) => field));
+  const rowFor = (document: JsonObject) =>
+    rowOf(Object.entries(document).map(([name, value]) => [name, (decimals.has(name) ? decimalCell : cellOf)(value)]));
+  return {
+    columnsOf: (found) => [...new Set([...served.map(({ field }) => field), ...found.toSorted()])],
+    async rowsOf(readState, keys) {
+      const versions = await readState.versions.getMany(keys, UNCACHED);
+      return Promise.all(versions.map((version) => wholeDocument(readState, version).then(rowFor)));
+    },
+  };
+}
+
+function sideCell(change: FieldChange, side: "before" | "after"): Cell | undefined {
+  if (change.omitted?.includes(side)) return "(too large to show)";
+  const value = change[side];
+  const isList = Array.isArray(value) && value.length && value.every((item) => typeof item === "string");
+  return isList ? listCell(value as string[]) : cellOf(value);
+}
+
+/** A row for each changed field, and one for each record that was added or removed. */
+function differenceTable(subject: string): Table {
+  const hasTitles = isCatalogueSubject(subject);
+  async function rowsFor({ db }: ReadState, { recordId, kind }: DiffKey, later: Version, earlier?: Version) {
+    const record: [string, Cell | undefined][] = [
+      ["kind", kind],
+      ["id", recordId],
+      ["title", hasTitles ? textIn(later.document.titles as Texts, undefined) : undefined],
+    ];
+    if (!earlier) return [rowOf(record)];
+    return (await changesBetween(db, earlier, later)).map((change) =>
+      rowOf([
+        ...record,
+        ["field", change.field],
+        ["before", sideCell(change, "before")],
+        ["after", sideCell(change, "after")],
+      ]),
+    );
+  }
+  return {
+    columnsOf: () => ["kind", "id", ...(hasTitles ? ["title"] : []), "field", "before", "after"],
+    async rowsOf(readState, given) {
+      const keys = given as DiffKey[];
+      const changed = keys.filter(({ kind }) => kind === "changed");
+      const earlierKeys = changed.map(({ recordId, before }) => ({ recordId, version: before as number }));
+      const versions = await readState.versions.getMany([...keys, ...earlierKeys], UNCACHED);
+      const earlier = new Map(versions.slice(keys.length).map((version) => [version.recordId, version]));
+      const rows = keys.map((key, index) =>
+        rowsFor(readState, key, versions[index] as Version, earlier.get(key.recordId)),
+      );
+      return (await Promise.all(rows)).flat();
+    },
+  };
+}
+
+export async function tableOf(readState: ReadState, { subject, from }: ExportSelection): Promise<Table> {
+  if (from) return differenceTable(subject);
+  return isCatalogueSubject(subject) ? catalogueTable(catalogueSubjects[subject]) : trackedTable(readState, subject);
+}

@@ -1,0 +1,62 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { writeXlsxStream } from "hucre/xlsx";
+import { withCharacterCodes } from "../records/cell-text.ts";
+import { readInstant } from "../records/time.ts";
+import type { Column, Layout } from "./layout.ts";
+import { type Cell, isExactInExcel, type Row } from "./row.ts";
+
+/** A workbook's dates have no zone, so the format says it, to readers and to an import. */
+const INSTANT_FORMAT = 'yyyy-mm-dd hh:mm:ss "UTC"';
+/** Keeps a cell as text when someone edits it. */
+const TEXT_FORMAT = "@";
+const FORMATS: Partial<Record<Column["type"], string>> = { instant: INSTANT_FORMAT, text: TEXT_FORMAT };
+const MAX_WIDTH = 50;
+
+/** Some readers refuse ZIP64, so it is used only where a sheet may pass 4 GB with its markup. */
+const needsZip64 = ({ characters, rows, columns }: Layout) => characters * 2 + rows * columns.length * 60 > 2 ** 32;
+
+function typedValue(cell: Cell | undefined, { type }: Column) {
+  if (typeof cell === "number") return isExactInExcel(cell) ? cell : String(cell);
+  if (typeof cell !== "string") return cell ?? null;
+  return type === "instant" && readInstant(cell) === cell ? new Date(cell) : withCharacterCodes(cell);
+}
+
+/** Rows past a sheet's 1,048,576 go on in further sheets. */
+export async function* writeXlsx(layout: Layout, batches: AsyncIterable<Row[]>, subject: string) {
+  const { columns } = layout;
+  // Node's CompressionStream reads thousands of chunks ahead, so rows wait here while a chunk is being sent.
+  let sending: Promise<void> | undefined;
+  async function* rows() {
+    for await (const batch of batches) {
+      for (const row of batch) {
+        while (sending) await sending.then(() => nextTurn());
+        yield layout.cellsOf(row).map((cell, index) => typedValue(cell, columns[index] as Column));
+      }
+    }
+  }
+  const workbook = writeXlsxStream(rows(), {
+    name: subject
+      .replace(/[^\p{L}\p{N}._-]/gu, "_")
+      .slice(0, 31)
+      .toWellFormed(),
+    columns: columns.map(({ name, type, width }) => ({
+      header: withCharacterCodes(name),
+      numFmt: FORMATS[type],
+      width: Math.min(MAX_WIDTH, Math.max(name.length, width) + 2),
+    })),
+    freezePane: { rows: 1 },
+    zip64: needsZip64(layout),
+  });
+  for await (const chunk of workbook) {
+    let onSent = () => {};
+    sending = new Promise((resolve) => {
+      onSent = resolve;
+    });
+    try {
+      yield chunk;
+    } finally {
+      sending = undefined;
+      onSent();
+    }
+  }
+}
