@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import type { Logger } from "pino";
 import type { Database } from "../db/database.ts";
@@ -39,10 +39,8 @@ const wholeUrlOf = (request: IncomingMessage & { originalUrl?: string }) => requ
 function createRouter(node: Node, basePath?: string): Router {
   const { log } = node;
   const base = basePath?.replace(/\/$/, "");
-  const api = new Map<string, RequestListener>([
-    ["/graphql", createGraphqlHandler(node)],
-    ["/export", createExportHandler(node)],
-  ]);
+  const graphql = createGraphqlHandler(node);
+  const exporter = createExportHandler(node);
   const metrics = new Metrics(node);
   const drain = new Drain();
   const monitoring = createMonitoringHandler(node, metrics, drain);
@@ -56,7 +54,7 @@ function createRouter(node: Node, basePath?: string): Router {
     return path.startsWith(base) ? path.slice(base.length) || "/" : "";
   }
 
-  function serveApi(answer: RequestListener, request: IncomingMessage, response: ServerResponse): void {
+  function serveGraphql(request: IncomingMessage, response: ServerResponse): void {
     const startedAt = performance.now();
     response.on("finish", () => {
       const ms = performance.now() - startedAt;
@@ -64,7 +62,12 @@ function createRouter(node: Node, basePath?: string): Router {
       log.debug({ method: request.method, status: response.statusCode, ms: Math.round(ms) }, "request");
     });
     drain.addResponse(response);
-    void answer(request, response);
+    void graphql(request, response);
+  }
+
+  function serveExport(request: IncomingMessage, response: ServerResponse): void {
+    drain.addResponse(response);
+    void exporter(request, response);
   }
 
   function servePage(path: string, request: IncomingMessage, response: ServerResponse, next?: () => void): void {
@@ -82,8 +85,8 @@ function createRouter(node: Node, basePath?: string): Router {
   return {
     handler(request, response, next) {
       const path = ownPathOf(request);
-      const answer = api.get(path);
-      if (answer) return isRefusing ? refuse(response) : serveApi(answer, request, response);
+      if (path === "/graphql") return isRefusing ? refuse(response) : serveGraphql(request, response);
+      if (path === "/export") return isRefusing ? refuse(response) : serveExport(request, response);
       if (isExplorerPath(path)) return servePage(path, request, response, next);
       if (MONITORING_PATHS.includes(path)) return void monitoring(path, request, response);
       return next ? next() : reply(response, 404, `Not found. The API is at ${base ?? ""}/graphql.`);
