@@ -15,6 +15,7 @@ import { commands } from "./suites/commands.ts";
 import { copies } from "./suites/copies.ts";
 import { depth } from "./suites/depth.ts";
 import { erasure } from "./suites/erasure.ts";
+import { exportCases } from "./suites/exports.ts";
 import { fairness } from "./suites/fairness.ts";
 import { imports } from "./suites/imports.ts";
 import { keys } from "./suites/keys.ts";
@@ -29,6 +30,7 @@ const SUITES: Record<string, Suite> = {
   live,
   imports,
   copies,
+  exports: exportCases,
   depth,
   searches,
   keys,

@@ -10,6 +10,7 @@ import { ask, type Requests } from "../harness/http.ts";
 import { sql } from "../harness/postgres.ts";
 import { alternate, secondsOf } from "../harness/rounds.ts";
 import { counted } from "../report/numbers.ts";
+import { diffOf, exportMemory } from "./exports.ts";
 import { askDigest, forEachRead, latestCursor, READS, type Site, SYNC_PAGE } from "./queries.ts";
 import { commonWord, rareSearches } from "./search.ts";
 import { catalogueSite, compareCosts, NO_CACHE, tenfoldSite } from "./site.ts";
@@ -72,6 +73,8 @@ export const million: Suite = {
   "short-pass": growth("Sync pass of 100 changes", passOf(100)),
   rare: growth("Search for a rare word", rareSearches, 2),
   common: async (bench) => commonWord(bench, await tenfoldSite(bench)),
+  diff: growth("catalogueDiff of 100 changes", diffOf(100)),
+  export: async (bench) => exportMemory(bench, "csv", bench.postgres.urlOf(await tenfoldSet(bench)), COPIES),
   digest,
   "in-memory": inMemory,
 };

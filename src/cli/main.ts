@@ -7,6 +7,7 @@ import { chooseConfigFile } from "./config.ts";
 import { withReason } from "./database.ts";
 import { dumpCommand } from "./dump.ts";
 import { eraseCommand } from "./erase.ts";
+import { exportCommand } from "./export.ts";
 import { importCommand } from "./import.ts";
 import { keysCommand } from "./keys.ts";
 import { mapCommand } from "./map.ts";
@@ -43,6 +44,7 @@ const program = new Command("tidemark")
   .addCommand(withReason(mergeCommand))
   .addCommand(eraseCommand)
   .addCommand(revertCommand)
+  .addCommand(exportCommand)
   .addCommand(dumpCommand)
   .addCommand(keysCommand)
   .addCommand(plansCommand)
