@@ -3,14 +3,24 @@ import type { Instant } from "./time.ts";
 
 /** Values within a list are alternatives; all given fields must hold. */
 export interface RecordFilter {
+  ids?: string[] | null;
   sources?: string[] | null;
   statuses?: Status[] | null;
   regions?: string[] | null;
   topics?: string[] | null;
   instrumentTypes?: string[] | null;
+  issuers?: string[] | null;
+  contractNatures?: string[] | null;
+  noticeTypes?: string[] | null;
   closesAfter?: Instant | null;
   closesBefore?: Instant | null;
+  /** A duration, such as `30d`. */
+  closesWithin?: string | null;
   amountAtLeast?: number | null;
+  amountAtMost?: number | null;
+  currency?: string | null;
+  /** Keeps the records that name no region, amount or currency. */
+  includeUnspecified?: boolean | null;
 }
 
 /** A filter without its absent fields and empty lists, in one spelling whatever order it was given in. */

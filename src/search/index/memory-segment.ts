@@ -1,0 +1,133 @@
+import type { CatalogueDocument } from "../../records/document.ts";
+import { amountOf, codeOf, FACETS, lineageOf, treeOf, valuesOf } from "../../records/facets.ts";
+import type { CatalogueSubject } from "../../records/subject.ts";
+import { stemsOf } from "../text/stems.ts";
+import { isStopWord } from "../text/stop-words.ts";
+import { type Text, textsOf } from "../text/texts.ts";
+import { fold, isAcronym, splitWords } from "../text/words.ts";
+import {
+  COLUMNS,
+  type Column,
+  type LabelKind,
+  POSITION_BITS,
+  type Segment,
+  type Terms,
+  TITLE_POSITIONS,
+  termKey,
+} from "./segment.ts";
+
+/** Keeps a phrase from running on from one text into the next. */
+const GAP = 16;
+/** Later words all get this position, which leaves room for the longest phrase before the next slot. */
+const LAST_POSITION = 2 ** POSITION_BITS - 2_000;
+
+export interface Entry {
+  id: string;
+  version: number;
+  size: number;
+  updatedAt: number;
+  /** Null for a removal. */
+  document: CatalogueDocument | null;
+}
+
+type GrowingPosting = { word: string; places: number[] };
+
+function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, create: () => NoInfer<Value>): Value {
+  let value = map.get(key);
+  if (value === undefined) {
+    value = create();
+    map.set(key, value);
+  }
+  return value;
+}
+
+/** A segment that analyses documents as they are added. */
+export class MemorySegment implements Segment, Terms {
+  readonly ids: string[] = [];
+  readonly columns = Object.fromEntries(COLUMNS.map((name) => [name, [] as number[]])) as Record<Column, number[]>;
+  readonly labels = new Map<LabelKind, Map<string, number[]>>();
+  readonly languages = new Set<string>();
+  readonly postings = new Map<string, GrowingPosting[]>();
+  readonly #subject: CatalogueSubject;
+  /** By language and word as written, the lists that an occurrence is added to. */
+  readonly #lists = new Map<string, Map<string, number[][]>>();
+
+  constructor(subject: CatalogueSubject) {
+    this.#subject = subject;
+  }
+
+  add({ id, version, size, updatedAt, document }: Entry): void {
+    const slot = this.ids.push(id) - 1;
+    const values: Record<Column, number> = {
+      version,
+      size: document ? size : -1,
+      updatedAt,
+      closesAt: Date.parse(document?.application_window?.closes_at ?? ""),
+      amount: (document && amountOf(this.#subject, document)) ?? Number.NaN,
+      titleLength: document ? this.#addTexts(slot, document) : 0,
+    };
+    for (const name of COLUMNS) this.columns[name].push(values[name]);
+    if (document) this.#addLabels(slot, document);
+  }
+
+  get(key: string) {
+    return this.postings.get(key);
+  }
+
+  *startingWith(start: string) {
+    for (const term of this.postings) if (term[0].startsWith(start)) yield term;
+  }
+
+  #addLabels(slot: number, document: CatalogueDocument): void {
+    const add = (kind: LabelKind, code: string) => {
+      const codes = getOrAdd(this.labels, kind, () => new Map());
+      const slots = getOrAdd(codes, code, () => []);
+      if (slots.at(-1) !== slot) slots.push(slot);
+    };
+    for (const facet of FACETS) {
+      if (facet === "ids") continue;
+      const tree = treeOf(this.#subject, facet);
+      const values = valuesOf(this.#subject, document, facet);
+      if (!values.length && (facet === "regions" || facet === "currency")) add("none", facet);
+      for (const value of values) {
+        for (const code of lineageOf(value, tree)) add(facet, code);
+        if (tree) add(`named ${facet}`, codeOf(value, tree));
+      }
+    }
+  }
+
+  /** Gives the mean number of words in a title. */
+  #addTexts(slot: number, document: CatalogueDocument): number {
+    const { titles, others } = textsOf(this.#subject, document);
+    let position = 0;
+    const add = ([language, text]: Text) => {
+      this.languages.add(language);
+      const known = getOrAdd(this.#lists, language, () => new Map());
+      for (const word of splitWords(text)) {
+        const place = (slot << POSITION_BITS) + Math.min(position++, LAST_POSITION);
+        for (const places of known.get(word) ?? this.#listsFor(word, language, known)) places.push(place);
+      }
+      position += GAP;
+    };
+    titles.forEach(add);
+    const titleLength = position / titles.length - GAP;
+    position = Math.max(position, TITLE_POSITIONS);
+    others.forEach(add);
+    return titleLength;
+  }
+
+  #listsFor(written: string, language: string, known: Map<string, number[][]>): number[][] {
+    const word = fold(written);
+    const stems = isStopWord(word, language) && !isAcronym(written) ? [] : stemsOf(written, language);
+    const lists = stems.map((stem) => {
+      const postings = getOrAdd(this.postings, termKey(stem, language), () => []);
+      const posting = postings.find((other) => other.word === word);
+      if (posting) return posting.places;
+      const places: number[] = [];
+      postings.push({ word, places });
+      return places;
+    });
+    known.set(written, lists);
+    return lists;
+  }
+}

@@ -1,0 +1,42 @@
+// A segment indexes some versions of records, each in a numbered slot.
+import type { Facet } from "../../records/facets.ts";
+
+/** A place is a slot and a word's position there in one small integer, so that a sorted list of places is a posting list. */
+export const POSITION_BITS = 18;
+export const MAX_SLOTS = 2 ** 13;
+/** Titles take the positions below this. */
+export const TITLE_POSITIONS = 2 ** 12;
+
+export type Numbers = ArrayLike<number> & Iterable<number>;
+
+/** Where one spelling of a word occurs. */
+export interface Posting {
+  word: string;
+  readonly places: Numbers;
+}
+
+/** The postings of a stem in one language are under this key. */
+export const termKey = (stem: string, language: string) => `${stem} ${language}`;
+
+export interface Terms {
+  get(key: string): Posting[] | undefined;
+  startingWith(start: string): Iterable<[key: string, postings: Posting[]]>;
+}
+
+/** A removal has the size -1. A missing amount or deadline is NaN, and times are milliseconds since 1970. */
+export const COLUMNS = ["version", "size", "updatedAt", "closesAt", "amount", "titleLength"] as const;
+export type Column = (typeof COLUMNS)[number];
+
+/**
+ * Beside each facet's codes: under `none`, the facets that a record has no value for, and under `named regions` and
+ * `named topics`, the codes that it names itself, without their ancestors.
+ */
+export type LabelKind = Facet | "none" | `named ${Facet}`;
+
+export interface Segment {
+  ids: string[];
+  columns: Record<Column, Numbers>;
+  /** The slots that have each label, in order. */
+  labels: Map<LabelKind, Map<string, Numbers>>;
+  languages: Set<string>;
+}
