@@ -26,6 +26,10 @@ const UNCACHED = { remember: false };
 const TEXT_GROUPS = ["titles", "descriptions"];
 const MAX_ROW_BYTES = 16_000_000;
 
+/** An erasure may have removed one since its key was read. */
+const loadServed = async ({ versions }: ReadState, keys: SizedVersionKey[]) =>
+  (await versions.getMany(keys, UNCACHED)).filter((version) => version && !version.removal);
+
 /** Items between semicolons, unless an import could read that as other items. */
 function listCell(items: string[]): string {
   const text = items.join("; ");
@@ -60,7 +64,7 @@ function catalogueTable(subject: CatalogueSubject): Table {
       );
       return [...new Set(["id", ...titles, ...fields.map(([column]) => column), ...descriptions])];
     },
-    rowsOf: async ({ versions }, keys) => (await versions.getMany(keys, UNCACHED)).map(rowFor),
+    rowsOf: async (readState, keys) => (await loadServed(readState, keys)).map(rowFor),
   };
 }
 
@@ -94,7 +98,7 @@ async function trackedTable({ db }: ReadState, subject: string): Promise<Table> 
   return {
     columnsOf: (found) => [...new Set([...served.map(({ field }) => field), ...found.toSorted()])],
     async rowsOf(readState, keys) {
-      const versions = await readState.versions.getMany(keys, UNCACHED);
+      const versions = await loadServed(readState, keys);
       return Promise.all(versions.map((version) => wholeDocument(readState, version).then(rowFor)));
     },
   };

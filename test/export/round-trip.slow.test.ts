@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { prepareImport } from "../../src/ingest/files/import-path.ts";
-import { fileWith } from "../files/files.ts";
-import { startTidemark } from "../support/tidemark.ts";
+import { euHistory, fileWith } from "../files/files.ts";
+import { call, startTidemark } from "../support/tidemark.ts";
 import { awkwardDocuments, download } from "./exports.ts";
 
 const RECORDS = 80;
@@ -25,5 +26,32 @@ test.each(["subsidy", "notice"])("every %s comes back from an export unchanged, 
     const report = await (await prepareImport(path, { source: "test" }))(t.db);
     expect(report, query).toMatchObject({ unchanged: RECORDS });
     expect(await stored(), query).toEqual(before);
+  }
+});
+
+test.each(["csv", "xlsx"])("%s imports again when it is empty, and after an edit by SQL", async (format) => {
+  const t = await startTidemark();
+  async function again() {
+    const path = fileWith(`calls.${format}`, (await download(t, `format=${format}`)).bytes);
+    return (await prepareImport(path, { source: "test" }))(t.db);
+  }
+  expect(await again()).toMatchObject({ created: 0 });
+  await t.import([call("a", { issuer: "Source" })]);
+  await t.sql("UPDATE tidemark.subsidy SET issuer = 'Editor'");
+  expect(await again()).toMatchObject({ unchanged: 1 });
+  expect(await t.sql("SELECT max(version) FROM tidemark.version")).toEqual([{ max: 2 }]);
+});
+
+test.skipIf(!existsSync(euHistory))("real EU calls come back from an export unchanged", async () => {
+  const t = await startTidemark();
+  const listing = await prepareImport(`${euHistory}/2026-04-10.json.gz`, {
+    source: "eu",
+    map: "examples/eu-history.mjs",
+  });
+  const { created } = await listing(t.db);
+  expect(created).toBeGreaterThan(500);
+  for (const format of ["csv", "xlsx"]) {
+    const path = fileWith(`calls.${format}`, (await download(t, `format=${format}`)).bytes);
+    expect(await (await prepareImport(path, { source: "eu" }))(t.db)).toMatchObject({ unchanged: created, updated: 0 });
   }
 });
