@@ -23,5 +23,9 @@ export const addColumnOptions = (command: Command) =>
     .optionsGroup("Placing columns (each may be repeated):")
     .option("--column <column=field>", 'a column or JSON path and its field, such as "Due date=closes_at"', repeated)
     .option("--set <field=value>", "a value for records whose columns give none, such as currency=USD", repeated)
-    .option("--translate <field:word=value>", "what a word means, such as status:active=open; * is any other", repeated)
+    .option(
+      "--translate <field:word=value>",
+      "what a word means, such as status:active=open; * matches any text",
+      repeated,
+    )
     .option("--timezone-of <field=zone>", "the zone of one field's times, such as opens_at=UTC", repeated);

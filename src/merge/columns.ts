@@ -1,7 +1,7 @@
 // Which of a source's fields fills which column of the table, and how it is read.
 import { invalid } from "../errors.ts";
 import type { Cell } from "../ingest/files/cell.ts";
-import { type FieldRule, fieldRules, wordOf } from "../ingest/files/column-options.ts";
+import { type FieldRule, fieldRules, hasTranslations, plainRule, translated } from "../ingest/files/column-options.ts";
 import { quoted } from "../ingest/files/conventions.ts";
 import { columnKey } from "../ingest/files/header.ts";
 import { checkOption, translating } from "../ingest/files/translation.ts";
@@ -33,7 +33,7 @@ function columnNamed({ table, columns, unwritable }: Target, field: string, advi
 }
 
 function columnReader(rule: FieldRule<TargetColumn>, target: Target, { onOtherKind }: SourceOptions): ColumnReader {
-  const { field: column, columns, constant, words, otherwise, conventions } = rule;
+  const { field: column, columns, constant, otherwise, conventions } = rule;
   if (columns.length > 1) throw invalid(`--column gives ${column.name} twice.`);
   const values = valueReaders(conventions);
   const isKey = target.key.includes(column);
@@ -45,7 +45,7 @@ function columnReader(rule: FieldRule<TargetColumn>, target: Target, { onOtherKi
     field: columns[0],
     constant: constant && checkOption(`--set ${column.name}`, () => plain(constant)),
     read: translating(plain, rule, { name: column.name, onOtherKind }),
-    takesAsCell: (text) => isAlwaysCell || (words.size > 0 && words.has(wordOf(text))),
+    takesAsCell: (text) => isAlwaysCell || (hasTranslations(rule) && translated(text.trim(), rule) !== undefined),
   };
 }
 
@@ -69,7 +69,7 @@ export class ColumnReaders {
     this.#ignored = options.ignoreColumns ?? [];
     this.#all = target.columns.map((field) => {
       const rule = rules.find((each) => each.field === field);
-      return columnReader(rule ?? { field, columns: [], words: new Map(), conventions: options }, target, options);
+      return columnReader(rule ?? plainRule(field, options), target, options);
     });
     this.#constants = this.#all.filter(({ constant }) => constant !== undefined);
     this.picked = this.#all.flatMap(({ field, ...reader }) => (field ? [{ ...reader, field }] : []));

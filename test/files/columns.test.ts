@@ -66,6 +66,7 @@ describe("--column", () => {
     ["Between $5,000 and $50,000", { amount_min: 5000, amount_max: 50000, currency: "USD" }],
     ["$10k – $1.5 million", { amount_min: 10000, amount_max: 1500000, currency: "USD" }],
     ["Up to US$ 900", { amount_max: 900, currency: "USD" }],
+    ["From$0.00to$500,000.00", { amount_min: 0, amount_max: 500000, currency: "USD" }],
     ["at least 20", { amount_min: 20, currency: "USD" }],
     ["6000", { amount_max: 6000, currency: "USD" }],
     ["", undefined],
@@ -106,7 +107,21 @@ describe("--translate", () => {
       status: "open",
       topics: ["apples", "c"],
     });
-    await expect(placed(["On hold"], ["A=status"], { translate })).rejects.toThrow("--translate 'status:On hold=open'");
+    await expect(placed(["On hold"], ["A=status"], { translate })).rejects.toThrow(
+      "--translate 'status:On hold=STATUS'",
+    );
+  });
+
+  test("rewrites the values that fit a pattern", async () => {
+    const translate = ["closes_at:* (ACT  time)*=*", "url:/*=https://example.org/*", "rate_max:*=*%", "id:*=N-*"];
+    const cells = ["1-Mar-2028 5:00 pm (ACT Time) Show other zones", "/a?b=$1", "80"];
+    const options = { translate, timezone: "Australia/Sydney" };
+    expect(await placed(cells, ["A=closes_at", "B=url", "C=rate_max"], options)).toMatchObject({
+      application_window: { closes_at: "2028-03-01T06:00:00.000Z" },
+      id: "s:N-1",
+      url: "https://example.org/a?b=$1",
+      funding: { rate_max: 0.8 },
+    });
   });
 
   test("lets * stand for prose, and never for a date that is ambiguous or wrong", async () => {
@@ -165,6 +180,7 @@ describe("a file with columns of its own", () => {
     Title: "Fund",
     "Closing date": "2028-03-15",
     Status: "Open",
+    "Closing time": "17:00Z",
     "Ada's */ `notes`\u2028": "x\u2028y",
   };
   const files = {
@@ -174,9 +190,9 @@ describe("a file with columns of its own", () => {
 
   test.each(Object.entries(files))("%s is refused with all of them and a command", async (name, content) => {
     const error = await documentsOf(fileWith(name, content), { source: "ours" }).catch(({ message }) => message);
-    expect(error).toContain('It has "Grant ID", "Title", "Closing date", "Status", "Ada');
+    expect(error).toContain('It has "Grant ID", "Title", "Closing date", "Status", "Closing time", "Ada');
     expect(error).toContain(
-      "--source ours --column 'Grant ID=id' --column Title=titles.en --column 'Closing date=closes_at' --column Status=status",
+      "--source ours --column 'Grant ID=id' --column Title=titles.en --column 'Closing date=closes_at' --column Status=status --column 'Closing time=closes_at'",
     );
   });
 
@@ -189,7 +205,7 @@ describe("a file with columns of its own", () => {
         id: "s:g1",
         status: "open",
         titles: { en: "Fund" },
-        application_window: { closes_at: "2028-03-15T23:59:59.000Z" },
+        application_window: { closes_at: "2028-03-15T17:00:00.000Z" },
       },
     ]);
   });

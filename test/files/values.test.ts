@@ -168,6 +168,11 @@ describe("dates", () => {
     ["14 January 2026 17:00 CST", { timezone: "America/New_York" }, "2026-01-14T23:00:00"],
     ["14 January 2026 17:00 CST", { timezone: "Asia/Taipei" }, "2026-01-14T09:00:00"],
     ["14 January 2026 17:00 PST", { timezone: "Asia/Manila" }, "2026-01-14T09:00:00"],
+    ["5pm PT on 13 March 2026", {}, "2026-03-14T00:00:00"],
+    ["12 March 2026 17:00 cet", { timezone: "UTC" }, "2026-03-12T16:00:00"],
+    ["čet, 12. ožu 2026. 17:00", { timezone: "UTC" }, "2026-03-12T17:00:00"],
+    ["15 de marzo de 2026 5:00 p. m.", {}, "2026-03-15T16:00:00"],
+    ["14 July 2026 17:00 hrs GMT", {}, "2026-07-14T17:00:00"],
     ["2026-10-25 02:30 CEST", {}, "2026-10-25T00:30:00"],
   ] as const)("%s with %j closes at %s", (text, options, instant) => {
     expect(valueReaders({ timezone: "Europe/Brussels", ...options }).deadline(text)).toBe(`${instant}.000Z`);

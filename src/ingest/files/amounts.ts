@@ -16,11 +16,12 @@ const SCALES: [RegExp, number][] = [
   [/(?<=\d) ?万/u, 4],
   [/(?<=\d) ?(?:m|millions?|mio|mln)(?!\p{L})\.?/iu, 6],
   [/(?<=\d) ?[億亿]/u, 8],
+  [/(?<=\d) ?千/u, 3],
   [/(?<=\d) ?(?:bn|billion|mrd|mld)(?!\p{L})\.?/iu, 9],
 ];
-const RANGE = /^(?:between |from )?(.*?\d.*?)(?: and | to | ?[-–—~] ?)(\D*\d.*)$/i;
-const AT_MOST = /^(?:up to|max(?:imum)?\.?:?|≤) ?(.+)$/i;
-const AT_LEAST = /^(?:from|at least|min(?:imum)?\.?:?|≥) ?(.+)$/i;
+const RANGE = /^(?:between ?|from ?)?(.*?\d.*?) ?(?:(?<![a-z])(?:and|to)(?![a-z])|[-–—~]) ?(\D*\d.*)$/i;
+const AT_MOST = /^(?:up to|上限|最大|bis zu|jusqu['’]à|hasta|max(?:imum)?\.?:?|≤) ?(.+)$/i;
+const AT_LEAST = /^(?:from|at least|more than|over|min(?:imum)?\.?:?|≥) ?(.+)$/i;
 
 function readOne(text: string, conventions: Conventions) {
   const [scale, power = 0] = SCALES.find(([word]) => word.test(text)) ?? [];

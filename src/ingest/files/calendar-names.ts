@@ -37,7 +37,8 @@ function collect(language: string): CalendarNames {
         // Catalan has "de març", and Portuguese "quarta-feira".
         const name = type === "month" ? words.pop() : type === "weekday" ? words.shift() : undefined;
         if (name && type === "month" && !/\d/.test(value)) names.months.set(name, date.getUTCMonth() + 1);
-        if (name && type === "weekday") names.weekdays.set(name, date.getUTCDay() || 7);
+        // A letter alone, such as the P of Sunday in Estonian, would pass for many things.
+        if (name && type === "weekday" && !/^[a-z]$/.test(name)) names.weekdays.set(name, date.getUTCDay() || 7);
         if (type !== "dayPeriod") for (const word of words) names.fillers.add(word);
       }
     }

@@ -8,7 +8,7 @@ export interface ColumnOptions {
   column?: string[];
   /** `FIELD=VALUE`, for records whose columns give none. */
   set?: string[];
-  /** `FIELD:WORD=VALUE`. The word `*` stands for any that is not of the field's kind. */
+  /** `FIELD:WORD=VALUE`. A `*` in a word matches any text, and one in the value gives that back. */
   translate?: string[];
   /** `FIELD=ZONE`, for a field whose times are not in the file's zone. */
   timezoneOf?: string[];
@@ -21,7 +21,9 @@ export interface FieldRule<Field> {
   constant?: string;
   /** By `wordOf`. */
   words: Map<string, string>;
-  /** What stands for a value of another kind. */
+  /** The words that hold a `*`, in the order given. */
+  patterns: { word: RegExp; value: string }[];
+  /** What stands for a value of another kind: that of the word `*` alone. */
   otherwise?: string;
   conventions: Conventions;
 }
@@ -37,7 +39,7 @@ const FORMS = {
   timezoneOf: [/^(?<field>[^=]+)=(?<value>.+)$/s, "--timezone-of takes FIELD=ZONE, such as opens_at=UTC"],
 } as const;
 
-export const COLUMN_OPTIONS = Object.keys(FORMS) as (keyof ColumnOptions)[];
+const COLUMN_OPTIONS = Object.keys(FORMS) as (keyof ColumnOptions)[];
 
 export const wordOf = (text: string) => text.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim();
 
@@ -46,6 +48,32 @@ export function partsOf(option: keyof ColumnOptions, text: string) {
   const { field = "", word = "", value = "" } = form.exec(text.trim())?.groups ?? {};
   if (!field.trim()) throw invalid(`${usage}; got ${quoted(text)}.`);
   return { field: field.trim(), word: word.trim(), value: value.trim() };
+}
+
+function patternOf(word: string): RegExp {
+  const parts = word.split("*").map((part) => part.replace(/[\\^$.+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+"));
+  return new RegExp(`^${parts.join("(.*?)")}$`, "is");
+}
+
+export const plainRule = <Field>(field: Field, conventions: Conventions, columns: string[] = []): FieldRule<Field> => ({
+  field,
+  columns,
+  words: new Map(),
+  patterns: [],
+  conventions,
+});
+
+export const hasTranslations = ({ words, patterns }: FieldRule<unknown>) => words.size + patterns.length > 0;
+
+/** Undefined if no word or pattern fits. */
+export function translated(text: string, { words, patterns }: FieldRule<unknown>): string | undefined {
+  const exact = words.get(wordOf(text));
+  if (exact !== undefined || text === "") return exact;
+  for (const { word, value } of patterns) {
+    const parts = word.exec(text)?.slice(1);
+    if (parts) return value.replaceAll("*", () => parts.shift() ?? "");
+  }
+  return undefined;
 }
 
 export const hasColumnOptions = (options: ColumnOptions) => COLUMN_OPTIONS.some((option) => options[option]?.length);
@@ -62,7 +90,7 @@ export function fieldRules<Field>(
   const rules = new Map<string, FieldRule<Field>>();
   const ruleOf = (name: string) => {
     const [key, field] = find(name);
-    const rule: FieldRule<Field> = rules.get(key) ?? { field, columns: [], words: new Map(), conventions: options };
+    const rule: FieldRule<Field> = rules.get(key) ?? plainRule(field, options);
     rules.set(key, rule);
     return rule;
   };
@@ -74,7 +102,8 @@ export function fieldRules<Field>(
   }
   for (const { field, value } of each("set")) ruleOf(field).constant = value || undefined;
   for (const { field, word, value } of each("translate")) {
-    if (word === "*") ruleOf(field).otherwise = value;
+    if (word === "*" && !value.includes("*")) ruleOf(field).otherwise = value;
+    else if (word.includes("*")) ruleOf(field).patterns.push({ word: patternOf(word), value });
     else ruleOf(field).words.set(wordOf(word), value);
   }
   for (const { field, value: timezone } of each("timezoneOf")) {

@@ -2,7 +2,7 @@
 import { invalid, messageOf } from "../../errors.ts";
 import type { CatalogueSubject } from "../../records/subject.ts";
 import { type Amount, currencyOf } from "./amounts.ts";
-import { type ColumnOptions, type FieldRule, fieldRules } from "./column-options.ts";
+import { type ColumnOptions, type FieldRule, fieldRules, hasTranslations, translated } from "./column-options.ts";
 import type { Conventions } from "./conventions.ts";
 import { fieldReader, type ValueAt } from "./field-readers.ts";
 import { type Field, fieldOfOption, pathOf } from "./fields.ts";
@@ -20,6 +20,8 @@ export interface Placing {
   keys: string[];
   /** Every column that is read. */
   columns: string[];
+  /** Set if `--translate` names the id. */
+  translateKey?(key: string): string;
   toDocument(valueAt: ValueAt): object;
 }
 
@@ -42,7 +44,7 @@ const isId = ({ field }: FieldRule<Field>) => pathOf(field) === "id";
 
 export function keysOf(options: PlacingOptions): string[] {
   const rule = rulesOf(options, []).find(isId);
-  if (rule && (rule.constant || rule.words.size)) throw invalid("An id comes from its columns as it is. Use --column.");
+  if (rule?.constant) throw invalid("An id tells records apart, so it cannot be set. Give it a --column.");
   return rule?.columns.length ? rule.columns : ["id"];
 }
 
@@ -80,7 +82,9 @@ function moneyReader(rules: FieldRule<Field>[]): (money: Group) => void {
 /** `byHeader` are the columns that are named after their fields. */
 export function placeColumns(options: PlacingOptions, byHeader: string[] = []): Placing {
   const keys = keysOf(options);
-  const rules = rulesOf(options, byHeader).filter((rule) => !isId(rule));
+  const all = rulesOf(options, byHeader);
+  const id = all.find(isId);
+  const rules = all.filter((rule) => rule !== id);
   const readers = rules.map((rule) => ({ ...rule.field, read: fieldReader(rule, options.onOtherKind) }));
   // A whole `extra` comes first, so that single members are added to it.
   readers.sort((a, b) => Number(!!a.group) - Number(!!b.group));
@@ -88,6 +92,7 @@ export function placeColumns(options: PlacingOptions, byHeader: string[] = []): 
   const readMoney = moneyReader(rules.filter(({ field }) => field.group === moneyGroup));
   return {
     keys,
+    translateKey: id && hasTranslations(id) ? (key) => translated(key, id) ?? key : undefined,
     columns: [...new Set([...keys, ...rules.flatMap(({ columns }) => columns)])],
     toDocument(valueAt) {
       const document: Group = {};

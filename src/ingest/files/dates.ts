@@ -3,7 +3,7 @@ import { readInstant } from "../../records/time.ts";
 import { type Conventions, OtherKindError, plainSigns, quoted } from "./conventions.ts";
 import { eraStart, meaningsOf, onlyMonth } from "./date-words.ts";
 import { cutOffset, cutTime, twoDigits } from "./time-of-day.ts";
-import { readZoneName } from "./zone-names.ts";
+import { isZoneAbbreviation, readZoneName } from "./zone-names.ts";
 
 /** A date as written: `2026-03-04`, perhaps `17:00:00.5` or `24:00:00`, perhaps `+01:00` or a zone of its own. */
 export interface WrittenDate {
@@ -23,13 +23,13 @@ const EAST_ASIAN = /(\p{Script=Han}{2})? ?(\d+|元) ?[年년] ?(\d+) ?[月월] ?
 /** A year of two digits is of this century only if that is at most this far ahead. */
 const YEARS_AHEAD = 10;
 
-const notADate = (written: string) =>
-  // With a day and a year it is a date that cannot be read, which must not pass for no date.
-  (/\d\D+\d/.test(written) && !/^\D*\d{4} ?[-/] ?\d+\D*$|^\D*Q\d\D+\d+$/.test(written) ? invalid : otherKind)(
-    `${quoted(written)} is not a date such as 2026-03-04 or 2026-03-04 17:00`,
-  );
+/** Prose, a month or a season such as `Winter 2022/23`. Any other text with two numbers may be a date that is misspelt. */
+const isVague = (text: string) => !/\d\D+\d/.test(text) || /^\D*(\d{4} ?[-/] ?\d+|Q\d\D+\d+)\D*$/.test(text);
 
-const otherKind = (message: string) => new OtherKindError(message);
+function notADate(written: string) {
+  const message = `${quoted(written)} is not a date such as 2026-03-04 or 2026-03-04 17:00`;
+  return isVague(written) ? new OtherKindError(message) : invalid(message);
+}
 
 const isoOf = ([year, month, day]: Parts) =>
   `${year.length === 2 ? `20${year}` : year}-${twoDigits(month)}-${twoDigits(day)}`;
@@ -92,23 +92,21 @@ function checkedDate(parts: Parts, written: string, { dateOrder }: Conventions):
   return date;
 }
 
-/** Leaves the words that are neither filler nor a weekday. A weekday must be the date's own. */
-function otherWords(words: string[], date: string, written: string, { language }: Conventions): string[] {
-  const weekday = words.length ? new Date(date).getUTCDay() || 7 : 0;
-  return words.filter((word) => {
-    const fits = (isEverywhere: boolean) => {
-      const meanings = meaningsOf(word, language, isEverywhere);
-      return meanings?.isFiller || meanings?.weekdays.has(weekday);
-    };
-    if (fits(false) || fits(true)) return false;
-    if (!meaningsOf(word, language, true)?.weekdays.size) return true;
-    const actual = new Date(date).toLocaleString("en", { weekday: "long", timeZone: "UTC" });
-    throw invalid(`${quoted(written)} names the wrong weekday: ${date} is a ${actual}`);
-  });
+/** Whether a word adds nothing to a date: it is filler, or the date's own weekday. */
+function isIdle(word: string, date: string, written: string, { language }: Conventions): boolean {
+  const weekday = new Date(date).getUTCDay() || 7;
+  const fits = (isEverywhere: boolean) => {
+    const meanings = meaningsOf(word, language, isEverywhere);
+    return meanings?.isFiller || meanings?.weekdays.has(weekday);
+  };
+  if (fits(false) || fits(true)) return true;
+  if (!meaningsOf(word, language, true)?.weekdays.size) return false;
+  const actual = new Date(date).toLocaleString("en", { weekday: "long", timeZone: "UTC" });
+  throw invalid(`${quoted(written)} names the wrong weekday: ${date} is a ${actual}`);
 }
 
-/** Zones such as ET and PT are weekdays or fillers in some language, so capitals after a time are tried as a zone first. */
-const ZONE_AT_END = /(?<=[\s(])(?:[A-Z]{2,4}|[A-Za-z]+(?:\/[\w-]+)+)(?=[)\]]?$)|(?<=\[)[\w/-]+(?=\]$)/;
+const ZONE_ID = /\b[A-Z][a-z]+(?:\/[A-Z][\w-]+)+/;
+const TOKENS = /\d+|[\p{L}\p{M}]+|[^\s.,;/()[\]'’@°–-]/gu;
 
 export function readDate(written: string, conventions: Conventions): WrittenDate {
   const [, isoDate, isoTime] = ISO.exec(written) ?? [];
@@ -131,11 +129,11 @@ export function readDate(written: string, conventions: Conventions): WrittenDate
   const {
     time,
     offset = ofDate.offset,
+    nextWord,
     rest,
   } = cutTime(numeric ? `${text.slice(0, numeric.index)} ${ofDate.rest}` : text, written);
-  const tokens = (part: string) => part.match(/\d+|[\p{L}\p{M}]+|[^\s.,;/()[\]'’@°–-]/gu) ?? [];
-  const lastWord = time && !offset ? ZONE_AT_END.exec(rest) : null;
-  const all = tokens(rest).filter((token) => !/^[ºª]$/.test(token));
+  const [zoneId = ""] = ZONE_ID.exec(rest) ?? [];
+  const all = (rest.replace(zoneId, "").match(TOKENS) ?? []).filter((token) => !/^[ºª]$/.test(token));
   const numbers = all.filter((token) => /^\d/.test(token));
   const words = all.filter((token) => !/^\d/.test(token));
   if (numeric && numbers.length) throw notADate(written);
@@ -144,13 +142,20 @@ export function readDate(written: string, conventions: Conventions): WrittenDate
     ? inOrder([numeric[1], numeric[3], numeric[4]] as Parts, written, conventions)
     : namedDate(numbers, words, written, conventions);
   const date = checkedDate(parts, written, conventions);
-  const lastZone = lastWord && readZoneName(lastWord[0], date, conventions.timezone);
-  const left = otherWords(lastZone ? words.slice(0, -tokens(lastWord[0]).length) : words, date, written, conventions);
-  if (left.length === 0) return { date, time, offset, ...lastZone };
+  // PT and CET are also weekdays in some language.
+  const isZone = (word: string) => isZoneAbbreviation(word) && (word === word.toUpperCase() || word === nextWord);
+  const left = [
+    ...(zoneId ? [zoneId] : []),
+    ...words.filter((word) => isZone(word) || !isIdle(word, date, written, conventions)),
+  ];
+  if (left.length === 0) return { date, time, offset };
   if (left.some((word) => /^midnight$/i.test(word))) {
     throw invalid(`${quoted(written)} is ambiguous, as midnight both starts and ends a day: write 00:00 or 24:00`);
   }
-  const named = offset || lastZone ? undefined : readZoneName(left.join(" "), date, conventions.timezone);
+  const named = offset ? undefined : readZoneName(left.join(" "), date, conventions.timezone);
   if (named) return { date, time, ...named };
-  throw invalid(`${quoted(written)} is not a date alone: ${quoted(left.join(" "))} is no weekday or known time zone`);
+  throw invalid(
+    `${quoted(written)} is not a date alone: ${quoted(left.join(" "))} is no weekday or known time zone. ` +
+      "If it says nothing of the time, cut it off with --translate, as in 'closes_at:* (extended)=*'",
+  );
 }

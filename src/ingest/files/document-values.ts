@@ -13,7 +13,7 @@ export function problemOfValues(document: unknown): string | undefined {
   const rate = isJsonObject(funding) ? funding.rate_max : undefined;
   if (typeof rate === "number" && rate > 1) {
     const share = Number((rate / 100).toPrecision(12));
-    return `funding.rate_max: is a share of at most 1, so write ${rate} percent as ${share}, or as ${rate}% in a cell`;
+    return `funding.rate_max: is a share of at most 1, so write ${rate} percent as ${share}, or as ${rate}% in a cell. For a whole column, add --translate 'rate_max:*=*%'`;
   }
   try {
     if (typeof url === "string" && url.trim()) checkedUrl(url.trim());

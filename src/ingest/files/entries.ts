@@ -5,18 +5,19 @@ import { problemOfValues } from "./document-values.ts";
 import { MEMORY_BUDGET, TOO_LARGE } from "./memory.ts";
 import { ColumnError } from "./row.ts";
 
-interface Conversion<From> {
+export interface Conversion<From> {
   /** Empty when the document brings its own id. */
   keys: string[];
   readKey(from: From, key: string): string | undefined;
+  translateKey?(key: string): string;
   toDocument(from: From): unknown;
 }
 
-function idOf<From>(from: From, { keys, readKey }: Conversion<From>) {
+function idOf<From>(from: From, { keys, readKey, translateKey }: Conversion<From>) {
   const parts = keys.map((key) => {
     const part = readKey(from, key);
     if (part === undefined) throw invalid(`${key}: is required`);
-    return part;
+    return translateKey?.(part) ?? part;
   });
   return parts.length ? parts.join("/") : undefined;
 }

@@ -3,7 +3,7 @@ import { invalid, messageOf } from "../../errors.ts";
 import { isJsonObject, STATUSES } from "../../records/document.ts";
 import { type Amount, readAmount } from "./amounts.ts";
 import { type Cell, MarkedCell } from "./cell.ts";
-import type { FieldRule } from "./column-options.ts";
+import { type FieldRule, hasTranslations, plainRule } from "./column-options.ts";
 import { type Conventions, OtherKindError, quoted } from "./conventions.ts";
 import { currenciesWith } from "./currencies.ts";
 import type { Field } from "./fields.ts";
@@ -59,7 +59,7 @@ export function asCell(value: unknown): Cell {
 /** What a column gives: any JSON for the fields that take it, an array for lists, and else one value. */
 function columnReader(rule: FieldRule<Field>, onOtherKind?: OnOtherKind): (value: unknown) => unknown {
   const { kind, name } = rule.field;
-  const example = { status: "open", currency: "USD" }[kind as string];
+  const example = { status: "STATUS", currency: "CODE" }[kind as string];
   const read = translating(valueReader(rule), rule, { name, example, onOtherKind });
   const isKept = (value: unknown) => isStructure(value) || (kind === "any" && /^(number|boolean)$/.test(typeof value));
   if (kind === "json" || kind === "any") return (value) => (isKept(value) ? value : read(value as Cell));
@@ -74,7 +74,7 @@ function columnReader(rule: FieldRule<Field>, onOtherKind?: OnOtherKind): (value
     Array.isArray(value) ? value.flat().map(asCell) : isOneDate(asCell(value)) ? [value as Cell] : list(value as Cell);
   return (value) => {
     const items = itemsIn(value)?.map((item) =>
-      kind === "list" && !rule.words.size && typeof item === "string" ? item : read(item),
+      kind === "list" && !hasTranslations(rule) && typeof item === "string" ? item : read(item),
     );
     const given = items?.filter((item) => item !== undefined);
     return given?.length ? given : undefined;
@@ -93,7 +93,7 @@ function named<Value>(column: string, read: () => Value): Value {
 export function fieldReader(rule: FieldRule<Field>, onOtherKind?: OnOtherKind): (valueAt: ValueAt) => unknown {
   const { field, columns } = rule;
   const read = columnReader(rule, onOtherKind);
-  const plain = columnReader({ ...rule, words: new Map(), otherwise: undefined });
+  const plain = columnReader(plainRule(field, rule.conventions));
   const constant = checkOption(`--set ${field.name}`, () => plain(rule.constant));
   const readColumn = (valueAt: ValueAt, column: string) => named(column, () => read(valueAt(column)));
   const [only, second] = columns;

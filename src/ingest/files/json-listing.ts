@@ -50,10 +50,11 @@ function byMapping(records: Records, { mapping = {}, ...options }: FileOptions) 
 }
 
 async function* byColumns(records: Records, input: Input, options: FileOptions) {
-  const { keys, columns, toDocument } = placeColumns(options);
+  const { keys, columns, translateKey, toDocument } = placeColumns(options);
   const unseen = new Set(columns);
   const conversion = {
     keys,
+    translateKey,
     readKey: (record: unknown, key: string) => asKey(valueAtPath(record, key), key),
     toDocument: (record: unknown) => toDocument((path) => valueAtPath(record, path)),
   };

@@ -1,7 +1,7 @@
 // Writes the source of a mapping for a person to edit. The file's own text stands only in strings and line comments.
 import { STATUSES } from "../../records/document.ts";
 import { type Field, type Kind, pathOf } from "./fields.ts";
-import { distinctTexts } from "./proposal.ts";
+import { byField, distinctTexts } from "./proposal.ts";
 import type { Sample } from "./sample.ts";
 import type { ReadingOptions } from "./saved-options.ts";
 
@@ -33,9 +33,11 @@ function reading(column: string, kind: Kind, isJson: boolean): string {
 
 function fieldLines(fields: Map<string, Field>, isJson: boolean): string[] {
   const groups = new Map<string | undefined, string[]>();
-  for (const [column, field] of fields) {
+  for (const { field, columns } of byField(fields)) {
+    const [column = "", time] = columns;
     if (pathOf(field) === "id" && isKeyColumn(column, isJson)) continue;
-    const value = reading(column, field.kind, isJson);
+    const texts = columns.map((each) => reading(each, "text", isJson));
+    const value = time ? `read.${field.kind}([${texts.join(", ")}].join(" "))` : reading(column, field.kind, isJson);
     const line = `${property(field.name)}: ${field.kind === "status" ? `statusOf(${value})` : value},`;
     groups.set(field.group, [...(groups.get(field.group) ?? []), line]);
   }
@@ -84,7 +86,7 @@ export function mappingText(
     ...Object.entries(settings).flatMap(([name, value]) => (value ? [`  ${name}: ${literal(value)},`] : [])),
     ...(timezone ? [] : ['  // timezone: "Europe/Brussels",']),
     ...(records ? [`  records: ${literal(records)},`] : []),
-    isJson ? "  record: (record, read) => ({" : "  row: (row) => ({",
+    isJson ? "  record: (record, read) => ({" : "  row: (row, read) => ({",
     ...fieldLines(fields, isJson).map((line) => `    ${line}`),
     ...(others.length ? ["    // Not read yet:"] : []),
     ...others.map(

@@ -1,6 +1,7 @@
 // What `tidemark map` makes of a sample: a field for each column that suggests one, and what is left to settle.
 import { messageOf } from "../../errors.ts";
 import { MarkedCell } from "./cell.ts";
+import { plainRule } from "./column-options.ts";
 import { fieldReader } from "./field-readers.ts";
 import { type Field, fieldOfOption, pathOf } from "./fields.ts";
 import type { Sample } from "./sample.ts";
@@ -22,25 +23,36 @@ export const shownText = (value: unknown) =>
 
 export const distinctTexts = (values: unknown[]) => [...new Set(values.map(shownText))].filter(Boolean);
 
-function problemsOf(column: string, values: unknown[], field: Field, conventions: ReadingOptions): string[] {
-  const read = fieldReader({ field, columns: [column], words: new Map(), conventions });
+function problemsOf(sample: Sample, columns: string[], field: Field, conventions: ReadingOptions): string[] {
+  const read = fieldReader(plainRule(field, conventions, columns));
   const byCause = new Map<string, string>();
-  for (const value of values) {
+  for (let record = 0; record < sample.records; record++) {
     try {
-      read(() => value);
+      read((column) => sample.columns.get(column)?.[record]);
     } catch (error) {
       const message = messageOf(error);
       // An option of the whole file settles every such value, and a translation only its own.
-      const cause = /add (--(?!translate)[\w-]+)/.exec(message)?.[1] ?? message;
+      const cause = /add (--(?!translate)[\w-]+|--translate '\w+:\S+\*=)/.exec(message)?.[1] ?? message;
       if (!byCause.has(cause)) byCause.set(cause, message);
     }
   }
   const problems = [...byCause.values()];
   const more = problems.length - MAX_PROBLEMS_PER_COLUMN;
-  return [...problems.slice(0, MAX_PROBLEMS_PER_COLUMN), ...(more > 0 ? [`${column}: and ${more} more`] : [])];
+  return [
+    ...problems.slice(0, MAX_PROBLEMS_PER_COLUMN),
+    ...(more > 0 ? [`${columns.join(" + ")}: and ${more} more`] : []),
+  ];
 }
 
-export function propose({ columns, records }: Sample, options: SuggestOptions & ReadingOptions): Proposal {
+/** Each field with its columns. */
+export const byField = (fields: Map<string, Field>) =>
+  [...new Set(fields.values())].map((field) => ({
+    field,
+    columns: [...fields.keys()].filter((name) => fields.get(name) === field),
+  }));
+
+export function propose(sample: Sample, options: SuggestOptions & ReadingOptions): Proposal {
+  const { columns, records } = sample;
   const filled = [...columns].filter(([, values]) => records === 0 || values.some(shownText)).map(([name]) => name);
   const fields = suggestFields(filled, options);
   const isKey = (name: string) => distinctTexts(columns.get(name) ?? []).length === records;
@@ -50,11 +62,11 @@ export function propose({ columns, records }: Sample, options: SuggestOptions & 
     const [key] = [...suggestFields(unique, options)].find(([, field]) => pathOf(field) === "id") ?? [];
     if (key) fields.set(key, fieldOfOption("id", options.subject, undefined)).delete(suggestedKey as string);
   }
-  const problems = [...fields].flatMap(([name, field]) => [
+  const problems = byField(fields).flatMap(({ field, columns: [name = "", ...others] }) => [
     ...(pathOf(field) === "id" && !isKey(name)
       ? [`${name}: is blank or repeated in some records, and an id must not be`]
       : []),
-    ...problemsOf(name, columns.get(name) ?? [], field, options),
+    ...problemsOf(sample, [name, ...others], field, options),
   ]);
   return { fields, problems };
 }

@@ -14,7 +14,7 @@ const NAMES: Record<string, RegExp[]> = {
   titles: [
     /^(title|titre|titel|titulo|titolo|tytul)$/,
     /title|titre|titel|titulo|intitule/,
-    /^(name|nom|naam|nombre|objet|objeto)$/,
+    /^(name(en)?|nom|naam|nombre|objet|objeto)$/,
     /(grant|program|programme|opportunity|call|scheme|project)name$/,
   ],
   descriptions: [
@@ -31,16 +31,21 @@ const NAMES: Record<string, RegExp[]> = {
   regions: [/^(regions?|country|countries|nuts)$/],
   opens_at: [/^open(s|ing)?(date|at)$/, /open(s|ing)?date|ouverture/],
   closes_at: [
-    /^(deadline|clos(es?|ing)(date|at)|duedate)$/,
+    /^(deadline|clos(es?|ing)(date|at)?|duedate)$/,
     /deadline|clos(es?|ing)date|duedate|datelimite|cloture|frist|plazo|scadenza/,
   ],
   published_at: [/publi(shed|cation)/],
-  amount_min: [/floor|min(imum)?(amount|award|grant)|(amount|award|grant)min/],
-  amount_max: [/ceiling|max(imum)?(amount|award|grant)|(amount|award|grant)max/, /^(amount|montant|bedrag|importe)$/],
-  budget_total: [/budget|avail(able)?funds|totalfunding/],
+  amount_min: [/floor|min(imum)?(amount|award|grant)|(amount|award|grant|funding)min/],
+  amount_max: [
+    /ceiling|max(imum)?(amount|award|grant)|(amount|award|grant|funding)max/,
+    /^(amount|montant|bedrag|importe)$/,
+  ],
+  budget_total: [/budget|avail(able)?funds|total(funding|amount)/],
   amount: [/^(amount|value|estimatedvalue|montant|importe)$/, /(amount|value)$/],
   currency: [/currency$|^devise$/],
 };
+
+const CLOSING_TIME = /^(deadline|clos(es?|ing)|due)(time|hour)$|^heurelimite$/;
 
 export interface SuggestOptions extends Partial<Record<ReadingOption, string | string[]>> {
   subject: CatalogueSubject;
@@ -62,11 +67,18 @@ export function suggestFields(columns: string[], { subject, language = "en" }: S
       fieldOfHeader(`${name}.${language}`, subject) ??
       [...fieldsOf(subject).values()].find((each) => each.name === name);
     const isPlaced = [...suggested.values()].some((other) => other.name === name || other.group === name);
-    const free = columns.filter((column) => !suggested.has(column));
+    const free = columns.filter(
+      (column) =>
+        !suggested.has(column) && !CLOSING_TIME.test(keyOf(column)) && (name === "id" || !/[\s_]id$/i.test(column)),
+    );
     const [column] = patterns.flatMap((pattern) => free.filter((each) => pattern.test(keyOf(each))));
     if (field && column && !isPlaced) suggested.set(column, field);
   }
-  return new Map([...suggested].sort(([a], [b]) => columns.indexOf(a) - columns.indexOf(b)));
+  const inOrder = new Map([...suggested].sort(([a], [b]) => columns.indexOf(a) - columns.indexOf(b)));
+  // Without its time, a deadline would be the end of its day.
+  const closing = [...suggested.values()].find(({ name }) => name === "closes_at");
+  const time = columns.find((column) => !suggested.has(column) && CLOSING_TIME.test(keyOf(column)));
+  return closing && time ? inOrder.set(time, closing) : inOrder;
 }
 
 /** The name that is quickest to type. */

@@ -2,7 +2,7 @@ import { invalid } from "../../errors.ts";
 import { keysOf, placeColumns } from "./columns.ts";
 import { quoted } from "./conventions.ts";
 import { dateReader } from "./document-values.ts";
-import { inEntries, toEntries } from "./entries.ts";
+import { type Conversion, inEntries, toEntries } from "./entries.ts";
 import { fieldList, fieldOfHeader } from "./fields.ts";
 import { columnKey, columnList, NoHeaderError } from "./header.ts";
 import type { Input } from "./input.ts";
@@ -32,17 +32,23 @@ const isExport = ({ columns }: Table) =>
     columns.includes(`provenance.${name}`),
   );
 
-function converter(table: Table, path: string, options: FileOptions): (row: SheetRow) => unknown {
+const readKey = (row: SheetRow, key: string) => row.key(key);
+
+function conversionOf(table: Table, path: string, options: FileOptions): Conversion<SheetRow> {
   const { mapping } = options;
   if (mapping) {
     const values = mappingReaders(options);
     const withDatesRead = dateReader(options.subject, values);
-    return (row) => withDatesRead(mapping.row?.(row, values));
+    return {
+      keys: [mapping.key ?? []].flat(),
+      readKey,
+      toDocument: (row) => withDatesRead(mapping.row?.(row, values)),
+    };
   }
   const byHeader = options.column?.length ? [] : namedColumns(table, path, options);
-  const { columns, toDocument } = placeColumns(options, byHeader);
+  const { keys, columns, translateKey, toDocument } = placeColumns(options, byHeader);
   for (const column of columns) table.positionOf(column, byHeader.length === 0);
-  return (row) => toDocument((column) => row.cell(column));
+  return { keys, readKey, translateKey, toDocument: (row) => toDocument((column) => row.cell(column)) };
 }
 
 export async function openSpreadsheet(
@@ -65,11 +71,7 @@ export async function openSpreadsheet(
   });
   const isVerbatim = !mapping && isExport(table);
   const placing = isVerbatim ? { ...options, ...options.withoutSaved, isVerbatim } : options;
-  const conversion = {
-    keys: isVerbatim ? keysOf(placing) : keys,
-    readKey: (row: SheetRow, key: string) => row.key(key),
-    toDocument: converter(table, input.path, placing),
-  };
+  const conversion = conversionOf(table, input.path, placing);
   return {
     size: table.size,
     entries: inEntries(

@@ -1,7 +1,7 @@
 import { invalid } from "../../errors.ts";
 import { quoted } from "./conventions.ts";
 
-const HALF = "[ap]\\.?m(?!\\p{L})\\.?|noon|midday";
+const HALF = "[ap](?:\\. ?)?m(?!\\p{L})\\.?|noon|midday";
 /** Needs minutes, or a word after the hour. `17.00` is a time only once the date is cut out. */
 const TIME = new RegExp(
   `(?<![\\d:.+])(?:T(?=\\d))?(\\d\\d?)(?:(?:[:.u]| ?h ?)(\\d\\d)(?:[:.](\\d\\d(?:[.,]\\d+)?))?(?!\\d)| ?(?:h|u|uur|uhr)(?!\\p{L})|(?= ?(?:${HALF})))` +
@@ -22,7 +22,10 @@ export function cutOffset(text: string): { offset?: string; rest: string } {
 }
 
 /** Cuts a time of day and its offset out of a text. `written` is the whole value, for errors. */
-export function cutTime(text: string, written: string): { time?: string; offset?: string; rest: string } {
+export function cutTime(
+  text: string,
+  written: string,
+): { time?: string; offset?: string; nextWord?: string; rest: string } {
   const match = TIME.exec(text);
   if (!match) return { rest: text };
   const [whole, hours = "12", minute = "00", second = "00", half = ""] = match;
@@ -46,5 +49,5 @@ export function cutTime(text: string, written: string): { time?: string; offset?
   if (isSpan && (offset as string).slice(1) > time) {
     throw invalid(`${quoted(written)} is not a date with one time. If it ends in an offset, write UTC before that`);
   }
-  return { time, offset, rest: `${text.slice(0, match.index)} ${rest}` };
+  return { time, offset, nextWord: /^[ (]*(\p{L}+)/u.exec(rest)?.[1], rest: `${text.slice(0, match.index)} ${rest}` };
 }

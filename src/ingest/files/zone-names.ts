@@ -7,6 +7,7 @@ type Row = [zone: string, hoursAhead: number, standard: string, summer?: string,
 
 // `Intl` knows an abbreviation only in the locales near its zone, and cannot say which others share it.
 const ZONES: Row[] = [
+  ["UTC", 0, "UTC GMT"],
   ["Europe/London", 0, "", "BST", "UK"],
   ["Europe/Dublin", 0, "", "IST", "Irish"],
   ["Europe/Lisbon", 0, "WET", "WEST", "Western European"],
@@ -47,6 +48,9 @@ const RARE: Row[] = [
 ];
 
 const has = (names: string | undefined, name: string) => !!names?.toUpperCase().split(/[ ,]/).includes(name);
+
+export const isZoneAbbreviation = (word: string) =>
+  word.length <= 4 && ZONES.some(([, , ...names]) => names.some((each) => has(each, word.toUpperCase())));
 
 function offsetText(hours: number): string {
   const clock = new Date(Math.abs(hours) * 3_600_000).toISOString().slice(11, 16);
