@@ -103,19 +103,23 @@ CREATE OR REPLACE FUNCTION tidemark.admitted_document(subject text, record_id te
 RETURN CASE WHEN tidemark.has_erasures(subject) THEN tidemark.without_erased(subject, record_id, document) ELSE document END;
 
 -- Every write of a subsidy or notice queues its versions, so one check for each chunk of the queue covers all writers.
-CREATE FUNCTION tidemark.refuse_erased() RETURNS trigger LANGUAGE plpgsql
-SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+-- It runs with the rights and settings of the function that queues, and has none of its own, which would cost each write.
+CREATE FUNCTION tidemark.refuse_erased() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
-  subject_name text := (SELECT subject FROM tidemark.source WHERE id = split_part(NEW.record_ids[1], ':', 1) COLLATE "C");
+  is_fresh CONSTANT boolean := current_setting('transaction_isolation') = 'read committed';
+  subject_name text;
   broken record;
 BEGIN
-  -- An old snapshot would not see an erasure made since, and this then fails as a serialization failure.
-  IF current_setting('transaction_isolation') <> 'read committed' THEN
-    PERFORM FROM tidemark.subject WHERE name = subject_name FOR SHARE;
-  END IF;
-  PERFORM FROM tidemark.erasure WHERE subject = subject_name LIMIT 1;
-  IF NOT FOUND THEN
+  IF is_fresh AND NOT EXISTS (SELECT FROM tidemark.erasure) THEN
     RETURN NULL;
+  END IF;
+  -- A tracked table has no source.
+  subject_name := (SELECT subject FROM tidemark.source WHERE id = split_part(NEW.record_ids[1], ':', 1) COLLATE "C");
+  IF subject_name IS NULL OR tidemark.setting('cause') = 'erased' THEN
+    RETURN NULL;
+  ELSIF NOT is_fresh THEN
+    -- An old snapshot would not see an erasure made since, and this then fails as a serialization failure.
+    PERFORM FROM tidemark.subject WHERE name = subject_name FOR SHARE;
   END IF;
   SELECT queued.id, e.id AS erasure, e.fields INTO broken
   FROM unnest(NEW.record_ids, NEW.versions) queued (id, version),
@@ -130,10 +134,7 @@ BEGIN
   RETURN NULL;
 END $$;
 
--- Only a tracked row's id has a dot before its first colon.
-CREATE TRIGGER refuse_erased AFTER INSERT ON tidemark.pending FOR EACH ROW
-  WHEN (strpos(split_part(NEW.record_ids[1], ':', 1), '.') = 0 AND current_setting('tidemark.cause', true) IS DISTINCT FROM 'erased')
-  EXECUTE FUNCTION tidemark.refuse_erased();
+CREATE TRIGGER refuse_erased AFTER INSERT ON tidemark.pending FOR EACH ROW EXECUTE FUNCTION tidemark.refuse_erased();
 
 -- Rewriting history ---------------------------------------------------------------------------------------
 
@@ -196,7 +197,9 @@ BEGIN
   WITH done AS (
     UPDATE tidemark.version v SET
       (document, size) = (SELECT rest, pg_column_size(rest) FROM tidemark.without_fields(subject_name, v.document, fields) rest),
-      hidden = CASE WHEN erases THEN nullif(hidden - fields, '{}') ELSE coalesce(hidden, '{}')
+      hidden = CASE WHEN erases THEN nullif(hidden - fields, '{}')
+        -- A record's last version is the same for admins and others, so that one digest serves both.
+        WHEN NOT (cause = redaction AND tidemark.is_uncommitted(xact, recorded_at)) THEN coalesce(hidden, '{}')
         || (SELECT jsonb_object_agg(field, document -> field) FROM unnest(fields) field WHERE document ? field) END,
       removal = CASE WHEN fields IS NULL THEN 'erased' ELSE removal END,
       canonical_id = CASE WHEN fields IS NOT NULL THEN canonical_id END,
