@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { euPage, euRow, fetchFrom, range, refuse, release, upstream } from "./upstream.ts";
+import { boampService, euPage, euService, findATenderService, tedService } from "./services.ts";
+import { euRow, fetchFrom, range, refuse, release, upstream } from "./upstream.ts";
 
 const calls = (count: number) => range(count).map((index) => euRow(`T-${index}`));
 const distinct = ({ rows }: any) => new Set(rows.map((row: any) => row.document.id)).size;
@@ -10,7 +11,7 @@ describe("requests", () => {
     const failures = ["cut", refuse(502), refuse(200, "<html>Maintenance")];
     const { url, requests } = await upstream((asked) => failures.shift() ?? euPage(calls(2), asked));
     expect(distinct(await fetchFrom("eu", url))).toBe(2);
-    expect(requests).toHaveLength(4);
+    expect(requests).toHaveLength(3 + 3);
   });
 
   test.each([
@@ -51,7 +52,7 @@ describe("eu", () => {
   test("sends typed parts and reads every page", async () => {
     const { url, requests } = await upstream((asked) => euPage(calls(250), asked));
     const fetched = await fetchFrom("eu", url);
-    expect([distinct(fetched), requests.length]).toEqual([250, 3]);
+    expect([distinct(fetched), requests.length]).toEqual([250, 3 + 1 + 1]);
     expect(fetched).toMatchObject(whole);
     const { path, query, body } = requests[0];
     expect([path, query.apiKey, query.text]).toEqual(["/search-api/prod/rest/search", "SEDIA", "***"]);
@@ -71,14 +72,17 @@ describe("eu", () => {
     expect((await fetchFrom("eu", url)).shortfalls).toEqual(["the total changed between pages"]);
   });
 
+  test("pages cascade calls that share an identifier without losing any", async () => {
+    const rows = range(130).map((n) =>
+      euRow("PARENT", { type: ["8"], callccm2Id: [`${1000 + n}`] }, `${n}COMPETITIVE_CALLen`),
+    );
+    const fetched = await fetchFrom("eu", (await upstream(euService(rows))).url);
+    expect([distinct(fetched), fetched.shortfalls]).toEqual([130, []]);
+  });
+
   test("splits a query of over 10,000 results", async () => {
     const rows = range(10_200).map((index) => euRow(`T-${index}`, { status: [`3109450${(index % 2) + 1}`] }));
-    const { url } = await upstream(async (asked) => {
-      if (+asked.query.pageNumber > 100) return refuse(400);
-      const [{ terms: types }, { terms: statuses }] = JSON.parse(await asked.body.get("query").text()).bool.must;
-      const matches = ({ metadata }: any) => types.type.includes("1") && statuses.status.includes(metadata.status[0]);
-      return euPage(rows.filter(matches), asked);
-    });
+    const { url } = await upstream(euService(rows));
     const fetched = await fetchFrom("eu", url);
     expect([distinct(fetched), fetched.shortfalls]).toEqual([10_200, []]);
   });
@@ -127,26 +131,50 @@ describe("grants-gov", () => {
 
 test("boamp slices by date to get past 10,000 results", async () => {
   const rows = range(10_400).map((index) => ({ idweb: `26-${index}`, dateparution: `2026-09-0${(index % 8) + 1}` }));
-  const { url } = await upstream(({ query }) => {
-    if (+query.limit > 100 || +query.offset + +query.limit > 10_000) return refuse(400, "InvalidRESTParameterError");
-    const [first, last] = query.where.match(/\d{4}-\d\d-\d\d/g) as string[];
-    const found = rows.filter(({ dateparution }) => dateparution >= first && dateparution <= last);
-    return { total_count: found.length, results: found.slice(+query.offset, +query.offset + +query.limit) };
-  });
+  const { url } = await upstream(boampService(rows));
   const fetched = await fetchFrom("boamp", url);
   expect([distinct(fetched), fetched.shortfalls]).toEqual([10_400, []]);
 });
 
+describe.each([
+  ["boamp", boampService, { idweb: "26-1", dateparution: "2026-09-02" }, ["url_avis", "type_marche"], "donnees"],
+  [
+    "ted",
+    tedService,
+    { "publication-number": "1-2026" },
+    ["total-value", "buyer-name"],
+    "deadline-receipt-tender-date-lot",
+  ],
+])("%s", (name, service, row, spare, needed) => {
+  test("outlives the loss of fields that it can do without, and says so", async () => {
+    const fetched = await fetchFrom(name, (await upstream(service([row], spare))).url);
+    expect([distinct(fetched), fetched.shortfalls]).toEqual([1, []]);
+    for (const field of spare) expect(fetched.warnings.join()).toContain(field);
+  });
+
+  test("fails at once without one that deadlines depend on", async () => {
+    const { url, requests } = await upstream(service([row], [needed]));
+    await expect(fetchFrom(name, url)).rejects.toThrow("answered 400");
+    expect(requests).toHaveLength(1);
+  });
+});
+
+test.each(["0", "100"])("the pages after a bad one at offset %s arrive", async (offset) => {
+  const service = boampService(range(250).map((n) => ({ idweb: `26-${n}`, dateparution: "2026-09-01" })));
+  const isBad = ({ query }: any) => query.offset === offset && query.where.includes("2026-09-01");
+  const fetched = await fetchFrom(
+    "boamp",
+    (await upstream((asked) => (isBad(asked) ? refuse(500) : service(asked)))).url,
+  );
+  expect([distinct(fetched), fetched.lostPages]).toEqual([150, true]);
+  expect(fetched.shortfalls[0]).toMatch(/^page \d did not arrive .*answered 500/);
+});
+
 describe("ted", () => {
   test("iterates past 15,000 notices within the page limits", async () => {
-    const { url, requests } = await upstream(({ body }) => {
-      if (body.paginationMode !== "ITERATION" || body.limit * body.fields.length > 10_000) return refuse(400);
-      const from = Number(body.iterationNextToken ?? 0);
-      const notices = range(Math.min(body.limit, 15_100 - from)).map((n) => ({
-        "publication-number": `${from + n}-2026`,
-      }));
-      return { notices, totalNoticeCount: 15_100, iterationNextToken: `${from + notices.length}`, timedOut: false };
-    });
+    const { url, requests } = await upstream(
+      tedService(range(15_100).map((n) => ({ "publication-number": `${n}-2026` }))),
+    );
     const fetched = await fetchFrom("ted", url);
     expect([distinct(fetched), fetched.shortfalls]).toEqual([15_100, []]);
     expect(requests[0].body.query).toBe("publication-date>=20260901 AND publication-date<=20260908");
@@ -161,14 +189,57 @@ describe("ted", () => {
 describe("ocds", () => {
   test("halves Find a Tender's period, in UK time, instead of trusting its cursor", async () => {
     const times = range(450).map((index) => new Date(Date.UTC(2026, 8, 3, 9, index)).toISOString().slice(0, 19));
-    const { url, requests } = await upstream(({ query: { updatedFrom, updatedTo, limit, ...unknown } }) => {
-      if (Object.keys(unknown).length || updatedFrom >= updatedTo) return refuse(400);
-      const found = times.filter((time) => time >= updatedFrom && time <= updatedTo).reverse();
-      const releases = found.slice(0, +limit).map((time) => release(`ocds-${time}`, `${time}+01:00`));
-      return { releases, links: found.length > +limit ? { next: `${url}/?cursor=lossy` } : undefined };
-    });
+    const { url, requests } = await upstream(
+      findATenderService(times.map((time) => release(`ocds-${time}`, `${time}+01:00`))),
+    );
     expect(distinct(await fetchFrom("ocds", url))).toBe(450);
     expect(requests[0].query).toMatchObject({ updatedFrom: "2026-09-01T01:00:00", updatedTo: "2026-09-08T01:00:00" });
+  });
+
+  const days = range(6).map((n) =>
+    release(`ocds-${n}`, `2026-09-0${n + 2}T09:00:00Z`, {
+      tender: { title: 'Lot "007": 000, 1.', value: { amount: 11 + n, currency: "GBP" } },
+    }),
+  );
+
+  test.each([
+    ["000", undefined],
+    ["012.50", 12.5],
+    ["1e9999", undefined],
+    ["NaN", undefined],
+  ])("reads a reply that has the number %s", async (written, amount) => {
+    const { url } = await upstream(
+      findATenderService(days, (text) => text.replace('"amount":12', `"amount": ${written}`)),
+    );
+    const { rows } = await fetchFrom("ocds", url);
+    const documents = rows.map((row: any) => row.document).reverse();
+    expect(documents.map(({ estimated_value }) => estimated_value?.amount)).toEqual([11, amount, 13, 14, 15, 16]);
+    expect(documents[1].titles).toEqual({ en: 'Lot "007": 000, 1.' });
+  });
+
+  test("narrows a reply that is never JSON down to the release that spoils it", async () => {
+    const { url } = await upstream(findATenderService(days, (text) => text.replace('"amount":12', '"amount" 12')));
+    const fetched = await fetchFrom("ocds", url);
+    expect([distinct(fetched), fetched.shortfalls]).toEqual([5, [expect.stringContaining("did not send JSON")]]);
+  });
+
+  test("gives up on a service that fails every request", async () => {
+    const { url, requests } = await upstream(() => refuse(500));
+    await expect(fetchFrom("ocds", url)).rejects.toThrow("answered 500");
+    expect(requests).toHaveLength(5 + 16 * 2);
+  });
+
+  test("retries Contracts Finder's 403, after five minutes unless it names a wait", async () => {
+    const replies = [refuse(403, "", { "retry-after": "0" }), { releases: days }, refuse(403)];
+    const address = `${(await upstream(() => replies.shift())).url}/Published/Notices/OCDS/Search`;
+    expect(distinct(await fetchFrom("ocds", address))).toBe(6);
+    const stop = new AbortController();
+    const waiting = fetchFrom("ocds", address, {
+      signal: stop.signal,
+      onProgress: (message: string) => stop.abort(message),
+    });
+    await expect(waiting).rejects.toThrow();
+    expect(stop.signal.reason).toMatch(/^retry 1 of 4: .* answered 403 and needs a wait of 300 s/);
   });
 
   test("follows another publisher's links, but never to another host", async () => {

@@ -45,6 +45,7 @@ const eu: Sample = {
       descriptions: { en: "Roofs & walls" },
       status: "announced",
       topics: ["Green roofs"],
+      references: ["MOSS", "MOSS-01"],
       url: `${TOPIC_PAGE}MOSS-01`,
       application_window: {
         opens_at: "2091-05-31T22:00:00.000Z",
@@ -57,6 +58,7 @@ const eu: Sample = {
       ...euGrant,
       titles: { en: "Call FERN-02-CANCELLED" },
       status: "cancelled",
+      references: ["FERN-02"],
       url: `${TOPIC_PAGE}FERN-02-CANCELLED`,
     },
   },

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { htmlToText } from "../../src/ingest/sources/values.ts";
+import { htmlToText } from "../../src/ingest/files/html.ts";
 import { useCatalogue } from "./catalogue.ts";
 import { euRow, release } from "./upstream.ts";
 
@@ -64,7 +64,13 @@ test("a Grants.gov forecast is announced, whatever its dates", async () => {
   const forecast = { forecastDesc: "Soon", postingDateStr: "2020-01-01-00-00-00", awardCeiling: "none" };
   await save({ data: { id: 1, opportunityNumber: "F-1", docType: "forecast", ost: "FORECASTED", forecast } });
   const { url: _, ...record } = (await records())[1];
-  expect(record).toEqual({ id: "1", titles: { en: "F-1" }, descriptions: { en: "Soon" }, status: "announced" });
+  expect(record).toEqual({
+    id: "1",
+    titles: { en: "F-1" },
+    references: ["F-1"],
+    descriptions: { en: "Soon" },
+    status: "announced",
+  });
 });
 
 describe("boamp", () => {

@@ -67,6 +67,7 @@ describe.skipIf(!hasNative)("real replies", () => {
       status: "announced",
       instrument_type: "grant",
       issuer: "European Commission",
+      references: ["HORIZON-EIE-2027-01", "HORIZON-EIE-2027-01-CONNECT-03"],
       topics: ["Market-creating innovation"],
       url: expect.stringMatching(/^https:\/\/ec.europa.eu\//),
       application_window: { opens_at: "2027-05-31T22:00:00.000Z", closes_at: "2027-09-15T15:00:00.000Z" },
@@ -87,11 +88,12 @@ describe.skipIf(!hasNative)("real replies", () => {
     await save(reply);
     const stored = await records();
     const iso = (date: string) => `${date.slice(6)}-${date.slice(0, 2)}-${date.slice(3, 5)}`;
-    for (const { id, title, agency, openDate, closeDate } of reply.data.oppHits) {
+    for (const { id, number, title, agency, openDate, closeDate } of reply.data.oppHits) {
       const { application_window: window, ...record } = stored[id];
       expect(record).toEqual({
         id,
         titles: { en: title.replace("&ndash;", "–").replace("&amp;", "&") },
+        references: [number],
         issuer: agency.trim(),
         status: "open",
         url: `https://www.grants.gov/search-results-detail/${id}`,

@@ -6,7 +6,8 @@ import { pull } from "../../src/ingest/pull.ts";
 import { baseUrlOf } from "../../src/ingest/sources/load.ts";
 import { cliArgs } from "../support/cli.ts";
 import { useCatalogue } from "./catalogue.ts";
-import { type Asked, euPage, euRow, hasNative, native, range, refuse, release, upstream } from "./upstream.ts";
+import { boampService, euPage } from "./services.ts";
+import { type Asked, euRow, hasNative, native, range, refuse, release, upstream } from "./upstream.ts";
 
 const fresh = useCatalogue();
 const DAY_MS = 86_400_000;
@@ -33,11 +34,16 @@ describe("nothing is removed by", () => {
     ["an empty success", (asked) => euPage([], asked), /listing is empty/],
     ["half the records, with a count to match", (asked) => euPage(renamed.slice(0, 75), asked), /lacks 75 of 150/],
     [
-      "a failure on page two",
-      (asked) => (asked.query.pageNumber === "2" ? refuse(500) : euPage(renamed, asked)),
-      /500/,
+      "every key in another form",
+      (asked) =>
+        euPage(
+          range(150).map((n) => euRow(`${n}TOPICSen`)),
+          asked,
+        ),
+      /150 of its 150 keys match nothing(?!.*allow-mass)/,
     ],
-    ["rows in a new format", (asked) => euPage([{ reference: "1" }], asked, 2), /No record could be read/],
+    ["a service that is down", () => refuse(500), /500/],
+    ["rows in a new format", () => ({ totalResults: 2, results: [{ reference: "1" }] }), /No record could be read/],
   ])("%s, which fails the pull", async (_, answer, message) => {
     const { pullWith, records, state } = await puller("eu");
     await pullWith((asked) => euPage(calls, asked));
@@ -49,6 +55,11 @@ describe("nothing is removed by", () => {
 
   test.each<[string, (asked: Asked) => unknown, RegExp]>([
     ["half the records of the count", (asked) => euPage(renamed.slice(0, 75), asked, 150), /75 distinct rows of 150/],
+    [
+      "a failure on page two",
+      (asked) => (asked.query.pageNumber === "2" ? refuse(500) : euPage(renamed, asked)),
+      /page 2 did not arrive.*500/,
+    ],
     [
       "a record that makes no sense",
       (asked) => euPage(renamed.with(9, euRow("T-9", { deadlineDate: ["soon"] })), asked),
@@ -100,18 +111,52 @@ describe("an incremental source", () => {
     await pullWith(one("1", 2));
     await pullWith(one("1"), { since: ago(1) });
     await pullWith(one("1"));
-    expect(starts(requests)[0]).toBe(day(9));
+    expect(starts(requests)).toEqual([day(7), day(2)]);
+    await pullWith(one("1"));
+    expect(starts(requests)).toEqual([day(2)]);
   });
 
   test.each([false, true])("takes up a long period at the week that failed (pulled before: %s)", async (before) => {
     const { pullWith, requests, size } = await puller("boamp");
     if (before) await pullWith(one("1"));
-    await expect(pullWith(() => (requests.length > 1 ? refuse(400) : one("1")()), { since: ago(20) })).rejects.toThrow(
-      "400",
+    await expect(pullWith(() => (requests.length > 1 ? refuse(401) : one("1")()), { since: ago(20) })).rejects.toThrow(
+      "401",
     );
     expect([starts(requests), await size()]).toEqual([[day(20), day(13)], 1]);
     await pullWith(one("1"));
     expect(starts(requests)).toEqual([day(15), day(8), day(1)]);
+  });
+
+  test("goes on past a bad week, asks for it at each pull, and corrects what it brings at last", async () => {
+    const { pullWith, requests, records, state } = await puller("boamp");
+    const notice = (idweb: string, days: number, fields = {}) => ({
+      idweb,
+      dateparution: day(days),
+      nature: "APPEL_OFFRE",
+      ...fields,
+    });
+    const service = boampService([
+      notice("1", 25),
+      notice("2", 18),
+      notice("3", 10, { etat: "ANNULATION", annonce_lie: ["2"] }),
+    ]);
+    const failing = (asked: Asked) =>
+      asked.query.where.includes(`>= date'${day(20)}'`) ? refuse(400) : service(asked);
+
+    const first = await pullWith(failing, { since: ago(27) });
+    expect(first).toMatchObject({
+      report: { created: 2 },
+      failed: true,
+      warnings: [expect.stringContaining("answered 400")],
+    });
+    expect((await state()).last_pull_at).toBeNull();
+    expect(await pullWith(failing)).toMatchObject({ failed: false, warnings: first.warnings });
+    expect(starts(requests)).toEqual([day(20), day(2)]);
+
+    expect((await pullWith(service)).warnings).toEqual([]);
+    expect((await records())[2].status).toBe("cancelled");
+    await pullWith(service);
+    expect(starts(requests)).toEqual([day(2)]);
   });
 });
 

@@ -58,11 +58,6 @@ export const euRow = (identifier: string, metadata = {}, reference = `${identifi
   metadata: { identifier: [identifier], type: ["1"], title: [`Call ${identifier}`], status: ["31094502"], ...metadata },
 });
 
-export const euPage = (rows: unknown[], { query }: Asked, totalResults = rows.length) => ({
-  totalResults,
-  results: rows.slice((+query.pageNumber - 1) * +query.pageSize, +query.pageNumber * +query.pageSize),
-});
-
 export const release = (ocid: string, date: string, fields = {}) => ({
   ocid,
   id: date,

@@ -83,9 +83,14 @@ CREATE TABLE tidemark.pull_schedule (
   next_pull_at timestamptz(3) NOT NULL,
   -- In a row. They lengthen the wait.
   failures integer NOT NULL DEFAULT 0,
-  -- When a scheduled pull last read all that it asked for.
-  succeeded_at timestamptz(3),
+  -- When a running node last had it in its config.
+  configured_at timestamptz(3) NOT NULL DEFAULT now(),
   -- The pull that is running. Once its lease has run out, another node takes over.
   lease uuid,
   leased_until timestamptz(3)
 );
+
+-- How a pull finds the notice that a new one cites, and the other corrections of the same call.
+CREATE INDEX notice_alias ON tidemark.notice ((provenance #>> '{fields,alias}')) WHERE provenance #>> '{fields,alias}' IS NOT NULL;
+CREATE INDEX notice_amends ON tidemark.notice USING gin ((provenance #> '{fields,amends}'))
+  WHERE provenance #> '{fields,amends}' IS NOT NULL;

@@ -1,9 +1,8 @@
 import { isJsonObject } from "../../records/document.ts";
 import type { Money } from "../../records/notice.ts";
 import type { Instant } from "../../records/time.ts";
+import { hourIn, PARIS } from "./boamp-corrections.ts";
 import { END_OF_DAY, eformsDeadline, instantIn, totalOf } from "./values.ts";
-
-export const PARIS = "Europe/Paris";
 
 /** What the form in a notice's `donnees` adds to the record's own fields. */
 export interface Form {
@@ -14,7 +13,15 @@ export interface Form {
   deadlines: Instant[];
   /** The hour of a deadline that the record gives as a bare date. */
   hour?: string;
+  /** Whether the record's own deadline is Paris time labelled as UTC. */
+  isNational?: boolean;
   change?: "correction" | "cancellation";
+  /** What a correction says in words, one text for each thing that it corrects. */
+  corrections: string[];
+  /** The notices that it corrects or cancels. */
+  amends: string[];
+  /** The buyer's own number for the procedure. */
+  references: string[];
 }
 
 /** The nodes at a path in XML turned to JSON, where any step may be one node or a list. `*` is any child. */
@@ -57,52 +64,77 @@ function eforms(notice: unknown): Form {
         texts(period, "cbc:EndDate").map((date) => eformsDeadline(PARIS, date, texts(period, "cbc:EndTime")[0])),
       ),
     change: changes.length ? (cancels ? "cancellation" : "correction") : undefined,
+    corrections: [
+      ...texts(changes, "efac:Change", "efbc:ChangeDescription"),
+      ...texts(changes, "efac:ChangeReason", "efbc:ReasonDescription"),
+    ],
+    amends: [],
+    references: texts(whole, "cbc:ID"),
   };
 }
 
-const MONTHS = "janvier février mars avril mai juin juillet août septembre octobre novembre décembre".split(" ");
-const twoDigits = (number: string | number) => String(number).padStart(2, "0");
+/** The words that a correction's fields stand for. */
+const FIELD_WORDS: [RegExp, string][] = [
+  [/^(rubrique|RUB_INIT|rubDelais)/, ""],
+  [/^(auLieuDe|TXT_INIT|supprim)/i, "au lieu de "],
+  [/^lire/i, "lire "],
+  [/^(ajout|apres)/i, ""],
+];
 
-/** Of `, à 16 h 30` or `à 12 heures`. */
-function hourIn(prose: string | undefined): string | undefined {
-  const [, hour, minute = "00"] = /à ([01]?\d|2[0-3]) ?h(?:eures?)? ?([0-5]\d)?/.exec(prose ?? "") ?? [];
-  return hour && `${twoDigits(hour)}:${minute}`;
-}
-
-/** An old correction gives the new deadline only in prose, as `24 juillet 2006, à 12 heures`. */
-function correctedDeadlines(correction: unknown): Instant[] {
-  const replacements = nodes(correction, "LIRE");
-  return nodes(correction, "RUB_INIT").flatMap((heading, index) => {
-    if (!/date limite de réception des (offres|candidatures)/i.test(String(heading))) return [];
-    const prose = String(replacements[index]);
-    const [, day, name = "", year] = /(\d\d?)(?:er)? (\p{L}+) (\d{4})/u.exec(prose) ?? [];
-    const month = MONTHS.indexOf(name.toLowerCase()) + 1;
-    if (!day || !month) return [];
-    return instantIn(PARIS, `${year}-${twoDigits(month)}-${twoDigits(day)}`, hourIn(prose) ?? END_OF_DAY);
-  });
+/** A correction is a text, or fields such as `{ rubrique, auLieuDe, lire }`. Old ones have a list in each field. */
+function correctionTexts(correction: unknown): string[] {
+  if (!isJsonObject(correction) || "#text" in correction) return texts(correction);
+  const fields = FIELD_WORDS.flatMap(([pattern, words]) =>
+    Object.keys(correction)
+      .filter((name) => pattern.test(name))
+      .map((name) => texts(correction, name).map((text) => words + text)),
+  );
+  const count = Math.max(0, ...fields.map((values) => values.length));
+  return Array.from({ length: count }, (_, index) => fields.flatMap((values) => values[index] ?? []).join(", "));
 }
 
 /** The national forms (`FNSimple`, `MAPA`) and the older schemas, which share no field name. */
 function national(form: unknown): Form {
-  const initial = nodes(form, "*", "initial");
-  const contract = nodes(initial, "natureMarche");
+  const body = nodes(form, "*").flatMap((kind) =>
+    ["initial", "rectificatif", "annulation", "attribution"].flatMap((name) => nodes(kind, name)),
+  );
+  const contract = [nodes(body, "natureMarche"), nodes(body, "description")];
+  const classified = [contract, nodes(body, "lots", "lot")];
   const subject = nodes(form, "OBJET");
   const cpv = [
-    texts(contract, "codeCPV", "objetPrincipal", "classPrincipale"),
+    ...["codeCPV", "CPV"].map((name) => texts(classified, name, "*", "classPrincipale")),
     texts(subject, "CPV", "PRINCIPAL"),
     texts(subject, "CPV_OBJ"),
     texts(subject, "ART27CMP"),
   ];
+  const corrections = [
+    ...nodes(body, "infosRectif"),
+    ...nodes(form, "RECTIF"),
+    ...nodes(form, "RECTIF", "MODIFICATION"),
+  ];
+  const isNewDeadline = (correction: unknown) =>
+    /^Reception(Offres|Candidatures)$/.test(texts(correction, "rubDelais").join()) &&
+    texts(correction, "lireDate").length;
+  const stated = ["dateReceptionCandidatures", "dateReceptionOffres", "receptionCandidatures", "receptionOffres"];
+  const deadlines = [
+    ...stated.flatMap((name) => texts(form, "*", "initial", "*", name)),
+    ...texts(corrections.filter(isNewDeadline), "lireDate"),
+  ];
   return {
-    description: texts(contract, "description")[0] ?? texts(subject, "OBJET_COMPLET")[0],
+    description: [
+      ...texts(contract, "description"),
+      ...texts(contract, "objet"),
+      ...texts(subject, "OBJET_COMPLET"),
+    ][0],
     cpvCodes: codes(/\b\d{8}\b/g, cpv.flat()),
     nutsCodes: codes(/\bFR[\dA-Z]{0,3}\b/g, texts(subject, "CODE_NUTS")),
     value: totalOf(texts(contract, "valeurEstimee", "valeur"), texts(contract, "valeurEstimee", "@devise")),
-    deadlines: [
-      ...texts(initial, "*", "dateReceptionOffres").map((deadline) => instantIn(PARIS, deadline, END_OF_DAY)),
-      ...nodes(form, "RECTIF").flatMap(correctedDeadlines),
-    ],
+    deadlines: deadlines.map((deadline) => instantIn(PARIS, deadline, END_OF_DAY)),
     hour: hourIn(texts(form, "DELAI", "AUTRES")[0]),
+    isNational: body.length > 0,
+    corrections: corrections.filter((correction) => !isNewDeadline(correction)).flatMap(correctionTexts),
+    amends: texts(body, "avisInitial", "idWeb"),
+    references: [...texts(body, "communication", "identifiantInterne"), ...texts(body, "renseignements", "idMarche")],
   };
 }
 

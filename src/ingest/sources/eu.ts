@@ -11,7 +11,8 @@ const CASCADE = "8";
 const FORTHCOMING = "31094501";
 const OPEN = "31094502";
 const STATUSES: Record<string, string> = { [FORTHCOMING]: "announced", [OPEN]: "open", "31094503": "closed" };
-const TOPIC_PAGE = "https://ec.europa.eu/info/funding-tenders/opportunities/portal/screen/opportunities/topic-details/";
+const PORTAL = "https://ec.europa.eu/info/funding-tenders/opportunities/portal/screen/opportunities";
+const PAGE_SIZE = 100;
 const CANCELLED = /-CANCELLED$/i;
 
 const searchReply = z.object({ totalResults: z.int(), results: items });
@@ -23,6 +24,7 @@ const result = z.object({
   metadata: z.object({
     identifier: first.pipe(z.string()),
     callIdentifier: first,
+    callccm2Id: first,
     type: first,
     language: first,
     DATASOURCE: first,
@@ -35,6 +37,7 @@ const result = z.object({
     deadlineDate: strings,
     keywords: strings,
     budgetOverview: first,
+    budget: first,
   }),
 });
 const action = z.object({
@@ -59,6 +62,21 @@ function fundingOf(overview: string, identifier: string) {
   return { ...amounts, currency: Object.values(amounts).some(Boolean) ? "EUR" : null };
 }
 
+/** The text is typed by the call's organiser, and `50.000` could be fifty or fifty thousand. */
+function cascadeFunding(budget: string) {
+  const budget_total = /^\d+(\.\d\d?)?$/.test(budget.trim()) ? amountOf(budget) : null;
+  return { budget_total, currency: budget_total ? "EUR" : null };
+}
+
+function pageOf({ url, reference, metadata }: z.output<typeof result>): string | undefined {
+  const { type = TOPIC, identifier, callccm2Id = /^\d+(?=COMPETITIVE)/.exec(reference ?? "")?.[0] } = metadata;
+  // A cascade call's `url` ends in the number of the topic that funds it.
+  if (type === CASCADE && callccm2Id) return `${PORTAL}/competitive-calls-cs/${callccm2Id}`;
+  return type === TOPIC && (!url || url.endsWith(".json"))
+    ? `${PORTAL}/topic-details/${identifier}`
+    : (url ?? undefined);
+}
+
 /** Every time is labelled UTC, which is true only of external action calls. Their seconds jitter. */
 function instantOf(text: string, type: string, hourOfBareDate: string) {
   const [day, minute] = [text.slice(0, 10), text.slice(11, 16) || "00:00"];
@@ -73,8 +91,9 @@ function keyOf({ reference, metadata }: Record<string, unknown>) {
 }
 
 function rowOf(item: Record<string, unknown>) {
-  const { reference, url, metadata, ...row } = result.parse(item);
-  const { identifier, type = TOPIC, startDate, budgetOverview } = metadata;
+  const row = result.parse(item);
+  const { reference, metadata } = row;
+  const { identifier, type = TOPIC, startDate, budgetOverview, budget } = metadata;
   const language = languageCode(metadata.language ?? row.language ?? "en");
   const cancelled = type === TOPIC && CANCELLED.test(identifier);
   const keywords = metadata.keywords.flatMap((word) =>
@@ -88,12 +107,18 @@ function rowOf(item: Record<string, unknown>) {
     instrument_type: type === CASCADE ? "cascade_funding" : "grant",
     issuer: type === CASCADE ? undefined : "European Commission",
     topics: unlessEmpty(keywords.filter((word) => word !== identifier && word !== metadata.callIdentifier)),
-    url: type === TOPIC && (!url || url.endsWith(".json")) ? TOPIC_PAGE + identifier : (url ?? undefined),
+    url: pageOf(row),
+    references: [identifier.replace(CANCELLED, ""), metadata.callIdentifier ?? null],
     application_window: {
       opens_at: startDate && instantOf(startDate, type, "00:00"),
       ...closing(metadata.deadlineDate.filter(Boolean).map((deadline) => instantOf(deadline, type, "17:00"))),
     },
-    funding: type === TOPIC && budgetOverview ? fundingOf(budgetOverview, identifier) : undefined,
+    funding:
+      type === TOPIC && budgetOverview
+        ? fundingOf(budgetOverview, identifier)
+        : type === CASCADE && budget
+          ? cascadeFunding(budget)
+          : undefined,
   };
   return {
     document,
@@ -101,24 +126,30 @@ function rowOf(item: Record<string, unknown>) {
     partial: true,
     defaults: { titles: { en: identifier } },
     key: [reference, identifier, language, metadata.DATASOURCE].join(),
-    rank: Number(cancelled) * 1e10 + Number(language === "en") * 1e9 + JSON.stringify(item).length,
+    // A topic's copy in the older index keeps deadlines that have since been withdrawn.
+    rank:
+      Number(cancelled) * 1e10 +
+      Number(language === "en") * 1e9 +
+      Number(metadata.DATASOURCE !== "SEDIA_PRD_CENTRICITY") * 1e8 +
+      JSON.stringify(item).length,
   };
 }
 
-async function search(reader: Reader, types: string[], statuses: string[]): Promise<void> {
+async function search(reader: Reader, type: string, statuses: string[]): Promise<void> {
   const body = new FormData();
-  const query = { bool: { must: [{ terms: { type: types } }, { terms: { status: statuses } }] } };
-  // Pages lose and repeat rows when the sort key has many ties.
-  const parts = { query, languages: ["en"], sort: { field: "identifier", order: "ASC" } };
-  for (const [name, part] of Object.entries(parts)) {
+  const query = { bool: { must: [{ terms: { type: [type] } }, { terms: { status: statuses } }] } };
+  // Pages lose and repeat rows when the sort key has ties, and many cascade calls share one identifier.
+  const sort = { field: type === CASCADE ? "callccm2Id" : "identifier", order: "ASC" };
+  for (const [name, part] of Object.entries({ query, languages: ["en"], sort })) {
     body.set(name, new Blob([JSON.stringify(part)], { type: "application/json" }));
   }
   async function split() {
-    for (const type of types) for (const status of statuses) await search(reader, [type], [status]);
+    for (const status of statuses) await search(reader, type, [status]);
   }
-  await reader.pages(({ page }) => ({ query: { text: "***", pageSize: 100, pageNumber: page }, body }), {
+  await reader.pages(({ page }) => ({ query: { text: "***", pageSize: PAGE_SIZE, pageNumber: page }, body }), {
     cap: 10_000,
-    split: types.length > 1 ? split : undefined,
+    pageSize: PAGE_SIZE,
+    split: statuses.length > 1 ? split : undefined,
   });
 }
 
@@ -130,5 +161,7 @@ export const eu = defineSource({
     const { totalResults, results } = envelope(searchReply, reply, place, "an EU Funding & Tenders search reply");
     return { rows: rowsOf(results, place, keyOf, rowOf), total: totalResults };
   },
-  fetch: (reader) => search(reader, [TOPIC, EXTERNAL_ACTION, CASCADE], [FORTHCOMING, OPEN]),
+  async fetch(reader) {
+    for (const type of [TOPIC, EXTERNAL_ACTION, CASCADE]) await search(reader, type, [FORTHCOMING, OPEN]);
+  },
 });

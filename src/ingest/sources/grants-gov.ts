@@ -2,10 +2,11 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { invalid, messageOf, TidemarkError } from "../../errors.ts";
 import type { SubsidyInput } from "../../records/subsidy.ts";
+import { htmlToText } from "../files/html.ts";
 import { idOf } from "./arrange.ts";
 import { envelope, excerpt, items, many, optionalText, rowsOf, strings } from "./reply.ts";
 import { DAY_MS, defineSource, type Reader, type Row } from "./source.ts";
-import { amountOf, closing, END_OF_DAY, htmlToText, instantIn, textIn } from "./values.ts";
+import { amountOf, closing, END_OF_DAY, instantIn, textIn } from "./values.ts";
 
 const EASTERN = "America/New_York";
 /** Agencies write 2076 or 2099 for "no deadline". */
@@ -70,7 +71,11 @@ function windowOf(isForecast: boolean, opens: string | null | undefined, closes:
 }
 
 function rowOf(kind: string, fields: Partial<SubsidyInput> & { id: string }, number: string | null | undefined) {
-  const document = { ...fields, url: `https://www.grants.gov/search-results-detail/${fields.id}` };
+  const document = {
+    ...fields,
+    url: `https://www.grants.gov/search-results-detail/${fields.id}`,
+    references: number ? [number] : undefined,
+  };
   const defaults = { titles: { en: number || fields.id } };
   // Most pulls read the hit alone, so it has the last word: otherwise a disagreement would flap.
   return { document, defaults, partial: true, key: `${kind} ${fields.id}`, rank: Number(kind === "hit") };

@@ -31,6 +31,10 @@ const withCheckedPages = (definition: SourceDefinition): SourceDefinition => ({
   },
 });
 
+/** The address in a source's `TIDEMARK_BASE_URL_<ID>`. */
+export const baseUrlSetting = (id: string) =>
+  process.env[`TIDEMARK_BASE_URL_${id.toUpperCase().replaceAll("-", "_")}`] || undefined;
+
 export const isBuiltIn = (name: string) => Object.hasOwn(builtInSources, name);
 
 /** A built-in source by name, or the default export of a JavaScript or TypeScript module. */

@@ -1,4 +1,5 @@
 import type { ApplicationWindow, JsonObject, Status } from "../../records/document.ts";
+import { excerpt } from "./reply.ts";
 
 /** The built-in sources' common words for `notice_type`. */
 export type NoticeType = "planning" | "tender" | "correction" | "cancellation" | "award" | "modification";
@@ -16,5 +17,11 @@ export function statusOf(type: NoticeType | undefined, window: Window | undefine
 /** What a notice does to the one that it follows. An award may be for one lot of many, so it only links. */
 export function changesBy(type: NoticeType | undefined, window: Window | undefined): JsonObject | undefined {
   if (type === "cancellation") return { status: "cancelled" };
-  return type === "correction" && window ? { application_window: window } : undefined;
+  return type === "correction" ? { application_window: window && { may_have_moved: null, ...window } } : undefined;
 }
+
+/** The warning for a correction whose words could not be read with certainty. */
+export const doubtWarning = (id: string, doubt: string | undefined) =>
+  doubt === undefined
+    ? undefined
+    : `The deadline of ${id} may have moved. Its correction says: ${excerpt(doubt) || "nothing readable"}`;

@@ -17,16 +17,25 @@ export interface RequestSettings {
 const MAX_REPLY_MB = 200;
 const MAX_RETRY_AFTER_MS = 15 * 60_000;
 
-class RequestError extends TidemarkError {
+export class RequestError extends TidemarkError {
   readonly transient: boolean;
   readonly retryAfterMs: number;
+  /** Undefined if no whole reply came. */
+  readonly reply: { status: number; body: string } | undefined;
 
-  constructor(message: string, transient: boolean, retryAfterMs = 0) {
+  constructor(message: string, transient: boolean, reply?: RequestError["reply"], retryAfterMs = 0) {
     super("UNAVAILABLE", message);
     this.transient = transient;
+    this.reply = reply;
     this.retryAfterMs = retryAfterMs;
   }
 }
+
+/** Whether an error may be of one page only. If the service turns this client away, it is no use asking for others. */
+export const mayBeOfOnePage = (error: unknown): error is TidemarkError =>
+  error instanceof RequestError
+    ? !error.retryAfterMs && ![401, 403, 429].includes(error.reply?.status ?? 0)
+    : error instanceof TidemarkError;
 
 /** How long the service asked to be left alone. */
 export const retryAfterOf = (error: unknown) => (error instanceof RequestError ? error.retryAfterMs : 0);
@@ -45,13 +54,27 @@ export function urlOf(baseUrl: URL, { path = "", query = {} }: PageRequest): URL
   return url;
 }
 
-function refusal({ status, headers }: Response, body: string, url: URL): RequestError {
+function refusal({ status, headers }: Response, body: string, url: URL, { waitAfter403Ms }: PageRequest): RequestError {
   const asked = headers.get("retry-after") ?? "";
-  const waitMs = Math.max(0, (/^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - Date.now()) || 0);
-  const wait = waitMs ? ` and asked for a wait of ${Math.ceil(waitMs / 1000)} s` : "";
-  const transient = (status === 408 || status === 429 || status >= 500) && waitMs <= MAX_RETRY_AFTER_MS;
+  const askedMs = Math.max(0, (/^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - Date.now()) || 0);
+  const isOverRate = status === 429 || (status === 403 && (asked !== "" || waitAfter403Ms !== undefined));
+  const waitMs = status === 403 && !asked ? (waitAfter403Ms ?? 0) : askedMs;
+  const wait = waitMs ? ` and ${asked ? "asked for" : "needs"} a wait of ${Math.ceil(waitMs / 1000)} s` : "";
+  const transient = (status === 408 || isOverRate || status >= 500) && waitMs <= MAX_RETRY_AFTER_MS;
   const message = `${addressOf(url)} answered ${status}${wait}: ${excerpt(body) || "no reason given"}`;
-  return new RequestError(message, transient, waitMs);
+  return new RequestError(message, transient, { status, body }, waitMs);
+}
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|[-+.\dNI][-+.\w]*/g;
+
+/** Find a Tender has sent numbers such as `000`. One that JavaScript cannot read either becomes null. */
+function parseReply(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    if (!/^\s*[{[]/.test(text)) throw error;
+    return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : JSON.stringify(+token))));
+  }
 }
 
 function textOf(response: Response, url: URL): Promise<string> {
@@ -66,7 +89,8 @@ function textOf(response: Response, url: URL): Promise<string> {
   return new Response(response.body?.pipeThrough(limit)).text();
 }
 
-async function attempt(url: URL, { body, headers }: PageRequest, { timeoutMs = 60_000, signal }: RequestSettings) {
+async function attempt(url: URL, request: PageRequest, { timeoutMs = 60_000, signal }: RequestSettings) {
+  const { body, headers } = request;
   const json = body && !(body instanceof FormData) ? JSON.stringify(body) : undefined;
   const timeout = AbortSignal.timeout(timeoutMs);
   let text: string | undefined;
@@ -83,13 +107,16 @@ async function attempt(url: URL, { body, headers }: PageRequest, { timeoutMs = 6
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
     text = await textOf(response, url);
-    if (!response.ok) throw refusal(response, text, url);
-    return JSON.parse(text) as unknown;
+    if (!response.ok) throw refusal(response, text, url, request);
+    return parseReply(text);
   } catch (error) {
     signal?.throwIfAborted();
     if (error instanceof RequestError) throw error;
     const address = addressOf(url);
-    if (text !== undefined) throw new RequestError(`${address} did not send JSON: ${excerpt(text) || "nothing"}`, true);
+    if (text !== undefined) {
+      const message = `${address} did not send JSON: ${excerpt(text) || "nothing"}`;
+      throw new RequestError(message, true, { status: 200, body: text });
+    }
     if (timeout.aborted) throw new RequestError(`${address} did not answer within ${timeoutMs / 1000} s.`, true);
     const cause = (error as Error).cause as NodeJS.ErrnoException | undefined;
     throw new RequestError(`Could not read ${address}: ${cause?.message || cause?.code || messageOf(error)}`, true);

@@ -6,7 +6,7 @@ import type { Entry } from "../listing.ts";
 export interface Link {
   id?: string;
   alias?: string;
-  /** Laid over the earlier notice, if the catalogue holds it. */
+  /** Set if the row corrects or cancels that notice. Laid over it and over its earlier corrections, where they are held. */
   changes?: JsonObject;
 }
 
@@ -19,6 +19,8 @@ export interface Row extends Entry {
   /** Another name by which later notices may link to this one. */
   alias?: string;
   links?: Link[];
+  /** What a pull should tell its operator about the row, which is imported all the same. */
+  warning?: string;
 }
 
 /** What one reply says. */
@@ -39,6 +41,8 @@ export interface PageRequest {
   headers?: Record<string, string>;
   /** Makes it a POST. Anything but form data is sent as JSON. */
   body?: FormData | object;
+  /** For a service that answers 403 over its rate: it is retried, this much later than other failures are. */
+  waitAfter403Ms?: number;
 }
 
 export interface Position {
@@ -57,6 +61,10 @@ export interface PagingOptions {
   tooWide?(first: Page): boolean;
   /** Reads narrower queries in place of one that is too wide. */
   split?(): Promise<void>;
+  /** How many rows a full page has. It lets the pages after a bad first one be read. */
+  pageSize?: number;
+  /** Gets the body of a 400. Returns true if `request` now asks differently, and should be sent again. */
+  adapt?(refusal: string): boolean;
 }
 
 /** The shared fetch loop, as a source drives it. Every row that it reads joins the listing. */

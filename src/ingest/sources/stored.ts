@@ -5,6 +5,7 @@ import { arrange, idOf, type StoredNotice } from "./arrange.ts";
 import type { Row, Source } from "./source.ts";
 
 const ALIAS = "provenance #>> '{fields,alias}'";
+const AMENDS = "provenance #> '{fields,amends}'";
 
 /** `$1` is the source's prefix, which ids lose. */
 const select = (condition: string) => `
@@ -13,19 +14,28 @@ const select = (condition: string) => `
       SELECT CASE WHEN starts_with(other, $1) THEN substr(other, length($1) + 1) ELSE other END
       FROM unnest(related_ids) other
     ) AS "relatedIds",
+    CASE WHEN jsonb_typeof(${AMENDS}) = 'array' THEN ${AMENDS} ELSE '[]' END AS amends, "references", estimated_value <> '{}' AS "hasValue",
+    closes_at IS NOT NULL OR application_window ? 'may_have_moved' AS "hasWindow",
+    notice_type = 'correction' AND declared_status = 'closed' AND closes_at IS NULL AS "isPresumedClosed",
     EXISTS (SELECT FROM jsonb_each_text(titles) title WHERE $1 || title.value = id) AS untitled
   FROM tidemark.notice WHERE ${condition}`;
 
+/** The notices that rows are or name, and all that are joined to those by corrections and cancellations. */
 async function storedNotices(db: Sql, sourceId: string, rows: Row[]): Promise<StoredNotice[]> {
   const prefix = `${sourceId}:`;
-  const links = rows.flatMap((row) => row.links ?? []);
-  const keys = [...rows.map(idOf), ...links.flatMap((link) => link.id ?? [])];
-  const ids = keys.filter((key) => !key.includes("\0")).map((key) => prefix + key);
-  const byId = await db.query<StoredNotice>(select("id = ANY($2)"), [prefix, ids]);
-  const aliases = links.flatMap((link) => link.alias ?? []);
-  if (aliases.length === 0) return byId;
-  const byAlias = select(`starts_with(id, $1) AND ${ALIAS} = ANY($2)`);
-  return [...(await db.query<StoredNotice>(byAlias, [prefix, aliases])), ...byId];
+  const found = new Map<string, StoredNotice>();
+  const asked = new Set<string>();
+  const cited = rows.flatMap((row) => row.links ?? []).flatMap((link) => link.id ?? link.alias ?? []);
+  let names = [...rows.map(idOf), ...rows.flatMap((row) => row.alias ?? []), ...cited];
+  for (;;) {
+    names = [...new Set(names)].filter((name) => !asked.has(name) && !name.includes("\0"));
+    if (!names.length) return [...found.values()];
+    for (const name of names) asked.add(name);
+    const named = `id = ANY (ARRAY(SELECT $1 || unnest($2::text[]))) OR ${ALIAS} = ANY ($2) OR ${AMENDS} ?| $2`;
+    const notices = await db.query<StoredNotice>(select(`starts_with(id, $1) AND (${named})`), [prefix, names]);
+    for (const notice of notices) found.set(notice.id, notice);
+    names = notices.flatMap(({ id, alias, amends }) => [id, alias ?? id, ...amends.map(String)]);
+  }
 }
 
 /**

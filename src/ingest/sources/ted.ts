@@ -1,21 +1,17 @@
 import { z } from "zod";
 import type { NoticeInput } from "../../records/notice.ts";
 import type { Instant } from "../../records/time.ts";
+import { htmlToText } from "../files/html.ts";
 import { changesBy, type NoticeType, statusOf } from "./notice-types.ts";
 import { envelope, items, many, optionalText, rowsOf, strings } from "./reply.ts";
+import { requestedFields } from "./requested-fields.ts";
 import { DAY_MS, defineSource, type Link } from "./source.ts";
-import {
-  closing,
-  eformsDeadline,
-  htmlToText,
-  instantIn,
-  languageCode,
-  totalOf,
-  unlessEmpty,
-  wallClock,
-} from "./values.ts";
+import { closing, eformsDeadline, instantIn, languageCode, totalOf, unlessEmpty, wallClock } from "./values.ts";
 
 const BRUSSELS = "Europe/Brussels";
+const PHASES = ["expressions", "request", "tender"] as const;
+/** What stands in a list of places for none, or for anywhere. */
+const NO_PLACE = /^(0+|anyw.*)$/i;
 const TYPES: Record<string, NoticeType> = {
   planning: "planning",
   consultation: "planning",
@@ -38,6 +34,7 @@ const amounts = many(z.union([z.number(), z.string()]));
 const requested = z.object({
   "publication-number": z.string(),
   "notice-identifier": strings,
+  "procedure-identifier": strings,
   "publication-date": strings,
   "form-type": strings,
   "notice-title": byLanguage,
@@ -50,6 +47,8 @@ const requested = z.object({
   "deadline-receipt-tender-time-lot": strings,
   "deadline-receipt-request-date-lot": strings,
   "deadline-receipt-request-time-lot": strings,
+  "deadline-receipt-expressions-date-lot": strings,
+  "deadline-receipt-expressions-time-lot": strings,
   "estimated-value-proc": amounts,
   "estimated-value-cur-proc": strings,
   "estimated-value-lot": amounts,
@@ -60,6 +59,7 @@ const requested = z.object({
   "change-reason-code": strings,
   "previous-notice-id-proc": strings,
 });
+const NEEDED = /^(publication-|form-type|notice-identifier|deadline-receipt-(tender|request)|change-)/;
 /** Saved replies may use the short names for the number, the date and the notice referred to. */
 const notice = requested.extend({ "publication-number": optionalText, ND: optionalText, PD: strings, RN: strings });
 type Notice = z.output<typeof notice>;
@@ -71,7 +71,7 @@ function textsOf(texts: Notice["notice-title"]) {
 }
 
 /** Dates and times come as two lists. Where they cannot be paired, a date means the end of its day. */
-function deadlinesOf(fields: Notice, phase: "request" | "tender"): Instant[] {
+function deadlinesOf(fields: Notice, phase: (typeof PHASES)[number]): Instant[] {
   const dates = fields[`deadline-receipt-${phase}-date-lot`];
   const times = fields[`deadline-receipt-${phase}-time-lot`];
   const shared = new Set(times).size === 1 ? times[0] : undefined;
@@ -93,7 +93,7 @@ function rowOf(item: unknown) {
   const id = fields["publication-number"] ?? fields.ND;
   if (!id) throw new Error("publication-number: is missing");
   const type = typeOf(fields);
-  const window = closing([...deadlinesOf(fields, "request"), ...deadlinesOf(fields, "tender")]);
+  const window = closing(PHASES.flatMap((phase) => deadlinesOf(fields, phase)));
   const published = fields["publication-date"][0] ?? fields.PD[0];
   const buyers = fields["buyer-name"]?.eng ?? Object.values(fields["buyer-name"] ?? {})[0];
   // After an award the total is what was paid, not an estimate.
@@ -108,9 +108,10 @@ function rowOf(item: unknown) {
     notice_type: type,
     contract_nature: fields["contract-nature"][0],
     issuer: buyers && htmlToText([...new Set(buyers)].join("; ")),
-    regions: unlessEmpty(fields["place-of-performance"]),
+    regions: unlessEmpty(fields["place-of-performance"])?.filter((place) => !NO_PLACE.test(place)),
     topics: unlessEmpty(fields["classification-cpv"]),
     url: `https://ted.europa.eu/en/notice/-/detail/${id}`,
+    references: unlessEmpty(fields["procedure-identifier"]),
     published_at: published && instantIn(BRUSSELS, published),
     application_window: window,
     estimated_value:
@@ -129,6 +130,12 @@ function rowOf(item: unknown) {
 
 const dayOf = (instant: Instant) => wallClock(instant, BRUSSELS).toPlainDate().toString().replaceAll("-", "");
 
+/** TED's refusal lists the fields that it has. */
+function unsupportedFields(refusal: string, asked: string[]): string[] {
+  const supported = /supported values are:(.*)/s.exec(refusal)?.[1]?.match(/[\w-]+/g);
+  return asked.filter((name) => supported && !supported.includes(name));
+}
+
 export const ted = defineSource({
   subject: "notice",
   baseUrl: "https://api.ted.europa.eu/v3/notices/search",
@@ -143,14 +150,16 @@ export const ted = defineSource({
     };
   },
   fetch(reader) {
+    const fields = requestedFields(reader, Object.keys(requested.shape), NEEDED, unsupportedFields);
     const search = {
       query: `publication-date>=${dayOf(reader.since)} AND publication-date<=${dayOf(reader.until)}`,
-      fields: Object.keys(requested.shape),
       limit: 250,
       scope: "ALL",
       // Page numbers stop at 15,000 notices.
       paginationMode: "ITERATION",
     };
-    return reader.pages(({ next }) => ({ body: { ...search, iterationNextToken: next } }));
+    return reader.pages(({ next }) => ({ body: { ...search, fields: fields.names, iterationNextToken: next } }), {
+      adapt: fields.adapt,
+    });
   },
 });

@@ -1,7 +1,7 @@
-import { compile } from "html-to-text";
 import { Temporal } from "temporal-polyfill";
 import type { Money } from "../../records/notice.ts";
 import { type Instant, readInstant } from "../../records/time.ts";
+import { htmlToText } from "../files/html.ts";
 import { instantOf } from "../files/zones.ts";
 
 export const END_OF_DAY = "23:59:59.999";
@@ -32,6 +32,12 @@ export function closing(deadlines: Instant[]) {
   return distinct.length > 1 ? { closes_at: null, deadlines: distinct } : { closes_at: distinct[0], deadlines: null };
 }
 
+/** As `closing`, for a notice whose deadline a correction may have put in doubt. A certain deadline ends that doubt. */
+export function closingInDoubt(deadlines: Instant[], doubt: string | undefined) {
+  if (!deadlines.length && doubt === undefined) return undefined;
+  return { ...closing(deadlines), may_have_moved: doubt !== undefined || null };
+}
+
 /** Null for 0, `none` and whatever else sources write for "not stated". */
 export function amountOf(value: unknown): number | null {
   const amount = typeof value === "string" || typeof value === "number" ? Number(value) : 0;
@@ -51,37 +57,6 @@ export const languageCode = (code: string) => new Intl.Locale(code.replace("_", 
 
 /** Undefined for an empty list, so that a partial row leaves the stored one alone. */
 export const unlessEmpty = <Item>(list: Item[]) => (list.length ? list : undefined);
-
-const TAG =
-  /<\/?(?:p|br|div|span|[abiu]|em|strong|su[bp]|[ou]l|li|h[1-6]|table|font|img|script|style)(?:\s[^<>]*)?\/?>/i;
-const ENTITY = /&(?:#\d+|#x[\da-f]+|[a-z][a-z\d]+);/i;
-
-const converter = (preserveNewlines: boolean) =>
-  compile({
-    wordwrap: false,
-    preserveNewlines,
-    limits: { maxDepth: 200 },
-    selectors: [
-      { selector: "a", options: { ignoreHref: true } },
-      { selector: "img", format: "skip" },
-      { selector: "ul", options: { itemPrefix: "- " } },
-      ...["h1", "h2", "h3", "h4", "h5", "h6", "tr"].map((selector) => ({ selector, format: "paragraph" })),
-      ...["td", "th"].map((selector) => ({ selector, format: "inlineSurround", options: { suffix: " " } })),
-    ],
-  });
-const fromMarkup = converter(false);
-const fromEntities = converter(true);
-const decode = (text: string) => (ENTITY.test(text) ? fromEntities(text.replaceAll("<", "&lt;")) : text);
-
-/** Sources mix HTML and plain text in one field. Plain text keeps its line breaks and its `<`. */
-export function htmlToText(text: string): string {
-  if (TAG.test(text))
-    return fromMarkup(text)
-      .replaceAll("\u00a0", " ")
-      .replace(/\s*\n\s*\n/g, "\n\n");
-  // Twice, for the likes of `&amp;quot;`.
-  return decode(decode(text));
-}
 
 /** A title or description in one language. */
 export const textIn = (language: string, text: string | null | undefined) =>
