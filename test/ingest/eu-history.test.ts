@@ -15,7 +15,7 @@ test.skipIf(!existsSync(FOLDER))(
     const t = await startTidemark({ clock: true });
     const fields = "seq type subjectId version changes { field before after }";
     const subscriber = await t.subscribe(fields);
-    expect(JSON.parse((await t.cli("import", FOLDER, ...MAP)).stdout)).toMatchObject({ created: 970, removed: 0 });
+    expect(JSON.parse((await t.cli("import", FOLDER, ...MAP)).stdout)).toMatchObject({ created: 972, removed: 0 });
 
     const files = readdirSync(FOLDER).sort();
     let rows = 0;
@@ -24,14 +24,18 @@ test.skipIf(!existsSync(FOLDER))(
       const { nodes } = await t.query(
         `query ($ids: [ID!]!, $at: DateTime!) {
         nodes(ids: $ids) { ... on Subsidy { asOf(at: $at) { title applicationWindow { opensAt closesAt } } } } }`,
-        { ids: grants.map(({ id }) => `eu:${id}`), at: generatedAt },
+        { ids: grants.map(({ id, identifier, kind }) => `eu:${kind.id === "1" ? identifier : id}`), at: generatedAt },
       );
-      for (const [index, { title, startDate, deadlineDate }] of grants.entries()) {
+      for (const [index, { title, callTitle, kind, startDate, deadlineDate }] of grants.entries()) {
         const { title: known, applicationWindow: window } = nodes[index].asOf;
-        expect([known, window.opensAt?.slice(0, 16)]).toEqual([title.normalize().trim(), startDate?.slice(0, 16)]);
-        if (deadlineDate?.endsWith("T00:00:00.000Z")) {
+        expect(known).toBe((kind.id === "8" ? callTitle : title).normalize().trim());
+        // Only external action calls' times are the UTC that they claim to be.
+        const shown = (at: string) =>
+          kind.id === "2" ? at.slice(0, 16) : brussels.format(new Date(at)).replace(" ", "T");
+        if (startDate && !startDate.includes("T00:00")) expect(shown(window.opensAt)).toBe(startDate.slice(0, 16));
+        if (deadlineDate?.includes("T00:00")) {
           expect(brussels.format(new Date(window.closesAt))).toBe(`${deadlineDate.slice(0, 10)} 17:00`);
-        } else expect(window.closesAt?.slice(0, 16)).toBe(deadlineDate?.slice(0, 16));
+        } else if (deadlineDate) expect(shown(window.closesAt)).toBe(deadlineDate.slice(0, 16));
         rows++;
       }
     }
@@ -50,7 +54,7 @@ test.skipIf(!existsSync(FOLDER))(
     const paged = await t.feed(fields);
     const changes = paged.flatMap(({ subjectId, changes }) => changes.map((change) => ({ subjectId, ...change })));
     const moves = changes.filter(
-      ({ subjectId, field }) => subjectId === "eu:50129099TOPICSen" && field.endsWith("closes_at"),
+      ({ subjectId, field }) => subjectId === "eu:HORIZON-CL5-2026-07-D1-03" && field.endsWith("closes_at"),
     );
     expect(moves.map(({ before, after }) => [before, after].map((time) => time.slice(5, 10)))).toEqual([
       ["04-15", "04-16"],

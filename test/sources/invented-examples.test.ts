@@ -15,7 +15,8 @@ describe("invented daily listings of EU calls", () => {
   const fileOf = (day: number) => `2025-04-0${day}.json.gz`;
   const timeOf = (day: number) => `2025-04-0${day}T06:00:00.000Z`;
   const grant = (id: string, deadlineDate: string, fields = {}) => ({
-    id,
+    id: `${id.length}TOPICSen`,
+    identifier: id,
     title: `Call ${id}`,
     status: { id: "31094502" },
     kind: { id: "1" },
@@ -28,6 +29,8 @@ describe("invented daily listings of EU calls", () => {
   const grantsOn = (day: number) => [
     grant("moves", day < 3 ? "2091-07-15T00:00:00.000Z" : "2091-12-01T00:00:00.000Z"),
     grant("jitters", `2091-04-23T16:00:0${day}.123Z`, {
+      id: "jitters",
+      kind: { id: "2" },
       programmeDivisions: day % 2 ? programmes : programmes.toReversed(),
     }),
     grant("closes", "2025-04-03T00:00:00.000Z"),
