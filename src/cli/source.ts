@@ -7,25 +7,34 @@ const list = new Command("list")
   .option("--json", "print them as JSON")
   .action(async ({ json }: { json?: boolean }) => {
     const { countRecords } = await import("../ingest/source-switch.ts");
+    const { readFreshness } = await import("../ingest/schedule/freshness.ts");
     const sources = await withDatabase(async (db) => {
       const all = await db.prisma.source.findMany({
         orderBy: { id: "asc" },
-        omit: { replayingUntil: true, pullState: true },
+        omit: { replayingUntil: true, pullState: true, importOptions: true, lastCommit: true },
       });
       const counts = await countRecords(db, all);
-      return all.map((source, index) => ({ ...source, recordCount: counts[index] as number }));
+      const freshness = new Map(
+        (await readFreshness(db)).map(({ id, stale, nextPullAt }) => [id, { stale, nextPullAt }]),
+      );
+      return all.map((source, index) => ({
+        ...source,
+        recordCount: counts[index] as number,
+        ...freshness.get(source.id),
+      }));
     });
     if (json) return console.log(JSON.stringify(sources));
     if (!sources.length) return console.log("No sources yet. `tidemark import` or `tidemark pull` makes one.");
     printTable(
-      ["SOURCE", "SUBJECT", "STATE", "RECORDS", "LAST IMPORT", "LAST PULL", "LAST ERROR"],
+      ["SOURCE", "SUBJECT", "STATE", "RECORDS", "LAST IMPORT", "LAST PULL", "NEXT PULL", "LAST ERROR"],
       sources.map((source) => [
         source.id,
         source.subject,
-        source.enabled ? "enabled" : "disabled",
+        source.stale ? "stale" : source.enabled ? "enabled" : "disabled",
         source.recordCount,
         source.lastImportAt?.toISOString(),
         source.lastPullAt?.toISOString(),
+        source.nextPullAt,
         source.lastError && `${source.lastErrorAt?.toISOString()} ${source.lastError}`,
       ]),
     );

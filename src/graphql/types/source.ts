@@ -1,6 +1,7 @@
 import { createContextCache } from "@pothos/core";
 import DataLoader from "dataloader";
 import type { Source } from "../../db/generated/prisma/client.ts";
+import { readFreshness } from "../../ingest/schedule/freshness.ts";
 import { countRecords } from "../../ingest/source-switch.ts";
 import { perBuilder } from "../builder.ts";
 import type { Context } from "../context.ts";
@@ -17,6 +18,14 @@ const sourcesOf = createContextCache(
 const countsOf = createContextCache(
   ({ readState }: Context) =>
     new DataLoader((sources: readonly Source[]) => countRecords(readState.db, sources), { cacheKeyFn: ({ id }) => id }),
+);
+
+const freshnessOf = createContextCache(
+  ({ readState }: Context) =>
+    new DataLoader(async (ids: readonly string[]) => {
+      const all = await readFreshness(readState.db);
+      return ids.map((id) => all.find((source) => source.id === id));
+    }),
 );
 
 export const findSource = (context: Context, id: string) => sourcesOf(context).load(id);
@@ -41,12 +50,24 @@ export const sourceType = perBuilder((builder) => {
       lastPullAt: t.expose("lastPullAt", {
         type: "DateTime",
         nullable: true,
-        description: "When `tidemark pull` last succeeded.",
+        description: "When a pull last succeeded.",
+      }),
+      nextPullAt: t.field({
+        type: "DateTime",
+        nullable: true,
+        description: "When `serve` pulls it next, or retries the pull that is running. Null if it has no schedule.",
+        parts: [],
+        resolve: async ({ id }, _, context) => (await freshnessOf(context).load(id))?.nextPullAt,
+      }),
+      stale: t.boolean({
+        description: "No pull has ever succeeded, or none for twice its schedule's interval. False if it is disabled.",
+        parts: [],
+        resolve: async ({ id }, _, context) => (await freshnessOf(context).load(id))?.stale ?? false,
       }),
       lastErrorAt: t.expose("lastErrorAt", {
         type: "DateTime",
         nullable: true,
-        description: "When `tidemark pull` last failed.",
+        description: "When a pull last failed or warned.",
       }),
       lastError: t.string({
         nullable: true,
