@@ -2,7 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
 import { invalid, messageOf } from "../errors.ts";
 import type { PullOptions } from "../ingest/pull.ts";
+import { MAX_WAIT_MS, parseWait } from "../ingest/schedule/waits.ts";
 import { instantAt, parseDuration, parseInstant } from "../records/time.ts";
+import { loadConfig } from "./config.ts";
 import { withDatabase } from "./database.ts";
 import { printable } from "./printable.ts";
 import { reportRetry, rethrowPrintable, stopSignal } from "./remote.ts";
@@ -20,14 +22,9 @@ interface Options {
   json?: boolean;
 }
 
-const MAX_WAIT_MS = 21 * 86_400_000;
 const PROGRESS_EVERY_MS = 2_000;
 
-const waitOption = (name: string) => (text: string) => {
-  const ms = parseDuration(text, name);
-  if (ms < 100 || ms > MAX_WAIT_MS) throw invalid(`${name} must be from 0.1s to 21d; got ${text}.`);
-  return ms;
-};
+const waitOption = (name: string) => (text: string) => parseWait(text, name);
 
 const parseSince = (text: string) =>
   /^[\d.]+ ?[a-z]$/i.test(text)
@@ -50,25 +47,29 @@ function progressOf(source: string) {
 }
 
 async function pullSource(name: string, { every, json, grace, timeout, ...given }: Options) {
-  const [{ checkPull, pull }, { baseUrlOf, isBuiltIn, loadSource }, { retryAfterOf }] = await Promise.all([
+  const [{ checkPull, pull }, { isBuiltIn }, { retryAfterOf }, { resolvePull }] = await Promise.all([
     import("../ingest/pull.ts"),
     import("../ingest/sources/load.ts"),
     import("../ingest/sources/request.ts"),
+    import("../ingest/schedule/resolve.ts"),
   ]);
-  const source = await loadSource(name);
-  if (!given.source && !isBuiltIn(name))
-    throw invalid(`Add --source ID, the id to store the records of ${name} under.`);
   const id = given.source ?? name;
-  const setting = process.env[`TIDEMARK_BASE_URL_${id.toUpperCase().replaceAll("-", "_")}`] || undefined;
-  const baseUrl = baseUrlOf(source, given.baseUrl ?? setting);
+  const { sources = {} } = await loadConfig();
+  const configured = Object.hasOwn(sources, id) ? sources[id] : undefined;
+  const from = name === id ? (configured?.from ?? name) : name;
+  const resolved = await resolvePull(id, { ...configured, from, baseUrl: given.baseUrl ?? configured?.baseUrl });
+  if (!given.source && !configured && !isBuiltIn(name))
+    throw invalid(`Add --source ID, the id to store the records of ${name} under.`);
+  const { source } = resolved;
   const signal = stopSignal();
   const onProgress = progressOf(id);
   const options: PullOptions = {
+    ...resolved.options,
     ...given,
     source: id,
-    baseUrl,
-    graceMs: grace,
-    timeoutMs: timeout,
+    baseUrl: resolved.options.baseUrl,
+    graceMs: grace ?? resolved.options.graceMs,
+    timeoutMs: timeout ?? resolved.options.timeoutMs,
     signal,
     onProgress,
   };
@@ -78,10 +79,11 @@ async function pullSource(name: string, { every, json, grace, timeout, ...given 
     while (!signal.aborted) {
       let waitMs = every ?? 0;
       try {
-        const { report, warnings } = await pull(db, source, options);
+        const { report, warnings, failed } = await pull(db, source, options);
         for (const warning of warnings) onProgress(warning);
         const counts = Object.entries(report).map(([outcome, count]) => `${count} ${outcome}`);
         console.log(json ? JSON.stringify(report) : `${id}: ${counts.join(", ")}${given.dryRun ? " (dry run)" : ""}`);
+        if (failed && !every) process.exitCode = 1;
       } catch (error) {
         if (!every) throw signal.aborted ? invalid("Stopped before the pull had finished.") : error;
         waitMs = Math.min(Math.max(every, retryAfterOf(error)), MAX_WAIT_MS);
@@ -97,7 +99,7 @@ async function pullSource(name: string, { every, json, grace, timeout, ...given 
 
 export const pullCommand = new Command("pull")
   .description("fetch a source and import it")
-  .argument("<source>", "eu, grants-gov, boamp, ted, ocds, or the path of your own module")
+  .argument("<source>", "eu, grants-gov, boamp, ted, ocds, a source in the config, or the path of your own module")
   .option("--source <id>", "the id to store records under (default: the built-in source's name)")
   .option("--every <duration>", "pull again after this long, such as 1h, whatever fails", waitOption("--every"))
   .option(

@@ -13,7 +13,7 @@ const stopSignal = () =>
   });
 
 export const serveCommand = new Command("serve")
-  .description("serve the API, and run the publisher and the clock")
+  .description("serve the API, run the publisher and the clock, and pull the config's sources")
   .option("--sample", "load a small invented catalogue, if the database is embedded and empty")
   .action(({ sample }: { sample?: boolean }) =>
     withOpenDatabase(async (db) => {
@@ -26,8 +26,8 @@ export const serveCommand = new Command("serve")
       const log = createLog(db.settings.logLevel);
       if (sample) await (await import("../ingest/sample.ts")).loadSample(db);
       const stopped = stopSignal();
-      const { authenticate, extend, plugins, basePath } = await loadConfig();
-      const server = await startServer(db, log, { authenticate, extend, plugins, basePath });
+      const { authenticate, extend, plugins, basePath, sources } = await loadConfig();
+      const server = await startServer(db, log, { authenticate, extend, plugins, basePath, sources });
       log.info({ url: server.url, listener: !!db.listenerEndpoint, replica: !!server.node.replica }, "started");
       console.log(`Tidemark is serving ${server.url}`);
       console.log(`Explorer: ${new URL(".", server.url)}`);

@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { Authenticate } from "../access/authenticator.ts";
 import { invalid } from "../errors.ts";
 import type { Extend } from "../graphql/schema.ts";
+import { type SourceOptions, sourceOptions } from "../ingest/schedule/options.ts";
 import { LOG_LEVELS, parseOrigin, readSettings, type Settings } from "../settings.ts";
 import { type Declaration, tableOptions } from "../tracking/declaration.ts";
 
@@ -19,6 +20,8 @@ export interface Config {
   basePath?: string;
   /** What `tidemark track` tracks when it is given no table. */
   tables?: Record<string, Omit<Declaration, "table">>;
+  /** What the node pulls on a schedule, by the id that the records are stored under. */
+  sources?: Record<string, SourceOptions>;
 }
 
 /** Gives a config file its types. */
@@ -74,6 +77,7 @@ const configSchema = only({
     .regex(/^(?=\/)(\/[\w.~-]+)*\/?$/, "Expected a path such as /catalogue")
     .optional(),
   tables: z.record(z.string(), only(tableOptions)).optional(),
+  sources: z.record(z.string(), only(sourceOptions)).optional(),
 } satisfies Record<keyof Config, z.ZodType>);
 
 /** `place` says where the config comes from. */

@@ -14,6 +14,7 @@ import { ReplicaReader } from "../feed/state/replica.ts";
 import { ReadStateTracker } from "../feed/state/tracker.ts";
 import { createSchema, type Extend } from "../graphql/schema.ts";
 import { startClock } from "../ingest/clock.ts";
+import type { SourceOptions } from "../ingest/schedule/options.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
 import { Health } from "./ops/health.ts";
 import { failureLog } from "./ops/log.ts";
@@ -46,6 +47,7 @@ export interface NodeOptions {
   /** In place of `extend`, for nodes of one process that share their schema. */
   schema?: GraphQLSchema;
   plugins?: Plugin[];
+  sources?: Record<string, SourceOptions>;
 }
 
 /** Keeps the read states fresh, which also shows first whether the database is there. */
@@ -65,13 +67,16 @@ function startReader(db: Database, readStates: ReadStateTracker, log: Logger): P
 }
 
 export async function startNode(db: Database, log: Logger, options: NodeOptions = {}): Promise<Node> {
-  const { clock = true, isMounted, authenticate, extend, plugins = [] } = options;
+  const { clock = true, isMounted, authenticate, extend, plugins = [], sources } = options;
   const schema = options.schema ?? createSchema({ extend });
   const { replicaUrl, cacheBytes } = db.settings;
   const failed = (job: string) => failureLog(log, `the ${job} failed and will try again`);
   const origins = new OriginPolicy(db.settings, isMounted);
   checkTokenSettings(db.settings);
   await checkAnonymousPlan(db);
+  // A node without sources starts sooner without their readers.
+  const startPulls =
+    sources && (await (await import("../ingest/schedule/scheduler.ts")).prepareSchedules(db, sources, log));
   const replica = replicaUrl
     ? new ReplicaReader(db, replicaUrl, failureLog(log, "reading from the primary"))
     : undefined;
@@ -91,6 +96,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   const health = new Health(db, readStates, publisher);
   const loops = [publisher, reader, ...(clock ? startClock(db, failed("clock")) : [])];
   const stopping = new AbortController();
+  if (startPulls) loops.push(...startPulls(stopping.signal, failed("pull scheduler")));
   const wakers = { [PENDING_CHANNEL]: () => publisher.wake(), [FEED_CHANNEL]: () => reader.wake() };
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 

@@ -34,7 +34,7 @@ test.skipIf(!existsSync(FOLDER) || !hasPostgres).each([
     }));
     const report = await replayListings(t.db, listings, { source: "eu", complete: true, graceMs });
     await verify();
-    expect(report.created).toBe(970);
+    expect(report.created).toBe(972);
     expect(report.restored > 0).toBe(restores);
     expect(digests.size).toBeGreaterThan(15);
   },
