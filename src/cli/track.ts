@@ -15,6 +15,7 @@ function reportLines({ subject, isPublic, columns, versions }: Tracked): string[
     `${subject} is tracked and ${isPublic ? "public" : "private"}: ${versions.toLocaleString("en")} new versions.`,
     `  served: ${names("served")}`,
     ...(names("ignored") ? [`  ignored: ${names("ignored")}`] : []),
+    ...(names("added") ? [`  not served until --serve names them: ${names("added")}`] : []),
   ];
 }
 
@@ -41,14 +42,17 @@ async function runTrack(tables: string[], { config, dryRun, includingHistory, pr
 }
 
 export const trackCommand = new Command("track")
-  .description("give a table of your own versions, a feed and an updated_at that means its content changed")
+  .description("give a table of your own versions, a feed and sync")
   .argument("[tables...]", "such as votes or public._AToB; by default the config's `tables`")
-  .addOption(listOption("--ignore <columns>", "never serve these, nor count a change in them"))
-  .addOption(listOption("--serve <columns>", "stop ignoring these"))
+  .addOption(listOption("--ignore <columns>", "never serve these, in past versions either, nor count a change in them"))
+  .addOption(listOption("--serve <columns>", "serve these, which were ignored or added later"))
+  .option("--dates", "keep created_at and updated_at by trigger, and add them if they are missing")
+  .option("--no-dates", "stop keeping them")
   .addOption(listOption("--dates-parent <column>", "a change also moves the updated_at of the row that this refers to"))
   .addOption(listOption("--key <columns>", "the unique columns that make ids; by default the primary key"))
   .option("--public", "serve it without an admin key")
   .addOption(new Option("--private", "serve it to admins only, as at first").conflicts("public"))
+  .option("--every-row", "confirm that a public table with row-level security serves all its rows")
   .option("--including-history", "confirm that a table which was private serves its past too")
   .option("--dry-run", "print the SQL, and change nothing")
   .action((tables: string[], _options, command: Command) =>

@@ -11,5 +11,5 @@ export const untrackCommand = new Command("untrack")
     const { untrack } = await import("../tracking/untrack.ts");
     const makePrivate = options.private;
     const subject = await withDatabase((db) => untrack(db, table, { makePrivate })).catch(rethrowPrintable);
-    console.log(printable(`${subject} is no longer tracked. Its history and its date columns stay.`));
+    console.log(printable(`${subject} is no longer tracked. Its history and its columns stay.`));
   });

@@ -131,8 +131,9 @@ export class Merger {
          SELECT ${columns.map((column) => this.#valueOr(column, column.defaultSql ?? "NULL"))} FROM ${STAGE} s
          WHERE NOT EXISTS (SELECT FROM ${this.#table} WHERE ${this.#sameKey}) ORDER BY s.line
          RETURNING ${this.#target.id} AS id)
-       SELECT count(*) - count(known) AS created, count(known) AS restored FROM written
-       LEFT JOIN tidemark.version known ON known.record_id = written.id AND known.version = 1`,
+       SELECT count(*) - count(known) AS created, count(known) AS restored FROM (
+         SELECT born.record_id IS NOT NULL OR id IN (SELECT record_id FROM tidemark.waiting_note WHERE document IS NULL) OR NULL AS known
+         FROM written LEFT JOIN tidemark.version born ON born.record_id = written.id AND born.version = 1) records`,
     );
   }
 }

@@ -1,4 +1,4 @@
-import type { Sql } from "../db/sql.ts";
+import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import type { Declaration } from "./declaration.ts";
 import { type Column, columnNamed, type Table } from "./table.ts";
@@ -8,7 +8,8 @@ export interface Choice {
   table: Table;
   columns: Column[];
   declaration: Declaration;
-  /** From the last run of `track`. */
+  hasDates: boolean;
+  /** The table's columns in the roles that they had until now. Empty at the first `track`. */
   earlier: TrackedColumn[];
 }
 
@@ -28,6 +29,10 @@ export async function chooseKey(sql: Sql, choice: Choice): Promise<Column[]> {
   const names = declaration.key ?? earlierNames({ ...choice, earlier: inKeyOrder }, (column) => column.key_position);
   const wanted = names.map((name) => columnNamed(table, columns, name));
   if (keys.some((key) => key.length === wanted.length && key.every((column) => wanted.includes(column)))) return wanted;
+  const unseen = keys[0]?.find(({ name }) => earlier.some((column) => column.name === name && column.role === "added"));
+  if (unseen && !declaration.key && !declaration.serve?.includes(unseen.name)) {
+    throw invalid(`The key of ${table.sql} now has ${unseen.name}, which is not served. Confirm it with --key.`);
+  }
   if (keys[0] && !declaration.key) return keys[0];
   throw invalid(
     `${table.sql} has no key${declaration.key ? ` on (${names.join(", ")})` : ""}. Add a primary key, or a unique index ` +
@@ -50,9 +55,10 @@ const isJoinTable = ({ table, columns }: Choice) =>
   table.name.startsWith("_") && columns.map(({ name }) => name).join() === "A,B";
 
 export const missingDates = (choice: Choice) =>
-  isJoinTable(choice) ? [] : DATE_ROLES.filter((role) => !dateColumn(choice, role));
+  !choice.hasDates || isJoinTable(choice) ? [] : DATE_ROLES.filter((role) => !dateColumn(choice, role));
 
 function chooseDates(choice: Choice, key: Column[]): Map<Column | undefined, DateRole> {
+  if (!choice.hasDates) return new Map();
   const [created, updated] = DATE_ROLES.map((role) => dateColumn(choice, role));
   const canBeSet = (column: Column) =>
     column.kind.startsWith("timestamp") && !column.isGenerated && !column.isPartitionKey && !key.includes(column);
@@ -69,16 +75,22 @@ function chooseDates(choice: Choice, key: Column[]): Map<Column | undefined, Dat
   ]);
 }
 
-/** Gives every column its role. An ignored column stays ignored until it is named in `serve`. */
+/** Gives every column its role. After the first `track`, one that is not served stays so until it is named. */
 export function chooseColumns(choice: Choice, key: Column[]): TrackedColumn[] {
-  const { table, columns, declaration } = choice;
+  const { table, columns, declaration, earlier, hasDates } = choice;
   const named = (names: string[] = []) => names.map((name) => columnNamed(table, columns, name));
   const served = named(declaration.serve);
-  const stillIgnored = named(earlierNames(choice, ({ role }) => role === "ignored")).filter((c) => !served.includes(c));
-  const ignored = [...stillIgnored, ...named(declaration.ignore)];
-  const links = named(declaration.datesParent ?? earlierNames(choice, (column) => column.dates_parent));
+  const links = hasDates ? named(declaration.datesParent ?? earlierNames(choice, (column) => column.dates_parent)) : [];
   const dates = chooseDates(choice, key);
-  const roleOf = (column: Column) => dates.get(column) ?? (ignored.includes(column) ? "ignored" : "served");
+  const earlierOf = ({ name }: Column) => earlier.find((column) => column.name === name);
+  function roleOf(column: Column): TrackedColumn["role"] {
+    const role = earlierOf(column)?.role;
+    const dateRole = dates.get(column);
+    if (dateRole) return dateRole;
+    if (declaration.ignore?.includes(column.name)) return "ignored";
+    if (served.includes(column)) return "served";
+    return role === "ignored" || (role === "added" && !key.includes(column)) ? role : "served";
+  }
 
   return columns.map((column) => {
     const { name, number, madeFrom } = column;
@@ -90,7 +102,39 @@ export function chooseColumns(choice: Choice, key: Column[]): TrackedColumn[] {
     if (role === "served" && hidden) {
       throw invalid(`${table.sql}.${name} is generated from ${hidden.name}, which is not served. Ignore ${name} too.`);
     }
-    const keyPosition = key.indexOf(column) + 1 || null;
-    return { field: name, name, number, role, key_position: keyPosition, dates_parent: links.includes(column) };
+    const { field = name, former_fields = [] } = earlierOf(column) ?? {};
+    return {
+      field: name,
+      former_fields: [...new Set([...former_fields, field])].filter((former) => former !== name),
+      name,
+      number,
+      role,
+      key_position: key.indexOf(column) + 1 || null,
+      dates_parent: links.includes(column),
+    };
   });
+}
+
+/** The fields that history may hold and must now hide. `--ignore` can name one whose column was dropped. */
+export async function newlyIgnored(sql: Sql, subject: string, choice: Choice, chosen: TrackedColumn[]) {
+  const { table, columns, declaration, earlier } = choice;
+  const fields: string[] = [];
+  for (const name of declaration.ignore ?? []) {
+    const column = chosen.find((candidate) => candidate.name === name);
+    if (column) {
+      const wasIgnored = earlier.some((before) => before.name === name && before.role === "ignored");
+      if (!wasIgnored) fields.push(name, ...column.former_fields);
+      continue;
+    }
+    const { isServed } = await onlyRow(
+      sql.query<{ isServed: boolean | null }>(
+        `SELECT bool_or(v.document ? $2) AS "isServed" FROM tidemark.version born JOIN tidemark.version v USING (record_id)
+         WHERE born.subject = $1 AND born.version = 1 AND (v.document ? $2 OR v.hidden ? $2)`,
+        [subject, name],
+      ),
+    );
+    if (isServed === null) columnNamed(table, columns, name);
+    if (isServed) fields.push(name);
+  }
+  return fields;
 }

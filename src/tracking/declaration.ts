@@ -7,9 +7,11 @@ const names = z.array(z.string()).optional();
 export const tableOptions = {
   ignore: names,
   serve: names,
+  dates: z.boolean().optional(),
   datesParent: names,
   key: names,
   public: z.boolean().optional(),
+  everyRow: z.boolean().optional(),
 };
 
 const optionsSchema = z.strictObject(tableOptions);

@@ -1,51 +1,70 @@
 import type { Connections } from "../db/connections.ts";
-import { onlyRow, type Sql } from "../db/sql.ts";
-import { invalid, messageOf } from "../errors.ts";
-import { tableWithOid } from "./table.ts";
-import { beginChange, explainRefusal, readTrackings, type Tracking } from "./tracking.ts";
-import { compileTriggers } from "./triggers.ts";
-import { forget } from "./untrack.ts";
+import type { Sql } from "../db/sql.ts";
+import { messageOf } from "../errors.ts";
+import { PollingLoop } from "../runtime/polling-loop.ts";
+import { finishComparison } from "./compare.ts";
+import { attentionFor, readStandings, type Standing } from "./standing.ts";
+import { beginChange, explainRefusal } from "./tracking.ts";
 
-const trackingWithId = async (tx: Sql, wanted: number) => (await readTrackings(tx)).find(({ id }) => id === wanted);
+const CHECK_EVERY_MS = 10_000;
 
-async function reconcileDropped(tx: Sql, { id, tableName }: Tracking): Promise<void> {
-  const { exists } = await onlyRow(
-    tx.query<{ exists: boolean }>("SELECT to_regclass($1) IS NOT NULL AS exists", [tableName]),
-  );
-  if (exists) throw invalid(`${tableName} has lost its triggers. Run tidemark track on it again.`);
-  await tx.query("SELECT tidemark.reconcile($1)", [id]);
-  await forget(tx, id);
+const WITHDRAW = `WITH marked AS (UPDATE tidemark.tracking SET is_withdrawn = true WHERE id = $1 RETURNING subject)
+  UPDATE tidemark.subject SET public = false WHERE name = (TABLE marked)`;
+
+/** Runs `work` on what holds once no other node is changing the tracking. */
+const change = (db: Connections, id: number, work: (tx: Sql, standing: Standing) => Promise<unknown>) =>
+  db.transaction(async (tx) => {
+    await beginChange(tx);
+    const [standing] = await readStandings(tx, id);
+    if (standing) await work(tx, standing);
+  });
+
+async function recompile(tx: Sql, { id, tableOid, problem, needsCompiling }: Standing) {
+  if (problem || !needsCompiling) return;
+  // Writers queue up behind a wait for the table's lock, and the next pass will do as well.
+  await tx.query("SET LOCAL lock_timeout = '500ms'");
+  await tx.query("SELECT tidemark.recompile($1, $2)", [id, tableOid]);
 }
 
-async function reconcile(tx: Sql, id: number): Promise<void> {
-  await beginChange(tx);
-  const tracking = await trackingWithId(tx, id);
-  // Another node may have come first.
-  if (!tracking?.isStale) return;
-  const table = await tableWithOid(tx, tracking.tableOid);
-  if (!table) return reconcileDropped(tx, tracking);
-  await tx.query(`LOCK TABLE ${table.sql} IN SHARE ROW EXCLUSIVE MODE`);
-  const statements = await compileTriggers(tx, id, tracking.subject, table);
-  // Unobstructed, so no key column is among those that were dropped.
-  await tx.query(
-    `UPDATE tidemark.tracking t SET table_name = $2, numbered_in = tidemark.numbering($3), columns = (
-       SELECT jsonb_agg(to_jsonb(c) - 'type' - 'is_generated') FROM tidemark.columns_of(t, $3) c WHERE role <> 'added')
-     WHERE id = $1`,
-    [id, table.sql, table.oid],
-  );
-  for (const statement of statements) await tx.query(statement);
-  await tx.query("SELECT tidemark.reconcile($1)", [id]);
+async function beginComparison(tx: Sql, { id, problem, isStale, comparison }: Standing) {
+  const isDue = comparison ? comparison === "outdated" : isStale;
+  if (isDue && !problem) await tx.query("SELECT tidemark.begin_comparison($1)", [id]);
 }
 
-/** Catches up with changes of schema, which fire no trigger. Gives what stood in the way, a line for each table. */
-export async function reconcileAltered(db: Connections): Promise<string[]> {
+async function reconcile(db: Connections, standing: Standing, signal?: AbortSignal): Promise<void> {
+  const { id, problem, isStale, comparison, needsCompiling, isExposed } = standing;
+  if (isExposed) await change(db, id, async (tx, now) => now.isExposed && tx.query(WITHDRAW, [id]));
+  if (problem || !(needsCompiling || isStale || comparison)) return;
+  await change(db, id, recompile);
+  await change(db, id, beginComparison);
+  await finishComparison(db, id, signal);
+}
+
+/** Catches up with changes of schema, which fire no trigger. Gives a line for each table that needs a person. */
+async function reconcileAll(db: Connections, signal?: AbortSignal): Promise<string[]> {
   const problems: string[] = [];
-  for (const { id, subject, isStale } of await readTrackings(db)) {
-    if (!isStale) continue;
-    await db
-      .transaction((tx) => reconcile(tx, id))
+  for (const standing of await readStandings(db)) {
+    const { subject } = standing;
+    await reconcile(db, standing, signal)
       .catch(explainRefusal)
-      .catch((error) => problems.push(`${subject} was not reconciled: ${messageOf(error)}`));
+      .catch((error) => problems.push(`${subject} could not be compared with its history: ${messageOf(error)}`));
+    const attention = attentionFor(
+      standing.isExposed ? { ...standing, isExposed: false, isWithdrawn: true } : standing,
+    );
+    if (attention) problems.push(`${subject} ${attention}`);
   }
   return problems;
 }
+
+/** The same, after another try at the notes that could not be taken in. */
+export async function reconcileAltered(db: Connections): Promise<string[]> {
+  await db.transaction((tx) => tx.query("SELECT tidemark.retry_inbox()"));
+  return reconcileAll(db);
+}
+
+/** Watches the tracked tables in the background. The signal ends a comparison after its running batch. */
+export const startReconciler = (db: Connections, onError: (error: unknown) => void, signal: AbortSignal) =>
+  new PollingLoop(async () => {
+    for (const problem of await reconcileAll(db, signal)) onError(problem);
+    return CHECK_EVERY_MS;
+  }, onError);

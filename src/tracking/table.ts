@@ -14,6 +14,7 @@ export interface Table {
   owner: string;
   isOwned: boolean;
   partitionOf: string | null;
+  hasRowSecurity: boolean;
 }
 
 export interface Column {
@@ -25,8 +26,6 @@ export interface Column {
   baseType: string;
   /** The name of a built-in base type, or `array`, `enum` or `other`. */
   kind: string;
-  /** Digits after the second, for a time. */
-  precision: number;
   isGenerated: boolean;
   isPartitionKey: boolean;
   /** The numbers of the columns that a generated one is made from. */
@@ -35,7 +34,7 @@ export interface Column {
 }
 
 const TABLES = `SELECT c.oid, nspname AS schema, relname AS name, format('%I.%I', nspname, relname) AS sql, relkind AS kind,
-    relowner::regrole::text AS owner, pg_has_role(relowner, 'USAGE') AS "isOwned",
+    relowner::regrole::text AS owner, pg_has_role(relowner, 'USAGE') AS "isOwned", relrowsecurity AS "hasRowSecurity",
     CASE WHEN relispartition THEN pg_partition_root(c.oid)::text END AS "partitionOf"
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace`;
 
@@ -70,7 +69,7 @@ export const partitionTree = (sql: Sql, { oid }: Table) =>
 export const readColumns = (sql: Sql, { oid }: Table) =>
   sql.query<Column>(
     `SELECT attname AS name, attnum AS number, atttypid AS "typeOid", format_type(atttypid, atttypmod) AS type,
-       format_type(base, modifier) AS "baseType", kind, CASE modifier WHEN -1 THEN 6 ELSE modifier END AS precision,
+       format_type(base, modifier) AS "baseType", kind,
        attgenerated <> '' AS "isGenerated",
        EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = attrelid AND objsubid = attnum
          AND refobjid = attrelid AND refobjsubid = 0) AS "isPartitionKey",

@@ -1,15 +1,25 @@
 import pg from "pg";
 import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
-import { invalid } from "../errors.ts";
+import { invalid, messageOf } from "../errors.ts";
 import { publishPending } from "../feed/publish/publish.ts";
+import { takeInInbox } from "../history/inbox.ts";
 import { writeAs } from "../history/writer.ts";
-import { chooseColumns, chooseKey, missingDates } from "./columns.ts";
+import { type Choice, chooseColumns, chooseKey, missingDates, newlyIgnored } from "./columns.ts";
+import { finishComparison } from "./compare.ts";
 import type { Declaration } from "./declaration.ts";
-import { checkParents } from "./parents.ts";
-import { findTable, readColumns, subjectOf, type Table } from "./table.ts";
-import { beginChange, explainRefusal, readTrackings, type TrackedColumn, type Tracking } from "./tracking.ts";
-import { compileTriggers } from "./triggers.ts";
+import { checkParents, parentsOf } from "./parents.ts";
+import { findTable, readColumns, subjectOf, type Table, tableWithOid } from "./table.ts";
+import {
+  beginChange,
+  dropTriggersSql,
+  explainRefusal,
+  readAllTrackings,
+  readLayout,
+  readTrackings,
+  type TrackedColumn,
+  type Tracking,
+} from "./tracking.ts";
 
 const literal = pg.escapeLiteral;
 
@@ -42,13 +52,24 @@ function checkTrackable({ sql, schema, kind, partitionOf, isOwned, owner }: Tabl
   if (!isOwned) throw refuse(`this database role lacks the privileges of its owner. GRANT ${owner} TO this role`);
 }
 
-/** A table takes over the subject of a dropped one of its name. */
+/** A table takes over the subject of one whose name it has taken, as in a migration that rebuilds it. */
 function earlierTracking(trackings: Tracking[], table: Table): Tracking | undefined {
-  const own = trackings.find(({ tableOid }) => tableOid === table.oid);
-  const namesake = trackings.find(({ subject, tableName }) => subject === subjectOf(table) || tableName === table.sql);
-  if (own || !namesake?.tableOid) return own ?? namesake;
+  const found =
+    trackings.find(({ tableOid }) => tableOid === table.oid) ??
+    trackings.find(({ tableName }) => tableName === table.sql);
+  const namesake = trackings.find(({ subject }) => subject === subjectOf(table));
+  if (found || !namesake?.tableOid) return found ?? namesake;
   throw invalid(`The subject ${namesake.subject} belongs to a table that was renamed. Untrack that subject first.`);
 }
+
+// Tables that were untracked before their options were kept have only their history to tell what was served.
+const EARLIER_COLUMNS = `
+  SELECT coalesce(
+    (SELECT tidemark.columns_json(t, $2) FROM tidemark.tracking t WHERE subject = $1),
+    (SELECT jsonb_agg(jsonb_build_object('name', attname, 'role', CASE WHEN document ? attname THEN 'served' ELSE 'added' END))
+     FROM (SELECT * FROM tidemark.span WHERE subject = $1 AND until_seq IS NULL ORDER BY content_hash IS NULL, seq DESC LIMIT 1) last
+     JOIN tidemark.version USING (record_id, version), pg_attribute WHERE attrelid = $2 AND attnum > 0 AND NOT attisdropped),
+    '[]') AS columns`;
 
 async function chooseVisibility(tx: Sql, subject: string, wanted: boolean, { includingHistory }: TrackOptions) {
   const [known] = await tx.query<{ public: boolean }>("SELECT public FROM tidemark.subject WHERE name = $1", [subject]);
@@ -59,22 +80,63 @@ async function chooseVisibility(tx: Sql, subject: string, wanted: boolean, { inc
   );
 }
 
-async function install(tx: Sql, declaration: Declaration, options: TrackOptions): Promise<Tracked> {
-  const statements: string[] = [];
+interface Request {
+  table: Table;
+  declaration: Declaration;
+}
+
+/** Finds the tables. A table that dates a parent needs dates, and so does that parent. */
+async function readRequests(tx: Sql, declarations: Declaration[]): Promise<Request[]> {
+  const requests: Request[] = [];
+  for (const declaration of declarations) requests.push({ table: await findTable(tx, declaration.table), declaration });
+  const trackings = await readTrackings(tx);
+  for (const { table, declaration } of [...requests]) {
+    if (!declaration.datesParent?.length) continue;
+    if (declaration.dates === false) throw invalid(`${table.sql} cannot date a parent without dates of its own.`);
+    for (const oid of [table.oid, ...(await parentsOf(tx, table, declaration.datesParent))]) {
+      const request = requests.find((other) => other.table.oid === oid);
+      if (request) request.declaration = { dates: true, ...request.declaration };
+      else if (trackings.some(({ tableOid, hasDates }) => tableOid === oid && !hasDates)) {
+        const parent = (await tableWithOid(tx, oid)) as Table;
+        requests.push({ table: parent, declaration: { table: parent.sql, dates: true } });
+      }
+    }
+  }
+  for (const { table } of requests) checkTrackable(table);
+  return requests;
+}
+
+const lockSql = ({ sql }: Table) => `LOCK TABLE ${sql} IN SHARE ROW EXCLUSIVE MODE`;
+
+async function install(tx: Sql, { table, declaration }: Request, options: TrackOptions): Promise<Tracked> {
+  const statements = [lockSql(table)];
   const run = async (statement: string) => {
     statements.push(statement);
     await tx.query(statement);
   };
-  const table = await findTable(tx, declaration.table);
-  checkTrackable(table);
-  await run(`LOCK TABLE ${table.sql} IN SHARE ROW EXCLUSIVE MODE`);
-  const trackings = await readTrackings(tx);
+  const trackings = await readAllTrackings(tx);
   const earlier = earlierTracking(trackings, table);
   const id = earlier?.id ?? (trackings.at(-1)?.id ?? 0) + 1;
   const subject = earlier?.subject ?? subjectOf(table);
-  const isPublic = await chooseVisibility(tx, subject, declaration.public ?? earlier?.isPublic ?? false, options);
+  const wasPublic = !!earlier?.isActive && earlier.isPublic;
+  const isPublic = await chooseVisibility(tx, subject, declaration.public ?? wasPublic, options);
+  const everyRow = isPublic && (declaration.everyRow ?? earlier?.everyRow ?? false);
+  if (isPublic && table.hasRowSecurity && !everyRow) {
+    throw invalid(
+      `${table.sql} has row-level security, and a public table serves every row to everyone. ` +
+        "If that is right, add --every-row. Otherwise track it with --private.",
+    );
+  }
 
-  const choice = { table, declaration, earlier: earlier?.columns ?? [], columns: await readColumns(tx, table) };
+  const known = tx.query<{ columns: TrackedColumn[] }>(EARLIER_COLUMNS, [subject, table.oid]);
+  const choice: Choice = {
+    table,
+    declaration,
+    hasDates: declaration.dates ?? earlier?.hasDates ?? false,
+    earlier: (await onlyRow(known)).columns,
+    columns: await readColumns(tx, table),
+  };
+  if (earlier?.tableOid && earlier.tableOid !== table.oid) await run(dropTriggersSql(id));
   for (const role of missingDates(choice)) {
     await run(
       `ALTER TABLE ${table.sql} ADD ${role} timestamptz(3) NOT NULL DEFAULT date_trunc('milliseconds', now(), 'UTC')`,
@@ -83,33 +145,60 @@ async function install(tx: Sql, declaration: Declaration, options: TrackOptions)
   choice.columns = await readColumns(tx, table);
   const columns = chooseColumns(choice, await chooseKey(tx, choice));
 
+  await run(`SELECT tidemark.empty_inbox(${literal(subject)})`);
   await run(`INSERT INTO tidemark.subject (name, public) VALUES (${literal(subject)}, ${isPublic})
 ON CONFLICT (name) DO UPDATE SET public = excluded.public`);
-  await run(`INSERT INTO tidemark.tracking (id, subject, table_name, columns, numbered_in, search_path)
-VALUES (${id}, ${literal(subject)}, ${literal(table.sql)}, ${literal(JSON.stringify(columns))},
+  await run(`INSERT INTO tidemark.tracking (id, subject, table_name, columns, dates, every_row, numbered_in, search_path)
+VALUES (${id}, ${literal(subject)}, ${literal(table.sql)}, ${literal(JSON.stringify(columns))}, ${choice.hasDates}, ${everyRow},
   tidemark.numbering(${literal(table.sql)}), current_setting('search_path') || ', pg_temp')
-ON CONFLICT (id) DO UPDATE SET (table_name, columns, numbered_in, search_path) =
-  (excluded.table_name, excluded.columns, excluded.numbered_in, excluded.search_path)`);
-  for (const statement of await compileTriggers(tx, id, subject, table)) await run(statement);
+ON CONFLICT (id) DO UPDATE SET (table_name, columns, dates, every_row, numbered_in, search_path, is_active, is_withdrawn) =
+  (excluded.table_name, excluded.columns, excluded.dates, excluded.every_row, excluded.numbered_in, excluded.search_path, true, false)`);
+  const { obstacle } = await readLayout(tx, id, table);
+  if (obstacle) throw invalid(`${table.sql} cannot be tracked: ${obstacle}.`);
+  const triggers = await tx.query<{ sql: string }>("SELECT tidemark.triggers_sql($1, $2) AS sql", [id, table.oid]);
+  for (const { sql } of triggers) await run(sql);
+  const hidden = await newlyIgnored(tx, subject, choice, columns);
+  if (hidden.length) await run(`SELECT tidemark.hide_fields(${literal(subject)}, ARRAY[${hidden.map(literal)}])`);
+  await run(`SELECT tidemark.begin_comparison(${id})`);
   return { id, subject, table, isPublic, columns, statements, versions: 0 };
 }
 
-/** Starts tracking tables, or brings their tracking up to date. All of them or none. */
+/** A table that gives up its dates may be the parent of one that is not named. */
+async function checkAllParents(tx: Sql, named: Tracked[], declarations: Declaration[]): Promise<void> {
+  const losesDates = declarations.some(({ dates }) => dates === false);
+  for (const { id, tableOid, columns } of await readTrackings(tx)) {
+    const table = (losesDates || named.some((tracked) => tracked.id === id)) && (await tableWithOid(tx, tableOid));
+    if (table) await checkParents(tx, table, columns);
+  }
+}
+
+/**
+ * Starts tracking tables, or brings their tracking up to date: all of them or none. Writers wait only for that, and go
+ * on while each table is then compared with its history.
+ */
 export async function track(db: Database, declarations: Declaration[], options: TrackOptions = {}) {
-  async function trackAll(tx: Sql) {
+  async function installAll(tx: Sql) {
     await beginChange(tx);
     await writeAs(tx, { cause: "tracking_started" });
+    const requests = await readRequests(tx, declarations);
+    for (const { table } of requests) await tx.query(lockSql(table));
     const all: Tracked[] = [];
-    for (const declaration of declarations) all.push(await install(tx, declaration, options));
-    for (const { table, columns } of all) await checkParents(tx, table, columns);
-    for (const tracked of all) {
-      const reconcile = `SELECT tidemark.reconcile(${tracked.id}) AS versions`;
-      tracked.statements.push(reconcile);
-      if (!options.dryRun) tracked.versions = (await onlyRow(tx.query<{ versions: number }>(reconcile))).versions;
-    }
+    for (const request of requests) all.push(await install(tx, request, options));
+    await checkAllParents(tx, all, declarations);
     return all;
   }
-  const all = await db.transaction(trackAll, { dryRun: options.dryRun }).catch(explainRefusal);
-  if (!options.dryRun) await publishPending(db);
+  // So that little is left to take in while writers wait.
+  await takeInInbox(db);
+  const all = await db.transaction(installAll, { dryRun: options.dryRun }).catch(explainRefusal);
+  if (options.dryRun) return all;
+  for (const tracked of all) {
+    tracked.versions = await finishComparison(db, tracked.id).catch((error) => {
+      throw invalid(
+        `${tracked.subject} is tracked, but its rows could not all be compared with its history (${messageOf(error)}). ` +
+          "Run tidemark track again.",
+      );
+    });
+  }
+  await publishPending(db);
   return all;
 }

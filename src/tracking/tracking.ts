@@ -9,9 +9,11 @@ export type DateRole = "created_at" | "updated_at";
 export interface TrackedColumn {
   /** Its name in documents. */
   field: string;
+  /** The other names under which history has it. */
+  former_fields: string[];
   name: string;
   number: number;
-  /** A column is `added` if it came after `track` last ran. */
+  /** A column is `added` if it came after the first `track`, and has been named neither to serve nor to ignore. */
   role: "served" | "ignored" | "added" | DateRole;
   key_position: number | null;
   dates_parent: boolean;
@@ -21,41 +23,38 @@ export interface Tracking {
   id: number;
   subject: string;
   isPublic: boolean;
+  /** False after `untrack`. */
+  isActive: boolean;
+  hasDates: boolean;
+  everyRow: boolean;
+  /** As `track` last saw it. */
   tableName: string;
   /** Null once the table or its triggers are gone. */
   tableOid: number | null;
   /** Those that the table still has, under their present names. */
   columns: TrackedColumn[];
-  /** Whether the schema has changed since the table was last reconciled. */
-  isStale: boolean;
 }
 
-/** The SQL for a table's present shape. `tidemark.layout` describes the fields. */
-export type Layout = Record<
-  | "shape"
-  | "changed"
-  | "rekeyed"
-  | "dates_on_insert"
-  | "old_id"
-  | "id"
-  | "touched"
-  | "touched_as_written"
-  | "was_changed",
-  string
-> &
-  Record<DateRole | "obstacle", string | null> & { has_parents: boolean };
-
-export const readTrackings = (sql: Sql) =>
+/** Those of tables that were untracked too. */
+export const readAllTrackings = (sql: Sql) =>
   sql.query<Tracking>(
-    `SELECT id, subject, public AS "isPublic", table_name AS "tableName", relation::oid AS "tableOid",
-       CASE WHEN relation IS NULL THEN columns
-         ELSE (SELECT jsonb_agg(to_jsonb(c) - 'type' - 'is_generated') FROM tidemark.columns_of(t, relation) c) END AS columns,
-       relation IS NULL OR fingerprint IS DISTINCT FROM tidemark.fingerprint(relation) AS "isStale"
+    `SELECT id, subject, public AS "isPublic", is_active AS "isActive", dates AS "hasDates", every_row AS "everyRow",
+       table_name AS "tableName", relation::oid AS "tableOid",
+       CASE WHEN relation IS NULL THEN columns ELSE tidemark.columns_json(t, relation) END AS columns
      FROM tidemark.tracking t JOIN tidemark.subject ON name = subject, tidemark.find_table(id) relation ORDER BY id`,
   );
 
+export const readTrackings = async (sql: Sql) => (await readAllTrackings(sql)).filter(({ isActive }) => isActive);
+
+/** The expressions for the id and the document of the table's row `r`, and why its versions could not be trusted. */
 export const readLayout = (sql: Sql, id: number, { oid }: Table) =>
-  onlyRow(sql.query<Layout>("SELECT *, tidemark.shape($1, $2) FROM tidemark.layout_of($1, $2)", [id, oid]));
+  onlyRow(
+    sql.query<{ id: string; document: string; obstacle: string | null }>(
+      `SELECT (r).id, (r).document, coalesce(tidemark.obstacle(t, $2), tidemark.unreadable($2)) AS obstacle
+       FROM tidemark.tracking t, tidemark.layout_of(tidemark.trigger_settings(t), $2) WHERE t.id = $1`,
+      [id, oid],
+    ),
+  );
 
 /** Finds a tracked table by its subject or by any spelling of its name. It has no `table` if that was dropped. */
 export async function findTracked(sql: Sql, name: string): Promise<{ tracking: Tracking; table?: Table }> {
@@ -70,9 +69,12 @@ export async function findTracked(sql: Sql, name: string): Promise<{ tracking: T
 /** The application's writes queue up behind a wait for a table's lock, so that wait is kept short. */
 export const LIMIT_LOCK_WAITS = "SET LOCAL lock_timeout = '10s'";
 
-/** One change of tracking at a time. */
+/** One change of tracking, or one step of a comparison, at a time. */
 export const beginChange = (tx: Sql) =>
   tx.query(`SELECT pg_advisory_xact_lock(hashtext('tidemark.tracking')); ${LIMIT_LOCK_WAITS}`);
+
+export const dropTriggersSql = (id: number) =>
+  `DROP FUNCTION IF EXISTS tidemark.tracked_${id}_capture, tidemark.tracked_${id}_dates CASCADE`;
 
 export function explainRefusal(error: unknown): never {
   if (sqlStateOf(error) === "42501") {

@@ -1,22 +1,25 @@
 import type { Connections } from "../db/connections.ts";
 import type { Sql } from "../db/sql.ts";
-import { beginChange, explainRefusal, findTracked } from "./tracking.ts";
-import { dropTriggersSql } from "./triggers.ts";
+import { takeInInbox } from "../history/inbox.ts";
+import { beginChange, dropTriggersSql, explainRefusal, findTracked } from "./tracking.ts";
 
-export async function forget(tx: Sql, id: number): Promise<void> {
-  await tx.query(dropTriggersSql(id));
-  await tx.query("SET LOCAL tidemark.untracking = on");
-  await tx.query("DELETE FROM tidemark.tracking WHERE id = $1", [id]);
-}
-
-/** Removes a table's triggers. Its history and its two date columns stay. Gives its subject. */
-export function untrack(db: Connections, name: string, { makePrivate = false } = {}): Promise<string> {
+/** Removes a table's triggers. Its history, its columns and its options stay. Gives its subject. */
+export async function untrack(db: Connections, name: string, { makePrivate = false } = {}): Promise<string> {
   async function remove(tx: Sql) {
     await beginChange(tx);
-    const { id, subject } = (await findTracked(tx, name)).tracking;
-    await forget(tx, id);
+    const { tracking, table } = await findTracked(tx, name);
+    const { id, subject } = tracking;
+    await tx.query(dropTriggersSql(id));
+    await tx.query("SELECT tidemark.empty_inbox($1), tidemark.end_comparison($1)", [subject]);
+    // The next `track` finds it by this name.
+    await tx.query("UPDATE tidemark.tracking SET is_active = false, table_name = $2 WHERE id = $1", [
+      id,
+      table?.sql ?? tracking.tableName,
+    ]);
     if (makePrivate) await tx.query("UPDATE tidemark.subject SET public = false WHERE name = $1", [subject]);
     return subject;
   }
+  // So that little is left to take in while writers wait.
+  await takeInInbox(db);
   return db.transaction(remove).catch(explainRefusal);
 }

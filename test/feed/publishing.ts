@@ -1,5 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { connect } from "../../src/db/connections.ts";
+import { takeInInbox } from "../../src/history/inbox.ts";
 import { track } from "../../src/tracking/track.ts";
 import { runCli } from "../support/cli.ts";
 import { openTestDatabase } from "../support/database.ts";
@@ -31,6 +32,8 @@ export async function startWith(columns: string) {
   await track(t.db, [{ table: "docs" }]);
   return {
     ...t,
+    /** Leaves what it writes in the publisher's queue. */
+    rows: (text: string, values?: unknown[]) => t.rows(text, values).finally(() => takeInInbox(t.db)),
     async publishInSmallHeap() {
       const { code, stderr } = await runCli(["tick"], { ...t.env, NODE_OPTIONS: "--max-old-space-size=256" });
       expect({ code, stderr }).toEqual({ code: 0, stderr: "" });

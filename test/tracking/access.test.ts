@@ -7,7 +7,7 @@ import { createRole, startTracking, VOTES, votes } from "./tracked.ts";
 
 test("a public table is served as rows, events, a sync and a past catalogue", async () => {
   const t = await startTracking(VOTES, { ...votes, public: true });
-  const began = await t.value("SELECT min(created_at) FROM votes");
+  const began = await t.value("SELECT min(valid_from) FROM tidemark.version");
   const { sync: first } = await t.query(`{ sync(subject: "public.votes") { pageInfo { endCursor } } }`);
   const live = await t.subscribe("type changes { field before after }", { filter: { subjects: ["public.votes"] } });
   await t.eventsOf("UPDATE votes SET position = 'x' WHERE id = 1; DELETE FROM votes WHERE id = 2");
@@ -103,8 +103,8 @@ test.skipIf(!hasPostgres)("the application's role needs no grants, and cannot bo
   await client.query("CREATE TABLE mine (id int, position text)");
   const attach = (run: string) =>
     client.query(`CREATE TRIGGER t AFTER INSERT ON mine FOR EACH ROW EXECUTE FUNCTION ${run}()`);
-  await expect(attach("tidemark.tracked_1_versions")).rejects.toThrow("permission denied");
-  await attach("tidemark.tracked_2_versions");
+  await expect(attach("tidemark.tracked_1_capture")).rejects.toThrow("permission denied");
+  await attach("tidemark.tracked_2_capture");
   expect(await t.eventsOf(() => client.query("INSERT INTO mine VALUES (1)"))).toEqual([]);
 });
 
@@ -128,5 +128,5 @@ test.skipIf(!hasPostgres)("a role that is no superuser tracks what it owns and c
   expect(await t.sql("SELECT FROM tidemark.version WHERE removal IS NOT NULL")).toEqual([]);
   await expect(track(t.db, [votes])).rejects.toThrow("BYPASSRLS");
   await root.query(`ALTER ROLE ${role.name} BYPASSRLS`);
-  expect(await track(t.db, [votes])).toMatchObject([{ versions: 2 }]);
+  expect(await track(t.db, [votes])).toMatchObject([{ versions: 0 }]);
 });

@@ -21,7 +21,7 @@ test("a table that cannot be tracked is refused with the cause, and nothing chan
     ["late", "has no key"],
     ["part", "it is a partition. Track whole"],
     ["child", "is inherited from"],
-    ["dated", "must be a timestamp"],
+    [{ table: "dated", dates: true }, "must be a timestamp"],
     ["tidemark.subsidy", "not the application's"],
     [{ table: "made", ignore: ["typo"] }, 'no column "typo"'],
     [{ table: "made", ignore: ["id"] }, "part of the key"],
@@ -30,14 +30,14 @@ test("a table that cannot be tracked is refused with the cause, and nothing chan
     [{ table: "made", datesParent: ["a"] }, "no foreign key"],
     [{ table: "link", datesParent: ["id"] }, "made is not tracked"],
   ] as const) {
-    await expect(t.track("votes", declaration)).rejects.toThrow(cause);
+    await expect(t.track({ table: "votes", dates: true }, declaration)).rejects.toThrow(cause);
   }
   expect(await t.value(UNTOUCHED)).toBe(true);
 });
 
 test("--dry-run prints the SQL that tracks, and runs none of it", async () => {
   const t = await startTracking(VOTES);
-  const { code, stdout } = await t.cli("track", "votes", "--ignore", "hash", "--dry-run");
+  const { code, stdout } = await t.cli("track", "votes", "--ignore", "hash", "--dates", "--dry-run");
   expect([code, await t.value(UNTOUCHED)]).toEqual([0, true]);
   await t.sql(stdout);
   await t.sql("UPDATE votes SET position = 'x'");

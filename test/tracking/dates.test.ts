@@ -1,17 +1,17 @@
 import { expect, test } from "vitest";
 import { hasPostgres } from "../support/postgres.ts";
-import { startTracking, VOTES, votes } from "./tracked.ts";
+import { datedVotes, startTracking, VOTES } from "./tracked.ts";
 
 const DATES = "SELECT id, created_at, updated_at FROM votes ORDER BY id";
 
 test("existing rows get version 1, and tracking again changes nothing", async () => {
-  const t = await startTracking(VOTES, votes);
+  const t = await startTracking(VOTES, datedVotes);
   expect(await t.versions("public.votes:1")).toEqual([
     { version: 1, removal: null, cause: "tracking_started", document: { id: 1, position: "for" } },
   ]);
   const before = await t.sql(DATES);
   expect(before[0].updated_at).toBe(await t.value("SELECT min(valid_from) FROM tidemark.version"));
-  expect(await t.eventsOf(() => t.track(votes, "votes"))).toEqual([]);
+  expect(await t.eventsOf(() => t.track(datedVotes, "votes"))).toEqual([]);
   expect(await t.sql(DATES)).toEqual(before);
 });
 
@@ -20,9 +20,10 @@ test.each([
   ["an ignored column", "UPDATE votes SET hash = 'new'"],
   ["dates set by the writer", "UPDATE votes SET updated_at = now(), created_at = '2001-01-01'"],
   ["an upsert", "INSERT INTO votes VALUES (1, 'for') ON CONFLICT (id) DO UPDATE SET position = excluded.position"],
+  ["a reload after TRUNCATE", "TRUNCATE votes; INSERT INTO votes VALUES (1, 'for'), (2, 'against')"],
   ["deleting all and inserting it again", "DELETE FROM votes; INSERT INTO votes VALUES (1, 'for'), (2, 'against')"],
 ])("%s moves no date and makes no version", async (_name, write) => {
-  const t = await startTracking(VOTES, votes);
+  const t = await startTracking(VOTES, datedVotes);
   const before = await t.sql(DATES);
   expect(await t.eventsOf(write)).toEqual([]);
   expect(await t.sql(DATES)).toEqual(before);
@@ -30,7 +31,7 @@ test.each([
 });
 
 test("a change is dated at its transaction's start, whatever the writer says", async () => {
-  const t = await startTracking(VOTES, votes);
+  const t = await startTracking(VOTES, datedVotes);
   const [first, second] = await t.sql(DATES);
   await t.sql("SELECT pg_sleep(0.003)");
   const [{ now }] = await t.sql(`WITH
@@ -44,13 +45,13 @@ test("a change is dated at its transaction's start, whatever the writer says", a
 });
 
 test("a loader that turns ordinary triggers off is tracked too", async () => {
-  const t = await startTracking(VOTES, votes);
+  const t = await startTracking(VOTES, datedVotes);
   const load = "SET LOCAL session_replication_role = replica; UPDATE votes SET position = 'x' WHERE id = 1";
   expect(await t.eventsOf(load)).toEqual(["updated public.votes:1"]);
 });
 
 test("a row that comes back changed in the same transaction keeps only created_at", async () => {
-  const t = await startTracking(VOTES, votes);
+  const t = await startTracking(VOTES, datedVotes);
   const [before] = await t.sql(DATES);
   expect(await t.eventsOf("DELETE FROM votes; INSERT INTO votes VALUES (1, 'abstains')")).toEqual([
     "removed public.votes:2",
@@ -61,7 +62,7 @@ test("a row that comes back changed in the same transaction keeps only created_a
 });
 
 test.skipIf(!hasPostgres)("an older transaction that writes last still moves updated_at forward", async () => {
-  const t = await startTracking(VOTES, votes);
+  const t = await startTracking(VOTES, datedVotes);
   const older = await t.session();
   await older.query("BEGIN; SELECT pg_sleep(0.01)");
   const [newer] = await t.sql("UPDATE votes SET position = 'b' WHERE id = 1 RETURNING updated_at");
@@ -74,7 +75,7 @@ test("existing date columns keep their type and values, hold UTC, and round up",
   const t = await startTracking(
     `CREATE TABLE t (id int PRIMARY KEY, n int, "createdAt" timestamp(3), "updatedAt" timestamp(0));
      INSERT INTO t VALUES (1, 1, '2020-01-01', '2021-01-01')`,
-    "t",
+    { table: "t", dates: true },
   );
   expect(await t.value("SELECT t::text FROM t")).toBe('(1,1,"2020-01-01 00:00:00","2021-01-01 00:00:00")');
   await t.sql("SET LOCAL TimeZone = 'Asia/Tokyo'; UPDATE t SET n = 2");

@@ -65,7 +65,7 @@ test("every type has one spelling, whatever the writer's session, in a table of 
 test("JSON that is only spelled differently is no change", async () => {
   const t = await startTracking(
     `CREATE TABLE t (id int PRIMARY KEY, j json); INSERT INTO t VALUES (1, '{"a":1,"b":2}')`,
-    "t",
+    { table: "t", dates: true },
   );
   expect(await t.eventsOf(`UPDATE t SET j = '{"b": 2.0, "a": 1}'`)).toEqual([]);
   expect(await t.value("SELECT updated_at = created_at FROM t")).toBe(true);
@@ -136,7 +136,7 @@ test("MERGE, cascades and nested triggers each leave one version of what the tab
   await t.sql("UPDATE t SET id = 7 WHERE id = 1");
   expect((await t.documents("public.t:2")).at(-1)).toEqual({ id: 2, n: 0, a: 7, b: 7 });
   expect(await t.eventsOf("DELETE FROM t WHERE id = 7")).toEqual(["removed public.t:2", "removed public.t:7"]);
-  await expect(t.sql("TRUNCATE t")).rejects.toThrow("TRUNCATE on public.t is refused");
+  expect(await t.eventsOf("TRUNCATE t")).toEqual(["removed public.t:4", "removed public.t:5"]);
 });
 
 test.skipIf(!hasPostgres)("concurrent writers leave history level with the table", async () => {

@@ -12,9 +12,9 @@ import { track } from "../../src/tracking/track.ts";
 import { runCli } from "../support/cli.ts";
 import { createTestDatabase, hasPostgres, pgBin } from "../support/postgres.ts";
 import { call } from "../support/tidemark.ts";
-import { createRole, scratchFolder, startTracking, VOTES, votes } from "./tracked.ts";
+import { createRole, datedVotes, scratchFolder, startTracking, VOTES } from "./tracked.ts";
 
-const open = { ...votes, public: true };
+const open = { ...datedVotes, public: true };
 const newPath = async () => join(await scratchFolder(), "dump");
 const unzipped = async (folder: string, file: string) => String(gunzipSync(await readFile(join(folder, file))));
 const linesOf = (text: string) => text.split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));
@@ -128,7 +128,7 @@ test.skipIf(!hasPostgres)("a pg_dump names its unserved columns, and restores wi
      CREATE TABLE "Open"."A*" (id serial PRIMARY KEY, mood mood, vote int REFERENCES votes, other int REFERENCES other) PARTITION BY LIST (id);
      CREATE TABLE "Open"."All" PARTITION OF "Open"."A*" DEFAULT; INSERT INTO "Open"."A*" VALUES (1, 'calm', 1);
      CREATE TABLE "Open"."Another" ()`,
-    votes,
+    datedVotes,
     "Open.A*",
   );
   const path = await newPath();

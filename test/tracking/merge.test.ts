@@ -12,7 +12,7 @@ const key = ["ballot", "member"];
 const NONE = { created: 0, updated: 0, unchanged: 0, removed: 0, restored: 0 };
 
 async function start() {
-  const t = await startTracking(TABLE, { table: "votes", ignore: ["hash"] });
+  const t = await startTracking(TABLE, { table: "votes", ignore: ["hash"], dates: true });
   const folder = await scratchFolder();
   const write = async (name: string, content: string) => {
     await writeFile(join(folder, name), content);

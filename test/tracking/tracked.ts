@@ -3,6 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { takeInInbox } from "../../src/history/inbox.ts";
 import type { Declaration } from "../../src/tracking/declaration.ts";
 import { track } from "../../src/tracking/track.ts";
 import { startTidemark, type Tidemark } from "../support/tidemark.ts";
@@ -18,8 +19,13 @@ export async function startTracking(schema: string, ...declarations: (Declaratio
     );
   await trackTables(...declarations);
 
-  const versions = (id: string): Promise<any[]> =>
-    t.sql("SELECT version, removal, cause, document FROM tidemark.version WHERE record_id = $1 ORDER BY version", [id]);
+  async function versions(id: string): Promise<any[]> {
+    await takeInInbox(t.db);
+    return t.sql(
+      "SELECT version, removal, cause, document FROM tidemark.version WHERE record_id = $1 ORDER BY version",
+      [id],
+    );
+  }
   return {
     ...t,
     track: trackTables,
@@ -58,3 +64,5 @@ export const VOTES = `CREATE TABLE votes (id int PRIMARY KEY, position text, has
   INSERT INTO votes VALUES (1, 'for', 'a'), (2, 'against', 'b');`;
 
 export const votes = { table: "votes", ignore: ["hash"] };
+
+export const datedVotes = { ...votes, dates: true };

@@ -51,7 +51,7 @@ export async function writeHistory(build: string, folder: string, databaseUrl?: 
     await run("import tenders-1.json --source tenders --subject notice --observed-at 2025-04-01");
 
     await db.query(TABLES);
-    await run("track bills --ignore source_hash --public");
+    await run("track bills --dates --ignore source_hash --public");
     await run("track signatures --dates-parent bill_id --public");
     await run("track notes --key code");
     await run("track drafts --public");

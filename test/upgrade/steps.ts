@@ -164,7 +164,6 @@ function tableWrites({ keys, now }: Saved): Step[] {
     sql("a deletion that cascades", "DELETE FROM bills WHERE id = 5"),
     sql("a new key", "UPDATE notes SET code = 'n-2'"),
     sql("an untracked table", "UPDATE drafts SET body = 'Unseen'"),
-    sql("refused: TRUNCATE", "TRUNCATE signatures"),
     moved,
     command("track bills signatures notes"),
     sql(

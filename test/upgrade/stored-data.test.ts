@@ -8,6 +8,9 @@ import { installation } from "./installation.ts";
 
 const backends = hasPostgres ? ["postgres", "embedded"] : ["embedded"];
 
+/** Steps whose answer has changed on purpose, as CHANGELOG.md says. */
+const NO_LONGER_SO = ["refused: TRUNCATE"];
+
 describe.each(releases())("what a release stored gives the answers that it gave: %s", (release) => {
   describe.each(backends)("%s", (backend) => {
     const recording: Recording = JSON.parse(readFixture(release, `${backend}.json`));
@@ -23,7 +26,7 @@ describe.each(releases())("what a release stored gives the answers that it gave:
       });
       await unpack(release, folder, database?.url);
 
-      for (const step of steps) {
+      for (const step of steps.filter(({ about }) => !NO_LONGER_SO.includes(about))) {
         const answer = expect.soft(await tidemark.take(step), step.about);
         // A command's report may gain fields.
         if ("command" in step) answer.toMatchObject(step.answer as object);

@@ -3,6 +3,7 @@ import type { Database } from "../../db/database.ts";
 import { sqlStateOf } from "../../db/failures.ts";
 import { onlyRow, type Reader } from "../../db/sql.ts";
 import { messageOf } from "../../errors.ts";
+import { takeInInbox } from "../../history/inbox.ts";
 import { collapseChanges, omittedChange } from "../../records/bounded-changes.ts";
 import { later } from "../../records/time.ts";
 import type { FeedEvent } from "../event.ts";
@@ -106,6 +107,7 @@ export async function publishBatch(db: Reader, batch: UnpublishedBatch): Promise
 
 /** Returns once all that was committed before the call is in the feed, whoever publishes it. */
 export async function publishCommitted(db: Reader): Promise<void> {
+  await takeInInbox(db);
   const { newest } = await onlyRow(db.lookup<{ newest: number | null }>(NEWEST));
   while (newest !== null) {
     const batch = await readUnpublished(db);

@@ -1,4 +1,5 @@
 import type { Reader } from "../../db/sql.ts";
+import { takeInInbox } from "../../history/inbox.ts";
 import { PollingLoop } from "../../runtime/polling-loop.ts";
 import { recoverReusedIds } from "../queue.ts";
 import { type Publication, publishBatch } from "./publish.ts";
@@ -22,12 +23,16 @@ export function startPublisher(
   let yieldMs = 0;
   let yieldUntil = 0;
   let recoverAt = 0;
+  let leftSome = false;
   return new PollingLoop(async (woken) => {
     if (performance.now() < yieldUntil) return yieldUntil - performance.now();
     if (performance.now() >= recoverAt) {
       await recoverReusedIds(db);
       recoverAt = performance.now() + RECOVERY_MS;
     }
+    // A backlog that is in the queue already comes first.
+    if (!leftSome) await takeInInbox(db);
+    leftSome = false;
     const batch = await readUnpublished(db);
     if (!batch) {
       yieldMs = 0;
@@ -39,7 +44,8 @@ export function startPublisher(
     if (publication) {
       yieldMs = 0;
       onPublished(publication);
-      return publication.leftSome ? 0 : pauseMs;
+      ({ leftSome } = publication);
+      return leftSome ? 0 : pauseMs;
     }
     yieldMs = Math.min(yieldMs * 2 + (batch.isFull ? POLL_MS : SHORTEST_PAUSE_MS), LONGEST_YIELD_MS);
     yieldUntil = performance.now() + yieldMs;

@@ -3,18 +3,20 @@ import { InvalidationLog, SOURCES } from "../../cache/invalidation-log.ts";
 import type { StateReader } from "../../db/database.ts";
 import type { StandingQuery } from "../../db/embedded/standing.ts";
 import { onlyRow, type Reader } from "../../db/sql.ts";
+import { takeInInbox } from "../../history/inbox.ts";
 import { VersionStore } from "../../history/version-store.ts";
 import { coalesce } from "../../runtime/coalesce.ts";
 import type { Publication } from "../publish/publish.ts";
 import { EventStore } from "../read/event-store.ts";
-import { COMMITS_SQL, type Commits, changedBetween, type Reached } from "./commits.ts";
+import { COMMITS_SQL, type Commits, changedBetween } from "./commits.ts";
 import { CONTINUES_SQL, type FeedState, STATE_SQL } from "./feed-state.ts";
 import type { ReadState } from "./read-state.ts";
 
-const READ_STATE = `SELECT ${STATE_SQL}::text AS state, ${CONTINUES_SQL} AS continues, ${COMMITS_SQL}
+const READ_STATE = `SELECT ${STATE_SQL}::text AS state, ${CONTINUES_SQL} AS continues, ${COMMITS_SQL},
+  tidemark.has_notes() AS "hasNotes"
   FROM tidemark.feed`;
 
-type StateRow = Commits & { state: string; continues: boolean | null };
+type StateRow = Commits & { state: string; continues: boolean | null; hasNotes: boolean };
 
 /** A node's window on the database: the latest read state, the caches behind it, and word of each change. */
 export class ReadStateTracker {
@@ -25,7 +27,7 @@ export class ReadStateTracker {
   #stores: ReturnType<typeof createStores>;
   #latest: ReadState | undefined;
   #latestJson = "";
-  #reached: Reached | undefined;
+  #reached: StateRow | undefined;
   readonly #watchers = new Map<() => void, { position: number }>();
 
   /** Read states read through `db`. The state that they start from is read through `stateReader`. */
@@ -42,8 +44,16 @@ export class ReadStateTracker {
     return this.#latest as ReadState;
   }
 
-  /** A read state read after this call, so it holds every write and event that the caller can have seen on any node. */
-  readonly fresh: () => Promise<ReadState> = coalesce(() => this.#read());
+  /** A read state read after this call, so it holds every version and event that the caller can have seen on any node. */
+  readonly current: () => Promise<ReadState> = coalesce(() => this.#read());
+
+  /** The same, with a version for every write to a tracked table that committed before this call. */
+  async fresh(): Promise<ReadState> {
+    await this.current();
+    return this.#reached?.hasNotes ? this.#takeIn().then(this.current) : this.latest;
+  }
+
+  readonly #takeIn = coalesce(() => takeInInbox(this.#stateReader));
 
   /** Takes in what this node's own publisher wrote, which saves reading it back. */
   receive({ events, state }: Publication): void {

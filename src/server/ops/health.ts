@@ -54,7 +54,7 @@ export class Health {
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, ANSWER_WITHIN_MS, "The database does not answer.");
       this.#readStates
-        .fresh()
+        .current()
         .then(
           () => resolve(undefined),
           () => resolve("The database is unavailable."),

@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Connections } from "../db/connections.ts";
+import { sqlStateOf } from "../db/failures.ts";
+import { onlyRow, type Sql } from "../db/sql.ts";
+import { takeInInbox } from "../history/inbox.ts";
+import { beginChange } from "./tracking.ts";
+
+/** A batch gives way to a writer that holds one of its rows, for about a minute in all. */
+const MOST_TRIES = 150;
+const RETRY_MS = 200;
+
+const NEXT_STEP = `SELECT is_scanned AS "isScanned" FROM tidemark.comparison JOIN tidemark.tracking USING (subject) WHERE id = $1`;
+
+/** Gives the number of versions that it made, or null once the comparison is over, whoever finished it. */
+async function takeStep(tx: Sql, id: number): Promise<number | null> {
+  await beginChange(tx);
+  const [comparison] = await tx.query<{ isScanned: boolean }>(NEXT_STEP, [id]);
+  if (!comparison) return null;
+  if (!comparison.isScanned) return tx.query("SELECT tidemark.scan_table($1)", [id]).then(() => 0);
+  const appended = tx.query<{ versions: number | null }>("SELECT tidemark.append_differences($1) AS versions", [id]);
+  return (await onlyRow(appended)).versions;
+}
+
+/**
+ * Goes on with a table's comparison while its writers go on too, and gives the number of versions that it made. One
+ * that is interrupted is taken up by whoever calls this next.
+ */
+export async function finishComparison(db: Connections, id: number, signal?: AbortSignal): Promise<number> {
+  let total = 0;
+  for (let tries = 1; !signal?.aborted; ) {
+    try {
+      const versions = await db.transaction((tx) => takeStep(tx, id));
+      if (versions === null) break;
+      total += versions;
+      tries = 1;
+    } catch (error) {
+      if (sqlStateOf(error) !== "55P03" || ++tries > MOST_TRIES) throw error;
+      await sleep(RETRY_MS);
+    }
+  }
+  return total;
+}
+
+/** Counts the records whose last version is not what the table holds, and changes nothing. */
+export async function countDifferences(db: Connections, id: number) {
+  await takeInInbox(db);
+  return onlyRow(
+    db.query<{ count: number; example: string | null }>("SELECT * FROM tidemark.count_differences($1)", [id]),
+  );
+}
