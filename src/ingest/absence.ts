@@ -42,7 +42,8 @@ export async function removeAbsent(run: ImportRun, held: number, listed: number)
     [options.source, at],
   );
   const newlyAbsent = absent.filter(({ since }) => !since).map(({ id }) => id);
-  if (!options.allowMassRemoval) guardMassRemoval({ listed, lacking: newlyAbsent.length, held });
+  if (!options.allowMassRemoval)
+    guardMassRemoval({ listed, lacking: newlyAbsent.length, held, created: run.report.created });
 
   const expired = absent.filter(({ since }) => addMs(since ?? at, options.graceMs ?? 0) <= at);
   for (const record of expired) {
