@@ -6,6 +6,7 @@ import { invalid } from "../errors.ts";
 import { feedCursor } from "../feed/position.ts";
 import { publishCommitted } from "../feed/publish/publish.ts";
 import { type FeedState, STATE_SQL } from "../feed/state/feed-state.ts";
+import { checkWhole } from "../sync/whole.ts";
 import { explainRefusal, findTracked } from "../tracking/tracking.ts";
 import { writeWhole } from "./folder.ts";
 import { dumpJsonLines } from "./json-lines.ts";
@@ -52,6 +53,7 @@ export async function dump(
   async function readSnapshot(tx: Sql, folder: string) {
     const { state } = await onlyRow(tx.query<{ state: FeedState }>(`SELECT ${STATE_SQL} AS state FROM tidemark.feed`));
     const chosen = await chooseSubjects(tx, state, names);
+    if (format === "jsonl") for (const subject of chosen) await checkWhole(tx, subject, { isAdmin: true });
     const subjects: Entry[] = [];
     if (format === "pg_dump") subjects.push(...(await dumpTables(tx, db.endpoint.url, chosen, folder, signal)));
     else for (const subject of chosen) subjects.push(await dumpJsonLines(tx, subject, folder, signal));

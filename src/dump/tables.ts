@@ -10,17 +10,9 @@ import { findTable, partitionTree, readColumns, type Table } from "../tracking/t
 import { findTracked } from "../tracking/tracking.ts";
 import { writeGzipped } from "./folder.ts";
 import { connectionOf, outputOf } from "./postgres-tools.ts";
+import { readPrerequisites } from "./prerequisites.ts";
 
 const FILE = "tables.sql.gz";
-
-// pg_dump leaves out all that is not a table. Schemas and enums are what most tables need.
-const PREAMBLE = `
-  SELECT DISTINCT 1 AS step, format('CREATE SCHEMA IF NOT EXISTS %s;', relnamespace::regnamespace) AS statement
-  FROM pg_class WHERE oid = ANY ($1)
-  UNION SELECT 2, format('CREATE SCHEMA IF NOT EXISTS %1$s; CREATE TYPE %1$s.%2$I AS ENUM (%3$s);', typnamespace::regnamespace,
-    typname, (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid))
-  FROM pg_type t JOIN pg_attribute ON atttypid IN (t.oid, t.typarray) WHERE typtype = 'e' AND attrelid = ANY ($1)
-  ORDER BY 1, 2`;
 
 // A reuser's database lacks the functions of triggers and indexes, the roles of policies, and the tables not named.
 const UNRESTORABLE = `
@@ -29,6 +21,9 @@ const UNRESTORABLE = `
   UNION SELECT format('; %s %s ', classid, objid) FROM pg_depend JOIN pg_index ON objid = indexrelid
   WHERE indrelid = ANY ($1) AND classid = 'pg_class'::regclass AND refclassid IN ('pg_proc'::regclass, 'pg_opclass'::regclass)`;
 const UNRESTORABLE_KINDS = /^\d+; \d+ \d+ (TRIGGER|POLICY|ROW SECURITY|PUBLICATION TABLE|RULE) /;
+const SCHEMA = /^\d+; \d+ \d+ SCHEMA /;
+
+const isAmong = (objects: { mark: string }[], item: string) => objects.some(({ mark }) => item.includes(mark));
 
 async function tableOf(tx: Sql, subject: string): Promise<{ table: Table; unservedColumns: string[] }> {
   if (isCatalogueSubject(subject)) {
@@ -60,27 +55,55 @@ export async function dumpTables(
     entries.push({ subject, file: FILE, count, table: table.sql, unservedColumns });
     tables.push(...(await partitionTree(tx, table)));
   }
-  const oids = [tables.map(({ oid }) => oid)];
-  const preamble = await tx.query<{ statement: string }>(PREAMBLE, oids);
-  const leftOut = await tx.query<{ mark: string }>(UNRESTORABLE, oids);
+  const oids = tables.map(({ oid }) => oid);
+  const needed = await readPrerequisites(tx, oids);
+  const sequences = needed.flatMap(({ schema, sequence, mark, isOwn }) =>
+    schema && sequence && !isOwn ? [{ schema, name: sequence, mark }] : [],
+  );
+  const leftOut = await tx.query<{ mark: string }>(UNRESTORABLE, [oids]);
   const { snapshot } = await onlyRow(tx.query<{ snapshot: string }>("SELECT pg_export_snapshot() AS snapshot"));
 
-  const [archive, list] = [join(folder, "archive"), join(folder, "list")];
+  const [tablesArchive, othersArchive, list] = [join(folder, "tables"), join(folder, "others"), join(folder, "list")];
   const { dbname, env } = connectionOf(databaseUrl);
-  const patterns = tables.map(({ schema, name }) => `--table=${[schema, name].map(pg.escapeIdentifier).join(".")}`);
   const options = ["--format=custom", "--compress=1", "--encoding=UTF8", "--no-password", "--lock-wait-timeout=60s"];
-  const dump = [`--dbname=${dbname}`, `--snapshot=${snapshot}`, `--file=${archive}`, "--strict-names", ...options];
-  await text(outputOf("pg_dump", [...dump, ...patterns], { signal, env }));
-  const items = (await text(outputOf("pg_restore", ["--list", archive], { signal }))).split("\n");
-  const isKept = (item: string) => !UNRESTORABLE_KINDS.test(item) && !leftOut.some(({ mark }) => item.includes(mark));
-  await writeFile(list, items.filter(isKept).join("\n"));
+  const dump = (archive: string, choice: string[]) =>
+    text(
+      outputOf(
+        "pg_dump",
+        [`--dbname=${dbname}`, `--snapshot=${snapshot}`, `--file=${archive}`, ...options, ...choice],
+        {
+          signal,
+          env,
+        },
+      ),
+    );
+  const patterns = [...tables, ...sequences].map(
+    ({ schema, name }) => `--table=${[schema, name].map(pg.escapeIdentifier).join(".")}`,
+  );
+  await dump(tablesArchive, ["--strict-names", ...patterns]);
+  await dump(othersArchive, ["--schema-only", "--exclude-table=*.*", "--no-blobs", "--no-subscriptions"]);
 
-  async function* script() {
-    yield `SET client_encoding = 'UTF8';\n${preamble.map(({ statement }) => `${statement}\n`).join("")}`;
+  async function* restore(archive: string, isKept: (item: string) => boolean) {
+    const items = (await text(outputOf("pg_restore", ["--list", archive], { signal }))).split("\n");
+    await writeFile(list, items.filter(isKept).join("\n"));
     const portable = ["--no-owner", "--no-privileges", "--no-tablespaces", "--no-comments"];
     yield* outputOf("pg_restore", [...portable, `--use-list=${list}`, "--file=-", archive], { signal });
   }
+
+  async function* script() {
+    const schemas = new Set(needed.flatMap(({ schema }) => (schema ? [pg.escapeIdentifier(schema)] : [])));
+    yield `SET client_encoding = 'UTF8';\n${[...schemas].map((name) => `CREATE SCHEMA IF NOT EXISTS ${name};\n`).join("")}`;
+    // Sequences come first, because a domain's default may draw from one.
+    yield* restore(tablesArchive, (item) => isAmong(sequences, item));
+    yield* restore(othersArchive, (item) => isAmong(needed, item) && !SCHEMA.test(item));
+    const isOthersOwner = (item: string) =>
+      sequences.some(({ schema, name }) => item.includes(` SEQUENCE OWNED BY ${schema} ${name} `));
+    yield* restore(
+      tablesArchive,
+      (item) => !UNRESTORABLE_KINDS.test(item) && !isAmong([...leftOut, ...sequences], item) && !isOthersOwner(item),
+    );
+  }
   const sha256 = await writeGzipped(join(folder, FILE), script(), signal);
-  await Promise.all([rm(archive), rm(list)]);
+  await Promise.all([tablesArchive, othersArchive, list].map((path) => rm(path)));
   return entries.map((entry) => ({ ...entry, sha256 }));
 }

@@ -1,13 +1,13 @@
 import { databaseTime } from "../db/sql.ts";
-import { invalid, TidemarkError } from "../errors.ts";
+import { invalid } from "../errors.ts";
 import { type PublishedPosition, readFeedCursor, resyncRequired } from "../feed/position.ts";
 import { seqBefore, verifyPosition } from "../feed/read/locate.ts";
 import type { ReadState, Visibility } from "../feed/state/read-state.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
-import { isCatalogueSubject } from "../records/document.ts";
 import type { RecordFilter } from "../records/filter.ts";
 import { addMs, type Instant } from "../records/time.ts";
 import { type CatalogueSubset, checkSubset } from "./subset.ts";
+import { checkWhole } from "./whole.ts";
 
 export interface SyncArguments {
   subject: string;
@@ -51,20 +51,6 @@ async function seqOfUpdatedSince(readState: ReadState, updatedSince: Instant): P
   return seqBefore(readState, updatedSince);
 }
 
-/** A copy made from a history that is not whole would still match its digest. */
-async function checkWhole({ readState, isAdmin }: Visibility, subject: string): Promise<void> {
-  if (isCatalogueSubject(subject)) return;
-  const [table] = await readState.db.query<{ problem: string | null; is_stale: boolean }>(
-    "SELECT problem, is_stale AND NOT is_restored AS is_stale FROM tidemark.tracked_table WHERE subject = $1",
-    [subject],
-  );
-  if (!table?.problem && !table?.is_stale) return;
-  const cause = table.problem
-    ? `${isAdmin ? `${table.problem}. ` : "its operator must mend it. "}See tidemark status.`
-    : "the table has changed, and is yet to be compared with it. Try again shortly.";
-  throw new TidemarkError("UNAVAILABLE", `The history of ${subject} may not be whole: ${cause}`);
-}
-
 /** Starts a pass, or picks one up from its cursor. */
 export async function openPass(
   visibility: Visibility,
@@ -74,7 +60,7 @@ export async function openPass(
   const subset = await checkSubset(visibility, subject, filter);
   const bound = { ...subset, argumentsHash: argumentsHash(subject, subset.filter, updatedSince ?? null) };
   async function startAt(since: number | null) {
-    await checkWhole(visibility, subject);
+    await checkWhole(readState.db, subject, visibility);
     return { ...bound, since, pinned: readState.head, after: since ?? 0, isFirstPage: true };
   }
   if (after == null) return startAt(updatedSince ? await seqOfUpdatedSince(readState, updatedSince) : null);

@@ -145,6 +145,32 @@ test.skipIf(!hasPostgres)("a pg_dump names its unserved columns, and restores wi
   expect(String(execFileSync(pgBin("psql"), ["-Atv", "ON_ERROR_STOP=1", copy.url], { input }))).toContain("calm|a");
 });
 
+test.skipIf(!hasPostgres)(
+  "a pg_dump brings the sequences, types and functions that its tables need, and no others",
+  async () => {
+    const t = await startTracking(
+      `CREATE SCHEMA kit; CREATE SEQUENCE kit.free START 41; CREATE SEQUENCE for_domain; CREATE SEQUENCE unneeded_sequence;
+     CREATE TABLE unneeded_owner (id serial); CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('calm');
+     CREATE FUNCTION kit.is_even(n int) RETURNS boolean IMMUTABLE RETURN n % 2 = 0; CREATE FUNCTION unneeded() RETURNS int RETURN 1;
+     CREATE DOMAIN even AS int DEFAULT 2 * nextval('for_domain') CHECK (kit.is_even(VALUE)); CREATE TYPE pair AS (n even, mood mood);
+     CREATE TABLE film (id int PRIMARY KEY DEFAULT nextval('kit.free'), borrowed int DEFAULT nextval('unneeded_owner_id_seq'),
+       own serial, counted int GENERATED ALWAYS AS IDENTITY, n even, pairs pair[], title citext);
+     INSERT INTO film (pairs, title) VALUES (ARRAY[(2, 'calm')::pair], 'Invented')`,
+      "film",
+    );
+    const path = await newPath();
+    await dump(t.db, path, { format: "pg_dump", subjects: ["film"] });
+    const script = await unzipped(path, "tables.sql.gz");
+    expect(script).not.toMatch(/tidemark|unneeded(_sequence|_owner\b|\()/);
+    const copy = await createTestDatabase();
+    onTestFinished(copy.drop);
+    const input = `${script} INSERT INTO public.film DEFAULT VALUES RETURNING id, borrowed, own, counted, n;`;
+    expect(String(execFileSync(pgBin("psql"), ["-Atv", "ON_ERROR_STOP=1", copy.url], { input }))).toContain(
+      "42|2|2|2|4",
+    );
+  },
+);
+
 test.each([
   "postgres://me:p%40ss@db:5432/app?sslmode=require&schema=x",
   "postgres://me@db:5432/app?password=p%40ss&sslmode=require",

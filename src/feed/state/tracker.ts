@@ -39,7 +39,7 @@ export class ReadStateTracker {
     this.#stores = createStores(db, cacheBytes, 0);
   }
 
-  /** The last read state that was read. There is one once `fresh` has answered. */
+  /** The last read state that was read. There is one once `current` has answered. */
   get latest(): ReadState {
     return this.#latest as ReadState;
   }

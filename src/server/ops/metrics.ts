@@ -2,12 +2,15 @@ import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom
 import { onlyRow, type Sql } from "../../db/sql.ts";
 import { queueSql } from "../../feed/queue.ts";
 import { versionSql } from "../../history/version.ts";
+import { readStandings } from "../../tracking/standing.ts";
 import type { Node } from "../node.ts";
 
 type Times = { source: string; imported: number | null; pulled: number | null; failed: number | null };
 
 const SHARED_STATE = `SELECT
   (SELECT coalesce(sum(cardinality(versions)), 0)::float8 FROM ${queueSql("ALL")} queue) AS pending,
+  (SELECT coalesce(date_part('epoch', clock_timestamp() - min(started_at)), 0)
+   FROM (SELECT started_at FROM tidemark.waiting_note LIMIT 1000) notes) AS "inboxLag",
   coalesce((SELECT date_part('epoch', clock_timestamp() - coalesce(closing_soon_at, v.recorded_at))
     FROM ${queueSql(1)} queue, LATERAL ${versionSql("record_ids[1]", "versions[1]")} v ORDER BY id LIMIT 1), 0) AS lag,
   to_json(ARRAY(SELECT json_build_object('source', id, 'imported', date_part('epoch', last_import_at),
@@ -32,9 +35,17 @@ function gauge(registry: Registry, name: string, help: string, labelNames: strin
 
 /** What the database says, which is the same on every node. */
 async function readShared(sql: Sql, registry: Registry): Promise<void> {
-  const state = await onlyRow(sql.query<{ pending: number; lag: number; sources: Times[] }>(SHARED_STATE));
+  const state = await onlyRow(
+    sql.query<{ pending: number; lag: number; inboxLag: number; sources: Times[] }>(SHARED_STATE),
+  );
+  const tables = await readStandings(sql);
   gauge(registry, "publisher_lag_seconds", "Age of the oldest version that awaits the publisher.").set(state.lag);
   gauge(registry, "publisher_pending_versions", "Versions that await the publisher.").set(state.pending);
+  gauge(registry, "inbox_lag_seconds", "Age of the oldest writes to tracked tables that await their versions.").set(
+    state.inboxLag,
+  );
+  const whole = gauge(registry, "tracked_table_whole", "1 while a tracked table's history is whole.", ["subject"]);
+  for (const { subject, problem, isStale } of tables) whole.set({ subject }, Number(!problem && !isStale));
   for (const [time, name, help] of [
     ["imported", "import", "When a source's last listing was read."],
     ["pulled", "pull", "When a source's last pull succeeded."],

@@ -1,0 +1,40 @@
+import type { Connections } from "../db/connections.ts";
+import { messageOf } from "../errors.ts";
+import { takeInInbox } from "../history/inbox.ts";
+import { countDifferences } from "./compare.ts";
+import { attentionFor, readStandings, type Standing } from "./standing.ts";
+import { readTrackings } from "./tracking.ts";
+
+function awaitedComparison({ isStale, missed, comparison }: Standing): string | undefined {
+  if (!isStale) return undefined;
+  const cause = missed ? `missed a write (${missed})` : "has changed in a way that no trigger sees";
+  const state = comparison === "current" ? "is being compared with its history" : `${cause}, and awaits a comparison`;
+  return `${state}. A running server does that within seconds, and so does tidemark tick.`;
+}
+
+async function difference(db: Connections, { id }: Standing): Promise<string | undefined> {
+  try {
+    const { count, example } = await countDifferences(db, id);
+    if (!count) return undefined;
+    return `differs from its history in ${count.toLocaleString("en")} records, such as ${example}. Run tidemark track on it.`;
+  } catch (error) {
+    return `could not be verified: ${messageOf(error)}`;
+  }
+}
+
+/** A line for each tracked table. With `verify`, every row is compared with its last version. */
+export async function trackingStatus(db: Connections, { verify = false } = {}) {
+  await takeInInbox(db);
+  const trackings = await readTrackings(db);
+  const lines = [];
+  for (const standing of await readStandings(db)) {
+    const trouble =
+      attentionFor(standing) ?? awaitedComparison(standing) ?? (verify ? await difference(db, standing) : undefined);
+    const columns = trackings.find(({ id }) => id === standing.id)?.columns ?? [];
+    const added = columns.flatMap(({ name, role }) => (role === "added" ? [name] : []));
+    const whole = `is whole${verify ? ", and equals the table" : ""}.${added.length ? ` Not served yet: ${added.join(", ")}.` : ""}`;
+    const state = trouble ?? (standing.tableOid ? whole : "was dropped, and its records are removed.");
+    lines.push({ name: standing.subject, needsAttention: !!trouble, state });
+  }
+  return lines;
+}
