@@ -19,6 +19,7 @@ import { revertCommand } from "./revert.ts";
 import { schemaCommand } from "./schema.ts";
 import { serveCommand } from "./serve.ts";
 import { sourceCommand } from "./source.ts";
+import { statusCommand } from "./status.ts";
 import { tickCommand } from "./tick.ts";
 import { trackCommand } from "./track.ts";
 import { transferCommand } from "./transfer.ts";
@@ -48,6 +49,7 @@ const program = new Command("tidemark")
   .addCommand(dumpCommand)
   .addCommand(keysCommand)
   .addCommand(plansCommand)
+  .addCommand(statusCommand)
   .addCommand(tickCommand)
   .addCommand(transferCommand)
   .addCommand(sourceCommand);

@@ -16,6 +16,7 @@ import { createSchema, type Extend } from "../graphql/schema.ts";
 import { startClock } from "../ingest/clock.ts";
 import type { SourceOptions } from "../ingest/schedule/options.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
+import { startReconciler } from "../tracking/reconcile.ts";
 import { Health } from "./ops/health.ts";
 import { failureLog } from "./ops/log.ts";
 import { OriginPolicy } from "./origin-policy.ts";
@@ -54,7 +55,7 @@ export interface NodeOptions {
 function startReader(db: Database, readStates: ReadStateTracker, log: Logger): PollingLoop {
   let report: ((error: unknown) => void) | undefined;
   const read = async () => {
-    await readStates.fresh();
+    await readStates.current();
     if (report) log.info("the database answers again");
     report = undefined;
     return POLL_MS;
@@ -81,7 +82,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     ? new ReplicaReader(db, replicaUrl, failureLog(log, "reading from the primary"))
     : undefined;
   const readStates = new ReadStateTracker(replica ?? db.readerOn(db), cacheBytes, db.control);
-  await readStates.fresh().catch(async (error) => {
+  await readStates.current().catch(async (error) => {
     await replica?.close();
     throw error;
   });
@@ -94,8 +95,12 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   const publisher = startPublisher(db.background, onPublished, failed("publisher"));
   const reader = startReader(db, readStates, log);
   const health = new Health(db, readStates, publisher);
-  const loops = [publisher, reader, ...(clock ? startClock(db, failed("clock")) : [])];
   const stopping = new AbortController();
+  const loops = [publisher, reader];
+  if (clock) {
+    const onTableProblem = failureLog(log, "a tracked table needs attention");
+    loops.push(...startClock(db, failed("clock")), startReconciler(db, onTableProblem, stopping.signal));
+  }
   if (startPulls) loops.push(...startPulls(stopping.signal, failed("pull scheduler")));
   const wakers = { [PENDING_CHANNEL]: () => publisher.wake(), [FEED_CHANNEL]: () => reader.wake() };
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
