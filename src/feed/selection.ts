@@ -36,11 +36,17 @@ const treeTags = (topics: string[], subjects: readonly string[], expand: Expand)
     return prefixesOf(prefixesOf(topics).flatMap(expand)).map((prefix) => `${tree.tag}=${prefix}`);
   });
 
+/** An erased record has lost its labels. Its removal passes any filter on them, so that a follower learns that it went. */
+export const ERASED_TAG = "erased";
+
+const LABELS = ["regions", "topics"];
+
 /** The tags of an event, or the alternatives that a filter accepts, by filter field. */
-const tagGroups = (values: ChangeFilter, subjects: readonly string[], expand: Expand) =>
+const tagGroups = (values: ChangeFilter, subjects: readonly string[], expand: Expand, anyLabel: string[] = []) =>
   TAGGED.map((name) => [
     ...(values[name] ?? []).map((value) => tag(name, value)),
     ...(name === "topics" ? treeTags(values.topics ?? [], subjects, expand) : []),
+    ...(LABELS.includes(name) && values[name]?.length ? anyLabel : []),
   ]).filter((tags) => tags.length);
 
 export const eventTags = (values: ChangeFilter) => [
@@ -65,7 +71,9 @@ export class Selection {
 
   constructor(filter: ChangeFilter, { since, until }: Period) {
     this.#filter = filter;
-    this.#tagGroups = tagGroups(filter, CATALOGUE_SUBJECTS, (prefix) => [prefix]).map((tags) => new Set(tags));
+    this.#tagGroups = tagGroups(filter, CATALOGUE_SUBJECTS, (prefix) => [prefix], [ERASED_TAG]).map(
+      (tags) => new Set(tags),
+    );
     this.#recordIds = filter.subjectIds?.length ? new Set(filter.subjectIds) : undefined;
     this.#asksForLabels = Boolean(filter.regions?.length || filter.topics?.length);
     this.#until = until ?? undefined;

@@ -26,6 +26,13 @@ export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
 
 const namesIn = (a: JsonObject, b: JsonObject) => [...new Set([...Object.keys(a), ...Object.keys(b)])].sort();
 
+/** Most fields are equal scalars, which need neither sorting nor a path. */
+function namesThatMayDiffer(a: JsonObject, b: JsonObject): string[] {
+  const names = Object.keys(a).filter((name) => a[name] !== b[name]);
+  for (const name of Object.keys(b)) if (!Object.hasOwn(a, name)) names.push(name);
+  return names.sort();
+}
+
 const rulesById = (rules: Json): JsonObject =>
   Object.fromEntries(((rules ?? []) as JsonObject[]).map((rule) => [rule.id, rule]));
 
@@ -42,7 +49,7 @@ export function diff(subject: string, from: JsonObject, to: JsonObject): FieldCh
   let room = MAX_CHANGES_BYTES;
 
   function compareEach(before: JsonObject, after: JsonObject, path: (name: string) => string, whole = false) {
-    for (const name of namesIn(before, after)) {
+    for (const name of namesThatMayDiffer(before, after)) {
       compare(path(name), own(before, name) ?? null, own(after, name) ?? null, whole);
     }
   }

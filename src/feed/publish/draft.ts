@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Removal, VersionKey } from "../../history/version.ts";
 import { categorise } from "../../records/categories.ts";
 import type { FieldChange } from "../../records/diff.ts";
@@ -5,7 +6,7 @@ import { type CatalogueDocument, isCatalogueSubject, type JsonObject, sourceOf }
 import { summarise } from "../../records/summary.ts";
 import type { Instant } from "../../records/time.ts";
 import type { EventDraft } from "../event.ts";
-import { eventTags } from "../selection.ts";
+import { ERASED_TAG, eventTags } from "../selection.ts";
 
 /** A version that awaits the publisher, with what it needs of the one before. */
 export interface Unpublished extends VersionKey {
@@ -34,13 +35,38 @@ function whatHappened(version: Unpublished, changes: FieldChange[]): string[] {
   return kinds.length ? kinds : ["updated"];
 }
 
+const tagsOf = (subject: string, source: string, categories: string[], sides: (CatalogueDocument | null)[]) =>
+  eventTags({
+    types: categories,
+    subjects: [subject],
+    sources: [source],
+    regions: sides.flatMap((side) => side?.regions ?? []),
+    topics: sides.flatMap((side) => side?.topics ?? []),
+  });
+
+/** A tracked row's tags follow from its categories, of which a table has only a few. */
+const rowTags = new LRUCache<string, string[]>({ max: 1_000 });
+
+function rowTagsOf(subject: string, source: string, categories: string[]): string[] {
+  const key = categories.join();
+  let tags = rowTags.get(key);
+  if (!tags) {
+    tags = tagsOf(subject, source, categories, []);
+    rowTags.set(key, tags);
+  }
+  return tags;
+}
+
 export function draftEvent(version: Unpublished, changes: FieldChange[]): EventDraft {
   const { subject, recordId } = version;
   const kinds = whatHappened(version, changes);
   const categories = kinds.map((kind) => `${subject}.${kind}`);
   const source = sourceOf(subject, recordId);
-  const sides = isCatalogueSubject(subject) ? [version.document, version.previousDocument] : [];
-  const [after, before] = sides as (CatalogueDocument | null)[];
+  const sides = isCatalogueSubject(subject)
+    ? ([version.document, version.previousDocument] as (CatalogueDocument | null)[])
+    : null;
+  const after = sides?.[0];
+  const tags = sides ? tagsOf(subject, source, categories, sides) : rowTagsOf(subject, source, categories);
   return {
     recordId,
     version: version.version,
@@ -49,13 +75,7 @@ export function draftEvent(version: Unpublished, changes: FieldChange[]): EventD
     removal: version.removal,
     canonicalId: version.canonicalId,
     categories,
-    tags: eventTags({
-      types: categories,
-      subjects: [subject],
-      sources: [source],
-      regions: [...(after?.regions ?? []), ...(before?.regions ?? [])],
-      topics: [...(after?.topics ?? []), ...(before?.topics ?? [])],
-    }),
+    tags: after && version.removal === "erased" ? [...tags, ERASED_TAG] : tags,
     changes,
     summary: after ? summarise(after, source) : null,
     occurredAt: version.closingSoonAt ?? version.validFrom,

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { arrayLiteral } from "../../db/array-parameters.ts";
 import type { Reader } from "../../db/sql.ts";
 import { messageOf } from "../../errors.ts";
 import { diffLargeDocument, hashLargeDocument } from "../../history/large-document.ts";
@@ -12,26 +13,41 @@ import type { OpenSpan, UnpublishedBatch } from "./unpublished.ts";
 /** A batch ends with the event that takes its JSON past this. A small document can make a large event. */
 const MAX_EVENTS_BYTES = 8_000_000;
 
-type NewSpan = OpenSpan & { recordId: string; subject: string; size: number; untilSeq?: number };
+const PART_SIZE = 800;
 
+/** What an event's JSON takes besides its record's id and its encoded parts. */
+const OTHER_BYTES = 220;
+
+/** The span that an event begins. `endedSeq` is the stored span that it ends. */
+type NewSpan = OpenSpan & { size: number; endedSeq: number | null; untilSeq: number | null };
+
+/** An event, with its lists and objects as Postgres reads them. */
 export interface EncodedEvent {
-  event: EventDraft & { seq: number };
-  json: string;
-  size: number;
+  event: EventDraft & { seq: number; size: number };
+  categories: string;
+  tags: string;
+  changes: string;
+  summary: string | null;
+  /** Null for a `closing_soon`. */
+  span: NewSpan | null;
 }
 
-export interface Sequence {
-  /** How many of the batch's versions this covers. */
-  taken: number;
+export interface SequencedPart {
+  /** It covers the batch's versions from the index `start` to just before `end`. */
+  start: number;
+  end: number;
   events: EncodedEvent[];
-  ended: { recordId: string; seq: number; untilSeq: number }[];
-  begun: NewSpan[];
   silent: number;
 }
 
-export function encodeEvent(event: EncodedEvent["event"]): EncodedEvent {
-  const json = JSON.stringify(event);
-  return { event, json, size: Buffer.byteLength(json) };
+export function encodeEvent(draft: EventDraft, seq: number, span: NewSpan | null): EncodedEvent {
+  const categories = arrayLiteral(draft.categories);
+  const tags = arrayLiteral(draft.tags);
+  const changes = JSON.stringify(draft.changes);
+  const summary = draft.summary && JSON.stringify(draft.summary);
+  let size = OTHER_BYTES;
+  for (const part of [draft.recordId, categories, tags, changes, summary ?? ""]) size += Buffer.byteLength(part);
+  return { event: Object.assign(draft, { seq, size }), categories, tags, changes, summary, span };
 }
 
 export function warnOfLoss({ recordId, version }: EventDraft | Unpublished, lost: string, error: unknown): void {
@@ -79,8 +95,8 @@ function changesOf(db: Reader, version: Unpublished): Promise<FieldChange[]> | F
   );
 }
 
-function eventOf(version: Unpublished, changes: FieldChange[], seq: number): EncodedEvent {
-  const encode = (from: Unpublished) => encodeEvent(Object.assign(draftEvent(from, changes), { seq }));
+function eventOf(version: Unpublished, changes: FieldChange[], seq: number, span: NewSpan | null): EncodedEvent {
+  const encode = (from: Unpublished) => encodeEvent(draftEvent(from, changes), seq, span);
   return orElse(
     version,
     "its summary and labels",
@@ -89,40 +105,51 @@ function eventOf(version: Unpublished, changes: FieldChange[], seq: number): Enc
   );
 }
 
-/** Numbers a batch's events, and works out the spans that they end and begin. */
-export async function sequence(db: Reader, { feed, versions }: UnpublishedBatch): Promise<Sequence> {
-  const result: Sequence = { taken: 0, events: [], ended: [], begun: [], silent: 0 };
+/** Numbers a batch's events and works out their spans, a part at a time. Each part takes those before it as stored. */
+export async function* sequence(
+  db: Reader,
+  { feed, versions }: UnpublishedBatch,
+): AsyncGenerator<SequencedPart, undefined> {
+  let part: SequencedPart = { start: 0, end: 0, events: [], silent: 0 };
+  let seq = feed.seq + 1;
+  let storedBelow = seq;
   const open = new Map<string, NewSpan>();
   let bytes = 0;
   for (const queued of versions) {
     if (bytes >= MAX_EVENTS_BYTES) break;
-    result.taken++;
-    const { recordId, version, subject, size, removal } = queued;
+    if (part.end - part.start === PART_SIZE) {
+      yield part;
+      part = { start: part.end, end: part.end, events: [], silent: 0 };
+      storedBelow = seq;
+    }
+    part.end++;
+    const { recordId, version, size, removal } = queued;
     if (recordId === null) {
-      result.silent++;
+      part.silent++;
       continue;
     }
-    const seq = feed.seq + result.events.length + 1;
+    let begun: NewSpan | null = null;
     if (!queued.closingSoonAt) {
       const inBatch = open.get(recordId);
       const span = inBatch ?? queued.span;
       // A transaction that writes a record twice queues its one version twice.
       if (span && version <= span.version) continue;
-      const contentHash = removal ? null : await hashOf(db, queued);
+      const hashing = removal ? null : hashOf(db, queued);
+      const contentHash = hashing instanceof Promise ? await hashing : hashing;
       const isBookkeeping = contentHash !== null && contentHash === span?.contentHash;
       if (isBookkeeping) {
-        result.silent++;
+        part.silent++;
         continue;
       }
-      if (inBatch) inBatch.untilSeq = seq;
-      else if (span) result.ended.push({ recordId, seq: span.seq, untilSeq: seq });
-      const next = { recordId, seq, version, size, subject, contentHash };
-      result.begun.push(next);
-      open.set(recordId, next);
+      const endsUnstored = inBatch && inBatch.seq >= storedBelow;
+      if (endsUnstored) inBatch.untilSeq = seq;
+      begun = { seq, version, size, contentHash, endedSeq: endsUnstored ? null : (span?.seq ?? null), untilSeq: null };
+      open.set(recordId, begun);
     }
-    const encoded = eventOf(queued, await changesOf(db, queued), seq);
-    result.events.push(encoded);
-    bytes += encoded.size;
+    const changes = changesOf(db, queued);
+    const encoded = eventOf(queued, changes instanceof Promise ? await changes : changes, seq++, begun);
+    part.events.push(encoded);
+    bytes += encoded.event.size;
   }
-  return result;
+  yield part;
 }
