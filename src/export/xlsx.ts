@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { writeXlsxStream } from "hucre/xlsx";
 import { withCharacterCodes } from "../records/cell-text.ts";
 import { readInstant } from "../records/time.ts";
@@ -22,19 +21,16 @@ function typedValue(cell: Cell | undefined, { type }: Column) {
 }
 
 /** Rows past a sheet's 1,048,576 go on in further sheets. */
-export async function* writeXlsx(layout: Layout, batches: AsyncIterable<Row[]>, subject: string) {
+export function writeXlsx(layout: Layout, batches: AsyncIterable<Row[]>, subject: string): AsyncIterable<Uint8Array> {
   const { columns } = layout;
-  // Node's CompressionStream reads thousands of chunks ahead, so rows wait here while a chunk is being sent.
-  let sending: Promise<void> | undefined;
   async function* rows() {
     for await (const batch of batches) {
       for (const row of batch) {
-        while (sending) await sending.then(() => nextTurn());
         yield layout.cellsOf(row).map((cell, index) => typedValue(cell, columns[index] as Column));
       }
     }
   }
-  const workbook = writeXlsxStream(rows(), {
+  return writeXlsxStream(rows(), {
     name: subject
       .replace(/[^\p{L}\p{N}._-]/gu, "_")
       .slice(0, 31)
@@ -47,16 +43,4 @@ export async function* writeXlsx(layout: Layout, batches: AsyncIterable<Row[]>, 
     freezePane: { rows: 1 },
     zip64: needsZip64(layout),
   });
-  for await (const chunk of workbook) {
-    let onSent = () => {};
-    sending = new Promise((resolve) => {
-      onSent = resolve;
-    });
-    try {
-      yield chunk;
-    } finally {
-      sending = undefined;
-      onSent();
-    }
-  }
 }

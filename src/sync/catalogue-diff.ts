@@ -9,7 +9,7 @@ import { type SizedVersionKey, versionSql } from "../history/version.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
 import { cutPage, pageSize } from "../paging/page-size.ts";
 import { isCatalogueSubject } from "../records/document.ts";
-import { addMs, type Instant, instantAt } from "../records/time.ts";
+import { addMs, type Instant, readInstant } from "../records/time.ts";
 import type { CatalogueArguments } from "./catalogue-as-of.ts";
 import { type CatalogueSubset, checkSubset } from "./subset.ts";
 
@@ -61,11 +61,12 @@ function differingSql(visibility: Visibility, period: Period, after: Place | und
 }
 
 function readCursor(cursor: string, boundTo: string): Place & { to: Instant } {
-  const [hash, to, firstChangedAt, recordId] =
-    matchCursor(cursor, /^diff\.([0-9a-f]{12})\.(-?\d{1,13})\.(-?\d{1,13})\.(.+)$/s) ?? [];
-  if (!recordId) throw invalidCursor("catalogueDiff");
+  const [hash, ...fields] = matchCursor(cursor, /^diff\.([0-9a-f]{12})\.(\S+) (\S+) (.+)$/s) ?? [];
+  const [to, firstChangedAt] = fields.slice(0, 2).map(readInstant);
+  const recordId = fields[2];
+  if (!to || !firstChangedAt || !recordId) throw invalidCursor("catalogueDiff");
   if (hash !== boundTo) throw otherArguments("subject, from, to or filter");
-  return { to: instantAt(Number(to)), firstChangedAt: instantAt(Number(firstChangedAt)), recordId };
+  return { to, firstChangedAt, recordId };
 }
 
 /** A page of the records that differ between two instants, in the order of their first change. */
@@ -94,7 +95,7 @@ export async function readCatalogueDiff(visibility: Visibility, args: DiffArgume
     hasNextPage: hasMore,
     hasPreviousPage: !!after,
     cursorOf: ({ firstChangedAt, recordId }: Place) =>
-      encodeCursor("diff", boundTo, Date.parse(period.to), Date.parse(firstChangedAt), recordId),
+      encodeCursor("diff", boundTo, `${period.to} ${firstChangedAt} ${recordId}`),
     async totalCount() {
       const all = new Parameters();
       const text = `SELECT count(*) ${differingSql(visibility, period, undefined, all)}`;

@@ -1,9 +1,11 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { setSourceEnabled } from "../../src/ingest/source-switch.ts";
 import { track } from "../../src/tracking/track.ts";
 import { keyOn, send } from "../access/callers.ts";
 import { ADMIN_KEY, call, startTidemark } from "../support/tidemark.ts";
-import { startTracking } from "../tracking/tracked.ts";
+import { startTracking, VOTES } from "../tracking/tracked.ts";
+import { servedDiff } from "./diffs.ts";
 import { download, exportUrl } from "./exports.ts";
 
 const ADMIN = { authorization: `Bearer ${ADMIN_KEY}` };
@@ -156,4 +158,36 @@ test("a tracked table is exported in its served columns, to those who may see it
   expect((await download(t, query)).rows).toHaveLength(2);
   expect((await download(t, query, (await keyOn(t, "free")).headers)).error).toMatchObject({ feature: "change_feed" });
   expect((await download(t, `${query}&q=a`)).error.message).toMatch(/Leave it out for public.items/);
+});
+
+test("no export or difference shows what was erased, or a column that is ignored now", async () => {
+  const t = await startTracking(`${VOTES} INSERT INTO votes VALUES (3, 'secret', 'c')`, {
+    table: "votes",
+    public: true,
+  });
+  await t.latestCursor();
+  const from = await t.value("SELECT clock_timestamp() FROM pg_sleep(0.003)");
+  await t.eventsOf("UPDATE votes SET hash = 'secret'; UPDATE votes SET position = 'absent' WHERE id > 1");
+  await t.track({ table: "votes", ignore: ["hash"] });
+  await t.admin.query(`mutation { eraseRecord(id: "public.votes:3", reason: "asked") { id } }`);
+  const exported = async (query: string) => (await download(t, `subject=public.votes&${query}`)).rows;
+  expect(await exported(`at=${from}`)).toEqual([
+    { id: "1", position: "for" },
+    { id: "2", position: "against" },
+  ]);
+  expect(await exported(`from=${from}`)).toEqual([
+    { kind: "changed", id: "public.votes:2", field: "position", before: "against", after: "absent" },
+  ]);
+  expect(await servedDiff(t, { subject: "public.votes", from })).toMatchObject([{ subjectId: "public.votes:2" }]);
+});
+
+test("the queries of the auditing page run", async () => {
+  const t = await start();
+  await t.import([call("1"), call("2")], { source: "agency" });
+  await t.import([call("1")], { source: "agency", complete: true, graceMs: 60_000 });
+  const blocks = readFileSync("docs/auditing.md", "utf8").matchAll(/```graphql\n(.*?)```/gs);
+  expect(await Promise.all([...blocks].map(([, query]) => t.query(query!)))).toMatchObject([
+    { catalogueDiff: { totalCount: 3 } },
+    { absentRecords: { nodes: [{ id: "agency:2" }] } },
+  ]);
 });

@@ -1,3 +1,4 @@
+import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
@@ -28,6 +29,13 @@ beforeAll(async () => {
   await t.import([call("1")], { source: "other" });
 });
 afterAll(() => t.close());
+
+/** Returns once the node has ended what runs on the key. */
+async function revoke(caller: Awaited<ReturnType<typeof keyOn>>) {
+  await revokeKey(t.db, caller.id);
+  await eventually(() => caller.failure("{ viewer { plan } }"));
+  await t.server.node.sessions.review();
+}
 
 /** Starts an export and reads none of it. Waits until the server has stopped too. */
 async function stalled(query: string, plan: object = {}) {
@@ -62,7 +70,7 @@ test.each(["csv", "xlsx"])("a caller who hangs up on %s frees its socket, and is
 
 test("a revoked key, a disabled source or a new column breaks the download off", async () => {
   for (const [format, interfere] of [
-    ["csv", ({ id }) => revokeKey(t.db, id).then(() => sleep(2_500))],
+    ["csv", revoke],
     ["xlsx", () => setSourceEnabled(t.db, "other", false)],
     ["csv", () => t.import([call("9999", { titles: { fi: "Uusi" } })])],
   ] as const) {
@@ -91,13 +99,35 @@ test("CSV that was cut between two pieces does not import", async () => {
 
 test("a download that breaks off leaves the older file, and no other", async () => {
   const folder = folderWith({ "calls.csv": "older" });
-  const { key, id } = await keyOn(t);
+  const caller = await keyOn(t);
   async function produce() {
-    const { bytes } = await downloadExport({ url: t.url, key }, { subject: "subsidy", format: "csv" });
-    await revokeKey(t.db, id);
-    return sleep(2_500, bytes);
+    const { bytes } = await downloadExport({ url: t.url, key: caller.key }, { subject: "subsidy", format: "csv" });
+    await revoke(caller);
+    return bytes;
   }
   const path = join(folder, "calls.csv");
   await expect(writeWholeFile(path, produce, new AbortController().signal)).rejects.toThrow(/broke off/);
   expect([readdirSync(folder), readFileSync(path, "utf8")]).toEqual([["calls.csv"], "older"]);
+});
+
+const hasCurl = spawnSync("curl", ["--version"]).status === 0;
+
+// Node's own sockets can report a reset as an ordinary end.
+test.skipIf(!hasCurl)("over HTTP/1.0, which has no chunks, an export that fails resets the connection", async () => {
+  const caller = await keyOn(t);
+  const curl = spawn("curl", ["-s", "--http1.0", "--noproxy", "*", "-H", `X-API-Key: ${caller.key}`, exportUrl(t)]);
+  await once(curl.stdout, "readable");
+  await revoke(caller);
+  curl.stdout.resume();
+  const FAILURE_IN_RECEIVING = 56;
+  expect((await once(curl, "close"))[0]).toBe(FAILURE_IN_RECEIVING);
+});
+
+test("an export's batches count as requests, and it waits for the rate", async () => {
+  const caller = await keyOn(t, { requestsPerMinute: 60 });
+  const { rates, identities } = t.server.node.access;
+  const identity = await identities.identify({ key: caller.key } as never);
+  rates.charge(identity, 58);
+  expect((await download(t, "q=1000", caller.headers)).rows).toHaveLength(1);
+  expect(() => [1, 2].map(() => rates.take(identity))).toThrow(/60 requests a minute/);
 });
