@@ -7,6 +7,7 @@ import { type FieldRule, hasTranslations, plainRule } from "./column-options.ts"
 import { type Conventions, OtherKindError, quoted } from "./conventions.ts";
 import { currenciesWith } from "./currencies.ts";
 import type { Field } from "./fields.ts";
+import { readDecimal } from "./numbers.ts";
 import { ColumnError } from "./row.ts";
 import { checkOption, type OnOtherKind, translating } from "./translation.ts";
 import { ifGiven, textOf, valueReaders } from "./values.ts";
@@ -28,8 +29,9 @@ function readCurrency(text: string) {
 
 function amountReader(conventions: Conventions) {
   return ifGiven((text, cell): Amount => {
-    if (typeof cell !== "number" && !/^\d+$/.test(text)) return readAmount(text, conventions);
-    return { least: Number(text), most: Number(text), isRange: false, signs: [] };
+    if (typeof cell !== "number" && !/^[\d.,]+$/.test(text)) return readAmount(text, conventions);
+    const value = Number(typeof cell === "number" ? text : readDecimal(text, conventions));
+    return { least: value, most: value, isRange: false, signs: [] };
   });
 }
 

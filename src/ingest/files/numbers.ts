@@ -22,8 +22,8 @@ function readDigits(digits: string, mark: Mark) {
 /** A number as people write it, respelled with every digit kept, so that both `Number` and Postgres read it. */
 export function readDecimal(text: string, { decimalMark }: Conventions): string {
   if (WHOLE.test(text) || (decimalMark !== "," && CENTS.test(text))) return text;
-  const bare = splitCurrency(plainSigns(text))
-    .number.replace(/(?<=\d)[.,][-–—]{1,2}$/, "")
+  const bare = (/^[\d.,]+$/.test(text) ? text : splitCurrency(plainSigns(text)).number)
+    .replace(/(?<=\d)[.,][-–—]{1,2}$/, "")
     .replaceAll("−", "-")
     .replaceAll("’", "'")
     .replace(/^\((.+)\)$/, "-$1");

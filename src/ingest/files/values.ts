@@ -41,6 +41,9 @@ const MISSING =
 const NO_DATE = /^(?:ongoing|rolling|continuous|open[- ]ended|no deadline|0000-00-00(?: 00:00:00)?)$/i;
 /** Seconds or milliseconds since 1970, from 2001 to 2033. Later ones could be a date without marks. */
 const EPOCH = /^1\d{9}(\d{3})?$/;
+const REMEMBERED_DATES = 5_000;
+/** Far quicker to test than to parse. */
+const PLAIN_URL = /^https?:\/\/[a-z\d][a-z\d.-]*\//;
 const PYTHON_ITEM = /\s*(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(-?[\d.]+))\s*(?:,|$)/gy;
 
 export const isNoDate = (text: string) => MISSING.test(text) || NO_DATE.test(text);
@@ -70,6 +73,7 @@ export const ifGiven = <Value>(read: (text: string, cell: Cell) => Value) =>
   ifFilled((text, cell) => (MISSING.test(text) ? undefined : read(text, cell)));
 
 export function checkedUrl(text: string): string {
+  if (PLAIN_URL.test(text)) return text;
   if (/^(?:[a-z][a-z\d+.-]*:\/\/|(?:mailto|tel|urn|doi):)\S/i.test(text) && URL.canParse(text)) return text;
   throw new OtherKindError(`${quoted(text)} is not an absolute address such as https://example.org/call`);
 }
@@ -140,6 +144,18 @@ function readMoment(text: string, edge: "start" | "end", conventions: Convention
   return instantOf(isBare ? { date: written.date } : written, conventions.timezone, edge);
 }
 
+/** A column's dates mostly repeat, and a written one is slow to read. */
+function momentReader(edge: "start" | "end", conventions: Conventions) {
+  const known = new Map<string, Instant | undefined>();
+  return (text: string) => {
+    if (known.has(text)) return known.get(text);
+    const instant = readMoment(text, edge, conventions);
+    // A copy, since the text may be a slice that keeps a large piece of the file in memory.
+    if (known.size < REMEMBERED_DATES) known.set(Buffer.from(text).toString(), instant);
+    return instant;
+  };
+}
+
 export function valueReaders(conventions: Conventions): Readers<Cell> {
   const decimal = (text: string, cell: Cell) => (typeof cell === "number" ? text : readDecimal(text, conventions));
   const url = ifGiven(checkedUrl);
@@ -151,8 +167,8 @@ export function valueReaders(conventions: Conventions): Readers<Cell> {
     number: ifGiven((text, cell) => Number(decimal(text, cell))),
     decimal: ifGiven(decimal),
     boolean: ifGiven(readBoolean),
-    instant: ifGiven((text) => readMoment(text, "start", conventions)),
-    deadline: ifGiven((text) => readMoment(text, "end", conventions)),
+    instant: ifGiven(momentReader("start", conventions)),
+    deadline: ifGiven(momentReader("end", conventions)),
     list: ifFilled((text) => readList(text, conventions)),
     json: ifFilled(readJson),
   };
