@@ -66,6 +66,23 @@ test("reads a spreadsheet as the subject that its source feeds", () => {
   expect(report([file, "--source", "tenders"])).toEqual({ ...none, unchanged: 1 });
 });
 
+test("map shows the columns, proposes an import that works, and overwrites no mapping", () => {
+  const file = fileWith("c.csv", "Call ID,Title,Status,Deadline\n1,\x1b[2JFund,Live,2028-03-15");
+  const map = () =>
+    spawnSync(process.execPath, [...cliArgs(), "map", file, "--out", `${file}.mjs`], { encoding: "utf8" });
+  const { stdout } = map();
+  expect(stdout).toMatch(/Title +titles.en +\\u001b\[2JFund.*--column Deadline=closes_at.*--translate status:Live=/s);
+  const columns = [...stdout.matchAll(/--column '?([^'\n]+=[\w.]+)/g)].flatMap(([, text]) => [
+    "--column",
+    text as string,
+  ]);
+  expect(report([file, "--source", "shown", ...columns, "--translate", "status:Live=open"])).toEqual({
+    ...none,
+    created: 1,
+  });
+  expect(map().stdout).toContain("exists, and was left as it is");
+});
+
 test("replays a folder, and later only its new listings", async () => {
   const folder = folderWith({ "z-2026-01-01.jsonl": line("a", "One"), "a-2026-01-02.csv": "id,titles.en\na,Two" });
   expect(report([folder, "--source", "days"])).toEqual({ ...none, created: 1, updated: 1 });
@@ -90,6 +107,6 @@ test.skipIf(!existsSync(californiaCsv))("imports California's grants, and again 
 
 test.skipIf(!existsSync(euHistory))("replays the EU listings, and the last one again without writing", () => {
   const args = ["--source", "eu", "--map", "examples/eu-history.mjs", "--complete", "--grace", "14d"];
-  expect(report([euHistory, ...args])).toMatchObject({ created: 970, restored: 0 });
+  expect(report([euHistory, ...args])).toMatchObject({ created: 972, restored: 0 });
   expect(report([join(euHistory, "2026-05-10.json.gz"), ...args])).toEqual({ ...none, unchanged: 716 });
 });

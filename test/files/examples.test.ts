@@ -78,8 +78,8 @@ describe.skipIf(!existsSync(euHistory))("the EU listings", () => {
 
   test("close at 17:00 in Brussels, summer and winter, and lose their jitter", async () => {
     const first = await on("04-10");
-    expect(first["50129099TOPICSen"].application_window.closes_at).toBe("2026-04-15T15:00:00.000Z");
-    expect(first["50129926TOPICSen"].application_window.closes_at).toBe("2027-12-01T16:00:00.000Z");
+    expect(first["HORIZON-CL5-2026-07-D1-03"].application_window.closes_at).toBe("2026-04-15T15:00:00.000Z");
+    expect(first["HORIZON-CL5-2027-07-D3-27"].application_window.closes_at).toBe("2027-12-01T16:00:00.000Z");
     expect(first["186131PROSPECTSEN"].application_window).toEqual({
       opens_at: "2026-03-06T09:00:00.000Z",
       closes_at: "2026-04-23T16:00:00.000Z",
