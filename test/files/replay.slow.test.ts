@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type PathOptions, prepareImport } from "../../src/ingest/files/import-path.ts";
+import { runCli } from "../support/cli.ts";
 import { type OpenTestDatabase, openTestDatabase } from "../support/database.ts";
 import { fileWith, folderWith } from "./files.ts";
 
@@ -198,6 +199,20 @@ describe("--git", () => {
     await expect(replay("bad")).rejects.toThrow(/^c\.json at [\da-f]{8}.*not valid JSON/);
     await replay("bad", { skipInvalid: true });
     expect(await history("bad")).toEqual(["06-01.000 One", "06-03.000 Two"]);
+  });
+
+  test("ends when it gives up on a large commit, and goes on later with the saved columns", async () => {
+    const { folder, commit } = repository();
+    commit("06-01", { "c.csv": `Ref,Label\n${"a,One\n".repeat(500_000)}` });
+    commit("06-02", { "c.csv": "Ref,Name\na,Two" });
+    const args = ["import", join(folder, "c.csv"), "--git", "--source", "cli"];
+    const first = await runCli(
+      [...args, "--column", "Ref=id", "--column", "Name=titles.en", "--skip-invalid"],
+      database.env,
+    );
+    expect(first).toMatchObject({ code: 0, stderr: expect.stringContaining('has no column "Name"') });
+    commit("06-03", { "c.csv": "Ref,Name\na,Three" });
+    expect((await runCli(args, database.env)).stdout).toMatch(/Passed over 2 of the commits.*0 created, 1 updated/s);
   });
 
   test("refuses what has no commits", async () => {

@@ -59,6 +59,3 @@ export function calendarNames(language: string): CalendarNames {
   byLanguage.set(language, names);
   return names;
 }
-
-/** The month that a word names in a language, in full or abbreviated. January is 1. */
-export const monthNamed = (word: string, language: string) => calendarNames(language).months.get(wordKey(word));

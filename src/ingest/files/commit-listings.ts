@@ -1,4 +1,5 @@
 // Which commits of a file a source has yet to import, and at what times.
+import type { Readable } from "node:stream";
 import { databaseTime, type Sql } from "../../db/sql.ts";
 import { invalid, TidemarkError } from "../../errors.ts";
 import { type Instant, instantAt } from "../../records/time.ts";
@@ -65,8 +66,16 @@ export async function commitListings(sql: Sql, path: string, { source, known, on
         throw new TidemarkError("UNAVAILABLE", `Another import of ${source} is replaying its commits.`);
       previous = hash;
     }
-    const stored = { name, open: () => file.open(blob) };
-    return [{ path: committed, observedAt: times[index] as Instant, stored, onWritten }];
+    // A reader that gives up would leave git waiting to write, and the command waiting for git.
+    const streams: Readable[] = [];
+    function open() {
+      streams.push(file.open(blob as string));
+      return streams.at(-1) as Readable;
+    }
+    function close() {
+      for (const stream of streams.splice(0)) stream.destroy();
+    }
+    return [{ path: committed, observedAt: times[index] as Instant, stored: { name, open }, onWritten, close }];
   });
   return { files, earlier: all.length - commits.length };
 }

@@ -13,6 +13,7 @@ import { instantOf } from "./zones.ts";
 export interface DatedFile extends Pick<Input, "stored">, Pick<ImportOptions, "onWritten"> {
   path: string;
   observedAt: Instant;
+  close?(): void;
 }
 
 const STAMP =

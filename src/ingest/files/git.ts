@@ -17,10 +17,12 @@ export interface Commit {
   blob?: string;
 }
 
+/** With the settings of a user's own that would change what `git log` prints. */
+const OPTIONS = ["--literal-pathspecs", "-c", "log.diffMerges=first-parent", "-c", "diff.relative=false"];
 const LFS_POINTER = "version https://git-lfs.github.com/spec/";
 
 async function* git(folder: string, args: string[]): AsyncGenerator<Buffer> {
-  const child = spawn("git", ["--literal-pathspecs", ...args], { cwd: folder, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn("git", [...OPTIONS, ...args], { cwd: folder, stdio: ["ignore", "pipe", "pipe"] });
   await once(child, "spawn").catch((error) => {
     throw invalid(`--git needs the git program, which did not start (${messageOf(error)}).`);
   });

@@ -16,7 +16,7 @@ export interface Proposal {
 
 const MAX_PROBLEMS_PER_COLUMN = 6;
 
-export const shownText = (value: unknown) =>
+const shownText = (value: unknown) =>
   typeof value === "object" && value !== null && !(value instanceof Error || value instanceof MarkedCell)
     ? JSON.stringify(value)
     : String(value ?? "").trim();

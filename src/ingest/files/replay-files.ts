@@ -14,7 +14,7 @@ type Check = (file: DatedFile, spool: Spool) => Promise<PendingListing>;
 function listingOf(file: DatedFile, check: Check, shared: Spool | undefined): DatedListing {
   const spool = shared ?? new Spool();
   let pending: Promise<PendingListing> | undefined;
-  const prepare = () => (pending ??= check(file, spool));
+  const prepare = () => (pending ??= check(file, spool).finally(file.close));
   return {
     name: file.stored?.name ?? file.path,
     observedAt: file.observedAt,
