@@ -1,13 +1,12 @@
 import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
+import { shellWord } from "../ingest/files/flags.ts";
 
 const EXAMPLE = fileURLToPath(new URL("../../examples/subsidies.json", import.meta.url));
 
-const quoted = (word: string) => (/^[\w./@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 function shortest(path: string): string {
   const fromHere = relative(".", path);
-  return quoted(fromHere.startsWith("..") ? path : `./${fromHere}`);
+  return shellWord(fromHere.startsWith("..") ? path : `./${fromHere}`);
 }
 
 /** A first import, for another terminal in this folder, however Tidemark was installed and started. */
