@@ -1,24 +1,13 @@
-import pg from "pg";
-import { openDatabase } from "../src/db/database.ts";
-import { readSettings } from "../src/settings.ts";
-import { track } from "../src/tracking/track.ts";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { pgBin } from "../test/support/cluster.ts";
+import type { Bench } from "./harness/bench.ts";
+import { run, sql } from "./harness/postgres.ts";
 
-export interface Comparison {
-  name: string;
-  ours: number[];
-  baseline: number[];
-  baselineName: string;
-  unit: string;
-  target: string;
-}
+export const TWINS = ["untracked", "tracked", "audited"] as const;
+export type Twin = (typeof TWINS)[number];
 
-const ROWS = 500_000;
-const ROUNDS = 3;
-const WRITERS = 8;
-const COMMITS = 16_000;
-
-const TWINS = ["untracked", "tracked", "audited"] as const;
-type Twin = (typeof TWINS)[number];
+export const CLIENTS = 4;
 
 /** Invented votes, as an ORM would lay them out: a surrogate key, a natural key and an index on the other reference. */
 const tableSql = (twin: Twin, rows: number) => `
@@ -47,59 +36,30 @@ const AUDIT = `
   END $$;
   CREATE TRIGGER audit AFTER INSERT OR UPDATE OR DELETE ON bench.audited FOR EACH ROW EXECUTE FUNCTION bench.audit()`;
 
-/** The cost to the writer, in a database of its own. No publisher runs meanwhile. */
-export async function benchTracking(databaseUrl: string, scale: number): Promise<Comparison[]> {
-  const rows = Math.round(ROWS * scale);
-  const commitsEach = Math.max(Math.round((COMMITS * scale) / WRITERS), 200);
-  const db = await openDatabase(readSettings({ DATABASE_URL: databaseUrl }));
-  const writers = Array.from({ length: WRITERS }, () => new pg.Client(databaseUrl));
+/** The URL of a database with three equal tables: one left alone, one tracked and one with an audit trigger. */
+export async function twinTables(bench: Bench, rows: number): Promise<string> {
+  const url = await bench.database();
+  await sql(url, ["CREATE SCHEMA bench", ...TWINS.map((twin) => tableSql(twin, rows)), AUDIT].join(";"));
+  await bench.tidemark(url, "track", "bench.tracked", "--ignore", "source_hash");
+  await sql(url, "VACUUM ANALYZE");
+  return url;
+}
 
-  async function inRounds(write: (twin: Twin) => Promise<unknown>) {
-    const times: Record<Twin, number[]> = { untracked: [], tracked: [], audited: [] };
-    for (let round = 0; round < ROUNDS; round++) {
-      for (const twin of [...TWINS.slice(round % 3), ...TWINS.slice(0, round % 3)]) {
-        await db.query(`VACUUM ANALYZE bench.${twin}`);
-        const start = performance.now();
-        await write(twin);
-        times[twin].push(performance.now() - start);
-      }
-    }
-    return times;
-  }
+/** Has pgbench update one random row in each transaction, and gives the commits a second. */
+export async function commitRate(bench: Bench, url: string, twin: Twin, rows: number): Promise<number> {
+  const script = join(await bench.folder(), "update.sql");
+  await writeFile(script, `\\set id random(1, ${rows})\nUPDATE bench.${twin} SET seat = seat + 1 WHERE id = :id;\n`);
+  const load = [`--client=${CLIENTS}`, "--jobs=2", `--time=${bench.options.seconds}`, "--protocol=prepared"];
+  const { stdout } = await run(pgBin("pgbench"), ["--no-vacuum", ...load, `--file=${script}`, url]);
+  return Number(/^tps = ([\d.]+)/m.exec(stdout)?.[1]);
+}
 
-  let next = 0;
-  const singleRows = (twin: Twin, count: number) =>
-    Promise.all(
-      writers.map(async (writer) => {
-        for (let done = 0; done < count; done++) {
-          await writer.query(`UPDATE bench.${twin} SET seat = seat + 1 WHERE id = $1`, [((next++ * 7919) % rows) + 1]);
-        }
-      }),
-    );
-
-  try {
-    await Promise.all(writers.map((writer) => writer.connect()));
-    await db.query(["CREATE SCHEMA bench", ...TWINS.map((twin) => tableSql(twin, rows)), AUDIT].join(";"));
-    await track(db, [{ table: "bench.tracked", ignore: ["source_hash"] }]);
-    const identical = await inRounds((twin) => db.query(`UPDATE bench.${twin} SET position = position, seat = seat`));
-    const changed = await inRounds((twin) => db.query(`UPDATE bench.${twin} SET seat = seat + 1`));
-    for (const twin of TWINS) await singleRows(twin, 20);
-    const single = await inRounds((twin) => singleRows(twin, commitsEach));
-
-    const size = `${rows.toLocaleString("en")} rows`;
-    const commits = `${(commitsEach * WRITERS).toLocaleString("en")} single-row commits from ${WRITERS} writers`;
-    return [
-      { name: `Identical rewrite of ${size}`, times: identical, most: 1.5, againstAudit: "faster" },
-      { name: `Update that changes all ${size}`, times: changed, most: 3, againstAudit: "faster" },
-      { name: commits, times: single, most: 1.5, againstAudit: "none" },
-    ].flatMap(({ name, times, most, againstAudit }) => {
-      const row = { name, ours: times.tracked, unit: "ms" };
-      return [
-        { ...row, baseline: times.untracked, baselineName: "untracked twin", target: `at most ${most} times` },
-        { ...row, baseline: times.audited, baselineName: "row-level audit trigger", target: againstAudit },
-      ];
-    });
-  } finally {
-    await Promise.all([...writers.map((writer) => writer.end()), db.close()]);
-  }
+/** How many committed writes are not in the feed yet. */
+export async function backlogOf(url: string): Promise<number> {
+  const [row] = await sql<{ writes: string }>(
+    url,
+    `SELECT (SELECT count(*) FROM tidemark.waiting_note)
+       + (SELECT coalesce(sum(cardinality(versions)), 0) FROM tidemark.pending) AS writes`,
+  );
+  return Number(row?.writes);
 }

@@ -273,22 +273,24 @@ ALTER TABLE tidemark.inbox ENABLE ALWAYS TRIGGER refuse_by_hand;
 
 -- Waking the publisher -------------------------------------------------------------------------------------
 
--- NOTIFY makes commits queue for one lock, so of the writes within 5 ms only the first sends it.
+-- NOTIFY makes commits queue for one lock, so in each 5 ms only the first write sends it.
 -- A woken publisher looks again shortly after, and finds the others.
 CREATE FUNCTION tidemark.is_wake_due() RETURNS boolean LANGUAGE sql
-RETURN abs((date_part('epoch', clock_timestamp()) * 1000)::bigint - coalesce(pg_sequence_last_value('tidemark.last_wake'), 0)) >= 5;
+RETURN (date_part('epoch', clock_timestamp()) * 200)::bigint IS DISTINCT FROM pg_sequence_last_value('tidemark.last_wake');
 
-CREATE FUNCTION tidemark.wake() RETURNS void LANGUAGE plpgsql AS $$
+-- A transaction that has sent NOTIFY cannot be prepared. Where that may happen, the publisher's polling has to do.
+CREATE FUNCTION tidemark.wake(may_prepare boolean) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  PERFORM setval('tidemark.last_wake', (date_part('epoch', clock_timestamp()) * 1000)::bigint), pg_notify('tidemark_pending', '');
+  IF NOT may_prepare OR current_setting('max_prepared_transactions') = '0' THEN
+    PERFORM setval('tidemark.last_wake', (date_part('epoch', clock_timestamp()) * 200)::bigint), pg_notify('tidemark_pending', '');
+  END IF;
 END $$;
 
--- A transaction that has sent NOTIFY cannot be prepared.
 CREATE OR REPLACE FUNCTION tidemark.wake_publisher() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  IF tidemark.is_wake_due() AND (current_setting('max_prepared_transactions') = '0' OR current_query() !~* 'prepare\s+transaction') THEN
-    PERFORM tidemark.wake();
+  IF tidemark.is_wake_due() THEN
+    PERFORM tidemark.wake(may_prepare => current_query() ~* 'prepare\s+transaction');
   END IF;
   RETURN NULL;
 END $$;
@@ -451,6 +453,47 @@ SELECT id, subject, relation, tidemark.problem(t, relation), tidemark.is_stale(t
 FROM tidemark.tracking t, tidemark.find_table(id) relation WHERE is_active;
 
 -- SQL for a table ------------------------------------------------------------------------------------------
+
+-- Each transaction prepares every function call of a trigger's expression anew, so rare cases are one call.
+
+CREATE FUNCTION tidemark.spell_hash(value text) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN 'sha256:' || encode(sha256(convert_to(value, 'UTF8')), 'hex');
+END $$;
+
+CREATE OR REPLACE FUNCTION tidemark.bounded(value text) RETURNS text LANGUAGE sql STABLE
+RETURN CASE WHEN octet_length(value) > 8000000 THEN tidemark.spell_hash(value) ELSE value END;
+
+CREATE FUNCTION tidemark.spell_any_instant(value timestamptz) RETURNS text LANGUAGE plpgsql STABLE STRICT AS $$
+BEGIN
+  RETURN tidemark.spell_time(value AT TIME ZONE 'UTC');
+END $$;
+
+CREATE FUNCTION tidemark.spell_instant(value timestamptz) RETURNS text LANGUAGE sql STABLE
+RETURN CASE WHEN value >= '0001-01-01 00:00Z' AND value < '10000-01-01 00:00Z'
+  THEN replace(to_char(value AT TIME ZONE interval '0', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'), '000Z', 'Z') ELSE tidemark.spell_any_instant(value) END;
+
+CREATE OR REPLACE FUNCTION tidemark.value_sql(value text, type oid) RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  base record := tidemark.base_type(type);
+BEGIN
+  IF base.kind = 'array' THEN
+    RETURN format(CASE WHEN (tidemark.base_type(base.element)).kind IN ('bool', 'int2', 'int4', 'float4', 'float8', 'text', 'varchar')
+      THEN 'tidemark.bounded_json(to_jsonb(%1$s))'
+      ELSE 'tidemark.bounded_json(CASE WHEN array_ndims(%1$s) > 1 THEN to_jsonb(tidemark.spell(%1$s)::text[])
+        WHEN %1$s IS NOT NULL THEN to_jsonb(ARRAY(SELECT %2$s FROM (SELECT unnest(%1$s) AS item) items)) END)' END,
+      value, tidemark.value_sql('items.item', base.element));
+  END IF;
+  RETURN format(CASE
+    WHEN base.kind IN ('bool', 'int2', 'int4', 'float4', 'float8', 'date') THEN '%s'
+    WHEN base.kind IN ('int8', 'numeric', 'uuid', 'enum') THEN '%s::text'
+    WHEN base.kind IN ('text', 'varchar', 'bpchar') THEN 'tidemark.bounded(%s::text)'
+    WHEN base.kind = 'timestamp' THEN 'tidemark.spell_time(%s)'
+    WHEN base.kind = 'timestamptz' THEN 'tidemark.spell_instant(%s)'
+    WHEN base.kind = 'bytea' THEN 'tidemark.spell_bytes(%s)'
+    WHEN base.kind IN ('json', 'jsonb') THEN 'tidemark.spell_json(%s)'
+    ELSE 'tidemark.bounded(tidemark.spell(%s))' END, value);
+END $$;
 
 -- Always quoted: PL/pgSQL reserves words that SQL does not.
 CREATE FUNCTION tidemark.column_sql(c tidemark.tracked_column, alias text) RETURNS text LANGUAGE sql STABLE
@@ -809,8 +852,7 @@ BEGIN
       END IF;%9$s
     END IF;
   END IF;
-  -- A transaction that has sent NOTIFY cannot be prepared. Where one may be, the publisher's polling finds the note.
-  IF tidemark.is_wake_due() AND current_setting('max_prepared_transactions') = '0' THEN PERFORM tidemark.wake(); END IF;
+  IF tidemark.is_wake_due() THEN PERFORM tidemark.wake(may_prepare => true); END IF;
   RETURN NULL;
 END$code$, settings, t.subject, fits, present_layout, (layout.new_row).id, (layout.new_row).document, (layout.old_row).id,
     CASE WHEN layout.has_parents THEN format(E'\n          old_document := %s;', (layout.old_row).document) END,
