@@ -3,7 +3,7 @@ import type { Visibility } from "../feed/state/read-state.ts";
 import { filterSql, tableFacets } from "../history/filter-sql.ts";
 import { lastVersionSql, type SizedVersionKey } from "../history/version.ts";
 import { idCursors } from "../paging/id-cursor.ts";
-import { cutPage, pageSize } from "../paging/page-size.ts";
+import { pageSize } from "../paging/page-size.ts";
 import { catalogueSubject } from "../records/subjects.ts";
 import type { CatalogueArguments } from "../sync/catalogue-as-of.ts";
 import { type CatalogueSubset, checkSubset } from "../sync/subset.ts";
@@ -25,19 +25,15 @@ export async function readAbsentRecords(
   const { db } = visibility.readState;
   const size = pageSize(first);
   const subset = await checkSubset(visibility, catalogueSubject(subject).name, filter);
-  const { cursorOf, idAfter } = idCursors(LIST, subject, subset.filter);
+  const { pageOf, idAfter } = idCursors(LIST, subject, subset.filter);
   const parameters = new Parameters();
   const keys = await db.query<SizedVersionKey>(
     `SELECT a.record_id AS "recordId", v.version, v.size FROM tidemark.absence a, LATERAL ${lastVersionSql("a.record_id")} v
      WHERE ${absentSql(subset, idAfter(after), parameters)} ORDER BY a.record_id LIMIT ${parameters.add(size + 1)}`,
     parameters.values,
   );
-  const { rows, hasMore } = cutPage(keys, size);
   return {
-    keys: rows,
-    hasNextPage: hasMore,
-    hasPreviousPage: after != null,
-    cursorOf,
+    ...pageOf(keys, size, after),
     async totalCount() {
       const all = new Parameters();
       const text = `SELECT count(*) FROM tidemark.absence a WHERE ${absentSql(subset, "", all)}`;

@@ -13,7 +13,7 @@ import { addMs, type Instant, readInstant } from "../records/time.ts";
 import type { CatalogueArguments } from "./catalogue-as-of.ts";
 import { type CatalogueSubset, checkSubset } from "./subset.ts";
 
-export type DiffKind = "added" | "changed" | "removed";
+type DiffKind = "added" | "changed" | "removed";
 
 export interface DiffArguments extends Omit<CatalogueArguments, "at"> {
   from: Instant;

@@ -23,7 +23,7 @@ export async function download(server: { url: string }, query = "", headers: Rec
 }
 
 /** Texts that a spreadsheet, or an import, would like to change. */
-export const AWKWARD_TEXTS = [
+const AWKWARD_TEXTS = [
   ...[
     "=1+1",
     "+32 2 123",
