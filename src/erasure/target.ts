@@ -3,7 +3,7 @@ import { invalid } from "../errors.ts";
 import { isCatalogueSubject } from "../records/document.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import { catalogueSubjects } from "../records/subjects.ts";
-import { readTrackings } from "../tracking/tracking.ts";
+import { readAllTrackings } from "../tracking/tracking.ts";
 import type { Target } from "./log.ts";
 
 export interface ErasureRequest {
@@ -51,13 +51,19 @@ function checkPaths({ name, fields: known }: CatalogueSubject, paths: string[]) 
 }
 
 async function checkColumns(tx: Sql, subject: string, names: string[]) {
-  const columns = (await readTrackings(tx)).find((tracking) => tracking.subject === subject)?.columns ?? [];
+  const columns = (await readAllTrackings(tx)).find((tracking) => tracking.subject === subject)?.columns ?? [];
   const named = columns.filter(({ name, field }) => names.includes(name) || names.includes(field));
   const key = named.find(({ key_position }) => key_position);
   if (key) throw invalid(`${key.name} is part of the key of ${subject}, and so of its ids. ${FORGET_ID}`);
-  // A renamed column has been in documents under its earlier name.
-  const namesOf = (chosen: typeof columns) => chosen.flatMap(({ name, field }) => [name, field ?? name]);
-  return { fields: [...new Set([...names, ...namesOf(named)])], known: [...new Set(namesOf(columns))] };
+  // History has a renamed column under its earlier names too.
+  const namesOf = (chosen: typeof columns) =>
+    chosen.flatMap(({ name, field, former_fields }) => [name, field ?? name, ...(former_fields ?? [])]);
+  const fields = [...new Set([...names, ...namesOf(named)])];
+  const other = columns.find((column) => !named.includes(column) && fields.includes(column.field));
+  if (other) {
+    throw invalid(`History has one of these columns under the name ${other.field}, as it has another. Erase both.`);
+  }
+  return { fields, known: [...new Set(namesOf(columns))] };
 }
 
 async function isInHistory(tx: Sql, { subject, recordId }: Target, field: string): Promise<boolean> {

@@ -1,15 +1,27 @@
+import { readFileSync } from "node:fs";
+import { gunzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { mirror } from "../../src/client/index.ts";
+import { dump } from "../../src/dump/dump.ts";
 import { pruneEvents } from "../../src/feed/publish/prune.ts";
 import { tick } from "../../src/ingest/clock.ts";
 import { removeRecord } from "../../src/ingest/removal.ts";
 import { setSourceEnabled } from "../../src/ingest/source-switch.ts";
+import { track } from "../../src/tracking/track.ts";
+import { mirrorOf } from "../erasure/erasing.ts";
 import { call, eventually, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
+import { scratchFolder } from "../tracking/tracked.ts";
 
 const day = (number: number) => new Date(Date.UTC(2020, 0, number)).toISOString();
 const LABELS = ["north", "south", "sea"];
 const BULK = 70;
+const MEMBERS = 20;
+
+const VERSION = "version cause document contentHash changes { field before after omitted }";
+const MEMBER_HISTORY = `query ($id: ID!) { row(id: $id) { document versions { nodes { ${VERSION} } }
+  atVersion(version: 1) { ${VERSION} } diff(from: 1, to: 2) { field before after } } }`;
+const copies = new Map<Tidemark, ReturnType<typeof mirrorOf>>();
 
 /** Writes as many events in each world, of the same records. Only the hidden content differs. */
 async function fill(t: Tidemark, world: 0 | 1) {
@@ -49,6 +61,26 @@ async function fill(t: Tidemark, world: 0 | 1) {
   await setSourceEnabled(t.db, "sealed", false);
   await setSourceEnabled(t.db, "secret", false);
   await shown("two", 6, 700);
+  await ignoreColumns(t, either);
+}
+
+/** A public table whose two columns were served, and then ignored. */
+async function ignoreColumns(t: Tidemark, either: <Value>(...values: [Value, Value]) => Value) {
+  await t.sql("CREATE TABLE members (id int PRIMARY KEY, name text, pin text, card jsonb)");
+  await track(t.db, [{ table: "members", public: true }]);
+  for (let id = 1; id <= MEMBERS; id++) {
+    const pin = either(id % 2 ? "1234" : null, "9".repeat(id > 2 ? 950_000 : 4));
+    await t.sql("INSERT INTO members VALUES ($1, 'new', $2, $3)", [id, pin, either({ number: 1 }, { holder: "x" })]);
+  }
+  await t.sql(`UPDATE members SET ${either("pin = '0000'", `card = '{"holder": "y"}'`)} WHERE id = 1`);
+  await t.sql(`UPDATE members SET name = 'renamed' ${either("", ", pin = NULL")} WHERE id = 2`);
+  await t.sql("DELETE FROM members WHERE id = 3");
+  // A copy that holds the columns, and caches that do.
+  const copy = mirrorOf(t, "public.members", {});
+  copies.set(t, copy);
+  expect((await copy())["public.members:2"]).toHaveProperty("card");
+  for (let round = 0; round < 2; round++) await t.query(MEMBER_HISTORY, { id: "public.members:2" });
+  await track(t.db, [{ table: "members", ignore: ["pin", "card"] }]);
 }
 
 let worlds: Tidemark[];
@@ -99,7 +131,7 @@ const feedArguments = fc.record({
     regions: some(...LABELS),
     topics: some(...LABELS),
     sources: some("secret", "test"),
-    subjects: some("subsidy", "notice"),
+    subjects: some("subsidy", "notice", "public.members"),
     subjectIds: some("secret:a", "secret:timed", "test:one", "public.votes:1"),
   }),
 });
@@ -163,6 +195,50 @@ test("databases that differ only in hidden content give the same related notices
   expect((await expectAlike(query)).data.notice.related).toEqual(Array(4).fill({ kind: "UNKNOWN", notice: null }));
   const forAdmins = await Promise.all(worlds.map((t) => t.admin.query(query)));
   expect(forAdmins.map(({ notice }) => notice.related[1].kind)).toEqual(["FOLLOWS", "CANCELLED_BY"]);
+});
+
+test("databases that differ only in ignored columns give the same history, feed, sync and dump", async () => {
+  for (let id = 1; id <= 4; id++) {
+    expect((await expectAlike(MEMBER_HISTORY, { id: `public.members:${id}` })).errors).toBeUndefined();
+  }
+  const filter = { subjects: ["public.members"] };
+  const fields = `${EVENT} snapshot { ${VERSION} }`;
+  const { nodes } = (await expectAlike(feedQuery(fields), { filter, first: 60 })).data.changes;
+  const ignoring = nodes.filter(({ cause }) => cause === "column_ignored");
+  expect(ignoring.map(({ changes, snapshot }) => [...changes, ...snapshot.changes])).toEqual(
+    Array(MEMBERS - 1).fill([]),
+  );
+  expect(JSON.stringify(nodes)).not.toMatch(/pin|card/);
+
+  const copy = `query ($after: String, $at: DateTime!) {
+    sync(subject: "public.members", after: $after) { digest ${PAGE} nodes { ... on Version { ${VERSION} } } }
+    catalogueAsOf(subject: "public.members", at: $at) { nodes { ${VERSION} } } }`;
+  for (const afterSeq of [0, nodes[0].seq, nodes[MEMBERS].seq]) {
+    expect((await expectAlike(copy, { afterSeq, at: new Date().toISOString() })).errors).toBeUndefined();
+  }
+  const [one, other] = await Promise.all(
+    worlds.map(async (t) => {
+      const folder = `${await scratchFolder()}/dump`;
+      const [entry] = (await dump(t.db, folder, filter)).subjects;
+      const lines = gunzipSync(readFileSync(`${folder}/${entry?.file}`)).toString();
+      const live = await t.subscribe(fields, { filter, after: await cursorAt(t, nodes[0].seq - 1) });
+      await eventually(() => expect(comparable(live.events)).toEqual(comparable(nodes)));
+      await live.close();
+      return comparable([entry?.digest, lines, await copies.get(t)?.()]);
+    }),
+  );
+  expect(other).toEqual(one);
+  expect(one[2]["public.members:2"]).toEqual({ id: 2, name: "renamed" });
+});
+
+test("admins still see the past values of ignored columns, and their mirrors verify", async () => {
+  const t = worlds[0] as Tidemark;
+  const { row } = await t.admin.query(MEMBER_HISTORY, { id: "public.members:1" });
+  expect(row.atVersion.document).toEqual({ id: 1, name: "new", pin: "1234", card: { number: 1 } });
+  expect(row.diff).toEqual([{ field: "pin", before: "1234", after: "0000" }]);
+  expect((await mirrorOf(t, "public.members")())["public.members:1"]).toEqual({ id: 1, name: "new" });
+  // From the same node, whose caches now hold them.
+  expect(JSON.stringify(await t.query(MEMBER_HISTORY, { id: "public.members:1" }))).not.toContain("pin");
 });
 
 test("a subscription gets the stubs that polling does", async () => {

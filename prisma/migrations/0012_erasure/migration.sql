@@ -102,6 +102,21 @@ END $$;
 CREATE OR REPLACE FUNCTION tidemark.admitted_document(subject text, record_id text, document jsonb) RETURNS jsonb LANGUAGE sql STABLE
 RETURN CASE WHEN tidemark.has_erasures(subject) THEN tidemark.without_erased(subject, record_id, document) ELSE document END;
 
+-- A column that `track` finds renamed stays erased under its new name.
+CREATE FUNCTION tidemark.follow_renames() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM set_config('tidemark.redacting', 'on', true);
+  UPDATE tidemark.erasure e SET fields = e.fields || ARRAY(
+    SELECT later.field FROM jsonb_populate_recordset(NULL::tidemark.tracked_column, OLD.columns) earlier
+    JOIN jsonb_populate_recordset(NULL::tidemark.tracked_column, NEW.columns) later USING (number)
+    WHERE earlier.field = ANY (e.fields) AND earlier.field = ANY (later.former_fields) AND later.field <> ALL (e.fields))
+  WHERE e.subject = NEW.subject AND e.fields IS NOT NULL AND e.lifted_at IS NULL;
+  RETURN NULL;
+END $$;
+
+CREATE TRIGGER follow_renames AFTER UPDATE OF columns ON tidemark.tracking FOR EACH ROW
+  WHEN (OLD.columns <> NEW.columns) EXECUTE FUNCTION tidemark.follow_renames();
+
 -- Every write of a subsidy or notice queues its versions, so one check for each chunk of the queue covers all writers.
 -- It runs with the rights and settings of the function that queues, and has none of its own, which would cost each write.
 CREATE FUNCTION tidemark.refuse_erased() RETURNS trigger LANGUAGE plpgsql AS $$
