@@ -92,5 +92,5 @@ CREATE TABLE tidemark.pull_schedule (
 
 -- How a pull finds the notice that a new one cites, and the other corrections of the same call.
 CREATE INDEX notice_alias ON tidemark.notice ((provenance #>> '{fields,alias}')) WHERE provenance #>> '{fields,alias}' IS NOT NULL;
-CREATE INDEX notice_amends ON tidemark.notice USING gin ((provenance #> '{fields,amends}'))
+CREATE INDEX notice_amends ON tidemark.notice USING gin ((provenance #> '{fields,amends}')) WITH (fastupdate = off)
   WHERE provenance #> '{fields,amends}' IS NOT NULL;

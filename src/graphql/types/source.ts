@@ -71,9 +71,9 @@ export const sourceType = perBuilder((builder) => {
       }),
       lastError: t.string({
         nullable: true,
-        description: "Why it failed. The cause may name private addresses, so only admins get it.",
+        description: "Why it failed, or its warnings. The cause may name private addresses, so only admins get it.",
         ...pure(),
-        resolve: ({ lastError }, _, { isAdmin }) => (isAdmin ? lastError : lastError && "The pull failed."),
+        resolve: ({ lastError }, _, { isAdmin }) => (isAdmin ? lastError : lastError && "A pull failed or warned."),
       }),
     }),
   });

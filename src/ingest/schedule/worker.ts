@@ -2,6 +2,7 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { openDatabase } from "../../db/database.ts";
 import { messageOf } from "../../errors.ts";
+import { actingAs } from "../../history/writer.ts";
 import type { Settings } from "../../settings.ts";
 import { type PullResult, pull } from "../pull.ts";
 import { retryAfterOf } from "../sources/request.ts";
@@ -20,7 +21,7 @@ async function run({ id, given, settings }: PullJob): Promise<PullOutcome> {
   const { source, options } = await resolvePull(id, given);
   const db = await openDatabase(settings);
   try {
-    return await pull(db, source, options);
+    return await pull(actingAs(db, { actor: "schedule" }), source, options);
   } catch (error) {
     return { error: messageOf(error), retryAfterMs: retryAfterOf(error) };
   } finally {

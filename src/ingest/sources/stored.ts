@@ -7,8 +7,8 @@ import type { Row, Source } from "./source.ts";
 const ALIAS = "provenance #>> '{fields,alias}'";
 const AMENDS = "provenance #> '{fields,amends}'";
 
-/** `$1` is the source's prefix, which ids lose. */
-const select = (condition: string) => `
+/** The notices that have or amend a key or alias in `$2`. `$1` is the source's prefix, which ids lose. */
+const NAMED = `
   SELECT substr(id, length($1) + 1) AS id, ${ALIAS} AS alias, published_at AS "publishedAt",
     ARRAY(
       SELECT CASE WHEN starts_with(other, $1) THEN substr(other, length($1) + 1) ELSE other END
@@ -18,7 +18,10 @@ const select = (condition: string) => `
     closes_at IS NOT NULL OR application_window ? 'may_have_moved' AS "hasWindow",
     notice_type = 'correction' AND declared_status = 'closed' AND closes_at IS NULL AS "isPresumedClosed",
     EXISTS (SELECT FROM jsonb_each_text(titles) title WHERE $1 || title.value = id) AS untitled
-  FROM tidemark.notice WHERE ${condition}`;
+  FROM unnest($2::text[]) name, LATERAL (
+    -- OFFSET 0 keeps these as index look-ups for each name, where a join would compare every pair.
+    SELECT * FROM tidemark.notice WHERE id = $1 || name OR ${ALIAS} = name OR ${AMENDS} ? name OFFSET 0) notice
+  WHERE starts_with(id, $1)`;
 
 /** The notices that rows are or name, and all that are joined to those by corrections and cancellations. */
 async function storedNotices(db: Sql, sourceId: string, rows: Row[]): Promise<StoredNotice[]> {
@@ -31,8 +34,7 @@ async function storedNotices(db: Sql, sourceId: string, rows: Row[]): Promise<St
     names = [...new Set(names)].filter((name) => !asked.has(name) && !name.includes("\0"));
     if (!names.length) return [...found.values()];
     for (const name of names) asked.add(name);
-    const named = `id = ANY (ARRAY(SELECT $1 || unnest($2::text[]))) OR ${ALIAS} = ANY ($2) OR ${AMENDS} ?| $2`;
-    const notices = await db.query<StoredNotice>(select(`starts_with(id, $1) AND (${named})`), [prefix, names]);
+    const notices = await db.query<StoredNotice>(NAMED, [prefix, names]);
     for (const notice of notices) found.set(notice.id, notice);
     names = notices.flatMap(({ id, alias, amends }) => [id, alias ?? id, ...amends.map(String)]);
   }
