@@ -23,6 +23,11 @@ const SECTIONS: Section[] = [
     title: "Tracked tables",
     read: async (db, options) => (await import("../tracking/status.ts")).trackingStatus(db, options),
   },
+  {
+    key: "sources",
+    title: "Sources",
+    read: async (db) => (await import("../ingest/schedule/freshness.ts")).sourceStatus(db),
+  },
 ];
 
 async function runStatus(options: Options) {

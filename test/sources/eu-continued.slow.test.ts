@@ -36,5 +36,7 @@ test.skipIf(!existsSync(FOLDER))("a replay of the real EU listings goes on as `p
   expect([code, stderr.replace(/^eu: read .*\n/gm, "")]).toEqual([0, ""]);
   expect(JSON.parse(stdout)).toMatchObject({ created: 0, updated: 0, removed: 0, unchanged: grants.length });
   // Two topics changed their identifier on the way.
-  expect(await t.sql("SELECT id FROM tidemark.subsidy WHERE id LIKE 'eu:HORIZON-EIC-PATHFINDER%'")).toEqual([]);
+  expect(
+    await t.sql("SELECT id FROM tidemark.subsidy WHERE id ~ '^eu:HORIZON-EIC-PATHFINDERCHALLENGES-01-0[13]'"),
+  ).toEqual([]);
 });

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { claim, dropOtherSchedules, release, renew, saveSchedule } from "../../src/ingest/schedule/leases.ts";
 import { checkConfig } from "../../src/server/config.ts";
 import { runCli, serveCli } from "../support/cli.ts";
-import { eventually, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
+import { ADMIN_KEY, eventually, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
 import { euService } from "./services.ts";
 import { euRow, refuse, upstream } from "./upstream.ts";
 
@@ -73,6 +73,15 @@ test("a failed pull is stored, and waits as long as the service asks", async () 
   await eventually(async () => expect(minutesTo((await sourcesOf(t))[0].nextPullAt)).toBe(24 * 60));
   const { sources } = await t.admin.query("{ sources { stale lastError } }");
   expect(sources).toEqual([{ stale: true, lastError: expect.stringContaining("answered 429") }]);
+
+  const metrics = await fetch(new URL("/metrics", t.url), { headers: { authorization: `Bearer ${ADMIN_KEY}` } });
+  expect(await metrics.text()).toContain('tidemark_source_stale{source="eu"} 1');
+  expect(await t.cli("status")).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/!! eu has never.*answered 429/),
+  });
+  await t.sql("UPDATE tidemark.source SET last_pull_at = now()");
+  expect(await t.cli("status")).toMatchObject({ code: 0, stdout: expect.stringContaining("ok eu was last pulled") });
 });
 
 test("another node takes over from one that dies during a pull, and `pull` reads the same config", async () => {

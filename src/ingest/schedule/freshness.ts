@@ -20,3 +20,19 @@ export const readFreshness = (db: Sql) =>
      FROM tidemark.source LEFT JOIN tidemark.pull_schedule ON source = id
      WHERE every_ms IS NOT NULL OR last_pull_at IS NOT NULL OR last_error IS NOT NULL ORDER BY id`,
   );
+
+function describe({ stale, lastPullAt, nextPullAt, lastError }: Freshness): string {
+  const pulled = lastPullAt
+    ? `${stale ? "is late: it " : ""}was last pulled at ${lastPullAt}.`
+    : "has never been pulled whole.";
+  const next = nextPullAt ? ` Its next pull is due at ${nextPullAt}.` : "";
+  return `${pulled}${next}${stale && lastError ? ` Last error: ${lastError.split("\n")[0]}` : ""}`;
+}
+
+/** The sources' lines of `tidemark status`. */
+export const sourceStatus = async (db: Sql) =>
+  (await readFreshness(db)).map((source) => ({
+    name: source.id,
+    needsAttention: source.stale,
+    state: describe(source),
+  }));

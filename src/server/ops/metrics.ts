@@ -2,6 +2,7 @@ import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom
 import { onlyRow, type Sql } from "../../db/sql.ts";
 import { queueSql } from "../../feed/queue.ts";
 import { versionSql } from "../../history/version.ts";
+import { readFreshness } from "../../ingest/schedule/freshness.ts";
 import { readStandings } from "../../tracking/standing.ts";
 import type { Node } from "../node.ts";
 
@@ -39,6 +40,7 @@ async function readShared(sql: Sql, registry: Registry): Promise<void> {
     sql.query<{ pending: number; lag: number; inboxLag: number; sources: Times[] }>(SHARED_STATE),
   );
   const tables = await readStandings(sql);
+  const pulled = await readFreshness(sql);
   gauge(registry, "publisher_lag_seconds", "Age of the oldest version that awaits the publisher.").set(state.lag);
   gauge(registry, "publisher_pending_versions", "Versions that await the publisher.").set(state.pending);
   gauge(registry, "inbox_lag_seconds", "Age of the oldest writes to tracked tables that await their versions.").set(
@@ -46,6 +48,8 @@ async function readShared(sql: Sql, registry: Registry): Promise<void> {
   );
   const whole = gauge(registry, "tracked_table_whole", "1 while a tracked table's history is whole.", ["subject"]);
   for (const { subject, problem, isStale } of tables) whole.set({ subject }, Number(!problem && !isStale));
+  const stale = gauge(registry, "source_stale", "1 while a source is late or has never been pulled.", ["source"]);
+  for (const source of pulled) stale.set({ source: source.id }, Number(source.stale));
   for (const [time, name, help] of [
     ["imported", "import", "When a source's last listing was read."],
     ["pulled", "pull", "When a source's last pull succeeded."],
