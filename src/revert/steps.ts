@@ -43,6 +43,13 @@ const WRITTEN_BY = `FROM tidemark.version v WHERE ${inTransactionsSql("$1")} AND
 
 export async function planTransaction(tx: Sql, id: string): Promise<void> {
   checkTransactionId(id);
+  // First, because a comparison that ends after its versions were read would leave only some of them planned.
+  const [unfinished] = await tx.query(
+    "SELECT FROM tidemark.comparison WHERE tidemark.transaction_id(xact, date_trunc('milliseconds', started_at, 'UTC')) = $1",
+    [id],
+  );
+  if (unfinished)
+    throw invalid(`The transaction ${id} is a comparison of a table with its history, and has not ended.`);
   const causes = await tx.query<{ cause: string }>(`SELECT DISTINCT cause ${WRITTEN_BY}`, [[id]]);
   if (!causes.length) throw invalid(`No version has the transaction ${id}.`);
   const what = causes.map(({ cause }) => NOT_WRITES[cause]).find(Boolean);

@@ -14,9 +14,7 @@ export function reverting(t: Tidemark, tables: string[]) {
   /** Every row as Postgres prints it, which owes nothing to documents. */
   async function rows(): Promise<string[]> {
     const all = tables.map((table) => `SELECT $$${table} $$ || whole::text AS row FROM ${table} whole`);
-    return (await t.sql(`${all.join(" UNION ALL ")} ORDER BY 1`)).map(({ row }) =>
-      row.replace(/(,"20[2-9][^0][^"]*\+00"){2}/, ""),
-    );
+    return (await t.sql(`${all.join(" UNION ALL ")} ORDER BY 1`)).map(({ row }) => row);
   }
 
   const revert = (id: string, options?: RevertOptions) => revertTransaction(t.db, id, options);

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { revertRecord } from "../../src/revert/revert.ts";
+import { finishComparison } from "../../src/tracking/compare.ts";
 import type { Declaration } from "../../src/tracking/declaration.ts";
 import { hasPostgres } from "../support/postgres.ts";
 import { eventually } from "../support/tidemark.ts";
@@ -31,6 +32,8 @@ test("cascades, cycles, self-references, partitions, and identity and generated 
   const t = await start(COMPANY, "team", "person", "task");
   expect(await t.roundTrip("DELETE FROM team")).toMatchObject({ restored: 21, updated: 0, removed: 0, notes: [] });
   await t.roundTrip("DELETE FROM team WHERE id = 2");
+  await t.roundTrip("TRUNCATE team RESTART IDENTITY CASCADE");
+  expect(await t.value("SELECT nextval('team_id_seq')")).toBe(4);
   await t.roundTrip(
     "UPDATE person SET id = id + 100; UPDATE team SET code = code || 'x'; UPDATE task SET day = day + 10",
   );
@@ -273,4 +276,25 @@ test("the application's triggers run, and what they count is not undone twice", 
   expect(await t.value("SELECT title FROM post WHERE id = 1")).toBe("a");
   const kept = await t.write("INSERT INTO post VALUES (9, 'undeletable')");
   expect((await t.refusal(kept)).conflicts).toEqual(["REJECTED public.post:9"]);
+});
+
+test("the dates that Tidemark keeps move on, a parent's too, and are no obstacle", async () => {
+  const t = await start(BLOG, { table: "post", dates: true }, { table: "comment", datesParent: ["post"] });
+  await t.sql("INSERT INTO comment VALUES (1, 1)");
+  const id = await t.write("DELETE FROM comment; DELETE FROM post WHERE id = 2; SELECT pg_sleep(0.002)");
+  const dated = "SELECT updated_at FROM post WHERE id = 1";
+  const before = await t.value(dated);
+  expect(await t.revert(id)).toMatchObject({ restored: 2 });
+  expect((await t.value(dated)) > before).toBe(true);
+});
+
+test("writes that only a comparison found are undone once it has ended", async () => {
+  const t = await start(BLOG, "post");
+  const before = await t.rows();
+  await t.sql("ALTER TABLE post DISABLE TRIGGER USER; UPDATE post SET comments = 7");
+  const id = await t.write("SELECT tidemark.begin_comparison(id) FROM tidemark.tracking");
+  expect((await t.refusal(id)).message).toContain("has not ended");
+  await finishComparison(t.db, await t.value("SELECT id FROM tidemark.tracking"));
+  await t.revert(id);
+  expect(await t.rows()).toEqual(before);
 });

@@ -1,12 +1,16 @@
 import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { createJiti } from "jiti";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { createKey } from "../../src/access/keys.ts";
+import { dump } from "../../src/dump/dump.ts";
 import { tick } from "../../src/ingest/clock.ts";
 import { root } from "../support/cli.ts";
 import { hasPostgres } from "../support/postgres.ts";
 import { apiAt, call, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
+import { scratchFolder } from "../tracking/tracked.ts";
 
 let t: Tidemark;
 beforeAll(async () => {
@@ -127,6 +131,15 @@ test("only admins learn any of it, even just after an admin has asked the same",
     await eventually(() => expect(JSON.stringify([anyone?.errors, anyone?.results])).toContain("FORBIDDEN"));
     expect(anyone?.events.filter(Boolean)).toEqual([]);
   }
+});
+
+test("a dump holds no actor or reason", async () => {
+  const folder = join(await scratchFolder(), "dump");
+  await dump(t.db, folder, { format: "jsonl", subjects: ["subsidy"] });
+  const files = readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))] as const);
+  const text = files.map(([name, bytes]) => (name.endsWith(".gz") ? gunzipSync(bytes) : bytes)).join();
+  expect(text).toContain("hand:c");
+  expect(text).not.toContain("secret");
 });
 
 test("the Prisma extension in the docs names the author of one transaction only", async () => {
