@@ -21,6 +21,7 @@ import { imports } from "./suites/imports.ts";
 import { keys } from "./suites/keys.ts";
 import { live } from "./suites/live.ts";
 import { million } from "./suites/million.ts";
+import { publishing } from "./suites/publishing.ts";
 import { reads } from "./suites/reads.ts";
 import { searches } from "./suites/search.ts";
 import { tracking } from "./suites/tracking.ts";
@@ -37,6 +38,7 @@ const SUITES: Record<string, Suite> = {
   fairness,
   commands,
   tracking,
+  publishing,
   erasure,
   million,
 };
@@ -53,7 +55,7 @@ const positive = (pattern: RegExp) => (text: string) => {
   throw new InvalidArgumentError("Give a number above 0; rounds and seconds are whole.");
 };
 
-const listing = Object.entries(SUITES).map(([suite, cases]) => `  ${suite.padEnd(10)}${Object.keys(cases).join(" ")}`);
+const listing = Object.entries(SUITES).map(([suite, cases]) => `  ${suite.padEnd(12)}${Object.keys(cases).join(" ")}`);
 
 const program: Command = new Command("npm run bench --")
   .argument("[suite or suite/case...]", "by default, every suite but million")
