@@ -80,6 +80,7 @@ describe("--column", () => {
     await expect(placed(["$5"], ["A=amount_max"])).rejects.toThrow("--set currency=USD");
     await expect(placed(["5 €", "5 zł"], ["A=amount_min", "B=amount_max"])).rejects.toThrow("its currency is EUR");
     await expect(placed(["1-2 million"], ["A=amount_min"])).rejects.toThrow("write its first amount in full");
+    await expect(placed(["Rp2 M"], ["A=amount_max"])).rejects.toThrow("miliar");
     await expect(placed(["1 to 2"], ["A=budget_total"])).rejects.toThrow("is a range");
   });
 

@@ -172,6 +172,7 @@ describe("dates", () => {
     ["12 March 2026 17:00 cet", { timezone: "UTC" }, "2026-03-12T16:00:00"],
     ["čet, 12. ožu 2026. 17:00", { timezone: "UTC" }, "2026-03-12T17:00:00"],
     ["15 de marzo de 2026 5:00 p. m.", {}, "2026-03-15T16:00:00"],
+    ["2026. okt. 15. de. 12:30", { timezone: "UTC" }, "2026-10-15T00:30:00"],
     ["14 July 2026 17:00 hrs GMT", {}, "2026-07-14T17:00:00"],
     ["2026-10-25 02:30 CEST", {}, "2026-10-25T00:30:00"],
   ] as const)("%s with %j closes at %s", (text, options, instant) => {

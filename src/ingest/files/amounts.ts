@@ -28,6 +28,7 @@ function readOne(text: string, conventions: Conventions) {
   // Digits after the word, as in 1万5000, would be joined to those before it.
   if (scale && /\d/.test(text.split(scale)[1] ?? "")) throw new OtherKindError(`${quoted(text)} is not a number`);
   const { number, signs } = splitCurrency(scale ? text.replace(scale, "") : text);
+  if (/^(Rp|IDR).*\d ?M$/.test(text)) throw invalid(`${quoted(text)} is ambiguous, as M is also the Indonesian miliar`);
   if (number.endsWith("%")) throw new OtherKindError(`${quoted(text)} is a share, not an amount`);
   const value = Number(readDecimal(signs.length || scale ? number : text, conventions));
   return { value: power ? Number((value * 10 ** power).toPrecision(15)) : value, power, signs };

@@ -28,7 +28,9 @@ export function cutTime(
 ): { time?: string; offset?: string; nextWord?: string; rest: string } {
   const match = TIME.exec(text);
   if (!match) return { rest: text };
-  const [whole, hours = "12", minute = "00", second = "00", half = ""] = match;
+  const [whole, hours = "12", minute = "00", second = "00", halfAfter = ""] = match;
+  // Hungarian puts its a.m. first, and that word is filler in Spanish.
+  const half = / de\. $/.test(text.slice(0, match.index)) ? "am" : halfAfter;
   const isNoon = /^[nm]/i.test(half);
   const hour = half && !isNoon ? (Number(hours) % 12) + (/^p/i.test(half) ? 12 : 0) : Number(hours);
   const time = `${twoDigits(hour)}:${minute}:${second.replace(",", ".")}`.replace(/^(24:00:00)\.0+$/, "$1");
