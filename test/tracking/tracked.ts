@@ -3,35 +3,48 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import type { Database } from "../../src/db/database.ts";
 import { takeInInbox } from "../../src/history/inbox.ts";
 import type { Declaration } from "../../src/tracking/declaration.ts";
 import { track } from "../../src/tracking/track.ts";
+import { startDatabase } from "../feed/publishing.ts";
 import { startTidemark, type Tidemark } from "../support/tidemark.ts";
 
-/** A server on a database with these tables, some of them tracked. */
-export async function startTracking(schema: string, ...declarations: (Declaration | string)[]) {
-  const t = await startTidemark();
-  await t.sql(schema);
+/** Makes these tables and tracks some of them. Gives ways to track more, and to read their history. */
+async function trackOn(db: Database, schema: string, declarations: (Declaration | string)[]) {
+  await db.query(schema);
   const trackTables = (...tables: (Declaration | string)[]) =>
     track(
-      t.db,
+      db,
       tables.map((table) => (typeof table === "string" ? { table } : table)),
     );
   await trackTables(...declarations);
 
-  async function versions(id: string): Promise<any[]> {
-    await takeInInbox(t.db);
-    return t.sql(
-      "SELECT version, removal, cause, document FROM tidemark.version WHERE record_id = $1 ORDER BY version",
-      [id],
-    );
+  async function versions(id: string) {
+    await takeInInbox(db);
+    const columns = "version, removal, cause, document";
+    return db.query<any>(`SELECT ${columns} FROM tidemark.version WHERE record_id = $1 ORDER BY version`, [id]);
   }
   return {
-    ...t,
     track: trackTables,
     versions,
     /** Oldest first, with null for a removal. */
     documents: async (id: string) => (await versions(id)).map(({ removal, document }) => (removal ? null : document)),
+  };
+}
+
+/** A database with these tables and no server, so that notes stay in the inbox until the test takes them in. */
+export async function startUnserved(schema: string, ...declarations: (Declaration | string)[]) {
+  const t = await startDatabase();
+  return { ...t, ...(await trackOn(t.db, schema, declarations)) };
+}
+
+/** A server on a database with these tables, some of them tracked. */
+export async function startTracking(schema: string, ...declarations: (Declaration | string)[]) {
+  const t = await startTidemark();
+  return {
+    ...t,
+    ...(await trackOn(t.db, schema, declarations)),
     /** Runs SQL, a little later than what came before, and gives its events as `<kind> <id>`, sorted. */
     async eventsOf(write: string | (() => Promise<unknown>)) {
       const after = await t.latestCursor();
