@@ -17,6 +17,18 @@ function rebuild(between: string): string {
   return ["DROP SCHEMA tidemark CASCADE; CREATE SCHEMA tidemark", ...migrations.toSpliced(6, 0, between)].join(";\n");
 }
 
+test("a column that a user named `extra` under the first release keeps its values, and is still not served", async () => {
+  const { db, server } = await startTidemark();
+  await server.node.stop();
+  await db.query(
+    rebuild(`ALTER TABLE tidemark.subsidy ADD extra text;
+      INSERT INTO tidemark.subsidy (id, titles, extra) VALUES ('mine:a', '{"en": "A"}', 'private'); SET CONSTRAINTS ALL IMMEDIATE`),
+  );
+  expect(await db.query("SELECT own_extra, tidemark.document(r) ? 'extra' AS served FROM tidemark.subsidy r")).toEqual([
+    { own_extra: "private", served: false },
+  ]);
+});
+
 test.each([
   ["now", PRIZE],
   ["under the first release", rebuild(PRIZE)],

@@ -103,6 +103,16 @@ test("another node takes over from one that dies during a pull, and `pull` reads
   expect((await runCli(["pull", "calls", ...config], t.env)).stdout).toContain("2 unchanged");
 });
 
+test("a node gives up a pull whose lease has passed to another", async () => {
+  const { url, requests } = await upstream((asked, count) => (count === 1 ? never() : calls(asked)));
+  const t = await startTidemark({ sources: { eu: { every: "6h", baseUrl: url, timeout: "1h" } } });
+  await eventually(() => expect(requests).toHaveLength(1));
+  await t.sql(
+    "UPDATE tidemark.pull_schedule SET lease = gen_random_uuid(), leased_until = now(), next_pull_at = now()",
+  );
+  await eventually(async () => expect(await sourcesOf(t)).toMatchObject([{ stale: false, recordCount: 2 }]));
+});
+
 test("requests are served while a pull computes, and stopping the node hands the pull on", async () => {
   const { url, requests } = await upstream(() => ({}));
   const busy = `export default { subject: "subsidy", baseUrl: "${url}", read() { for (;;); }, fetch: (r) => r.pages(() => ({})) }`;
