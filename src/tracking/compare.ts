@@ -1,13 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Connections } from "../db/connections.ts";
-import { sqlStateOf } from "../db/failures.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { takeInInbox } from "../history/inbox.ts";
-import { beginChange } from "./tracking.ts";
+import { beginChange, despiteLocks } from "./tracking.ts";
 
-/** A batch gives way to a writer that holds one of its rows, for about a minute in all. */
-const MOST_TRIES = 150;
-const RETRY_MS = 200;
+/** How long a batch keeps trying while a writer holds one of the rows that it must date. */
+const PATIENCE_MS = 60_000;
 
 const NEXT_STEP = `SELECT is_scanned AS "isScanned" FROM tidemark.comparison JOIN tidemark.tracking USING (subject) WHERE id = $1`;
 
@@ -27,16 +24,10 @@ async function takeStep(tx: Sql, id: number): Promise<number | null> {
  */
 export async function finishComparison(db: Connections, id: number, signal?: AbortSignal): Promise<number> {
   let total = 0;
-  for (let tries = 1; !signal?.aborted; ) {
-    try {
-      const versions = await db.transaction((tx) => takeStep(tx, id));
-      if (versions === null) break;
-      total += versions;
-      tries = 1;
-    } catch (error) {
-      if (sqlStateOf(error) !== "55P03" || ++tries > MOST_TRIES) throw error;
-      await sleep(RETRY_MS);
-    }
+  while (!signal?.aborted) {
+    const versions = await despiteLocks(() => db.transaction((tx) => takeStep(tx, id)), PATIENCE_MS);
+    if (versions === null) break;
+    total += versions;
   }
   return total;
 }

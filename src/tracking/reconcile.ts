@@ -4,7 +4,7 @@ import { messageOf } from "../errors.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
 import { finishComparison } from "./compare.ts";
 import { attentionFor, readStandings, type Standing } from "./standing.ts";
-import { beginChange, explainRefusal } from "./tracking.ts";
+import { beginChange, explainRefusal, GIVE_WAY } from "./tracking.ts";
 
 const CHECK_EVERY_MS = 10_000;
 
@@ -21,8 +21,7 @@ const change = (db: Connections, id: number, work: (tx: Sql, standing: Standing)
 
 async function recompile(tx: Sql, { id, tableOid, problem, needsCompiling }: Standing) {
   if (problem || !needsCompiling) return;
-  // Writers queue up behind a wait for the table's lock, and the next pass will do as well.
-  await tx.query("SET LOCAL lock_timeout = '500ms'");
+  await tx.query(GIVE_WAY);
   await tx.query("SELECT tidemark.recompile($1, $2)", [id, tableOid]);
 }
 

@@ -3,7 +3,6 @@ import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid, messageOf } from "../errors.ts";
 import { publishPending } from "../feed/publish/publish.ts";
-import { takeInInbox } from "../history/inbox.ts";
 import { writeAs } from "../history/writer.ts";
 import { type Choice, chooseColumns, chooseKey, missingDates, newlyIgnored } from "./columns.ts";
 import { finishComparison } from "./compare.ts";
@@ -11,9 +10,8 @@ import type { Declaration } from "./declaration.ts";
 import { checkParents, parentsOf } from "./parents.ts";
 import { findTable, readColumns, subjectOf, type Table, tableWithOid } from "./table.ts";
 import {
-  beginChange,
+  changeTriggers,
   dropTriggersSql,
-  explainRefusal,
   readAllTrackings,
   readLayout,
   readTrackings,
@@ -178,7 +176,6 @@ async function checkAllParents(tx: Sql, named: Tracked[], declarations: Declarat
  */
 export async function track(db: Database, declarations: Declaration[], options: TrackOptions = {}) {
   async function installAll(tx: Sql) {
-    await beginChange(tx);
     await writeAs(tx, { cause: "tracking_started" });
     const requests = await readRequests(tx, declarations);
     for (const { table } of requests) await tx.query(lockSql(table));
@@ -187,9 +184,7 @@ export async function track(db: Database, declarations: Declaration[], options: 
     await checkAllParents(tx, all, declarations);
     return all;
   }
-  // So that little is left to take in while writers wait.
-  await takeInInbox(db);
-  const all = await db.transaction(installAll, { dryRun: options.dryRun }).catch(explainRefusal);
+  const all = await changeTriggers(db, installAll, options.dryRun);
   if (options.dryRun) return all;
   for (const tracked of all) {
     tracked.versions = await finishComparison(db, tracked.id).catch((error) => {

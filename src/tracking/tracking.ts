@@ -1,6 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Connections } from "../db/connections.ts";
 import { sqlStateOf } from "../db/failures.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid, messageOf, TidemarkError } from "../errors.ts";
+import { takeInInbox } from "../history/inbox.ts";
 import { findTable, type Table, tableWithOid } from "./table.ts";
 
 export type DateRole = "created_at" | "updated_at";
@@ -72,6 +75,34 @@ export const LIMIT_LOCK_WAITS = "SET LOCAL lock_timeout = '10s'";
 /** One change of tracking, or one step of a comparison, at a time. */
 export const beginChange = (tx: Sql) =>
   tx.query(`SELECT pg_advisory_xact_lock(hashtext('tidemark.tracking')); ${LIMIT_LOCK_WAITS}`);
+
+const RETRY_MS = 200;
+
+/** Runs `attempt` again each time that it gives way to a lock, until `patienceMs` have passed. */
+export async function despiteLocks<Result>(attempt: () => Promise<Result>, patienceMs: number): Promise<Result> {
+  for (const until = performance.now() + patienceMs; ; await sleep(RETRY_MS)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (sqlStateOf(error) !== "55P03" || performance.now() > until) throw error;
+    }
+  }
+}
+
+/** For a change of triggers, so that the writers who queue up behind its wait for the table are soon let through. */
+export const GIVE_WAY = "SET LOCAL lock_timeout = '500ms'";
+
+/** Runs a transaction that changes triggers. */
+export async function changeTriggers<Result>(db: Connections, work: (tx: Sql) => Promise<Result>, dryRun = false) {
+  async function change(tx: Sql) {
+    await beginChange(tx);
+    await tx.query(GIVE_WAY);
+    return work(tx);
+  }
+  // So that little is left to take in while writers wait.
+  await takeInInbox(db);
+  return despiteLocks(() => db.transaction(change, { dryRun }), 10_000).catch(explainRefusal);
+}
 
 export const dropTriggersSql = (id: number) =>
   `DROP FUNCTION IF EXISTS tidemark.tracked_${id}_capture, tidemark.tracked_${id}_dates CASCADE`;

@@ -1,12 +1,10 @@
 import type { Connections } from "../db/connections.ts";
 import type { Sql } from "../db/sql.ts";
-import { takeInInbox } from "../history/inbox.ts";
-import { beginChange, dropTriggersSql, explainRefusal, findTracked } from "./tracking.ts";
+import { changeTriggers, dropTriggersSql, findTracked } from "./tracking.ts";
 
 /** Removes a table's triggers. Its history, its columns and its options stay. Gives its subject. */
-export async function untrack(db: Connections, name: string, { makePrivate = false } = {}): Promise<string> {
+export function untrack(db: Connections, name: string, { makePrivate = false } = {}): Promise<string> {
   async function remove(tx: Sql) {
-    await beginChange(tx);
     const { tracking, table } = await findTracked(tx, name);
     const { id, subject } = tracking;
     await tx.query(dropTriggersSql(id));
@@ -19,7 +17,5 @@ export async function untrack(db: Connections, name: string, { makePrivate = fal
     if (makePrivate) await tx.query("UPDATE tidemark.subject SET public = false WHERE name = $1", [subject]);
     return subject;
   }
-  // So that little is left to take in while writers wait.
-  await takeInInbox(db);
-  return db.transaction(remove).catch(explainRefusal);
+  return changeTriggers(db, remove);
 }

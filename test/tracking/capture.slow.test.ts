@@ -184,6 +184,19 @@ test.skipIf(!hasPostgres)("writers go on during a comparison, and it never undoe
   expect(await trackingStatus(t.db, { verify: true })).toMatchObject([{ needsAttention: false }]);
 });
 
+test.skipIf(!hasPostgres)("while track waits for a long transaction, it lets other writers pass", async () => {
+  const t = await startUnserved(VOTES);
+  const long = await t.session();
+  await long.query("BEGIN; UPDATE votes SET position = 'long' WHERE id = 1");
+  const tracking = t.track(votes);
+  await expect
+    .poll(() => t.rows("SELECT FROM pg_locks WHERE relation = 'votes'::regclass AND NOT granted"))
+    .toHaveLength(1);
+  await t.rows("UPDATE votes SET position = 'passing' WHERE id = 2");
+  await long.query("COMMIT");
+  expect(await tracking).toMatchObject([{ versions: 2 }]);
+});
+
 test("a first track of several batches gives every row one version, all of one transaction", async () => {
   const t = await startUnserved(
     "CREATE TABLE t AS SELECT n AS id FROM generate_series(1, 9000) n; ALTER TABLE t ADD PRIMARY KEY (id)",

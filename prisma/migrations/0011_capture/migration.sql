@@ -218,7 +218,8 @@ BEGIN
   IF NOT FOUND THEN
     INSERT INTO tidemark.inbox_state VALUES (0, '0', '{}', NULL) ON CONFLICT DO NOTHING RETURNING * INTO state;
   END IF;
-  DELETE FROM tidemark.deleted_row WHERE xact >= least(state.next_xact, state.open_xacts[1]) AND xact <> pg_current_xact_id();
+  DELETE FROM tidemark.deleted_row WHERE xact >= state.next_xact AND xact <> pg_current_xact_id();
+  DELETE FROM tidemark.deleted_row WHERE xact = ANY (state.open_xacts) AND xact <> pg_current_xact_id();
   subjects := ARRAY(SELECT subject FROM tidemark.tracking WHERE failure IS NULL);
   BEGIN
     PERFORM tidemark.append_notes(subjects);
@@ -580,7 +581,8 @@ END $$;
 
 CREATE FUNCTION tidemark.table_of(no_row anyelement) RETURNS regclass LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-  RETURN pg_typeof(no_row)::text::regclass;
+  -- A snapshot older than the table finds it only by name.
+  RETURN coalesce((SELECT typrelid::regclass FROM pg_type WHERE oid = pg_typeof(no_row)), pg_typeof(no_row)::text::regclass);
 END $$;
 
 -- All that compiled triggers assume.
@@ -1033,7 +1035,6 @@ DECLARE
   earlier pg_proc;
   relation regclass;
   was_level boolean;
-  statement text;
 BEGIN
   FOR t IN SELECT * FROM tidemark.tracking ORDER BY id LOOP
     SELECT * INTO earlier FROM pg_proc WHERE oid = to_regproc(format('tidemark.tracked_%s_dates', t.id));
@@ -1050,17 +1051,6 @@ BEGIN
     UPDATE tidemark.tracking tracked SET fingerprint = CASE WHEN was_level THEN tidemark.fingerprint(tracked, relation) ELSE fingerprint END,
       every_row = (SELECT relrowsecurity FROM pg_class WHERE oid = relation) AND (SELECT public FROM tidemark.subject WHERE name = t.subject)
     WHERE id = t.id;
-  END LOOP;
-
-  -- An administrator may run the migration for the role that runs Tidemark, and triggers must not gain its rights.
-  FOR statement IN
-    WITH usual AS (SELECT relowner::regrole AS owner FROM pg_class WHERE oid = 'tidemark.tracking'::regclass AND relowner <> to_regrole(quote_ident(current_user)))
-    SELECT format('ALTER TABLE tidemark.%I OWNER TO %s', name, owner)
-    FROM usual, unnest('{inbox, inbox_state, waiting_note, tracked_table, comparison, difference, overtaken, deleted_row, link_write}'::text[]) name
-    UNION ALL SELECT format('ALTER FUNCTION %s OWNER TO %s', oid::regprocedure, owner) FROM usual, pg_proc
-    WHERE pronamespace = 'tidemark'::regnamespace AND proowner = to_regrole(quote_ident(current_user)) AND prokind = 'f'
-  LOOP
-    EXECUTE statement;
   END LOOP;
 END $$;
 
