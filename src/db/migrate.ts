@@ -36,6 +36,42 @@ async function unapplied(sql: Sql, migrations: Migration[]): Promise<Migration[]
   return migrations.filter(({ name }) => !applied.some((migration) => migration.name === name));
 }
 
+// Writers lock a tracked table and then Tidemark's, so those come first. Waiting briefly and trying again lets writers
+// pass meanwhile, and keeps a writer of several tables out of a deadlock.
+const LOCK_TRACKED = `DO $$
+  DECLARE
+    tables text := (SELECT string_agg(DISTINCT tgrelid::regclass::text, ', ')
+      FROM pg_trigger JOIN pg_proc f ON f.oid = tgfoid JOIN pg_class t ON t.oid = tgrelid
+      WHERE f.pronamespace = 'tidemark'::regnamespace AND t.relnamespace <> f.pronamespace AND NOT t.relispartition
+        AND has_table_privilege(t.oid, 'UPDATE') AND has_schema_privilege(t.relnamespace, 'USAGE'));
+    usual_timeout text := current_setting('lock_timeout');
+  BEGIN
+    PERFORM set_config('lock_timeout', '500ms', true);
+    WHILE tables IS NOT NULL LOOP
+      BEGIN
+        EXECUTE 'LOCK ' || tables;
+        EXIT;
+      EXCEPTION WHEN lock_not_available THEN
+        IF clock_timestamp() > statement_timestamp() + interval '1 minute' THEN
+          RAISE 'The upgrade must lock %, which other transactions keep in use. Nothing was changed. Try again.', tables
+            USING ERRCODE = 'TM001';
+        END IF;
+        PERFORM pg_sleep(0.5);
+      END;
+    END LOOP;
+    PERFORM set_config('lock_timeout', usual_timeout, true);
+  END $$`;
+
+// An administrator may migrate for the role that runs Tidemark, which must be able to use what that makes.
+const HAND_OVER = `
+  WITH made (kind, name, owner, schema) AS (
+    SELECT 'TABLE', oid::regclass::text, relowner, relnamespace FROM pg_class WHERE relkind IN ('r', 'v', 'p')
+    UNION ALL SELECT 'TYPE', oid::regclass::text, relowner, relnamespace FROM pg_class WHERE relkind = 'c'
+    UNION ALL SELECT 'ROUTINE', oid::regprocedure::text, proowner, pronamespace FROM pg_proc)
+  SELECT format('ALTER %s %s OWNER TO %s', kind, name, usual.relowner::regrole) AS statement FROM made, pg_class usual
+  WHERE usual.oid = 'tidemark.migration'::regclass AND schema = usual.relnamespace
+    AND owner <> usual.relowner AND pg_get_userbyid(owner) = current_user`;
+
 async function apply(tx: Sql, migrations: Migration[]): Promise<void> {
   await tx.query("SELECT pg_advisory_xact_lock(hashtext('tidemark.migration'))");
   // IF NOT EXISTS would need the right to create schemas even when an administrator has made this one.
@@ -43,10 +79,13 @@ async function apply(tx: Sql, migrations: Migration[]): Promise<void> {
     DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'tidemark') THEN CREATE SCHEMA tidemark; END IF; END $$;
     CREATE TABLE IF NOT EXISTS tidemark.migration (
       name text PRIMARY KEY, checksum text NOT NULL, applied_at timestamptz(3) NOT NULL DEFAULT now())`);
-  for (const { name, checksum, sql } of await unapplied(tx, migrations)) {
+  const due = await unapplied(tx, migrations);
+  if (due.length) await tx.query(LOCK_TRACKED);
+  for (const { name, checksum, sql } of due) {
     await tx.query(sql);
     await tx.query("INSERT INTO tidemark.migration (name, checksum) VALUES ($1, $2)", [name, checksum]);
   }
+  for (const { statement } of await tx.query<{ statement: string }>(HAND_OVER)) await tx.query(statement);
 }
 
 /** Gives the check that a running node repeats: it refuses a newer release's schema, and says if this one's is whole. */

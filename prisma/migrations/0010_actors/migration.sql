@@ -1,25 +1,5 @@
 -- Who wrote each version, why, and in which transaction.
 
--- Writers lock their table and then the history, so the tables come first. Waiting briefly and trying again keeps a
--- writer of several tables out of a deadlock.
-DO $$
-DECLARE
-  tables text := (SELECT string_agg(relation::text, ', ') FROM tidemark.tracking, tidemark.find_table(id) relation
-    WHERE has_table_privilege(relation, 'UPDATE'));
-  usual_timeout text := current_setting('lock_timeout');
-BEGIN
-  PERFORM set_config('lock_timeout', '100ms', true);
-  WHILE tables IS NOT NULL LOOP
-    BEGIN
-      EXECUTE 'LOCK ' || tables;
-      EXIT;
-    EXCEPTION WHEN lock_not_available THEN
-      PERFORM pg_sleep(0.2);
-    END;
-  END LOOP;
-  PERFORM set_config('lock_timeout', usual_timeout, true);
-END $$;
-
 -- In a SECURITY DEFINER trigger current_user is the function's owner, but the setting `role` is still the writer's.
 -- Both texts are cut and not refused, so that they can never fail a write.
 CREATE FUNCTION tidemark.actor() RETURNS text LANGUAGE sql STABLE
