@@ -5,7 +5,7 @@ import { openDatabase } from "../src/db/database.ts";
 import { readSettings } from "../src/settings.ts";
 
 const HEADER = `-- The schema that prisma/migrations makes, for reading. \`npm run schema -- --database\` writes it; nothing runs it.
--- The triggers of tracked tables depend on their columns, and are made by src/tracking/.`;
+-- The triggers of tracked tables depend on their columns, and are made by tidemark.triggers_sql.`;
 
 const IN_SCHEMA = "'tidemark'::regnamespace";
 

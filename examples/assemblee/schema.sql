@@ -1,4 +1,4 @@
--- Ordinary tables. `tidemark track` adds created_at and updated_at.
+-- Ordinary tables. With tracking.json, `tidemark track` adds created_at and updated_at.
 
 CREATE TYPE vote_position AS ENUM ('for', 'against', 'abstains', 'not_voting');
 
