@@ -2,7 +2,9 @@ import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { publishPending } from "../feed/publish/publish.ts";
+import { queueSql } from "../feed/queue.ts";
 import { forgottenId } from "../history/redaction.ts";
+import { preferIndexes } from "../ingest/rows.ts";
 import { isCatalogueSubject, sourceOf } from "../records/document.ts";
 import { explainRefusal } from "../tracking/tracking.ts";
 import { eraseFromCatalogue } from "./catalogue.ts";
@@ -32,7 +34,8 @@ const RENAMES = [
    UPDATE tidemark.event SET canonical_id = $2 WHERE record_id = ANY (ARRAY(TABLE duplicate)) AND canonical_id = $1`,
   "UPDATE tidemark.event SET record_id = $2 WHERE record_id = $1",
   "UPDATE tidemark.span SET record_id = $2 WHERE record_id = $1",
-  "UPDATE tidemark.pending SET record_ids = array_replace(record_ids, $1, $2) WHERE $1 = ANY (record_ids)",
+  `UPDATE tidemark.pending SET record_ids = array_replace(record_ids, $1, $2)
+   WHERE id = ANY (ARRAY(SELECT id FROM tidemark.feed, LATERAL ${queueSql("ALL")} queue WHERE $1 = ANY (record_ids)))`,
   "UPDATE tidemark.listed_record SET record_id = $2 WHERE record_id = $1",
   // A sum over the listing's ids, from which the others could be subtracted.
   "UPDATE tidemark.listing SET ids_hash = $2 WHERE source = split_part($1, ':', 1)",
@@ -61,6 +64,7 @@ export async function erase(db: Database, request: ErasureRequest, { dryRun = fa
     await requireReason(tx);
     const isTracked = !isCatalogueSubject(target.subject);
     await (isTracked ? holdInbox(tx) : eraseFromCatalogue(tx, target));
+    await preferIndexes(tx);
     const erasure = await logErasure(tx, target, await redact(tx, target));
     if (isTracked) await eraseFromInbox(tx, target, !!request.forgetId);
     return request.forgetId ? { ...erasure, recordId: await replaceId(tx, target) } : erasure;

@@ -10,13 +10,26 @@ export async function holdInbox(tx: Sql): Promise<void> {
   await takeInInbox(tx);
 }
 
+const OF_TARGET = "subject = $1 AND coalesce(record_id = $2, $2 IS NULL)";
+// These tables keep the pages of their busiest moment, so they are scanned only when they can hold something.
+const IN_COMPARISON = `${OF_TARGET} AND EXISTS (SELECT FROM tidemark.comparison WHERE subject = $1)`;
+const IN_INBOX = `${OF_TARGET} AND EXISTS (SELECT FROM tidemark.tracking WHERE subject = $1 AND failure IS NOT NULL)`;
+
+const ADMIT = "SET document = tidemark.admitted_document(subject, record_id, document)";
+
+const REWRITES = [
+  `UPDATE tidemark.inbox ${ADMIT} WHERE ${IN_INBOX}`,
+  `UPDATE tidemark.difference ${ADMIT} WHERE ${IN_COMPARISON}`,
+];
+
+const DELETES = [
+  `DELETE FROM tidemark.inbox WHERE ${IN_INBOX}`,
+  `DELETE FROM tidemark.difference WHERE ${IN_COMPARISON}`,
+  `DELETE FROM tidemark.overtaken WHERE ${IN_COMPARISON}`,
+];
+
 /** Applies a logged erasure to what still waits: a comparison that is under way, or notes that cannot be taken in. */
 export async function eraseFromInbox(tx: Sql, { subject, recordId }: Target, forgetsId: boolean): Promise<void> {
   await tx.query("SET LOCAL tidemark.taking_in = on");
-  const matching = "WHERE subject = $1 AND coalesce(record_id = $2, $2 IS NULL)";
-  const admitted = "SET document = tidemark.admitted_document(subject, record_id, document)";
-  const statements = forgetsId
-    ? ["inbox", "difference", "overtaken"].map((table) => `DELETE FROM tidemark.${table} ${matching}`)
-    : ["inbox", "difference"].map((table) => `UPDATE tidemark.${table} ${admitted} ${matching}`);
-  for (const statement of statements) await tx.query(statement, [subject, recordId]);
+  for (const statement of forgetsId ? DELETES : REWRITES) await tx.query(statement, [subject, recordId]);
 }

@@ -100,11 +100,14 @@ test("a write that is open during an erasure commits, and is recorded without th
   expect(await tablesHolding(t)).toEqual([]);
 });
 
-test("what a comparison has scanned, and not yet appended, loses the value too", async () => {
+test("what a comparison has scanned, and notes that cannot be taken in, lose the value too", async () => {
   const t = await startUsers();
   await t.sql(
-    `INSERT INTO tidemark.difference (batch, subject, record_id, document) SELECT 0, '${SUBJECT}', '${ID}', to_jsonb(users) FROM users WHERE id = 1`,
+    `INSERT INTO tidemark.comparison (subject, redates, fingerprint) VALUES ('${SUBJECT}', false, '');
+    INSERT INTO tidemark.difference (batch, subject, record_id, document) SELECT 0, '${SUBJECT}', '${ID}', to_jsonb(users) FROM users WHERE id = 1`,
   );
+  await t.sql("UPDATE tidemark.tracking SET failure = 'invented'; UPDATE users SET name = 'Waiting'");
+  expect(await tablesHolding(t)).toEqual(expect.arrayContaining(["difference", "inbox"]));
   await eraseIn(t, { id: ID, fields: ["email", "profile"] });
   expect(await tablesHolding(t)).toEqual([]);
 });
@@ -139,14 +142,17 @@ test("a key that is the personal value goes only with its row and its id", async
 test("erasing one row reads no more with ten times the history", async () => {
   const t = await startUsers();
   // What Postgres counts for the open transaction, in all of Tidemark's tables and their indexes.
-  const READ = `SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int AS rows FROM pg_class
-    WHERE relnamespace = 'tidemark'::regnamespace AND relname ~ '^(version|event|span)' AND relkind IN ('r', 'i')`;
-  async function rowsReadAmong(from: number, to: number) {
-    await t.sql("INSERT INTO users SELECT n, 'name', 'email' FROM generate_series($1::int, $2::int) n", [from, to]);
+  const READ = `SELECT sum(pg_stat_get_xact_blocks_fetched(oid))::int AS pages FROM pg_class
+    WHERE relnamespace = 'tidemark'::regnamespace AND relkind IN ('r', 'i')`;
+  async function pagesReadAmong(from: number, to: number) {
+    await t.sql("INSERT INTO users SELECT n, repeat('name', 100), 'email' FROM generate_series($1::int, $2::int) n", [
+      from,
+      to,
+    ]);
     const counts: number[] = [];
     const transaction: typeof t.db.transaction = (work, options) =>
       t.db.transaction(async (tx) => {
-        const read = async () => (await tx.query<{ rows: number }>(READ))[0]!.rows;
+        const read = async () => (await tx.query<{ pages: number }>(READ))[0]!.pages;
         const [before, result, after] = [await read(), await work(tx), await read()];
         counts.push(after - before);
         return result;
@@ -159,10 +165,10 @@ test("erasing one row reads no more with ten times the history", async () => {
     await eraseIn({ db }, { id: `${SUBJECT}:${from + 1}`, forgetId: true });
     return counts;
   }
-  const [few, many] = [await rowsReadAmong(10, 500), await rowsReadAmong(1_000, 5_500)];
+  const [few, many] = [await pagesReadAmong(10, 500), await pagesReadAmong(1_000, 5_500)];
   expect(few).toEqual([expect.any(Number), expect.any(Number)]);
   for (const [index, count] of many.entries()) {
     expect(count).toBeGreaterThan(0);
-    expect(count).toBeLessThanOrEqual(Math.min(few[index]! + 10, 100));
+    expect(count).toBeLessThanOrEqual(few[index]! * 1.25);
   }
 });
