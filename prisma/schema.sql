@@ -1,30 +1,27 @@
 -- The schema that prisma/migrations makes, for reading. `npm run schema -- --database` writes it; nothing runs it.
--- The triggers of tracked tables depend on their columns, and are made by src/tracking/.
+-- The triggers of tracked tables depend on their columns, and are made by tidemark.triggers_sql.
 
 -- Composite types
 
 CREATE TYPE tidemark.layout AS (
   subject text,
-  obstacle text,
+  r tidemark.row_sql,
+  new_row tidemark.row_sql,
+  old_row tidemark.row_sql,
   has_parents boolean,
   created_at text,
   updated_at text,
-  changed text,
-  rekeyed text,
+  set_dates text,
   dates_on_insert text,
-  old_dates text,
-  old_id text,
-  id text,
-  document text,
-  touched text,
-  touched_as_written text,
-  was_changed text
+  dates_on_update text,
+  dates_on_delete text
 );
 
-CREATE TYPE tidemark.touched AS (
+CREATE TYPE tidemark.row_sql AS (
   id text,
-  document jsonb,
-  row_dates timestamp with time zone[]
+  document text,
+  dates text,
+  content_hash text
 );
 
 CREATE TYPE tidemark.tracked_column AS (
@@ -35,7 +32,10 @@ CREATE TYPE tidemark.tracked_column AS (
   key_position integer,
   dates_parent boolean,
   type oid,
-  is_generated boolean
+  is_generated boolean,
+  former_fields text[],
+  modifier integer,
+  expression text
 );
 
 -- Sequences
@@ -65,6 +65,56 @@ CREATE TABLE tidemark.api_key (
   CONSTRAINT api_key_plan_name_fkey FOREIGN KEY (plan_name) REFERENCES tidemark.plan(name)
 );
 
+CREATE TABLE tidemark.comparison (
+  subject text NOT NULL,
+  xact xid8 DEFAULT pg_current_xact_id() NOT NULL,
+  started_at timestamp with time zone DEFAULT now() NOT NULL,
+  cause text DEFAULT tidemark.setting('cause'::text),
+  actor text DEFAULT tidemark.actor(),
+  reason text DEFAULT tidemark.reason(),
+  redates boolean NOT NULL,
+  fingerprint text NOT NULL,
+  is_scanned boolean DEFAULT false NOT NULL,
+  CONSTRAINT comparison_pkey PRIMARY KEY (subject)
+);
+
+CREATE UNLOGGED TABLE tidemark.deleted_row (
+  xact xid8 DEFAULT pg_current_xact_id() NOT NULL,
+  started_at timestamp with time zone DEFAULT now() NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  dates timestamp with time zone[] NOT NULL,
+  content_hash bigint,
+  CONSTRAINT deleted_row_pkey PRIMARY KEY (xact, started_at, record_id)
+) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+
+CREATE TABLE tidemark.difference (
+  batch integer NOT NULL,
+  place tid,
+  subject text NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  document jsonb
+);
+CREATE INDEX difference_by_batch ON tidemark.difference USING btree (subject, batch);
+
+CREATE TABLE tidemark.erasure (
+  id integer GENERATED ALWAYS AS IDENTITY NOT NULL,
+  erased_at timestamp(3) with time zone DEFAULT tidemark.transaction_start() NOT NULL,
+  actor text DEFAULT tidemark.actor() NOT NULL,
+  reason text DEFAULT tidemark.reason() NOT NULL,
+  subject text NOT NULL,
+  record_id text COLLATE "C",
+  fields text[],
+  versions integer NOT NULL,
+  lifted_at timestamp(3) with time zone,
+  lifted_by text,
+  lift_reason text,
+  CONSTRAINT erasure_check CHECK (record_id IS NOT NULL OR fields IS NOT NULL),
+  CONSTRAINT erasure_pkey PRIMARY KEY (id),
+  CONSTRAINT erasure_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name)
+);
+CREATE INDEX erasure_by_record ON tidemark.erasure USING btree (subject, record_id);
+CREATE TRIGGER refuse_by_hand BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON tidemark.erasure FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only `tidemark erase` writes the log of erasures'); -- ENABLE ALWAYS
+
 CREATE TABLE tidemark.event (
   seq bigint NOT NULL,
   occurred_at timestamp(3) with time zone NOT NULL,
@@ -87,8 +137,8 @@ CREATE INDEX event_by_publication ON tidemark.event USING btree (published_at);
 CREATE INDEX event_by_record ON tidemark.event USING btree (record_id, seq);
 CREATE INDEX event_by_tag ON tidemark.event USING gin (tags) WITH (gin_pending_list_limit='512');
 CREATE TRIGGER refuse_by_hand AFTER INSERT ON tidemark.event FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only the publisher appends to the feed'); -- ENABLE ALWAYS
-CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.event FOR EACH ROW WHEN (NOT tidemark.is_pruned(old.seq)) EXECUTE FUNCTION tidemark.refuse('the feed is append-only'); -- ENABLE ALWAYS
-CREATE TRIGGER refuse_rewrite BEFORE UPDATE OR TRUNCATE ON tidemark.event FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('the feed is append-only'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.event FOR EACH ROW WHEN (NOT tidemark.is_pruned(old.seq)) EXECUTE FUNCTION tidemark.refuse('the feed is append-only; only `tidemark erase` takes a value out of it'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_rewrite BEFORE UPDATE OR TRUNCATE ON tidemark.event FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('the feed is append-only; only `tidemark erase` takes a value out of it'); -- ENABLE ALWAYS
 
 CREATE TABLE tidemark.feed_state (
   head_seq bigint NOT NULL,
@@ -103,10 +153,60 @@ CREATE TABLE tidemark.feed_state (
   pending_ids int8multirange DEFAULT '{[0,)}'::int8multirange NOT NULL,
   gaps_below bigint DEFAULT 0 NOT NULL,
   gaps_xact xid8 DEFAULT '0'::xid8 NOT NULL,
+  redactions integer DEFAULT 0 NOT NULL,
   CONSTRAINT feed_state_pkey PRIMARY KEY (turn)
 ) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
 CREATE TRIGGER refuse_by_hand AFTER UPDATE ON tidemark.feed_state FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only the publisher moves the feed'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_rewrite BEFORE INSERT OR DELETE OR TRUNCATE ON tidemark.feed_state FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('the feed has one state, which every cursor depends on'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.inbox (
+  xact xid8 DEFAULT pg_current_xact_id() NOT NULL,
+  started_at timestamp with time zone DEFAULT now() NOT NULL,
+  server timestamp with time zone DEFAULT pg_postmaster_start_time(),
+  "position" pg_lsn DEFAULT pg_current_wal_insert_lsn() NOT NULL,
+  file oid,
+  old_place tid,
+  new_place tid,
+  subject text NOT NULL,
+  record_id text COLLATE "C",
+  cause text DEFAULT current_setting('tidemark.cause'::text, true),
+  actor text DEFAULT tidemark.actor(),
+  reason text DEFAULT tidemark.reason(),
+  document jsonb
+) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+CREATE INDEX inbox_by_transaction ON tidemark.inbox USING btree (xact);
+CREATE TRIGGER refuse_by_hand BEFORE DELETE OR UPDATE OR TRUNCATE ON tidemark.inbox FOR EACH STATEMENT WHEN (current_setting('tidemark.taking_in'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('its writes would never get their versions'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.inbox_state (
+  turn bigint NOT NULL,
+  next_xact xid8 NOT NULL,
+  open_xacts xid8[] NOT NULL,
+  stamp text,
+  CONSTRAINT inbox_state_pkey PRIMARY KEY (turn)
+) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+
+CREATE UNLOGGED TABLE tidemark.link_write (
+  previous tid,
+  subject text NOT NULL,
+  old_document jsonb,
+  new_document jsonb
+) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+CREATE CONSTRAINT TRIGGER date_parents AFTER INSERT ON tidemark.link_write DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (new.previous IS NULL) EXECUTE FUNCTION tidemark.date_parents(); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.listed_record (
+  record_id text COLLATE "C" NOT NULL,
+  last_listed_at timestamp(3) with time zone,
+  CONSTRAINT listed_record_pkey PRIMARY KEY (record_id)
+);
+CREATE INDEX listed_record_latest ON tidemark.listed_record USING btree (record_id) WHERE (last_listed_at IS NULL);
+
+CREATE TABLE tidemark.listing (
+  source text COLLATE "C" NOT NULL,
+  listed_at timestamp(3) with time zone NOT NULL,
+  ids_hash text NOT NULL,
+  grace_ms bigint,
+  CONSTRAINT listing_pkey PRIMARY KEY (source)
+);
 
 CREATE TABLE tidemark.migration (
   name text NOT NULL,
@@ -139,12 +239,17 @@ CREATE TABLE tidemark.notice (
   related_ids text[] DEFAULT '{}'::text[] NOT NULL,
   amount double precision GENERATED ALWAYS AS ((estimated_value -> 'amount'::text)::double precision) STORED,
   words tsvector,
+  "references" text[] DEFAULT '{}'::text[] NOT NULL,
+  extra jsonb,
   CONSTRAINT declared_status_is_known CHECK (declared_status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text])),
+  CONSTRAINT extra_is_an_object CHECK (jsonb_typeof(extra) = 'object'::text),
   CONSTRAINT has_a_title CHECK (titles <> '{}'::jsonb),
   CONSTRAINT id_is_source_colon_key CHECK (id ~ '^[a-z0-9][a-z0-9_-]*:[^\x01-\x1f\x7f-\x9f]+$'::text AND strpos(id, ':'::text) <= 64 AND octet_length(id) <= 564),
   CONSTRAINT notice_pkey PRIMARY KEY (id),
   CONSTRAINT status_is_known CHECK (status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text]))
 ) WITH (toast_tuple_target=8160);
+CREATE INDEX notice_alias ON tidemark.notice USING btree (((provenance #>> '{fields,alias}'::text[]))) WHERE ((provenance #>> '{fields,alias}'::text[]) IS NOT NULL);
+CREATE INDEX notice_amends ON tidemark.notice USING gin (((provenance #> '{fields,amends}'::text[]))) WITH (fastupdate=off) WHERE ((provenance #> '{fields,amends}'::text[]) IS NOT NULL);
 CREATE INDEX notice_amount_desc ON tidemark.notice USING btree (status, COALESCE((- amount), 'Infinity'::double precision), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
 CREATE INDEX notice_closes_soonest ON tidemark.notice USING btree (status, COALESCE(closes_at, 'never'::text), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
 CREATE INDEX notice_due ON tidemark.notice USING btree (due_at) WHERE (due_at IS NOT NULL);
@@ -163,6 +268,12 @@ CREATE TRIGGER version_update AFTER UPDATE ON tidemark.notice REFERENCING OLD TA
 CREATE TRIGGER words_insert BEFORE INSERT ON tidemark.notice FOR EACH ROW EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
 CREATE TRIGGER words_update BEFORE UPDATE ON tidemark.notice FOR EACH ROW WHEN (new.words IS NULL OR new.titles IS DISTINCT FROM old.titles OR new.descriptions IS DISTINCT FROM old.descriptions OR new.issuer IS DISTINCT FROM old.issuer) EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
 
+CREATE TABLE tidemark.overtaken (
+  subject text NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  CONSTRAINT overtaken_pkey PRIMARY KEY (subject, record_id)
+);
+
 CREATE TABLE tidemark.pending (
   id bigint GENERATED ALWAYS AS IDENTITY NOT NULL,
   record_ids text[] STORAGE EXTERNAL NOT NULL,
@@ -171,8 +282,8 @@ CREATE TABLE tidemark.pending (
   closing_soon_at timestamp(3) with time zone,
   CONSTRAINT pending_pkey PRIMARY KEY (id)
 ) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
-CREATE CONSTRAINT TRIGGER date_parents AFTER INSERT ON tidemark.pending DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (current_setting('tidemark.links'::text, true) = 'on'::text) EXECUTE FUNCTION tidemark.date_parents(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_by_hand AFTER DELETE OR UPDATE ON tidemark.pending FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('its versions would never reach the feed'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_erased AFTER INSERT ON tidemark.pending FOR EACH ROW EXECUTE FUNCTION tidemark.refuse_erased(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_insert BEFORE INSERT ON tidemark.pending FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0 AND concat(current_setting('tidemark.wrote'::text, true), current_setting('tidemark.cause'::text, true)) = ''::text) EXECUTE FUNCTION tidemark.refuse('write to the record''s own table, which queues its version'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.pending FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('its versions would never reach the feed'); -- ENABLE ALWAYS
 CREATE CONSTRAINT TRIGGER wake_publisher AFTER INSERT ON tidemark.pending DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION tidemark.wake_publisher();
@@ -193,6 +304,18 @@ CREATE TABLE tidemark.plan (
   CONSTRAINT plan_sockets_check CHECK (sockets >= 0)
 );
 
+CREATE TABLE tidemark.pull_schedule (
+  source text COLLATE "C" NOT NULL,
+  every_ms bigint NOT NULL,
+  next_pull_at timestamp(3) with time zone NOT NULL,
+  failures integer DEFAULT 0 NOT NULL,
+  configured_at timestamp(3) with time zone DEFAULT now() NOT NULL,
+  lease uuid,
+  leased_until timestamp(3) with time zone,
+  CONSTRAINT pull_schedule_pkey PRIMARY KEY (source),
+  CONSTRAINT pull_schedule_source_fkey FOREIGN KEY (source) REFERENCES tidemark.source(id) ON DELETE CASCADE
+);
+
 CREATE TABLE tidemark.source (
   id text COLLATE "C" NOT NULL,
   subject text NOT NULL,
@@ -204,6 +327,8 @@ CREATE TABLE tidemark.source (
   last_error_at timestamp(3) with time zone,
   pull_state jsonb,
   disabled_at timestamp(3) with time zone,
+  import_options jsonb,
+  last_commit jsonb,
   CONSTRAINT source_pkey PRIMARY KEY (id),
   CONSTRAINT source_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name)
 );
@@ -256,7 +381,10 @@ CREATE TABLE tidemark.subsidy (
   eligibility jsonb DEFAULT '{}'::jsonb NOT NULL,
   amount double precision GENERATED ALWAYS AS (COALESCE(funding -> 'amount_max'::text, funding -> 'amount_min'::text)::double precision) STORED,
   words tsvector,
+  "references" text[] DEFAULT '{}'::text[] NOT NULL,
+  extra jsonb,
   CONSTRAINT declared_status_is_known CHECK (declared_status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text])),
+  CONSTRAINT extra_is_an_object CHECK (jsonb_typeof(extra) = 'object'::text),
   CONSTRAINT has_a_title CHECK (titles <> '{}'::jsonb),
   CONSTRAINT id_is_source_colon_key CHECK (id ~ '^[a-z0-9][a-z0-9_-]*:[^\x01-\x1f\x7f-\x9f]+$'::text AND strpos(id, ':'::text) <= 64 AND octet_length(id) <= 564),
   CONSTRAINT status_is_known CHECK (status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text])),
@@ -289,10 +417,18 @@ CREATE TABLE tidemark.tracking (
   numbered_in text NOT NULL,
   search_path text NOT NULL,
   fingerprint text,
+  is_active boolean DEFAULT true NOT NULL,
+  failure text,
+  missed text,
+  dates boolean DEFAULT false NOT NULL,
+  every_row boolean DEFAULT false NOT NULL,
+  is_withdrawn boolean DEFAULT false NOT NULL,
+  structure text,
   CONSTRAINT tracking_pkey PRIMARY KEY (id),
   CONSTRAINT tracking_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name),
   CONSTRAINT tracking_subject_key UNIQUE (subject)
 );
+CREATE TRIGGER follow_renames AFTER UPDATE OF columns ON tidemark.tracking FOR EACH ROW WHEN (old.columns <> new.columns) EXECUTE FUNCTION tidemark.follow_renames();
 CREATE TRIGGER refuse_rewrite BEFORE DELETE OR UPDATE OF id, subject OR TRUNCATE ON tidemark.tracking FOR EACH STATEMENT WHEN (tidemark.setting('untracking'::text) IS NULL) EXECUTE FUNCTION tidemark.refuse('use `tidemark untrack`, which also removes the table''s triggers'); -- ENABLE ALWAYS
 
 CREATE TABLE tidemark.usage (
@@ -318,14 +454,20 @@ CREATE TABLE tidemark.version (
   declared_status text,
   row_dates timestamp with time zone[],
   document jsonb NOT NULL,
+  actor text DEFAULT tidemark.actor(),
+  reason text DEFAULT tidemark.reason(),
+  hidden jsonb,
   CONSTRAINT version_pkey PRIMARY KEY (record_id, version),
   CONSTRAINT version_record_id_check CHECK (octet_length(record_id) <= 2000)
 );
+CREATE INDEX version_by_canonical ON tidemark.version USING btree (canonical_id) WHERE (canonical_id IS NOT NULL);
+CREATE INDEX version_by_period ON tidemark.version USING btree (subject, valid_from, record_id);
 CREATE INDEX version_by_time ON tidemark.version USING btree (record_id, valid_from) WHERE (version > 16);
+CREATE INDEX version_by_transaction ON tidemark.version USING btree (xact);
 CREATE INDEX version_first ON tidemark.version USING btree (subject, record_id) INCLUDE (valid_from) WHERE (version = 1);
-CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.version FOR EACH ROW WHEN (NOT tidemark.is_uncommitted(old.xact, old.recorded_at)) EXECUTE FUNCTION tidemark.refuse('history is append-only'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.version FOR EACH ROW WHEN (NOT tidemark.is_uncommitted(old.xact, old.recorded_at)) EXECUTE FUNCTION tidemark.refuse('history is append-only; only `tidemark erase` takes a value out of it'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_insert BEFORE INSERT ON tidemark.version FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0 AND concat(current_setting('tidemark.wrote'::text, true), current_setting('tidemark.cause'::text, true)) = ''::text) EXECUTE FUNCTION tidemark.refuse('write to the record''s own table, which appends its version'); -- ENABLE ALWAYS
-CREATE TRIGGER refuse_rewrite BEFORE UPDATE OR TRUNCATE ON tidemark.version FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('history is append-only'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_rewrite BEFORE UPDATE OR TRUNCATE ON tidemark.version FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('history is append-only; only `tidemark erase` takes a value out of it'); -- ENABLE ALWAYS
 
 CREATE TABLE tidemark.warning (
   record_id text COLLATE "C" NOT NULL,
@@ -349,12 +491,92 @@ CREATE VIEW tidemark.feed AS
     pending_ids,
     gaps_below,
     gaps_xact,
-    tableoid
+    tableoid,
+    redactions
    FROM tidemark.feed_state
   ORDER BY turn DESC
  LIMIT 1;
 
+CREATE VIEW tidemark.tracked_table AS
+ SELECT t.id,
+    t.subject,
+    relation.relation,
+    tidemark.problem(t.*, relation.relation) AS problem,
+    tidemark.is_stale(t.*, relation.relation) AS is_stale,
+    tidemark.is_restored(t.*) AS is_restored
+   FROM tidemark.tracking t,
+    LATERAL tidemark.find_table(t.id) relation(relation)
+  WHERE t.is_active;
+
+CREATE VIEW tidemark.waiting_note AS
+ SELECT note.place,
+    note.xact,
+    note.started_at,
+    note.server,
+    note."position",
+    note.file,
+    note.old_place,
+    note.new_place,
+    note.subject,
+    note.record_id,
+    note.cause,
+    note.actor,
+    note.reason,
+    note.document
+   FROM ( SELECT) once
+     LEFT JOIN ( SELECT inbox_state.turn,
+            inbox_state.next_xact,
+            inbox_state.open_xacts,
+            inbox_state.stamp
+           FROM tidemark.inbox_state
+          ORDER BY inbox_state.turn DESC
+         LIMIT 1) state ON true,
+    LATERAL ( SELECT inbox.ctid AS place,
+            inbox.xact,
+            inbox.started_at,
+            inbox.server,
+            inbox."position",
+            inbox.file,
+            inbox.old_place,
+            inbox.new_place,
+            inbox.subject,
+            inbox.record_id,
+            inbox.cause,
+            inbox.actor,
+            inbox.reason,
+            inbox.document
+           FROM tidemark.inbox
+          WHERE inbox.xact >=
+                CASE state.stamp
+                    WHEN tidemark.inbox_stamp() THEN state.next_xact
+                    ELSE '0'::xid8
+                END
+        UNION ALL
+         SELECT inbox.ctid,
+            inbox.xact,
+            inbox.started_at,
+            inbox.server,
+            inbox."position",
+            inbox.file,
+            inbox.old_place,
+            inbox.new_place,
+            inbox.subject,
+            inbox.record_id,
+            inbox.cause,
+            inbox.actor,
+            inbox.reason,
+            inbox.document
+           FROM tidemark.inbox
+          WHERE (inbox.xact = ANY (state.open_xacts)) AND state.stamp = tidemark.inbox_stamp()
+ OFFSET 0) note;
+
 -- Functions and procedures
+
+CREATE OR REPLACE FUNCTION tidemark.actor()
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN "left"(COALESCE(NULLIF(current_setting('tidemark.actor'::text, true), ''::text), NULLIF(current_setting('role'::text), 'none'::text), (SESSION_USER)::text), 500);
 
 CREATE OR REPLACE FUNCTION tidemark.admit(source_id text, subject_name text)
  RETURNS void
@@ -375,6 +597,132 @@ BEGIN
   END IF;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.admitted_document(subject text, record_id text, document jsonb)
+ RETURNS jsonb
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN tidemark.has_erasures(subject) THEN tidemark.without_erased(subject, record_id, document) ELSE document END;
+
+CREATE OR REPLACE FUNCTION tidemark.append_differences(tracking_id integer)
+ RETURNS bigint
+ LANGUAGE plpgsql
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET extra_float_digits TO '1'
+ SET lock_timeout TO '200ms'
+AS $function$
+DECLARE
+  t tidemark.tracking := (SELECT tracking FROM tidemark.tracking WHERE id = tracking_id);
+  begun tidemark.comparison := (SELECT comparison FROM tidemark.comparison WHERE subject = t.subject);
+  next_batch integer := (SELECT batch FROM tidemark.difference WHERE subject = t.subject ORDER BY batch LIMIT 1);
+  relation regclass := tidemark.find_table(tracking_id);
+  layout tidemark.layout := CASE WHEN begun.redates THEN tidemark.layout_of(tidemark.trigger_settings(t), relation) END;
+  redating text := format('UPDATE %s r SET %s = tidemark.transaction_start() WHERE %s = ANY ($2) AND ', relation, quote_ident(layout.updated_at), (layout.r).id);
+  places tid[];
+  ids text[];
+BEGIN
+  IF next_batch IS NULL THEN
+    PERFORM tidemark.end_comparison(t.subject);
+    UPDATE tidemark.tracking SET fingerprint = begun.fingerprint WHERE id = tracking_id;
+    RETURN NULL;
+  END IF;
+  IF layout.updated_at IS NOT NULL THEN
+    SELECT array_agg(place), array_agg(record_id) INTO places, ids FROM tidemark.difference
+    WHERE subject = t.subject AND batch = next_batch AND document IS NOT NULL;
+    IF ids IS NOT NULL AND tidemark.redate(t, redating || 'r.ctid = ANY ($1)', places, ids) < cardinality(ids) THEN
+      -- Some have moved since the scan.
+      PERFORM tidemark.redate(t, redating || format('((%s)[2] >= tidemark.transaction_start()) IS NOT TRUE', (layout.r).dates), places, ids);
+    END IF;
+  END IF;
+  PERFORM tidemark.take_in_inbox();
+  RETURN tidemark.append_notes(ARRAY[t.subject], next_batch);
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.append_notes(subjects text[], difference_batch integer DEFAULT NULL::integer)
+ RETURNS bigint
+ LANGUAGE plpgsql
+ SET plan_cache_mode TO 'force_generic_plan'
+ SET enable_seqscan TO 'off'
+ SET enable_bitmapscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+ SET work_mem TO '32MB'
+AS $function$
+DECLARE
+  appended bigint;
+BEGIN
+  PERFORM set_config('tidemark.wrote', 'on', true), set_config('tidemark.taking_in', 'on', true);
+  WITH noted AS (
+    DELETE FROM tidemark.inbox USING (
+      SELECT place FROM tidemark.waiting_note
+      WHERE difference_batch IS NULL AND subject = ANY (subjects) AND xact <> pg_current_xact_id() OFFSET 0) waiting
+    WHERE ctid = waiting.place RETURNING inbox.*
+  ), differing AS (
+    DELETE FROM tidemark.difference WHERE subject = subjects[1] AND batch = difference_batch RETURNING *
+  ), missed AS (
+    UPDATE tidemark.tracking t SET missed = lost.reason, fingerprint = NULL
+    FROM (SELECT subject, min(reason) AS reason FROM noted WHERE record_id IS NULL GROUP BY subject) lost WHERE t.subject = lost.subject
+  ), overtaking AS (
+    INSERT INTO tidemark.overtaken SELECT subject, record_id FROM noted
+    WHERE record_id IS NOT NULL AND subject = ANY (ARRAY(SELECT subject FROM tidemark.comparison)) ON CONFLICT DO NOTHING
+  ), counted AS (
+    SELECT *, array_position(ARRAY(SELECT server FROM noted GROUP BY server ORDER BY min(started_at)), server) AS era,
+      count(*) OVER by_transaction AS notes, first_value(file) OVER by_transaction AS last_file
+    FROM noted WHERE record_id IS NOT NULL
+    WINDOW by_transaction AS (PARTITION BY record_id, xact, server ORDER BY position DESC
+      ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+  ), outcome AS (
+    SELECT era, position, xact, started_at, subject, record_id, cause, actor, reason, document FROM counted WHERE notes = 1
+    UNION ALL (
+      -- A nested statement's triggers fire before those of the statement around it, so the last note need not be the last
+      -- write. What a transaction leaves is the tuple that it made and did not end.
+      SELECT DISTINCT ON (record_id, xact, era) era, position, xact, started_at, subject, record_id, cause, actor, reason,
+        CASE WHEN is_left THEN document END
+      FROM (SELECT counted.*, made = 1 AND sum(made) OVER (PARTITION BY record_id, xact, era, place) > 0 AS is_left
+            FROM counted, LATERAL (VALUES (new_place, 1), (old_place, -1)) tuples (place, made)
+            WHERE notes > 1 AND file = last_file AND place IS NOT NULL) tuples
+      ORDER BY record_id, xact, era, is_left DESC, position DESC)
+    UNION ALL
+    SELECT 0, '0/0', xact, started_at, subject, record_id, cause, actor, reason, document
+    FROM differing JOIN tidemark.comparison USING (subject)
+    WHERE NOT EXISTS (SELECT FROM tidemark.overtaken WHERE (subject, record_id) = (differing.subject, differing.record_id) OFFSET 0)
+  ), compared AS (
+    SELECT admitted.*, last.version AS last_version, last.valid_from AS last_valid_from, last.created_at,
+      lag(admitted.document, 1, CASE WHEN last.removal IS NULL THEN last.document END) OVER by_record AS previous
+    FROM (SELECT era, position, xact, date_trunc('milliseconds', started_at, 'UTC') AS started_at, subject, record_id, cause, actor,
+            reason, tidemark.admitted_document(subject, record_id, document) AS document
+          FROM outcome ORDER BY record_id, era, position OFFSET 0) admitted
+    LEFT JOIN LATERAL (SELECT * FROM tidemark.version WHERE record_id = admitted.record_id ORDER BY version DESC LIMIT 1) last ON true
+    WINDOW by_record AS (PARTITION BY admitted.record_id ORDER BY era, position)
+  ), changed AS (
+    -- Concatenating takes a document out of its compression, for its size.
+    SELECT *, row_number() OVER (PARTITION BY record_id ORDER BY era, position) AS step,
+      pg_column_size(coalesce(document, previous) || '{}') AS size
+    FROM compared WHERE document IS DISTINCT FROM previous
+  ), dated AS (
+    -- A version starts with its transaction, and at least a millisecond after the one before.
+    SELECT *, coalesce(last_version, 0) + step::integer AS version, step * interval '1 millisecond'
+      + greatest(last_valid_from, max(started_at - step * interval '1 millisecond') OVER by_record) AS valid_from,
+      first_value(started_at) OVER by_record AS first_started_at
+    FROM changed WINDOW by_record AS (PARTITION BY record_id ORDER BY era, position ROWS UNBOUNDED PRECEDING)
+  ), versions AS (
+    INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
+                                  xact, cause, actor, reason, removal, size, document)
+    SELECT record_id, version, subject, valid_from, started_at, coalesce(created_at, first_started_at), valid_from,
+      xact, coalesce(nullif(cause, ''), 'sql'), actor, reason, CASE WHEN document IS NULL THEN 'deleted' END, size,
+      coalesce(document, previous)
+    FROM dated
+  ), queued AS (
+    INSERT INTO tidemark.pending (record_ids, versions, weight)
+    SELECT array_agg(record_id ORDER BY through), array_agg(version ORDER BY through), sum(size + 500)
+    FROM (SELECT record_id, version, size, sum(size + 500) OVER (ORDER BY era, position ROWS UNBOUNDED PRECEDING) AS through FROM dated) weighed
+    GROUP BY through / 1000000 ORDER BY through / 1000000
+    RETURNING cardinality(versions) AS count
+  )
+  SELECT coalesce(sum(count), 0) INTO appended FROM queued;
+  RETURN appended;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.append_passed_dates(ids text[])
  RETURNS void
  LANGUAGE plpgsql
@@ -384,9 +732,9 @@ AS $function$
 BEGIN
   WITH appended AS (
     INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
-                                  xact, cause, size, document)
+                                  xact, actor, reason, cause, size, document)
     SELECT last.record_id, last.version + passed.ordinality, last.subject, passed.valid_from, tidemark.transaction_start(),
-      last.created_at, passed.valid_from, '0', 'date_passed', pg_column_size(next.document), next.document
+      last.created_at, passed.valid_from, '0', NULL, NULL, 'date_passed', pg_column_size(next.document), next.document
     FROM unnest(ids) due (id),
       LATERAL (SELECT * FROM tidemark.version WHERE record_id = due.id COLLATE "C" ORDER BY version DESC LIMIT 1) last,
       tidemark.passed_dates(last.document ->> 'status', last.document -> 'application_window', last.valid_from) WITH ORDINALITY passed,
@@ -400,69 +748,6 @@ BEGIN
   FROM (SELECT *, sum(weight) OVER (ORDER BY valid_from, record_id) AS through FROM appended) weighed
   GROUP BY through / 1000000 ORDER BY through / 1000000;
 END $function$;
-
-CREATE OR REPLACE FUNCTION tidemark.append_versions(subject_name text, touched_rows tidemark.touched[])
- RETURNS void
- LANGUAGE plpgsql
- SET plan_cache_mode TO 'force_generic_plan'
- SET enable_seqscan TO 'off'
- SET jit TO 'off'
-AS $function$
-  BEGIN
-    PERFORM set_config('tidemark.links', 'on', true);
-    
-  -- An old snapshot still sees a row that was deleted since, and not the version that removed it.
-  IF current_setting('transaction_isolation') <> 'read committed' THEN
-    IF EXISTS (SELECT FROM (SELECT subject_name AS subject, * FROM unnest(touched_rows)) touched GROUP BY id HAVING count(*) > 1) THEN
-      RAISE 'could not serialize access due to concurrent delete' USING ERRCODE = 'serialization_failure';
-    END IF;
-  END IF;
-
-  -- One version per transaction: take back its earlier one, and compare with what was committed.
-  IF tidemark.setting('wrote') IS NULL THEN
-    PERFORM set_config('tidemark.wrote', 'on', true);
-  ELSE
-    DELETE FROM tidemark.version WHERE ctid = ANY (ARRAY(
-      SELECT last.ctid FROM (SELECT subject_name AS subject, * FROM unnest(touched_rows)) touched, LATERAL (
-        SELECT v.ctid, v.xact, v.recorded_at FROM tidemark.version v
-        WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last
-      WHERE tidemark.is_uncommitted(last.xact, last.recorded_at)));
-  END IF;
-
-  WITH appended AS (
-    INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
-                                  xact, cause, removal, canonical_id, row_dates, size, document)
-    SELECT touched.id, coalesce(last.version, 0) + 1, touched.subject, next.valid_from, writer.started_at,
-      coalesce(last.created_at, next.valid_from),
-      CASE WHEN last.removal IS NULL AND false THEN last.updated_at ELSE next.valid_from END,
-      writer.xact, writer.cause,
-      CASE WHEN touched.document IS NULL THEN coalesce(writer.removal, 'deleted') END,
-      CASE WHEN touched.document IS NULL THEN writer.canonical_id END,
-      CASE WHEN touched.document IS NULL THEN touched.row_dates END,
-      coalesce(pg_column_size(touched.document), last.size), coalesce(touched.document, last.document)
-    FROM (SELECT tidemark.write_time() AS valid_from, tidemark.transaction_start() AS started_at,
-            pg_current_xact_id() AS xact, coalesce(tidemark.setting('cause'), 'sql') AS cause,
-            tidemark.setting('removal') AS removal, tidemark.setting('canonical_id') AS canonical_id OFFSET 0) writer
-    CROSS JOIN LATERAL (SELECT * FROM (SELECT subject_name AS subject, * FROM unnest(touched_rows)) once WHERE writer.cause IS NOT NULL OFFSET 0) touched
-    LEFT JOIN LATERAL (
-      SELECT v.* FROM tidemark.version v
-      WHERE v.record_id = touched.id COLLATE "C" ORDER BY v.version DESC LIMIT 1) last ON true
-    CROSS JOIN LATERAL (
-      SELECT greatest(writer.valid_from, last.valid_from + interval '1 millisecond') AS valid_from) next
-    WHERE CASE
-      WHEN touched.document IS NOT NULL THEN last.removal IS NOT NULL OR touched.document IS DISTINCT FROM last.document
-      WHEN last.removal IS NULL THEN last.version IS NOT NULL
-      ELSE writer.removal IS NOT NULL
-        AND (writer.removal, writer.canonical_id) IS DISTINCT FROM (last.removal, last.canonical_id)
-    END
-    RETURNING record_id, version, size + 500 AS weight
-  )
-  INSERT INTO tidemark.pending (record_ids, versions, weight)
-  SELECT array_agg(record_id), array_agg(version), sum(weight)
-  FROM (SELECT *, sum(weight) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS chunk FROM appended) weighed
-  GROUP BY chunk;
-
-  END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.base_type(type oid, OUT base oid, OUT kind text, OUT element oid)
  RETURNS record
@@ -482,11 +767,37 @@ BEGIN
     WHEN found_type.typnamespace = 'pg_catalog'::regnamespace THEN found_type.typname ELSE 'other' END;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.begin_comparison(tracking_id integer)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+DECLARE
+  t tidemark.tracking;
+BEGIN
+  PERFORM tidemark.take_in_inbox();
+  UPDATE tidemark.tracking SET missed = NULL WHERE id = tracking_id RETURNING * INTO t;
+  PERFORM tidemark.end_comparison(t.subject);
+  INSERT INTO tidemark.comparison (subject, fingerprint, redates)
+  VALUES (t.subject, tidemark.fingerprint(t, tidemark.find_table(t.id)),
+    t.dates AND (t.fingerprint IS NOT NULL OR EXISTS (SELECT FROM tidemark.version WHERE subject = t.subject AND version = 1)));
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.begin_redaction(subject_name text)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  PERFORM set_config('tidemark.redacting', 'on', true), set_config('tidemark.publishing', 'on', true), pg_notify('tidemark_feed', '');
+  -- For tidemark.refuse_erased.
+  UPDATE tidemark.subject SET public = public WHERE name = subject_name;
+  UPDATE tidemark.feed_state SET turn = turn + 1, redactions = redactions + 1 WHERE turn >= (SELECT turn FROM tidemark.feed);
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.bounded(value text)
  RETURNS text
  LANGUAGE sql
  STABLE
-RETURN CASE WHEN (octet_length(value) > 8000000) THEN ('sha256:'::text || encode(sha256(convert_to(value, 'UTF8'::name)), 'hex'::text)) ELSE value END;
+RETURN CASE WHEN (octet_length(value) > 8000000) THEN tidemark.spell_hash(value) ELSE value END;
 
 CREATE OR REPLACE FUNCTION tidemark.bounded_json(value jsonb)
  RETURNS jsonb
@@ -497,11 +808,39 @@ BEGIN
   RETURN CASE WHEN pg_column_size(value) > 8000000 THEN to_jsonb(tidemark.bounded(value::text)) ELSE value END;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.changed_links(link_subject text, places tid[])
+ RETURNS SETOF jsonb
+ LANGUAGE sql
+ STABLE ROWS 10
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+  SELECT document FROM tidemark.link_write, LATERAL (VALUES (old_document, -1), (new_document, 1)) sides (document, count)
+  WHERE ctid = ANY (places) AND subject = link_subject AND document IS NOT NULL GROUP BY document HAVING sum(count) <> 0
+$function$;
+
 CREATE OR REPLACE FUNCTION tidemark.changes_at(status text, dates jsonb)
  RETURNS timestamp with time zone
  LANGUAGE sql
  STABLE
 RETURN LEAST(CASE WHEN (status = 'announced'::text) THEN ((dates ->> 'opens_at'::text))::timestamp with time zone ELSE NULL::timestamp with time zone END, CASE WHEN ((status = ANY (ARRAY['announced'::text, 'open'::text])) OR ((dates ->> 'closes_at'::text) <> (dates #>> '{deadlines,-1}'::text[]))) THEN (COALESCE((dates ->> 'closes_at'::text), (dates #>> '{deadlines,0}'::text[])))::timestamp with time zone ELSE NULL::timestamp with time zone END);
+
+CREATE OR REPLACE FUNCTION tidemark.changes_without(subject_name text, changes json, fields text[], document jsonb)
+ RETURNS json
+ LANGUAGE plpgsql
+ IMMUTABLE
+AS $function$
+BEGIN
+  RETURN (SELECT coalesce(json_agg(change ORDER BY place), '[]')
+    FROM json_array_elements(changes) WITH ORDINALITY listed (change, place), concat(change ->> 'field', '.') path
+    WHERE fields IS NOT NULL AND NOT EXISTS (SELECT FROM unnest(fields) field WHERE CASE
+      WHEN strpos(subject_name, '.') = 0
+        THEN starts_with(path, field || '.') OR starts_with(path, field || '[') OR starts_with(field, path)
+      -- A column's name may hold a dot, and `a.b` is then no part of the column `a`.
+      WHEN starts_with(path, field || '.') THEN path = field || '.' OR NOT EXISTS (SELECT FROM jsonb_object_keys(document) other
+        WHERE starts_with(other, field || '.') AND starts_with(path, other || '.')) END));
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.check_size(document jsonb)
  RETURNS void
@@ -556,6 +895,12 @@ CREATE OR REPLACE FUNCTION tidemark.clean_text(words text)
 RETURN btrim(NORMALIZE(words), ' 	
                　﻿'::text);
 
+CREATE OR REPLACE FUNCTION tidemark.column_sql(c tidemark.tracked_column, alias text)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN ((c).expression IS NULL) THEN format('%s."%s"'::text, alias, replace((c).name, '"'::text, '""'::text)) ELSE format('(SELECT (%s)::%s FROM (SELECT %s.*) stored)'::text, (c).expression, format_type((c).type, (c).modifier), alias) END;
+
 CREATE OR REPLACE FUNCTION tidemark.column_type(relation regclass, name text)
  RETURNS oid
  LANGUAGE plpgsql
@@ -568,10 +913,16 @@ BEGIN
   RETURN type;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.columns_json(t tidemark.tracking, relation regclass)
+ RETURNS jsonb
+ LANGUAGE sql
+ STABLE
+RETURN (SELECT COALESCE(jsonb_agg(((to_jsonb(c.*) - '{type,is_generated,modifier,expression}'::text[]) || jsonb_build_object('field', COALESCE(c.field, c.name)))), '[]'::jsonb) AS "coalesce" FROM tidemark.columns_of(columns_json.t, columns_json.relation) c(field, name, number, role, key_position, dates_parent, type, is_generated, former_fields, modifier, expression));
+
 CREATE OR REPLACE FUNCTION tidemark.columns_of(t tidemark.tracking, relation regclass)
  RETURNS SETOF tidemark.tracked_column
  LANGUAGE plpgsql
- STABLE
+ STABLE ROWS 20
 AS $function$
 BEGIN
   RETURN QUERY SELECT known.field, present.name, a.attnum,
@@ -579,7 +930,9 @@ BEGIN
     coalesce(known.role, CASE WHEN t.columns @> jsonb_build_array(jsonb_build_object('name', present.name, 'role', 'ignored'))
       THEN 'ignored' ELSE 'added' END), known.key_position,
     coalesce(known.dates_parent, false),
-    CASE WHEN a.xmax = 0 THEN a.atttypid ELSE tidemark.column_type(relation, present.name) END, a.attgenerated <> ''
+    CASE WHEN a.xmax = 0 THEN a.atttypid ELSE tidemark.column_type(relation, present.name) END, a.attgenerated <> '',
+    coalesce(known.former_fields, '{}'), greatest(a.atttypmod, (SELECT typtypmod FROM pg_type WHERE oid = a.atttypid)),
+    CASE a.attgenerated WHEN 'v' THEN (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE (adrelid, adnum) = (relation, a.attnum)) END
   FROM pg_attribute a
   CROSS JOIN LATERAL (SELECT CASE WHEN a.xmax = 0 THEN a.attname::text
     ELSE (pg_identify_object_as_address('pg_class'::regclass, relation, a.attnum)).object_names[3] END COLLATE "default" AS name) present
@@ -696,6 +1049,21 @@ BEGIN
   RETURN document - 'provenance';
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.count_differences(tracking_id integer, OUT count bigint, OUT example text)
+ RETURNS record
+ LANGUAGE plpgsql
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET extra_float_digits TO '1'
+ SET row_security TO 'off'
+ SET work_mem TO '32MB'
+AS $function$
+DECLARE
+  t tidemark.tracking := (SELECT tracking FROM tidemark.tracking WHERE id = tracking_id);
+BEGIN
+  EXECUTE format('SELECT count(*), min(record_id) FROM (SELECT record_id FROM (%s) differences EXCEPT SELECT record_id FROM tidemark.waiting_note) settled',
+    tidemark.differences_sql(t, tidemark.find_table(tracking_id))) INTO count, example;
+END $function$;
+
 CREATE OR REPLACE PROCEDURE tidemark.create_table(IN subject text)
  LANGUAGE plpgsql
 AS $procedure$
@@ -704,9 +1072,9 @@ BEGIN
     id text COLLATE "C" PRIMARY KEY CONSTRAINT id_is_source_colon_key
       CHECK (id ~ '^[a-z0-9][a-z0-9_-]*:[^\x01-\x1f\x7f-\x9f]+$' AND strpos(id, ':') <= 64 AND octet_length(id) <= 564),
     source text COLLATE "C" NOT NULL GENERATED ALWAYS AS (split_part(id, ':', 1)) STORED,
-    status text NOT NULL DEFAULT 'open' CONSTRAINT status_is_known CHECK (status IN ('announced', 'open', 'closed', 'cancelled')),
+    status text NOT NULL CONSTRAINT status_is_known CHECK (status IN ('announced', 'open', 'closed', 'cancelled')),
     -- What the source or a SQL writer last said, before the clock had its say.
-    declared_status text NOT NULL DEFAULT 'open'
+    declared_status text
       CONSTRAINT declared_status_is_known CHECK (declared_status IN ('announced', 'open', 'closed', 'cancelled')),
     -- When the clock must look at the record again.
     due_at timestamptz(3),
@@ -722,9 +1090,24 @@ BEGIN
     application_window jsonb NOT NULL DEFAULT '{}',
     titles jsonb NOT NULL CONSTRAINT has_a_title CHECK (titles <> '{}'),
     descriptions jsonb NOT NULL DEFAULT '{}',
-    provenance jsonb NOT NULL DEFAULT '{}'
+    provenance jsonb NOT NULL DEFAULT '{}',
+    "references" text[] NOT NULL DEFAULT '{}',
+    extra jsonb CONSTRAINT extra_is_an_object CHECK (jsonb_typeof(extra) = 'object')
   ) $code$, subject);
 END $procedure$;
+
+CREATE OR REPLACE FUNCTION tidemark.date_column(columns tidemark.tracked_column[], date_role text, alias text, OUT name text, OUT instant text, OUT assignment text, OUT rounding text)
+ RETURNS record
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT min(c.name), coalesce(min(value || zone), 'NULL::timestamptz'),
+    min(format('%s := dates[%s]%s;', value, CASE date_role WHEN 'created_at' THEN 1 ELSE 2 END, zone)),
+    quote_literal(coalesce(min(CASE c.modifier WHEN 0 THEN 499 WHEN 1 THEN 49 WHEN 2 THEN 4 END), 0) || ' ms')
+  FROM unnest(columns) c, tidemark.base_type(c.type), tidemark.column_sql(c, alias) value,
+    concat(CASE kind WHEN 'timestamp' THEN ' AT TIME ZONE ''UTC''' END) zone
+  WHERE role = date_role AND kind IN ('timestamp', 'timestamptz') AND NOT is_generated
+$function$;
 
 CREATE OR REPLACE FUNCTION tidemark.date_parents()
  RETURNS trigger
@@ -735,26 +1118,16 @@ CREATE OR REPLACE FUNCTION tidemark.date_parents()
  SET plan_cache_mode TO 'force_generic_plan'
 AS $function$
 DECLARE
-  last_chunk bigint;
-  first_ids text[];
+  written record;
   reference record;
 BEGIN
-  IF NEW.id <= tidemark.setting('dated_through')::bigint OR NOT EXISTS (SELECT FROM tidemark.tracking t
-      WHERE starts_with(NEW.record_ids[1], t.subject || ':') AND t.columns @> '[{"dates_parent": true}]') THEN
-    RETURN NULL;
-  END IF;
-  SELECT max(id), array_agg(record_ids[1]) || NEW.record_ids[1] INTO last_chunk, first_ids FROM tidemark.queued_after(NEW.id);
-  IF last_chunk IS NOT NULL THEN
-    PERFORM set_config('tidemark.dated_through', last_chunk::text, true);
-  END IF;
+  SELECT * INTO written FROM tidemark.link_writes();
+  PERFORM set_config('tidemark.last_link', '', true);
   FOR reference IN
     WITH links AS MATERIALIZED (
-      SELECT link, tidemark.find_table(link.id) AS relation FROM tidemark.tracking link
-      WHERE link.columns @> '[{"dates_parent": true}]' AND EXISTS (
-        SELECT FROM unnest(first_ids) first_id WHERE starts_with(first_id, link.subject || ':')))
+      SELECT link, tidemark.find_table(link.id) AS relation FROM tidemark.tracking link WHERE link.subject = ANY (written.subjects))
     SELECT parent, f.confrelid::regclass AS parent_table, dated.name AS updated_at, pairs.same_key, pairs.parent_key,
-      string_agg(format('SELECT %s FROM tidemark.link_documents(%L, $1, $2, %s) v (document)',
-        pairs.keys, (link).subject, NEW.id), ' UNION ALL ') AS linked
+      string_agg(format('SELECT %s FROM tidemark.changed_links(%L, $1) v (document)', pairs.keys, (link).subject), ' UNION ALL ') AS linked
     FROM links
     JOIN pg_constraint f ON f.conrelid = relation AND f.contype = 'f' AND f.conparentid = 0
     JOIN tidemark.tracking parent ON tidemark.find_table(parent.id) = f.confrelid
@@ -772,26 +1145,22 @@ BEGIN
     WHERE pairs.is_chosen
     GROUP BY 1, 2, 3, 4, 5 ORDER BY 2, 4
   LOOP
-    -- The version before names the parent that a link has left. Parents are locked in key order.
-    PERFORM tidemark.redate(reference.parent, format(
-      'UPDATE %1$s r SET %2$I = tidemark.transaction_start() FROM (
-         SELECT %5$s FROM %1$s r WHERE EXISTS (SELECT FROM (%3$s OFFSET 0) linked WHERE %4$s)
-         ORDER BY %5$s FOR NO KEY UPDATE) linked
-       WHERE %4$s', reference.parent_table, reference.updated_at, reference.linked, reference.same_key, reference.parent_key),
-      NEW.record_ids, NEW.versions);
+    BEGIN
+      -- Parents are locked in key order.
+      PERFORM tidemark.redate(reference.parent, format(
+        'UPDATE %1$s r SET %2$I = tidemark.transaction_start() FROM (
+           SELECT %5$s FROM %1$s r WHERE EXISTS (SELECT FROM (%3$s OFFSET 0) linked WHERE %4$s)
+           ORDER BY %5$s FOR NO KEY UPDATE) linked
+         WHERE %4$s', reference.parent_table, reference.updated_at, reference.linked, reference.same_key, reference.parent_key),
+        written.places);
+    EXCEPTION WHEN data_exception THEN
+      -- The transaction changed the key's type after it wrote the links. The comparison that follows dates the parents.
+      NULL;
+    END;
   END LOOP;
+  PERFORM tidemark.forget_links(written.places);
   RETURN NULL;
 END $function$; -- REVOKE EXECUTE FROM PUBLIC
-
-CREATE OR REPLACE FUNCTION tidemark.date_sql(columns tidemark.tracked_column[], date_role text, alias text)
- RETURNS text
- LANGUAGE sql
- STABLE
-AS $function$
-  SELECT coalesce(min(format(CASE kind WHEN 'timestamp' THEN '(%s.%I AT TIME ZONE ''UTC'')' ELSE '%s.%I' END, alias, name)),
-    'NULL::timestamptz')
-  FROM unnest(columns) c, tidemark.base_type(c.type) WHERE role = date_role AND kind IN ('timestamp', 'timestamptz')
-$function$;
 
 CREATE OR REPLACE FUNCTION tidemark.declare_status()
  RETURNS trigger
@@ -808,17 +1177,35 @@ CREATE OR REPLACE FUNCTION tidemark.differ_sql(a text, b text, type oid)
  STABLE
 RETURN (SELECT format(CASE WHEN (base_type.kind = ANY (ARRAY['bool'::text, 'int2'::text, 'int4'::text, 'int8'::text, 'float4'::text, 'float8'::text, 'date'::text, 'uuid'::text, 'timestamp'::text, 'timestamptz'::text, 'bytea'::text])) THEN '%1$s IS DISTINCT FROM %2$s'::text WHEN (base_type.kind = ANY (ARRAY['text'::text, 'varchar'::text, 'bpchar'::text, 'numeric'::text, 'enum'::text])) THEN '%1$s::text COLLATE "C" IS DISTINCT FROM %2$s::text'::text ELSE '(record_image_ne(ROW(%1$s), ROW(%2$s)) AND coalesce(to_jsonb(%3$s), ''null'') <> coalesce(to_jsonb(%4$s), ''null''))'::text END, differ_sql.a, differ_sql.b, tidemark.value_sql(differ_sql.a, differ_sql.type), tidemark.value_sql(differ_sql.b, differ_sql.type)) AS format FROM tidemark.base_type(differ_sql.type) base_type(base, kind, element));
 
+CREATE OR REPLACE FUNCTION tidemark.differences_sql(t tidemark.tracking, relation regclass)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+ SET search_path TO 'pg_catalog', 'pg_temp'
+RETURN format('SELECT record_id, present.document, present.place FROM (%s) present FULL JOIN (
+    SELECT born.record_id, last.document FROM tidemark.version born, LATERAL (
+      SELECT * FROM tidemark.version WHERE record_id = born.record_id ORDER BY version DESC LIMIT 1) last
+    WHERE born.subject = %L AND born.version = 1 AND last.removal IS NULL) known USING (record_id)
+  WHERE present.document IS DISTINCT FROM known.document'::text, (SELECT CASE WHEN (differences_sql.relation IS NULL) THEN 'SELECT NULL::text COLLATE "C" AS record_id, NULL::jsonb AS document, NULL::tid AS place WHERE false'::text ELSE format('SELECT record_id, tidemark.admitted_document(%L, record_id, document) AS document, place
+      FROM (SELECT %s AS record_id, %s AS document, r.ctid AS place FROM %s r OFFSET 0) spelled OFFSET 0'::text, (differences_sql.t).subject, (layout_of.r).id, (layout_of.r).document, differences_sql.relation) END AS format FROM tidemark.layout_of(tidemark.trigger_settings(differences_sql.t), differences_sql.relation) layout_of(subject, r, new_row, old_row, has_parents, created_at, updated_at, set_dates, dates_on_insert, dates_on_update, dates_on_delete)), (t).subject);
+
 CREATE OR REPLACE FUNCTION tidemark.document(r tidemark.notice)
  RETURNS jsonb
  LANGUAGE sql
  STABLE
-AS $function$ SELECT jsonb_strip_nulls(jsonb_build_object('id', r.id, 'url', r.url, 'issuer', r.issuer, 'status', r.status, 'titles', nullif(r.titles, '{}'), 'topics', nullif(r.topics, '{}'), 'regions', nullif(r.regions, '{}'), 'provenance', nullif(r.provenance, '{}'), 'notice_type', r.notice_type, 'related_ids', nullif(r.related_ids, '{}'), 'descriptions', nullif(r.descriptions, '{}'), 'published_at', tidemark.iso(r.published_at), 'contract_nature', r.contract_nature, 'estimated_value', nullif(r.estimated_value, '{}'), 'application_window', nullif(r.application_window, '{}'))) $function$;
+AS $function$ SELECT jsonb_strip_nulls(jsonb_build_object('id', r.id, 'url', r.url, 'extra', r.extra, 'issuer', r.issuer, 'status', r.status, 'titles', nullif(r.titles, '{}'), 'topics', nullif(r.topics, '{}'), 'regions', nullif(r.regions, '{}'), 'provenance', nullif(r.provenance, '{}'), 'references', nullif(r."references", '{}'), 'notice_type', r.notice_type, 'related_ids', nullif(r.related_ids, '{}'), 'descriptions', nullif(r.descriptions, '{}'), 'published_at', tidemark.iso(r.published_at), 'contract_nature', r.contract_nature, 'estimated_value', nullif(r.estimated_value, '{}'), 'application_window', nullif(r.application_window, '{}'))) $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.document(r tidemark.subsidy)
  RETURNS jsonb
  LANGUAGE sql
  STABLE
-AS $function$ SELECT jsonb_strip_nulls(jsonb_build_object('id', r.id, 'url', r.url, 'issuer', r.issuer, 'status', r.status, 'titles', nullif(r.titles, '{}'), 'topics', nullif(r.topics, '{}'), 'funding', nullif(r.funding, '{}'), 'regions', nullif(r.regions, '{}'), 'provenance', nullif(r.provenance, '{}'), 'eligibility', nullif(r.eligibility, '{}'), 'descriptions', nullif(r.descriptions, '{}'), 'instrument_type', r.instrument_type, 'application_window', nullif(r.application_window, '{}'))) $function$;
+AS $function$ SELECT jsonb_strip_nulls(jsonb_build_object('id', r.id, 'url', r.url, 'extra', r.extra, 'issuer', r.issuer, 'status', r.status, 'titles', nullif(r.titles, '{}'), 'topics', nullif(r.topics, '{}'), 'funding', nullif(r.funding, '{}'), 'regions', nullif(r.regions, '{}'), 'provenance', nullif(r.provenance, '{}'), 'references', nullif(r."references", '{}'), 'eligibility', nullif(r.eligibility, '{}'), 'descriptions', nullif(r.descriptions, '{}'), 'instrument_type', r.instrument_type, 'application_window', nullif(r.application_window, '{}'))) $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.document_shapes(own_shapes jsonb)
+ RETURNS jsonb
+ LANGUAGE sql
+ IMMUTABLE
+RETURN (('{"extra": "any", "references": ["string"]}'::jsonb || jsonb_set(own_shapes, '{related_ids}'::text[], '["record_id"]'::jsonb, false)) || '{"url": "string", "issuer": "string", "status": "string", "titles": {"*": "string"}, "topics": ["string"], "regions": ["string"], "provenance": {"fields": "any", "content_hash": "string", "first_seen_at": "instant", "last_checked_at": "instant"}, "descriptions": {"*": "string"}, "application_window": {"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"], "may_have_moved": "boolean"}}'::jsonb);
 
 CREATE OR REPLACE FUNCTION tidemark.document_sql(columns tidemark.tracked_column[], alias text)
  RETURNS text
@@ -826,34 +1213,71 @@ CREATE OR REPLACE FUNCTION tidemark.document_sql(columns tidemark.tracked_column
  STABLE
 AS $function$
   SELECT coalesce('(' || string_agg(fields, ' || ' ORDER BY part) || ')', '''{}''::jsonb') FROM (
-    SELECT ordinality / 50 AS part, format('jsonb_build_object(%s)', string_agg(
-      format('%L, %s', field, tidemark.value_sql(format('%s.%I', alias, name), type)), ', ' ORDER BY ordinality)) AS fields
-    FROM unnest(columns) WITH ORDINALITY WHERE role = 'served' GROUP BY 1) parts
+    SELECT place / 50 AS part, format('jsonb_build_object(%s)', string_agg(
+      format('%L, %s', c.field, tidemark.value_sql(tidemark.column_sql(c, alias), c.type)), ', ' ORDER BY place)) AS fields
+    FROM generate_subscripts(columns, 1) place, unnest(columns[place:place]) c WHERE c.role = 'served' GROUP BY 1) parts
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.empty_inbox(of_subject text)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  PERFORM tidemark.take_in_inbox();
+  IF EXISTS (SELECT FROM tidemark.tracking WHERE subject = of_subject AND failure IS NOT NULL) THEN
+    PERFORM tidemark.retry_inbox(), set_config('tidemark.taking_in', 'on', true);
+    DELETE FROM tidemark.inbox WHERE subject = of_subject;
+    UPDATE tidemark.tracking SET failure = NULL, fingerprint = '' WHERE subject = of_subject AND failure IS NOT NULL;
+  END IF;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.end_comparison(of_subject text)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  PERFORM tidemark.lock_inbox();
+  DELETE FROM tidemark.comparison WHERE subject = of_subject;
+  DELETE FROM tidemark.difference WHERE subject = of_subject;
+  DELETE FROM tidemark.overtaken WHERE subject = of_subject;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.erasures_of(subject_name text, wanted_id text)
+ RETURNS SETOF tidemark.erasure
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT * FROM tidemark.erasure WHERE subject = subject_name AND record_id = wanted_id COLLATE "C"
+  UNION ALL SELECT * FROM tidemark.erasure WHERE subject = subject_name AND record_id IS NULL
 $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.find_table(tracking_id integer)
  RETURNS regclass
  LANGUAGE sql
  STABLE
-RETURN (SELECT pg_trigger.tgrelid FROM pg_trigger WHERE ((pg_trigger.tgfoid = (to_regproc(format('tidemark.tracked_%s_dates'::text, find_table.tracking_id)))::oid) AND (pg_trigger.tgparentid = (0)::oid)) ORDER BY pg_trigger.oid LIMIT 1);
+RETURN (SELECT pg_trigger.tgrelid FROM pg_trigger WHERE ((pg_trigger.tgfoid = (to_regproc(format('tidemark.tracked_%s_capture'::text, find_table.tracking_id)))::oid) AND (pg_trigger.tgname = 'tidemark_write'::name) AND (pg_trigger.tgparentid = (0)::oid)) ORDER BY pg_trigger.oid LIMIT 1);
 
-CREATE OR REPLACE FUNCTION tidemark.fingerprint(relation regclass)
+CREATE OR REPLACE FUNCTION tidemark.fingerprint(t tidemark.tracking, relation regclass)
  RETURNS text
  LANGUAGE sql
  STABLE
 AS $function$
-  WITH RECURSIVE tree AS (SELECT relation::oid AS oid UNION SELECT relid FROM pg_partition_tree(relation)),
+  WITH RECURSIVE served AS (SELECT * FROM tidemark.columns_of(t, relation) WHERE role = 'served'),
+  triggers AS (SELECT * FROM tidemark.own_triggers(t.id) WHERE is_capture),
   types AS (
-    SELECT atttypid AS oid FROM pg_attribute WHERE attrelid = relation
+    SELECT type AS oid FROM served
     UNION SELECT part FROM types JOIN pg_type t USING (oid), LATERAL (
       VALUES (t.typbasetype), (t.typelem) UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid) parts (part))
-  SELECT md5(string_agg(state, ' ' ORDER BY state)) FROM (
-    SELECT oid || ':' || xmin FROM pg_class WHERE oid IN (TABLE tree)
-    UNION ALL SELECT xmin::text FROM pg_trigger WHERE tgrelid IN (TABLE tree)
-    UNION ALL SELECT xmin::text FROM pg_index WHERE indrelid = relation AND indisunique
+  SELECT md5(concat(string_agg(state, ' ' ORDER BY state))) FROM (
+    -- TRUNCATE gives a table a new file.
+    SELECT concat(oid, CASE WHEN oid NOT IN (SELECT target FROM triggers WHERE name = 'tidemark_truncate') THEN ':' || relfilenode END)
+    FROM tidemark.tree(relation)
+    UNION ALL SELECT state FROM triggers
+    UNION ALL SELECT tidemark.key_index(t, relation)::text
+    UNION ALL SELECT concat_ws(':', field, key_position, a.xmin, (SELECT xmin FROM pg_attrdef WHERE is_generated AND (adrelid, adnum) = (relation, number)))
+      FROM served JOIN pg_attribute a ON (attrelid, attnum) = (relation, number)
     UNION ALL SELECT xmin::text FROM pg_enum WHERE enumtypid IN (TABLE types)
-    UNION ALL SELECT xmin::text FROM pg_attribute
-      WHERE attrelid = relation OR attrelid IN (SELECT typrelid FROM pg_type WHERE oid IN (TABLE types))) catalog (state)
+    UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid IN (SELECT typrelid FROM pg_type WHERE oid IN (TABLE types))) catalog (state)
 $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.fold(words text, language text)
@@ -890,11 +1314,61 @@ BEGIN
   RETURN words;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.follow_renames()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  PERFORM set_config('tidemark.redacting', 'on', true);
+  UPDATE tidemark.erasure e SET fields = e.fields || ARRAY(
+    SELECT later.field FROM jsonb_populate_recordset(NULL::tidemark.tracked_column, OLD.columns) earlier
+    JOIN jsonb_populate_recordset(NULL::tidemark.tracked_column, NEW.columns) later USING (number)
+    WHERE earlier.field = ANY (e.fields) AND earlier.field = ANY (later.former_fields) AND later.field <> ALL (e.fields))
+  WHERE e.subject = NEW.subject AND e.fields IS NOT NULL AND e.lifted_at IS NULL;
+  RETURN NULL;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.forget_links(places tid[])
+ RETURNS void
+ LANGUAGE sql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$ DELETE FROM tidemark.link_write WHERE ctid = ANY (places) $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.has_erasures(subject_name text)
+ RETURNS boolean
+ LANGUAGE sql
+ STABLE
+RETURN (EXISTS (SELECT FROM tidemark.erasure WHERE ((erasure.subject = has_erasures.subject_name) AND (erasure.lifted_at IS NULL))));
+
 CREATE OR REPLACE FUNCTION tidemark.has_history(source_id text)
  RETURNS boolean
  LANGUAGE sql
  STABLE
 RETURN (EXISTS (SELECT FROM tidemark.version WHERE ((version.record_id > (has_history.source_id || (':'::text COLLATE "C"))) AND (version.record_id < (has_history.source_id || (';'::text COLLATE "C"))))));
+
+CREATE OR REPLACE FUNCTION tidemark.has_notes()
+ RETURNS boolean
+ LANGUAGE plpgsql
+ STABLE
+ SET enable_seqscan TO 'off'
+ SET enable_bitmapscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+BEGIN
+  RETURN EXISTS (SELECT FROM tidemark.waiting_note);
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.hide_fields(subject_name text, fields text[])
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF cardinality(fields) > 0 AND EXISTS (SELECT FROM tidemark.version WHERE subject = subject_name AND version = 1) THEN
+    PERFORM tidemark.begin_redaction(subject_name);
+    PERFORM tidemark.redact_subject(subject_name, fields, 'column_ignored');
+  END IF;
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.id_sql(subject text, columns tidemark.tracked_column[], alias text)
  RETURNS text
@@ -906,19 +1380,17 @@ AS $function$
       THEN format('tidemark.spell_key(array_to_json(ARRAY[%s])::text, true)', string_agg(part, ', ' ORDER BY key_position))
     WHEN bool_and(kind IN ('int2', 'int4', 'int8', 'uuid')) THEN min(part)
     ELSE format('tidemark.spell_key(%s, false)', min(part)) END)
-  FROM unnest(columns) c, tidemark.base_type(c.type), format('%s.%I', alias, c.name) value,
+  FROM unnest(columns) c, tidemark.base_type(c.type), tidemark.column_sql(c, alias) value,
     format(CASE WHEN kind IN ('int2', 'int4', 'int8', 'uuid', 'text', 'varchar') THEN '%s::text COLLATE "C"'
       ELSE '(to_jsonb(%2$s) #>> ''{}'') COLLATE "C"' END, value, tidemark.value_sql(value, c.type)) part
   WHERE key_position IS NOT NULL
 $function$;
 
-CREATE OR REPLACE FUNCTION tidemark.in_batches(touched text)
+CREATE OR REPLACE FUNCTION tidemark.inbox_stamp()
  RETURNS text
  LANGUAGE sql
- IMMUTABLE
-RETURN format('SELECT array_agg((id, document, row_dates)::tidemark.touched) AS touched_rows FROM (
-  SELECT *, sum(coalesce(pg_column_size(document), 0) + 200) OVER (ROWS UNBOUNDED PRECEDING) / 4000000 AS batch
-  FROM (%s) touched) weighed GROUP BY batch'::text, touched);
+ STABLE
+RETURN ((((date_part('epoch'::text, pg_postmaster_start_time()))::bigint)::text || ' '::text) || (('tidemark.inbox'::regclass)::oid)::text);
 
 CREATE OR REPLACE FUNCTION tidemark.index_words()
  RETURNS trigger
@@ -974,12 +1446,7 @@ CREATE OR REPLACE PROCEDURE tidemark.install_subject(IN subject text, IN own_sha
  LANGUAGE plpgsql
 AS $procedure$
 DECLARE
-  shapes jsonb := jsonb_set(own_shapes, '{related_ids}', '["record_id"]', false) || '{
-    "titles": {"*": "string"}, "descriptions": {"*": "string"}, "status": "string", "issuer": "string",
-    "regions": ["string"], "topics": ["string"], "url": "string",
-    "application_window": {"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"]},
-    "provenance": {"first_seen_at": "instant", "last_checked_at": "instant", "content_hash": "string", "fields": "any"}
-  }';
+  shapes jsonb := tidemark.document_shapes(own_shapes);
   document_fields text;
   defaulting text;
   conforming text;
@@ -1137,17 +1604,44 @@ CREATE OR REPLACE FUNCTION tidemark.is_pruned(seq bigint)
  STABLE
 RETURN (seq <= (SELECT feed.base_seq FROM tidemark.feed));
 
+CREATE OR REPLACE FUNCTION tidemark.is_restored(t tidemark.tracking)
+ RETURNS boolean
+ LANGUAGE sql
+ STABLE
+RETURN (((t).missed IS NULL) AND (COALESCE((t).fingerprint, ''::text) <> ''::text) AND (((t).fingerprint = 'restored'::text) OR (split_part((t).numbered_in, ' '::text, 2) <> (('tidemark.tracking'::regclass)::oid)::text)));
+
+CREATE OR REPLACE FUNCTION tidemark.is_stale(t tidemark.tracking, relation regclass)
+ RETURNS boolean
+ LANGUAGE sql
+ STABLE
+RETURN (((t).missed IS NOT NULL) OR ((t).fingerprint IS DISTINCT FROM tidemark.fingerprint(t, relation)));
+
 CREATE OR REPLACE FUNCTION tidemark.is_uncommitted(xact xid8, recorded_at timestamp with time zone)
  RETURNS boolean
  LANGUAGE sql
  STABLE
 RETURN ((xact = pg_current_xact_id()) AND (recorded_at = tidemark.transaction_start()));
 
+CREATE OR REPLACE FUNCTION tidemark.is_wake_due()
+ RETURNS boolean
+ LANGUAGE sql
+RETURN (((date_part('epoch'::text, clock_timestamp()) * (200)::double precision))::bigint IS DISTINCT FROM pg_sequence_last_value('tidemark.last_wake'::regclass));
+
 CREATE OR REPLACE FUNCTION tidemark.iso(instant timestamp with time zone)
  RETURNS text
  LANGUAGE sql
  STABLE
 RETURN to_char((instant AT TIME ZONE 'UTC'::text), 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'::text);
+
+CREATE OR REPLACE FUNCTION tidemark.keep_dates(id text, row_dates timestamp with time zone[], hash bigint)
+ RETURNS timestamp with time zone[]
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  INSERT INTO tidemark.deleted_row (record_id, dates, content_hash)
+  SELECT id, row_dates, hash WHERE id IS NOT NULL AND set_config('tidemark.deleted', 'on', true) = 'on' ON CONFLICT DO NOTHING;
+  RETURN row_dates;
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.keep_digits(value jsonb)
  RETURNS jsonb
@@ -1174,17 +1668,6 @@ BEGIN
     ELSE
       RETURN value;
   END CASE;
-END $function$;
-
-CREATE OR REPLACE FUNCTION tidemark.kept_dates(id text, returning_as jsonb)
- RETURNS timestamp with time zone[]
- LANGUAGE plpgsql
- SET enable_seqscan TO 'off'
-AS $function$
-BEGIN
-  RETURN (SELECT ARRAY[row_dates[1], CASE WHEN document || returning_as = document THEN row_dates[2] END, row_dates[2]]
-    FROM (SELECT * FROM tidemark.version WHERE record_id = id COLLATE "C" ORDER BY version DESC LIMIT 1) last
-    WHERE row_dates IS NOT NULL AND tidemark.is_uncommitted(xact, recorded_at));
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.kept_update_time(id text, returning_as jsonb)
@@ -1235,91 +1718,120 @@ CREATE OR REPLACE FUNCTION tidemark.language(code text)
  IMMUTABLE PARALLEL SAFE
 RETURN CASE split_part(code, '-'::text, 1) WHEN 'nl'::text THEN 'dutch'::text WHEN 'fr'::text THEN 'french'::text WHEN 'en'::text THEN 'english'::text WHEN 'de'::text THEN 'german'::text ELSE 'simple'::text END;
 
-CREATE OR REPLACE FUNCTION tidemark.layout_of(tracking_id integer, relation regclass)
+CREATE OR REPLACE FUNCTION tidemark.layout_of(settings jsonb, target regclass)
  RETURNS tidemark.layout
  LANGUAGE plpgsql
  IMMUTABLE
  SET search_path TO 'pg_catalog', 'pg_temp'
 AS $function$
 DECLARE
-  t tidemark.tracking := (SELECT tracking FROM tidemark.tracking WHERE id = tracking_id);
+  t tidemark.tracking := jsonb_populate_record(NULL::tidemark.tracking, settings);
+  relation regclass := tidemark.tracked_root(t.id, target);
   columns tidemark.tracked_column[] := ARRAY(SELECT c FROM tidemark.columns_of(t, relation) c);
-  key_index oid := tidemark.key_index(t, relation);
+  created record := tidemark.date_column(columns, 'created_at', 'NEW');
+  updated record := tidemark.date_column(columns, 'updated_at', 'NEW');
   layout tidemark.layout;
-  same_key text;
+  changed text;
 BEGIN
+  IF relation IS NULL THEN
+    RETURN NULL;
+  END IF;
   layout.subject := t.subject;
-  layout.obstacle := tidemark.obstacle(t, relation);
-  layout.id := tidemark.id_sql(t.subject, columns, 'r');
-  layout.old_id := CASE WHEN layout.obstacle IS NULL THEN tidemark.id_sql(t.subject, columns, 'OLD') ELSE 'NULL' END;
-  layout.document := tidemark.document_sql(columns, 'r');
-  layout.old_dates := format('ARRAY[%s, %s]',
-    tidemark.date_sql(columns, 'created_at', 'OLD'), tidemark.date_sql(columns, 'updated_at', 'OLD'));
+  layout.r := tidemark.row_sql_of(t, columns, 'r');
+  layout.new_row := tidemark.row_sql_of(t, columns, 'NEW');
+  layout.old_row := tidemark.row_sql_of(t, columns, 'OLD');
+  layout.has_parents := t.columns @> '[{"dates_parent": true}]';
+  layout.created_at := created.name;
+  layout.updated_at := updated.name;
+  layout.set_dates := concat_ws(' ', created.assignment, updated.assignment);
 
-  -- A BEFORE trigger cannot see generated columns. They follow from the others.
-  SELECT bool_or(dates_parent),
-    min(name) FILTER (WHERE role = 'created_at' AND kind IN ('timestamp', 'timestamptz')),
-    min(name) FILTER (WHERE role = 'updated_at' AND kind IN ('timestamp', 'timestamptz')),
-    coalesce(string_agg(differs, ' OR ') FILTER (WHERE role IN ('served', 'added') AND NOT is_generated), 'false'),
-    coalesce(string_agg(CASE WHEN is_generated THEN 'true' ELSE differs END, ' OR ')
-      FILTER (WHERE key_position IS NOT NULL AND layout.obstacle IS NULL), 'false'),
-    CASE WHEN layout.obstacle IS NULL THEN format('tidemark.kept_dates(%s, %s)',
-      tidemark.id_sql(t.subject, columns, 'NEW'),
-      -- History cannot tell whether an added column is as it was.
-      CASE WHEN bool_or(role = 'added') THEN 'NULL'
-        ELSE tidemark.document_sql(array_agg(c) FILTER (WHERE NOT is_generated), 'NEW') END) ELSE 'NULL::timestamptz[]' END
-  INTO layout.has_parents, layout.created_at, layout.updated_at, layout.changed, layout.rekeyed, layout.dates_on_insert
-  FROM unnest(columns) c, tidemark.base_type(c.type),
-    tidemark.differ_sql(format('NEW.%I', c.name), format('OLD.%I', c.name), c.type) differs;
-
-  -- The index's own equality finds the row. It may be laxer than ids are, as between 1.0 and 1.00.
-  SELECT string_agg(format('r.%1$I %2$s written.%1$I%3$s AND NOT %4$s', c.name, tidemark.operator_sql(o.amopopr),
-    ' COLLATE ' || nullif(i.indcollation[place], 0)::regcollation,
-    tidemark.differ_sql(format('r.%I', c.name), format('written.%I', c.name), c.type)), ' AND ')
-  INTO same_key
-  FROM pg_index i, generate_series(0, i.indnkeyatts - 1) place, unnest(columns) c, pg_opclass class, pg_amop o
-  WHERE i.indexrelid = key_index AND c.number = i.indkey[place] AND class.oid = i.indclass[place] AND o.amopstrategy = 3
-    AND (o.amopfamily, o.amoplefttype, o.amoprighttype) = (class.opcfamily, class.opcintype, class.opcintype);
-
-  -- A cascade can put one row twice among a statement's rows.
-  SELECT format('SELECT once.id, present.document, once.row_dates
-    FROM (SELECT DISTINCT ON (1) %s AS id, ARRAY[%s, %s] AS row_dates, %s FROM written) once
-    LEFT JOIN LATERAL (SELECT %s AS document FROM (SELECT %s) written, %s r WHERE %s OFFSET 0) present ON true',
-    tidemark.id_sql(t.subject, columns, 'written'),
-    tidemark.date_sql(columns, 'created_at', 'written'), tidemark.date_sql(columns, 'updated_at', 'written'),
-    string_agg(format('written.%I AS key_%s', name, key_position), ', '), layout.document,
-    string_agg(format('once.key_%s AS %I', key_position, name), ', '), relation, same_key)
-  INTO layout.touched FROM unnest(columns) WHERE key_position IS NOT NULL;
-  -- A statement's rows lack virtual generated columns.
-  layout.touched_as_written := CASE WHEN EXISTS (SELECT FROM unnest(columns) WHERE is_generated) THEN layout.touched
-    ELSE format('SELECT %s AS id, %s AS document, NULL::timestamptz[] AS row_dates FROM written r', layout.id, layout.document) END;
-  layout.was_changed := CASE WHEN layout.updated_at IS NULL THEN 'true'
-    ELSE tidemark.date_sql(columns, 'updated_at', 'written') || ' >= (SELECT tidemark.transaction_start())' END;
+  SELECT coalesce(string_agg(tidemark.differ_sql(tidemark.column_sql(c, 'NEW'), tidemark.column_sql(c, 'OLD'), c.type), ' OR '), 'false')
+  INTO changed FROM unnest(columns) c WHERE role IN ('served', 'added') AND NOT is_generated;
+  layout.dates_on_insert := format('CASE WHEN current_setting(''tidemark.deleted'', true) = ''on'' THEN tidemark.returning_dates(%s, %s, %3$s, %4$s)
+    ELSE ARRAY[tidemark.next_date(NULL, %3$s), tidemark.next_date(NULL, %4$s)] END',
+    (layout.new_row).id, (layout.new_row).content_hash, created.rounding, updated.rounding);
+  layout.dates_on_update := format('ARRAY[%s, CASE WHEN %s OR current_setting(''tidemark.redating'', true) = %L THEN tidemark.next_date(%4$s, %5$s) ELSE %4$s END]',
+    (tidemark.date_column(columns, 'created_at', 'OLD')).instant, changed, t.id,
+    (tidemark.date_column(columns, 'updated_at', 'OLD')).instant, updated.rounding);
+  IF pg_partition_root(relation) IS NOT NULL THEN
+    -- A row that moves to another partition is inserted there, under its new key.
+    layout.dates_on_update := format('CASE WHEN %1$s = %2$s THEN %3$s ELSE tidemark.keep_dates(%1$s, %3$s, NULL) END',
+      (layout.new_row).id, (layout.old_row).id, layout.dates_on_update);
+  END IF;
+  layout.dates_on_delete := format('tidemark.keep_dates(%s, %s, %s)', (layout.old_row).id, (layout.old_row).dates, (layout.old_row).content_hash);
   RETURN layout;
 END $function$;
 
-CREATE OR REPLACE FUNCTION tidemark.link_documents(link_subject text, ids text[], numbers integer[], chunk bigint)
- RETURNS SETOF jsonb
- LANGUAGE sql
- STABLE ROWS 10
- SET search_path TO 'pg_catalog', 'pg_temp'
+CREATE OR REPLACE FUNCTION tidemark.link_writes()
+ RETURNS TABLE(places tid[], subjects text[])
+ LANGUAGE plpgsql
  SET enable_seqscan TO 'off'
+ SET jit TO 'off'
 AS $function$
-  SELECT side.document
-  FROM (SELECT ids, numbers UNION ALL SELECT record_ids, versions FROM tidemark.queued_after(chunk)) chunks (ids, numbers),
-    unnest(chunks.ids, chunks.numbers) queued (id, version),
-    LATERAL (SELECT FROM tidemark.version WHERE record_id = queued.id AND version = queued.version
-      AND cause <> 'tracking_started' AND tidemark.is_uncommitted(xact, recorded_at) OFFSET 0) made,
-    LATERAL (SELECT document FROM tidemark.version WHERE record_id = queued.id
-      AND version BETWEEN queued.version - 1 AND queued.version AND removal IS NULL OFFSET 0) side
-  WHERE starts_with(chunks.ids[1], link_subject || ':')
-$function$;
+BEGIN
+  RETURN QUERY WITH RECURSIVE chain (place, previous, subject) AS (
+    SELECT NULL::tid, tidemark.setting('last_link')::tid, NULL::text
+    UNION ALL SELECT link.* FROM chain, LATERAL (SELECT ctid, previous, subject FROM tidemark.link_write WHERE ctid = chain.previous OFFSET 0) link)
+  SELECT array_agg(place), array_agg(DISTINCT subject) FROM chain WHERE place IS NOT NULL;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.lock_inbox()
+ RETURNS void
+ LANGUAGE sql
+RETURN pg_advisory_xact_lock((hashtext('tidemark.inbox'::text))::bigint);
 
 CREATE OR REPLACE FUNCTION tidemark.next_date(previous timestamp with time zone, rounding interval)
  RETURNS timestamp with time zone
  LANGUAGE sql
  STABLE
 RETURN CASE WHEN (previous > (tidemark.transaction_start() + rounding)) THEN (previous + '00:00:00.001'::interval) ELSE (tidemark.transaction_start() + rounding) END;
+
+CREATE OR REPLACE FUNCTION tidemark.note_link(subject text, old_document jsonb, new_document jsonb)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+DECLARE
+  place text;
+BEGIN
+  IF old_document IS DISTINCT FROM new_document THEN
+    INSERT INTO tidemark.link_write VALUES (tidemark.setting('last_link')::tid, subject, old_document, new_document)
+    RETURNING set_config('tidemark.last_link', ctid::text, true) INTO place;
+  END IF;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.note_truncate(settings jsonb, target regclass)
+ RETURNS void
+ LANGUAGE plpgsql
+ SET row_security TO 'off'
+AS $function$
+DECLARE
+  layout tidemark.layout;
+  leaf regclass;
+  missed text := CASE WHEN current_setting('transaction_isolation') <> 'read committed'
+    THEN 'TRUNCATE may have taken rows that its snapshot did not show' END;
+BEGIN
+  BEGIN
+    layout := tidemark.layout_of(settings, target);
+    IF layout.subject IS NULL THEN
+      RETURN;
+    END IF;
+    FOR leaf IN SELECT oid FROM tidemark.tree(target) WHERE relkind = 'r'
+      AND (oid = target OR NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tree.oid AND tgname = 'tidemark_truncate'))
+    LOOP
+      EXECUTE format('INSERT INTO tidemark.inbox (subject, record_id, file, old_place) SELECT $1, %s, $2, r.ctid FROM ONLY %s r',
+        (layout.r).id, leaf) USING layout.subject, pg_relation_filenode(leaf);
+      IF layout.set_dates <> '' THEN
+        EXECUTE format('SELECT count(tidemark.keep_dates(%s, %s, %s)) FROM ONLY %s r', (layout.r).id, (layout.r).dates, (layout.r).content_hash, leaf);
+      END IF;
+      IF layout.has_parents THEN
+        EXECUTE format('SELECT count(tidemark.note_link($1, %s, NULL)) FROM ONLY %s r', (layout.r).document, leaf) USING layout.subject;
+      END IF;
+    END LOOP;
+  EXCEPTION WHEN OTHERS THEN
+    missed := SQLERRM;
+  END;
+  INSERT INTO tidemark.inbox (subject, reason) SELECT settings ->> 'subject', missed WHERE missed IS NOT NULL;
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.notice_normalise()
  RETURNS trigger
@@ -1342,19 +1854,21 @@ AS $function$
         NEW.declared_status := nullif(lower(tidemark.clean_text(NEW.status) COLLATE "C"), '');
       END IF;
       IF NEW.url IS DISTINCT FROM OLD.url THEN NEW.url := tidemark.conform('url', to_jsonb(NEW.url), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.extra IS DISTINCT FROM OLD.extra THEN NEW.extra := tidemark.conform('extra', to_jsonb(NEW.extra), '"any"', split_part(NEW.id, ':', 1)); END IF;
 IF NEW.issuer IS DISTINCT FROM OLD.issuer THEN NEW.issuer := tidemark.conform('issuer', to_jsonb(NEW.issuer), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
 IF NEW.status IS DISTINCT FROM OLD.status THEN NEW.status := tidemark.conform('status', to_jsonb(NEW.status), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
 IF NEW.titles IS DISTINCT FROM OLD.titles THEN NEW.titles := coalesce(tidemark.conform('titles', to_jsonb(NEW.titles), '{"*": "string"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
 IF NEW.topics IS DISTINCT FROM OLD.topics THEN NEW.topics := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('topics', to_jsonb(NEW.topics), '["string"]', split_part(NEW.id, ':', 1)))); END IF;
 IF NEW.regions IS DISTINCT FROM OLD.regions THEN NEW.regions := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('regions', to_jsonb(NEW.regions), '["string"]', split_part(NEW.id, ':', 1)))); END IF;
 IF NEW.provenance IS DISTINCT FROM OLD.provenance THEN NEW.provenance := coalesce(tidemark.conform('provenance', to_jsonb(NEW.provenance), '{"fields": "any", "content_hash": "string", "first_seen_at": "instant", "last_checked_at": "instant"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW."references" IS DISTINCT FROM OLD."references" THEN NEW."references" := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('references', to_jsonb(NEW."references"), '["string"]', split_part(NEW.id, ':', 1)))); END IF;
 IF NEW.notice_type IS DISTINCT FROM OLD.notice_type THEN NEW.notice_type := tidemark.conform('notice_type', to_jsonb(NEW.notice_type), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
 IF NEW.related_ids IS DISTINCT FROM OLD.related_ids THEN NEW.related_ids := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('related_ids', to_jsonb(NEW.related_ids), '["record_id"]', split_part(NEW.id, ':', 1)))); END IF;
 IF NEW.descriptions IS DISTINCT FROM OLD.descriptions THEN NEW.descriptions := coalesce(tidemark.conform('descriptions', to_jsonb(NEW.descriptions), '{"*": "string"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
 IF NEW.published_at IS DISTINCT FROM OLD.published_at THEN NEW.published_at := tidemark.conform('published_at', to_jsonb(NEW.published_at), '"instant"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
 IF NEW.contract_nature IS DISTINCT FROM OLD.contract_nature THEN NEW.contract_nature := tidemark.conform('contract_nature', to_jsonb(NEW.contract_nature), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
 IF NEW.estimated_value IS DISTINCT FROM OLD.estimated_value THEN NEW.estimated_value := coalesce(tidemark.conform('estimated_value', to_jsonb(NEW.estimated_value), '{"!": ["amount", "currency"], "amount": "number", "currency": "currency"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
-IF NEW.application_window IS DISTINCT FROM OLD.application_window THEN NEW.application_window := coalesce(tidemark.conform('application_window', to_jsonb(NEW.application_window), '{"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"]}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.application_window IS DISTINCT FROM OLD.application_window THEN NEW.application_window := coalesce(tidemark.conform('application_window', to_jsonb(NEW.application_window), '{"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"], "may_have_moved": "boolean"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
       IF tidemark.document(NEW) IS DISTINCT FROM tidemark.document(OLD) THEN
         PERFORM tidemark.check_size(tidemark.document(NEW));
         NEW.listed_hash := NULL;
@@ -1399,6 +1913,7 @@ AS $function$
 NEW.topics := coalesce(NEW.topics, '{}');
 NEW.regions := coalesce(NEW.regions, '{}');
 NEW.provenance := coalesce(NEW.provenance, '{}');
+NEW."references" := coalesce(NEW."references", '{}');
 NEW.related_ids := coalesce(NEW.related_ids, '{}');
 NEW.descriptions := coalesce(NEW.descriptions, '{}');
 NEW.estimated_value := coalesce(NEW.estimated_value, '{}');
@@ -1409,7 +1924,7 @@ NEW.application_window := coalesce(NEW.application_window, '{}');
         FROM tidemark.passed_dates(OLD.status, OLD.application_window, OLD.updated_at) ORDER BY valid_from DESC LIMIT 1;
       END IF;
       NEW.updated_at := CASE
-        WHEN TG_OP = 'UPDATE' AND NEW.url IS NOT DISTINCT FROM OLD.url AND NEW.issuer IS NOT DISTINCT FROM OLD.issuer AND NEW.status IS NOT DISTINCT FROM OLD.status AND NEW.titles IS NOT DISTINCT FROM OLD.titles AND NEW.topics IS NOT DISTINCT FROM OLD.topics AND NEW.regions IS NOT DISTINCT FROM OLD.regions AND NEW.notice_type IS NOT DISTINCT FROM OLD.notice_type AND NEW.related_ids IS NOT DISTINCT FROM OLD.related_ids AND NEW.descriptions IS NOT DISTINCT FROM OLD.descriptions AND NEW.published_at IS NOT DISTINCT FROM OLD.published_at AND NEW.contract_nature IS NOT DISTINCT FROM OLD.contract_nature AND NEW.estimated_value IS NOT DISTINCT FROM OLD.estimated_value AND NEW.application_window IS NOT DISTINCT FROM OLD.application_window THEN OLD.updated_at
+        WHEN TG_OP = 'UPDATE' AND NEW.url IS NOT DISTINCT FROM OLD.url AND NEW.extra IS NOT DISTINCT FROM OLD.extra AND NEW.issuer IS NOT DISTINCT FROM OLD.issuer AND NEW.status IS NOT DISTINCT FROM OLD.status AND NEW.titles IS NOT DISTINCT FROM OLD.titles AND NEW.topics IS NOT DISTINCT FROM OLD.topics AND NEW.regions IS NOT DISTINCT FROM OLD.regions AND NEW."references" IS NOT DISTINCT FROM OLD."references" AND NEW.notice_type IS NOT DISTINCT FROM OLD.notice_type AND NEW.related_ids IS NOT DISTINCT FROM OLD.related_ids AND NEW.descriptions IS NOT DISTINCT FROM OLD.descriptions AND NEW.published_at IS NOT DISTINCT FROM OLD.published_at AND NEW.contract_nature IS NOT DISTINCT FROM OLD.contract_nature AND NEW.estimated_value IS NOT DISTINCT FROM OLD.estimated_value AND NEW.application_window IS NOT DISTINCT FROM OLD.application_window THEN OLD.updated_at
         -- Only a row that this transaction has changed, or that a SQL writer has deleted, can return.
         ELSE coalesce(CASE WHEN TG_OP = 'INSERT' AND tidemark.setting('cause') IS NULL OR OLD.updated_at >= tidemark.write_time()
           THEN tidemark.kept_update_time(NEW.id, tidemark.document(NEW)) END,
@@ -1505,29 +2020,31 @@ CREATE OR REPLACE FUNCTION tidemark.obstacle(t tidemark.tracking, relation regcl
 AS $function$
   SELECT CASE
     WHEN tidemark.key_index(t, relation) IS NULL THEN 'its key is no longer unique and NOT NULL'
-    WHEN NOT has_table_privilege(relation, 'SELECT') THEN format('the role %I may not read it', current_user)
-    WHEN row_security_active(relation)
-      THEN format('row-level security hides rows from the role %1$I (ALTER ROLE %1$I BYPASSRLS)', current_user)
     WHEN EXISTS (SELECT FROM pg_inherits JOIN pg_class ON oid = inhparent
                  WHERE inhrelid = relation OR inhparent = relation AND relkind <> 'p')
       THEN 'it inherits from a table or is inherited from'
+    WHEN EXISTS (SELECT FROM tidemark.tree(relation) WHERE relkind = 'f') THEN 'one of its partitions is a foreign table'
     -- Triggers run in order of name. 3 is BEFORE and FOR EACH ROW.
-    ELSE (SELECT format('its trigger %I would run after Tidemark''s (rename it to start with a letter from a to z)', min(tgname))
-          FROM pg_trigger WHERE tgrelid = relation AND tgtype & 3 = 3 AND tgname > '~tidemark_dates' HAVING count(*) > 0)
+    WHEN t.dates THEN (
+      SELECT format('its trigger %I would run after Tidemark''s (rename it to start with a letter from a to z)', min(tgname))
+      FROM pg_trigger WHERE tgrelid = relation AND tgtype & 3 = 3 AND tgname > '~tidemark_dates' HAVING count(*) > 0)
   END
 $function$;
-
-CREATE OR REPLACE FUNCTION tidemark.only_changed(touched text, was_changed text)
- RETURNS text
- LANGUAGE sql
- IMMUTABLE
-RETURN format('WITH written AS (SELECT * FROM written WHERE %s) %s'::text, was_changed, touched);
 
 CREATE OR REPLACE FUNCTION tidemark.operator_sql(operator oid)
  RETURNS text
  LANGUAGE sql
  STABLE
 RETURN (SELECT format('OPERATOR(%s.%s)'::text, (pg_operator.oprnamespace)::regnamespace, pg_operator.oprname) AS format FROM pg_operator WHERE (pg_operator.oid = operator_sql.operator));
+
+CREATE OR REPLACE FUNCTION tidemark.own_triggers(tracking_id integer)
+ RETURNS TABLE(target regclass, name text, enabled "char", is_capture boolean, state text)
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT tgrelid, tgname, tgenabled, job = 'capture', oid || ':' || pg_trigger.xmin FROM unnest('{capture, dates}'::text[]) job
+  JOIN pg_trigger ON tgfoid = to_regproc(format('tidemark.tracked_%s_%s', tracking_id, job))
+$function$;
 
 CREATE OR REPLACE FUNCTION tidemark.passed_dates(INOUT status text, INOUT application_window jsonb, INOUT valid_from timestamp with time zone)
  RETURNS SETOF record
@@ -1548,17 +2065,11 @@ BEGIN
   END LOOP;
 END $function$;
 
-CREATE OR REPLACE FUNCTION tidemark.queued_after(chunk bigint)
- RETURNS SETOF tidemark.pending
- LANGUAGE plpgsql
+CREATE OR REPLACE FUNCTION tidemark.problem(t tidemark.tracking, relation regclass)
+ RETURNS text
+ LANGUAGE sql
  STABLE
- SET enable_seqscan TO 'off'
-AS $function$
-BEGIN
-  IF current_setting('transaction_isolation') <> 'serializable' THEN
-    RETURN QUERY SELECT * FROM tidemark.pending WHERE id > chunk;
-  END IF;
-END $function$;
+RETURN (SELECT CASE WHEN ((problem.t).failure IS NOT NULL) THEN format('its writes cannot be made into versions (%s)'::text, (problem.t).failure) WHEN (problem.relation IS NULL) THEN CASE WHEN ((named.namesake IS NOT NULL) OR (EXISTS (SELECT FROM pg_class WHERE ((pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (tidemark.numbering((pg_class.oid)::regclass) = (problem.t).numbered_in))))) THEN 'it has lost its triggers'::text ELSE NULL::text END WHEN (named.namesake <> (problem.relation)::oid) THEN format('it is now called %s, and another table has its name'::text, problem.relation) WHEN (EXISTS (SELECT FROM tidemark.own_triggers((problem.t).id) own_triggers(target, name, enabled, is_capture, state) WHERE (own_triggers.enabled = ANY (ARRAY['D'::"char", 'R'::"char"])))) THEN 'its triggers are disabled'::text ELSE COALESCE(tidemark.obstacle(problem.t, problem.relation), CASE WHEN ((tidemark.unreadable(problem.relation) IS NOT NULL) AND tidemark.is_stale(problem.t, problem.relation)) THEN ('it must be compared with its history, and '::text || tidemark.unreadable(problem.relation)) ELSE NULL::text END) END AS "coalesce" FROM (SELECT (SELECT pg_class.oid FROM pg_class WHERE ((pg_class.relname = ((parse_ident((problem.t).table_name))[2])::name) AND (pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (pg_class.relnamespace = (to_regnamespace(quote_ident((parse_ident((problem.t).table_name))[1])))::oid))) AS oid) named(namesake));
 
 CREATE OR REPLACE FUNCTION tidemark.read_instant(words text)
  RETURNS text
@@ -1576,50 +2087,148 @@ BEGIN
   RETURN CASE WHEN utc >= '0001-01-01' AND utc < '10000-01-01' THEN tidemark.iso(utc AT TIME ZONE 'UTC') END;
 END $function$;
 
-CREATE OR REPLACE FUNCTION tidemark.reconcile(tracking_id integer)
+CREATE OR REPLACE FUNCTION tidemark.reason()
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN "left"(NULLIF(current_setting('tidemark.reason'::text, true), ''::text), 2000);
+
+CREATE OR REPLACE FUNCTION tidemark.recompile(tracking_id integer, relation regclass)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+DECLARE
+  statement text;
+BEGIN
+  -- Without its key, the list must go on saying which columns that had.
+  UPDATE tidemark.tracking t SET numbered_in = tidemark.numbering(relation), columns = tidemark.columns_json(t, relation),
+    fingerprint = CASE WHEN tidemark.is_restored(t) THEN 'restored' ELSE fingerprint END
+  WHERE id = tracking_id AND tidemark.key_index(t, relation) IS NOT NULL;
+  FOR statement IN SELECT tidemark.triggers_sql(tracking_id, relation) LOOP
+    EXECUTE statement;
+  END LOOP;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.redact(subject_name text, ids text[], fields text[], redaction text)
+ RETURNS integer
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  erases CONSTANT boolean := redaction = 'erased';
+  earlier_cause CONSTANT text := coalesce(tidemark.setting('cause'), '');
+  rewritten integer;
+BEGIN
+  WITH done AS (
+    UPDATE tidemark.version v SET
+      (document, size) = (SELECT rest, pg_column_size(rest) FROM tidemark.without_fields(subject_name, v.document, fields) rest),
+      hidden = CASE WHEN erases THEN nullif(hidden - fields, '{}')
+        -- A record's last version is the same for admins and others, so that one digest serves both.
+        WHEN NOT (cause = redaction AND tidemark.is_uncommitted(xact, recorded_at)) THEN coalesce(hidden, '{}')
+        || (SELECT jsonb_object_agg(field, document -> field) FROM unnest(fields) field WHERE document ? field) END,
+      removal = CASE WHEN fields IS NULL THEN 'erased' ELSE removal END,
+      canonical_id = CASE WHEN fields IS NOT NULL THEN canonical_id END,
+      declared_status = CASE WHEN fields IS NOT NULL THEN declared_status END,
+      row_dates = CASE WHEN fields IS NOT NULL THEN row_dates END,
+      -- A writer's reason may quote the record.
+      reason = CASE WHEN fields IS NOT NULL OR cause = 'erased' THEN reason END
+    WHERE record_id = ANY (ids) AND (document <> tidemark.without_fields(subject_name, document, fields)
+      OR erases AND hidden ?| fields OR fields IS NULL AND removal IS DISTINCT FROM 'erased')
+    RETURNING record_id, cause = redaction AND tidemark.is_uncommitted(xact, recorded_at) AS is_own)
+  SELECT count(*) FILTER (WHERE NOT is_own), array_agg(DISTINCT record_id) INTO rewritten, ids FROM done;
+  IF ids IS NULL THEN
+    RETURN 0;
+  END IF;
+
+  PERFORM tidemark.redact_events(subject_name, ids, fields);
+  -- A hash would confirm a guess. The mark also tells sync that a copy may hold the record, whatever its filter.
+  UPDATE tidemark.span s SET (content_hash, size) = (
+    SELECT CASE WHEN s.content_hash IS NOT NULL AND (erases OR v.hidden ?| fields) THEN 'redacted' ELSE s.content_hash END, v.size
+    FROM tidemark.version v WHERE v.record_id = s.record_id AND v.version = s.version)
+  WHERE s.record_id = ANY (ids);
+
+  -- Mirrors fetch a record only when it has a new version.
+  PERFORM set_config('tidemark.cause', redaction, true);
+  WITH appended AS (
+    INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
+                                  xact, cause, removal, size, document)
+    SELECT last.record_id, last.version + 1, subject_name,
+      greatest(tidemark.transaction_start(), last.valid_from + interval '1 millisecond'), tidemark.transaction_start(),
+      last.created_at, last.updated_at, pg_current_xact_id(), redaction, last.removal, last.size, last.document
+    FROM unnest(ids) redacted (id),
+      LATERAL (SELECT * FROM tidemark.version WHERE record_id = redacted.id COLLATE "C" ORDER BY version DESC LIMIT 1) last
+    WHERE (last.removal IS NULL OR fields IS NULL) AND (erases OR last.hidden ?| fields)
+      AND NOT (last.cause = redaction AND tidemark.is_uncommitted(last.xact, last.recorded_at))
+    RETURNING record_id, version, size + 500 AS weight)
+  INSERT INTO tidemark.pending (record_ids, versions, weight)
+  SELECT array_agg(record_id), array_agg(version), sum(weight)
+  FROM (SELECT *, sum(weight) OVER (ROWS UNBOUNDED PRECEDING) / 1000000 AS chunk FROM appended) weighed
+  GROUP BY chunk;
+  PERFORM set_config('tidemark.cause', earlier_cause, true);
+  RETURN rewritten;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.redact_events(subject_name text, ids text[], fields text[])
+ RETURNS void
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  -- An event's tags name its regions and topics, and the ancestors of its CPV codes.
+  labels CONSTANT text[] := ARRAY(SELECT label FROM (VALUES ('regions', 'region'), ('topics', 'topic'), ('topics', 'cpv')) kinds (field, label)
+    WHERE fields IS NULL OR field = ANY (fields));
+BEGIN
+  UPDATE tidemark.event e SET (changes, summary, tags, size, removal, canonical_id) = (
+    SELECT next.*,
+      -- An event that was stored without a size may be unbounded. 300 bytes stand for its other fields.
+      CASE WHEN e.size IS NOT NULL THEN 300 + octet_length(concat(next.changes, next.summary, next.tags)) END,
+      CASE WHEN e.removal IS NOT NULL THEN v.removal END, v.canonical_id
+    FROM tidemark.version v, LATERAL (
+      SELECT tidemark.changes_without(subject_name, e.changes, fields, v.document) AS changes,
+        CASE WHEN e.summary IS NOT NULL THEN json_strip_nulls(json_build_object('title', v.document -> 'titles',
+          'status', v.document -> 'status', 'instrumentType', v.document -> 'instrument_type', 'issuer', v.document -> 'issuer',
+          'closesAt', v.document #> '{application_window,closes_at}', 'regions', coalesce(v.document -> 'regions', '[]'),
+          'topics', coalesce(v.document -> 'topics', '[]'), 'url', v.document -> 'url', 'sourceId', e.summary -> 'sourceId')) END AS summary,
+        ARRAY(SELECT tag FROM unnest(e.tags) tag WHERE split_part(tag, '=', 1) <> ALL (labels)) AS tags
+      OFFSET 0) next
+    WHERE v.record_id = e.record_id AND v.version = e.version)
+  WHERE e.record_id = ANY (ids);
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.redact_subject(subject_name text, fields text[], redaction text)
+ RETURNS integer
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  ids text[] := '{""}';
+  rewritten integer := 0;
+BEGIN
+  LOOP
+    ids := ARRAY(SELECT record_id FROM tidemark.version
+      WHERE subject = subject_name AND version = 1 AND record_id > ids[cardinality(ids)] COLLATE "C" ORDER BY record_id LIMIT 1000);
+    EXIT WHEN ids = '{}';
+    rewritten := rewritten + tidemark.redact(subject_name, ids, fields, redaction);
+  END LOOP;
+  RETURN rewritten;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.redate(t tidemark.tracking, statement text, places tid[], ids text[] DEFAULT NULL::text[])
  RETURNS bigint
  LANGUAGE plpgsql
  SET search_path TO 'pg_catalog', 'pg_temp'
- SET extra_float_digits TO '1'
 AS $function$
 DECLARE
-  t tidemark.tracking := (SELECT tracking FROM tidemark.tracking WHERE id = tracking_id);
-  relation regclass := tidemark.find_table(tracking_id);
-  layout tidemark.layout := CASE WHEN relation IS NOT NULL THEN tidemark.layout_of(tracking_id, relation) END;
-  had_history boolean := t.fingerprint IS NOT NULL OR EXISTS (SELECT FROM tidemark.version WHERE subject = t.subject AND version = 1);
-  differing tidemark.touched[];
-  appended bigint := 0;
-BEGIN
-  FOR differing IN EXECUTE tidemark.in_batches(format(
-    'SELECT id, present.document, NULL::timestamptz[] AS row_dates FROM (%s) present FULL JOIN (
-       SELECT born.record_id AS id, last.document FROM tidemark.version born, LATERAL (
-         SELECT * FROM tidemark.version WHERE record_id = born.record_id ORDER BY version DESC LIMIT 1) last
-       WHERE born.subject = %L AND born.version = 1 AND last.removal IS NULL) known USING (id)
-     WHERE present.document IS DISTINCT FROM known.document',
-    CASE WHEN relation IS NULL THEN 'SELECT NULL::text COLLATE "C" AS id, NULL::jsonb AS document WHERE false'
-      ELSE format('SELECT %s AS id, %s AS document FROM %s r', layout.id, layout.document, relation) END, t.subject))
-  LOOP
-    PERFORM tidemark.append_versions(t.subject, differing);
-    appended := appended + cardinality(differing);
-  END LOOP;
-  IF had_history AND appended > 0 AND layout.updated_at IS NOT NULL THEN
-    PERFORM tidemark.redate(t, format(
-      'UPDATE %s r SET %I = tidemark.transaction_start() WHERE (SELECT tidemark.is_uncommitted(xact, recorded_at) FROM tidemark.version
-         WHERE record_id = %s ORDER BY version DESC LIMIT 1)', relation, layout.updated_at, layout.id), NULL, NULL);
-  END IF;
-  UPDATE tidemark.tracking SET fingerprint = tidemark.fingerprint(relation) WHERE id = tracking_id;
-  RETURN appended;
-END $function$;
-
-CREATE OR REPLACE FUNCTION tidemark.redate(t tidemark.tracking, statement text, ids text[], versions integer[])
- RETURNS void
- LANGUAGE plpgsql
- SET search_path TO 'pg_catalog', 'pg_temp'
-AS $function$
+  redated bigint;
 BEGIN
   PERFORM set_config('tidemark.redating', t.id::text, true), set_config('search_path', t.search_path, true);
-  EXECUTE statement USING ids, versions;
+  EXECUTE statement USING places, ids;
+  GET DIAGNOSTICS redated = ROW_COUNT;
   PERFORM pg_catalog.set_config('tidemark.redating', '', true), pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+  RETURN redated;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.refuse()
@@ -1628,6 +2237,103 @@ CREATE OR REPLACE FUNCTION tidemark.refuse()
 AS $function$
 BEGIN
   RAISE '% on %.% is refused: %', TG_OP, TG_TABLE_SCHEMA, TG_TABLE_NAME, TG_ARGV[0] USING ERRCODE = 'restrict_violation';
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.refuse_erased()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+DECLARE
+  is_fresh CONSTANT boolean := current_setting('transaction_isolation') = 'read committed';
+  subject_name text;
+  broken record;
+BEGIN
+  IF is_fresh AND NOT EXISTS (SELECT FROM tidemark.erasure) THEN
+    RETURN NULL;
+  END IF;
+  -- A tracked table has no source.
+  subject_name := (SELECT subject FROM tidemark.source WHERE id = split_part(NEW.record_ids[1], ':', 1) COLLATE "C");
+  IF subject_name IS NULL OR tidemark.setting('cause') = 'erased' THEN
+    RETURN NULL;
+  ELSIF NOT is_fresh THEN
+    -- An old snapshot would not see an erasure made since, and this then fails as a serialization failure.
+    PERFORM FROM tidemark.subject WHERE name = subject_name FOR SHARE;
+  END IF;
+  SELECT queued.id, e.id AS erasure, e.fields INTO broken
+  FROM unnest(NEW.record_ids, NEW.versions) queued (id, version),
+    LATERAL (SELECT * FROM tidemark.erasures_of(subject_name, queued.id) WHERE lifted_at IS NULL OFFSET 0) e,
+    LATERAL (SELECT FROM tidemark.version v WHERE v.record_id = queued.id COLLATE "C" AND v.version = queued.version AND v.removal IS NULL
+      AND (e.fields IS NULL OR v.document <> tidemark.without_fields(subject_name, v.document, e.fields)) OFFSET 0) holding
+  LIMIT 1;
+  IF FOUND THEN
+    RAISE '% was erased. Leave it out of this write, or run `tidemark erase --lift %` first.',
+      concat_ws(' of ', array_to_string(broken.fields, ', '), broken.id), broken.erasure USING ERRCODE = 'TM001';
+  END IF;
+  RETURN NULL;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.retry_inbox()
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  PERFORM tidemark.lock_inbox();
+  UPDATE tidemark.tracking SET failure = NULL WHERE failure IS NOT NULL;
+  UPDATE tidemark.inbox_state SET turn = turn + 1, stamp = NULL WHERE EXISTS (SELECT FROM tidemark.inbox);
+  PERFORM tidemark.take_in_inbox();
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.returning_dates(id text, hash bigint, created_rounding interval, updated_rounding interval)
+ RETURNS timestamp with time zone[]
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  kept tidemark.deleted_row;
+BEGIN
+  SELECT * INTO kept FROM tidemark.deleted_row WHERE xact = pg_current_xact_id() AND started_at = now() AND record_id = id COLLATE "C";
+  RETURN ARRAY[coalesce(kept.dates[1], tidemark.next_date(NULL, created_rounding)),
+    coalesce(CASE WHEN kept.content_hash = hash THEN kept.dates[2] END, tidemark.next_date(kept.dates[2], updated_rounding))];
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.row_sql_of(t tidemark.tracking, columns tidemark.tracked_column[], alias text)
+ RETURNS tidemark.row_sql
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+DECLARE
+  -- A BEFORE trigger cannot see generated columns. They follow from the others.
+  content tidemark.tracked_column[] := ARRAY(SELECT jsonb_populate_record(c, jsonb_build_object('role', 'served', 'field', c.name))
+    FROM unnest(columns) c WHERE t.dates AND role IN ('served', 'added') AND NOT is_generated);
+BEGIN
+  RETURN (
+    CASE WHEN (SELECT count(key_position) FROM unnest(columns)) = (SELECT count(c ->> 'key_position') FROM jsonb_array_elements(t.columns) c)
+      THEN tidemark.id_sql(t.subject, columns, alias) ELSE 'NULL::text' END,
+    tidemark.document_sql(columns, alias),
+    format('ARRAY[%s, %s]', (tidemark.date_column(columns, 'created_at', alias)).instant, (tidemark.date_column(columns, 'updated_at', alias)).instant),
+    format('jsonb_hash_extended(%s, 0)', tidemark.document_sql(content, alias)));
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.scan_table(tracking_id integer)
+ RETURNS void
+ LANGUAGE plpgsql
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET extra_float_digits TO '1'
+ SET row_security TO 'off'
+ SET work_mem TO '32MB'
+AS $function$
+DECLARE
+  t tidemark.tracking := (SELECT tracking FROM tidemark.tracking WHERE id = tracking_id);
+  relation regclass := tidemark.find_table(tracking_id);
+BEGIN
+  IF relation IS NOT NULL THEN
+    EXECUTE format('LOCK %s IN ACCESS SHARE MODE', relation);
+  END IF;
+  EXECUTE format('INSERT INTO tidemark.difference (batch, place, subject, record_id, document)
+    SELECT sum(coalesce(pg_column_size(document), 0) + 500) OVER (ROWS UNBOUNDED PRECEDING) / 4000000, place, $1, record_id, document
+    FROM (%s) differences', tidemark.differences_sql(t, relation)) USING t.subject;
+  UPDATE tidemark.comparison SET is_scanned = true WHERE subject = t.subject;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.schedule(declared text, dates jsonb, instant timestamp with time zone, closing_soon_ms double precision)
@@ -1652,16 +2358,20 @@ CREATE OR REPLACE FUNCTION tidemark.settled_through()
  STABLE
 RETURN (tidemark.write_time() - CASE tidemark.setting('cause'::text) WHEN 'date_passed'::text THEN '00:00:00'::interval ELSE '00:00:00.001'::interval END);
 
-CREATE OR REPLACE FUNCTION tidemark.shape(tracking_id integer, relation regclass)
+CREATE OR REPLACE FUNCTION tidemark.shape(settings jsonb, target regclass)
  RETURNS text
- LANGUAGE sql
+ LANGUAGE plpgsql
  IMMUTABLE
  SET search_path TO 'pg_catalog', 'pg_temp'
 AS $function$
-  SELECT md5(concat(relation, tidemark.obstacle(t, relation),
-    (SELECT array_agg((field, name, role, key_position, type::regtype, is_generated)) FROM tidemark.columns_of(t, relation))))
-  FROM tidemark.tracking t WHERE id = tracking_id
-$function$;
+DECLARE
+  t tidemark.tracking := jsonb_populate_record(NULL::tidemark.tracking, settings);
+BEGIN
+  RETURN (SELECT md5(string_agg(state, ' ') FILTER (WHERE role = 'served' OR reads_all)) FROM (
+    SELECT role, (field, name, role, type, is_generated, modifier, expression)::text AS state,
+      t.dates OR count(expression) OVER () > 0 AS reads_all
+    FROM tidemark.columns_of(t, tidemark.tracked_root(t.id, target))) columns);
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.sort_key(words text)
  RETURNS text
@@ -1678,13 +2388,38 @@ CREATE OR REPLACE FUNCTION tidemark.spell(value anyelement)
  SET "IntervalStyle" TO 'iso_8601'
  SET bytea_output TO 'hex'
  SET lc_monetary TO 'C'
+ SET search_path TO 'pg_catalog', 'pg_temp'
 AS $function$ BEGIN RETURN format('%s', value); END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.spell_any_instant(value timestamp with time zone)
+ RETURNS text
+ LANGUAGE plpgsql
+ STABLE STRICT
+AS $function$
+BEGIN
+  RETURN tidemark.spell_time(value AT TIME ZONE 'UTC');
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.spell_bytes(value bytea)
  RETURNS text
  LANGUAGE sql
  STABLE
 RETURN CASE WHEN (octet_length(value) > 4000000) THEN ('sha256:'::text || encode(sha256(value), 'hex'::text)) ELSE ('\x'::text || encode(value, 'hex'::text)) END;
+
+CREATE OR REPLACE FUNCTION tidemark.spell_hash(value text)
+ RETURNS text
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+BEGIN
+  RETURN 'sha256:' || encode(sha256(convert_to(value, 'UTF8')), 'hex');
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.spell_instant(value timestamp with time zone)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN ((value >= '0001-01-01 00:00:00+00'::timestamp with time zone) AND (value < '10000-01-01 00:00:00+00'::timestamp with time zone)) THEN replace(to_char((value AT TIME ZONE '00:00:00'::interval), 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'::text), '000Z'::text, 'Z'::text) ELSE tidemark.spell_any_instant(value) END;
 
 CREATE OR REPLACE FUNCTION tidemark.spell_json(value json)
  RETURNS jsonb
@@ -1730,6 +2465,17 @@ CREATE OR REPLACE FUNCTION tidemark.status_at(declared text, dates jsonb, instan
  STABLE
 RETURN CASE WHEN (declared <> ALL (ARRAY['announced'::text, 'open'::text])) THEN declared WHEN ((COALESCE((dates #>> '{deadlines,-1}'::text[]), (dates ->> 'closes_at'::text)))::timestamp with time zone <= instant) THEN 'closed'::text WHEN ((declared = 'open'::text) OR (((dates ->> 'opens_at'::text))::timestamp with time zone <= instant)) THEN 'open'::text WHEN ((declared = 'announced'::text) OR (dates ? 'opens_at'::text)) THEN 'announced'::text ELSE 'open'::text END;
 
+CREATE OR REPLACE FUNCTION tidemark.structure(tracking_id integer, relation regclass)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+AS $function$
+  SELECT md5(string_agg(state, ' ' ORDER BY state)) FROM (
+    SELECT tidemark.numbering(relation) UNION ALL SELECT oid || ':' || relowner FROM tidemark.tree(relation)
+    UNION ALL SELECT state FROM tidemark.own_triggers(tracking_id)
+    UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid = relation) catalog (state)
+$function$;
+
 CREATE OR REPLACE FUNCTION tidemark.subsidy_normalise()
  RETURNS trigger
  LANGUAGE plpgsql
@@ -1751,6 +2497,7 @@ AS $function$
         NEW.declared_status := nullif(lower(tidemark.clean_text(NEW.status) COLLATE "C"), '');
       END IF;
       IF NEW.url IS DISTINCT FROM OLD.url THEN NEW.url := tidemark.conform('url', to_jsonb(NEW.url), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
+IF NEW.extra IS DISTINCT FROM OLD.extra THEN NEW.extra := tidemark.conform('extra', to_jsonb(NEW.extra), '"any"', split_part(NEW.id, ':', 1)); END IF;
 IF NEW.issuer IS DISTINCT FROM OLD.issuer THEN NEW.issuer := tidemark.conform('issuer', to_jsonb(NEW.issuer), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
 IF NEW.status IS DISTINCT FROM OLD.status THEN NEW.status := tidemark.conform('status', to_jsonb(NEW.status), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
 IF NEW.titles IS DISTINCT FROM OLD.titles THEN NEW.titles := coalesce(tidemark.conform('titles', to_jsonb(NEW.titles), '{"*": "string"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
@@ -1758,10 +2505,11 @@ IF NEW.topics IS DISTINCT FROM OLD.topics THEN NEW.topics := ARRAY(SELECT jsonb_
 IF NEW.funding IS DISTINCT FROM OLD.funding THEN NEW.funding := coalesce(tidemark.conform('funding', to_jsonb(NEW.funding), '{"currency": "currency", "rate_max": "number", "amount_max": "number", "amount_min": "number", "budget_total": "number"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
 IF NEW.regions IS DISTINCT FROM OLD.regions THEN NEW.regions := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('regions', to_jsonb(NEW.regions), '["string"]', split_part(NEW.id, ':', 1)))); END IF;
 IF NEW.provenance IS DISTINCT FROM OLD.provenance THEN NEW.provenance := coalesce(tidemark.conform('provenance', to_jsonb(NEW.provenance), '{"fields": "any", "content_hash": "string", "first_seen_at": "instant", "last_checked_at": "instant"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW."references" IS DISTINCT FROM OLD."references" THEN NEW."references" := ARRAY(SELECT jsonb_array_elements_text(tidemark.conform('references', to_jsonb(NEW."references"), '["string"]', split_part(NEW.id, ':', 1)))); END IF;
 IF NEW.eligibility IS DISTINCT FROM OLD.eligibility THEN NEW.eligibility := coalesce(tidemark.conform('eligibility', to_jsonb(NEW.eligibility), '{"rules": [{"!": ["id"], "id": "string", "text": "string", "field": "string", "value": "any_or_empty", "operator": "string", "provenance": "any"}]}', split_part(NEW.id, ':', 1)), '{}'); END IF;
 IF NEW.descriptions IS DISTINCT FROM OLD.descriptions THEN NEW.descriptions := coalesce(tidemark.conform('descriptions', to_jsonb(NEW.descriptions), '{"*": "string"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
 IF NEW.instrument_type IS DISTINCT FROM OLD.instrument_type THEN NEW.instrument_type := tidemark.conform('instrument_type', to_jsonb(NEW.instrument_type), '"string"', split_part(NEW.id, ':', 1)) #>> '{}'; END IF;
-IF NEW.application_window IS DISTINCT FROM OLD.application_window THEN NEW.application_window := coalesce(tidemark.conform('application_window', to_jsonb(NEW.application_window), '{"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"]}', split_part(NEW.id, ':', 1)), '{}'); END IF;
+IF NEW.application_window IS DISTINCT FROM OLD.application_window THEN NEW.application_window := coalesce(tidemark.conform('application_window', to_jsonb(NEW.application_window), '{"opens_at": "instant", "closes_at": "deadline", "deadlines": ["deadline"], "may_have_moved": "boolean"}', split_part(NEW.id, ':', 1)), '{}'); END IF;
       IF tidemark.document(NEW) IS DISTINCT FROM tidemark.document(OLD) THEN
         PERFORM tidemark.check_size(tidemark.document(NEW));
         NEW.listed_hash := NULL;
@@ -1807,6 +2555,7 @@ NEW.topics := coalesce(NEW.topics, '{}');
 NEW.funding := coalesce(NEW.funding, '{}');
 NEW.regions := coalesce(NEW.regions, '{}');
 NEW.provenance := coalesce(NEW.provenance, '{}');
+NEW."references" := coalesce(NEW."references", '{}');
 NEW.eligibility := coalesce(NEW.eligibility, '{}');
 NEW.descriptions := coalesce(NEW.descriptions, '{}');
 NEW.application_window := coalesce(NEW.application_window, '{}');
@@ -1816,7 +2565,7 @@ NEW.application_window := coalesce(NEW.application_window, '{}');
         FROM tidemark.passed_dates(OLD.status, OLD.application_window, OLD.updated_at) ORDER BY valid_from DESC LIMIT 1;
       END IF;
       NEW.updated_at := CASE
-        WHEN TG_OP = 'UPDATE' AND NEW.url IS NOT DISTINCT FROM OLD.url AND NEW.issuer IS NOT DISTINCT FROM OLD.issuer AND NEW.status IS NOT DISTINCT FROM OLD.status AND NEW.titles IS NOT DISTINCT FROM OLD.titles AND NEW.topics IS NOT DISTINCT FROM OLD.topics AND NEW.funding IS NOT DISTINCT FROM OLD.funding AND NEW.regions IS NOT DISTINCT FROM OLD.regions AND tidemark.content(jsonb_build_object('eligibility', NEW.eligibility)) = tidemark.content(jsonb_build_object('eligibility', OLD.eligibility)) AND NEW.descriptions IS NOT DISTINCT FROM OLD.descriptions AND NEW.instrument_type IS NOT DISTINCT FROM OLD.instrument_type AND NEW.application_window IS NOT DISTINCT FROM OLD.application_window THEN OLD.updated_at
+        WHEN TG_OP = 'UPDATE' AND NEW.url IS NOT DISTINCT FROM OLD.url AND NEW.extra IS NOT DISTINCT FROM OLD.extra AND NEW.issuer IS NOT DISTINCT FROM OLD.issuer AND NEW.status IS NOT DISTINCT FROM OLD.status AND NEW.titles IS NOT DISTINCT FROM OLD.titles AND NEW.topics IS NOT DISTINCT FROM OLD.topics AND NEW.funding IS NOT DISTINCT FROM OLD.funding AND NEW.regions IS NOT DISTINCT FROM OLD.regions AND NEW."references" IS NOT DISTINCT FROM OLD."references" AND tidemark.content(jsonb_build_object('eligibility', NEW.eligibility)) = tidemark.content(jsonb_build_object('eligibility', OLD.eligibility)) AND NEW.descriptions IS NOT DISTINCT FROM OLD.descriptions AND NEW.instrument_type IS NOT DISTINCT FROM OLD.instrument_type AND NEW.application_window IS NOT DISTINCT FROM OLD.application_window THEN OLD.updated_at
         -- Only a row that this transaction has changed, or that a SQL writer has deleted, can return.
         ELSE coalesce(CASE WHEN TG_OP = 'INSERT' AND tidemark.setting('cause') IS NULL OR OLD.updated_at >= tidemark.write_time()
           THEN tidemark.kept_update_time(NEW.id, tidemark.document(NEW)) END,
@@ -1899,27 +2648,250 @@ AS $function$
       RETURN NULL;
     END $function$;
 
-CREATE OR REPLACE FUNCTION tidemark.tracked_table(tracking_id integer)
+CREATE OR REPLACE FUNCTION tidemark.table_of(no_row anyelement)
  RETURNS regclass
  LANGUAGE plpgsql
  IMMUTABLE
 AS $function$
-DECLARE
-  relation regclass := tidemark.find_table(tracking_id);
 BEGIN
-  IF relation IS NULL OR current_setting('transaction_isolation') <> 'read committed' AND EXISTS (
-      SELECT FROM pg_proc WHERE oid = to_regproc(format('tidemark.tracked_%s_dates', tracking_id))
-        AND strpos(pg_get_functiondef(oid), prosrc) = 0) THEN
-    RAISE 'could not serialize access due to concurrent tidemark track' USING ERRCODE = 'serialization_failure';
-  END IF;
-  RETURN relation;
+  -- A snapshot older than the table finds it only by name.
+  RETURN coalesce((SELECT typrelid::regclass FROM pg_type WHERE oid = pg_typeof(no_row)), pg_typeof(no_row)::text::regclass);
 END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.take_in_inbox(most_bytes bigint DEFAULT NULL::bigint)
+ RETURNS boolean
+ LANGUAGE plpgsql
+ SET plan_cache_mode TO 'force_generic_plan'
+ SET enable_seqscan TO 'off'
+ SET enable_bitmapscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  seen pg_snapshot;
+  state tidemark.inbox_state;
+  subjects text[];
+  one text;
+BEGIN
+  PERFORM tidemark.lock_inbox();
+  seen := pg_current_snapshot();
+  IF NOT tidemark.has_notes() THEN
+    RETURN true;
+  ELSIF most_bytes IS NOT NULL AND most_bytes < (SELECT sum(coalesce(pg_column_size(document), 0) + 500)
+      FROM (SELECT document FROM tidemark.waiting_note LIMIT most_bytes / 500 + 1) notes) THEN
+    RETURN false;
+  END IF;
+  -- First, so that a transaction above READ COMMITTED whose snapshot is older than the lock fails here.
+  SELECT * INTO state FROM tidemark.inbox_state ORDER BY turn DESC LIMIT 1 FOR UPDATE;
+  IF NOT FOUND THEN
+    INSERT INTO tidemark.inbox_state VALUES (0, '0', '{}', NULL) ON CONFLICT DO NOTHING RETURNING * INTO state;
+  END IF;
+  DELETE FROM tidemark.deleted_row WHERE xact >= state.next_xact AND xact <> pg_current_xact_id();
+  DELETE FROM tidemark.deleted_row WHERE xact = ANY (state.open_xacts) AND xact <> pg_current_xact_id();
+  subjects := ARRAY(SELECT subject FROM tidemark.tracking WHERE failure IS NULL);
+  BEGIN
+    PERFORM tidemark.append_notes(subjects);
+  EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded OR plpgsql_error THEN
+    FOREACH one IN ARRAY subjects LOOP
+      BEGIN
+        PERFORM tidemark.append_notes(ARRAY[one]);
+      EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded OR plpgsql_error THEN
+        UPDATE tidemark.tracking SET failure = SQLERRM WHERE subject = one;
+      END;
+    END LOOP;
+  END;
+  -- A snapshot does not list its own transaction as open.
+  UPDATE tidemark.inbox_state SET turn = turn + 1, stamp = tidemark.inbox_stamp(), next_xact = next,
+    open_xacts = ARRAY(SELECT xact FROM pg_snapshot_xip(seen) xact WHERE xact < next)
+  FROM least(pg_snapshot_xmax(seen), pg_current_xact_id()) next WHERE turn = state.turn;
+  RETURN true;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.tracked_root(tracking_id integer, target regclass)
+ RETURNS regclass
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+DECLARE
+  root regclass := coalesce(pg_partition_root(target), target);
+  -- A snapshot from before `track` finds none.
+  tracked regclass := coalesce(tidemark.find_table(tracking_id), root);
+BEGIN
+  RETURN CASE WHEN tracked IN (target, root) THEN tracked END;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.transaction_id()
+ RETURNS text
+ LANGUAGE sql
+RETURN tidemark.transaction_id(pg_current_xact_id(), tidemark.transaction_start());
+
+CREATE OR REPLACE FUNCTION tidemark.transaction_id(xact xid8, recorded_at timestamp with time zone)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN (((((date_part('epoch'::text, recorded_at) * (1000)::double precision))::bigint)::text || '-'::text) || (NULLIF(xact, '0'::xid8))::text);
 
 CREATE OR REPLACE FUNCTION tidemark.transaction_start()
  RETURNS timestamp with time zone
  LANGUAGE sql
  STABLE
 RETURN date_trunc('milliseconds'::text, now(), 'UTC'::text);
+
+CREATE OR REPLACE FUNCTION tidemark.tree(relation regclass)
+ RETURNS SETOF pg_class
+ LANGUAGE sql
+ STABLE ROWS 5
+AS $function$
+  SELECT * FROM pg_class WHERE oid = ANY (relation::oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(relation)))
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.trigger_settings(t tidemark.tracking)
+ RETURNS jsonb
+ LANGUAGE sql
+ STABLE
+RETURN jsonb_build_object('id', (t).id, 'subject', (t).subject, 'columns', (t).columns, 'numbered_in', (t).numbered_in, 'dates', (t).dates);
+
+CREATE OR REPLACE FUNCTION tidemark.triggers_sql(tracking_id integer, relation regclass)
+ RETURNS SETOF text
+ LANGUAGE plpgsql
+ STABLE
+ SET search_path TO 'pg_catalog', 'pg_temp'
+AS $function$
+DECLARE
+  t tidemark.tracking := (SELECT tracking FROM tidemark.tracking WHERE id = tracking_id);
+  settings jsonb := tidemark.trigger_settings(t);
+  layout tidemark.layout := tidemark.layout_of(settings, relation);
+  own_table text := 'tidemark.table_of(CASE WHEN false THEN NEW END)';
+  fits text := format('TG_RELID::regclass = %1$s AND tidemark.shape(%2$L, %1$s) = %3$L', own_table, settings, tidemark.shape(settings, relation));
+  present_layout text := format('CASE WHEN TG_RELID::regclass = %1$s THEN tidemark.layout_of(%2$L, %1$s) END', own_table, settings);
+  is_partitioned boolean := (SELECT relkind = 'p' FROM pg_class WHERE oid = relation);
+  capture text := format($code$
+#variable_conflict use_column
+DECLARE
+  new_id text;
+  old_id text;
+  new_document jsonb;
+  old_document jsonb;
+  missed text;
+BEGIN
+  IF TG_OP = 'TRUNCATE' THEN
+    PERFORM tidemark.note_truncate(%1$L, TG_RELID);
+  ELSE%10$s
+    -- No fault in here may fail the write. It writes nothing, so it takes no transaction id of its own.
+    BEGIN
+      IF %3$s THEN
+        IF TG_OP <> 'DELETE' THEN
+          new_id := %5$s;
+          new_document := %6$s;
+        END IF;
+        IF TG_OP <> 'INSERT' THEN
+          old_id := %7$s;%8$s
+        END IF;
+      ELSE
+        DECLARE
+          layout tidemark.layout := %4$s;
+          query text := format('SELECT %%s, %%s FROM (SELECT ($1).*) r', (layout.r).id, (layout.r).document);
+        BEGIN
+          IF layout.subject IS NULL THEN RETURN NULL; END IF;
+          IF TG_OP <> 'DELETE' THEN EXECUTE query INTO new_id, new_document USING NEW; END IF;
+          IF TG_OP <> 'INSERT' THEN EXECUTE query INTO old_id, old_document USING OLD; END IF;
+        END;
+      END IF;
+    EXCEPTION WHEN OTHERS THEN
+      missed := SQLERRM;
+    END;
+    IF missed IS NOT NULL OR coalesce(new_id, old_id) IS NULL THEN
+      INSERT INTO tidemark.inbox (subject, reason) VALUES (%2$L, coalesce(missed, 'a row has no key'));
+    ELSE
+      IF old_id IS DISTINCT FROM new_id AND old_id IS NOT NULL THEN
+        INSERT INTO tidemark.inbox (subject, record_id, file, old_place) VALUES (%2$L, old_id, pg_relation_filenode(TG_RELID), OLD.ctid);
+      END IF;
+      IF new_id IS NOT NULL THEN
+        INSERT INTO tidemark.inbox (subject, record_id, file, old_place, new_place, document)
+        VALUES (%2$L, new_id, pg_relation_filenode(TG_RELID), CASE WHEN old_id = new_id THEN OLD.ctid END, NEW.ctid, new_document);
+      END IF;%9$s
+    END IF;
+  END IF;
+  IF tidemark.is_wake_due() THEN PERFORM tidemark.wake(may_prepare => true); END IF;
+  RETURN NULL;
+END$code$, settings, t.subject, fits, present_layout, (layout.new_row).id, (layout.new_row).document, (layout.old_row).id,
+    CASE WHEN layout.has_parents THEN format(E'\n          old_document := %s;', (layout.old_row).document) END,
+    CASE WHEN layout.has_parents THEN format(E'\n      PERFORM tidemark.note_link(%L, old_document, new_document);', t.subject) END,
+    CASE WHEN is_partitioned THEN E'\n    IF TG_OP = ''UPDATE'' THEN IF OLD *= NEW AND age(OLD.xmin) > 0 THEN RETURN NULL; END IF; END IF;' END);
+  dating text := format($code$
+#variable_conflict use_column
+DECLARE
+  dates timestamptz[];
+BEGIN
+  IF %s THEN
+    IF TG_OP = 'INSERT' THEN
+      dates := %s;
+    ELSIF TG_OP = 'UPDATE' THEN
+      dates := %s;
+    ELSE
+      dates := %s;
+      RETURN OLD;
+    END IF;
+    %s
+    RETURN NEW;
+  END IF;
+  DECLARE
+    layout tidemark.layout := %s;
+  BEGIN
+    IF layout.subject IS NOT NULL THEN
+      EXECUTE format('SELECT %%s FROM (SELECT ($1).*) new, (SELECT ($2).*) old',
+        CASE TG_OP WHEN 'INSERT' THEN layout.dates_on_insert WHEN 'UPDATE' THEN layout.dates_on_update ELSE layout.dates_on_delete END)
+      INTO dates USING coalesce(NEW, OLD), coalesce(OLD, NEW);
+    END IF;
+    IF TG_OP = 'DELETE' THEN RETURN OLD; END IF;
+    RETURN jsonb_populate_record(NEW, jsonb_build_object(
+      coalesce(layout.created_at, ''), tidemark.spell_time(dates[1] AT TIME ZONE 'UTC'),
+      coalesce(layout.updated_at, ''), tidemark.spell_time(dates[2] AT TIME ZONE 'UTC')));
+  END;
+END$code$, fits, layout.dates_on_insert, layout.dates_on_update, layout.dates_on_delete, layout.set_dates, present_layout);
+  made record;
+BEGIN
+  FOR made IN SELECT name, code, EXISTS (SELECT FROM tidemark.wanted_triggers(t, relation) WHERE function = name_of.name) AS is_wanted
+    FROM (VALUES (format('tidemark.tracked_%s_capture', t.id), capture), (format('tidemark.tracked_%s_dates', t.id), dating)) name_of (name, code)
+  LOOP
+    IF made.is_wanted THEN
+      RETURN NEXT format(E'CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER\n'
+        'SET search_path = pg_catalog, pg_temp SET extra_float_digits = 1 AS %2$s%3$s %2$s', made.name, '$code_' || left(md5(made.code), 8) || '$', made.code);
+      RETURN NEXT format('REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC', made.name);
+      -- Whoever adds a partition copies the row triggers to it.
+      RETURN QUERY SELECT format('GRANT EXECUTE ON FUNCTION %s TO %s', made.name, relowner::regrole) FROM pg_class WHERE oid = relation AND is_partitioned;
+    ELSIF to_regproc(made.name) IS NOT NULL THEN
+      RETURN NEXT format('DROP FUNCTION %s CASCADE', made.name);
+    END IF;
+  END LOOP;
+  RETURN QUERY SELECT format('CREATE OR REPLACE TRIGGER %I %s ON %s %s EXECUTE FUNCTION %s()', name, event, target, level, function)
+  FROM tidemark.wanted_triggers(t, relation) WHERE (target, name) NOT IN (SELECT target, name FROM tidemark.own_triggers(t.id));
+  -- ALWAYS, because logical replication and bulk loaders turn ordinary triggers off with session_replication_role.
+  RETURN QUERY SELECT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', target, name) FROM (
+    (SELECT target, name FROM tidemark.wanted_triggers(t, relation) EXCEPT SELECT target, name FROM tidemark.own_triggers(t.id))
+    UNION SELECT target, name FROM tidemark.own_triggers(t.id)
+    WHERE enabled <> 'A' AND name IN (SELECT name FROM tidemark.wanted_triggers(t, relation)) AND target IN (SELECT oid FROM tidemark.tree(relation))) off;
+  -- A detached partition keeps its statement trigger.
+  RETURN QUERY SELECT format('DROP TRIGGER %I ON %s', name, target) FROM tidemark.own_triggers(t.id) JOIN pg_class ON oid = target
+  WHERE name = 'tidemark_truncate' AND target NOT IN (SELECT oid FROM tidemark.tree(relation)) AND pg_has_role(relowner, 'USAGE');
+  RETURN NEXT format('UPDATE tidemark.tracking SET structure = tidemark.structure(id, %L) WHERE id = %s', relation, t.id);
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.try_inbox(most_bytes bigint)
+ RETURNS text
+ LANGUAGE plpgsql
+ SET lock_timeout TO '500ms'
+AS $function$
+BEGIN
+  RETURN CASE WHEN tidemark.take_in_inbox(most_bytes) THEN 'done' ELSE 'large' END;
+EXCEPTION WHEN lock_not_available OR serialization_failure THEN
+  RETURN 'busy';
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.unreadable(relation regclass)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+RETURN CASE WHEN (NOT has_table_privilege((relation)::oid, 'SELECT'::text)) THEN format('the role %I may not read it'::text, CURRENT_USER) WHEN row_security_active((relation)::oid) THEN format('row-level security hides rows from the role %1$I (ALTER ROLE %1$I BYPASSRLS)'::text, CURRENT_USER) ELSE NULL::text END;
 
 CREATE OR REPLACE FUNCTION tidemark.value_sql(value text, type oid)
  RETURNS text
@@ -1941,7 +2913,7 @@ BEGIN
     WHEN base.kind IN ('int8', 'numeric', 'uuid', 'enum') THEN '%s::text'
     WHEN base.kind IN ('text', 'varchar', 'bpchar') THEN 'tidemark.bounded(%s::text)'
     WHEN base.kind = 'timestamp' THEN 'tidemark.spell_time(%s)'
-    WHEN base.kind = 'timestamptz' THEN 'tidemark.spell_time(%s AT TIME ZONE ''UTC'')'
+    WHEN base.kind = 'timestamptz' THEN 'tidemark.spell_instant(%s)'
     WHEN base.kind = 'bytea' THEN 'tidemark.spell_bytes(%s)'
     WHEN base.kind IN ('json', 'jsonb') THEN 'tidemark.spell_json(%s)'
     ELSE 'tidemark.bounded(tidemark.spell(%s))' END, value);
@@ -2017,20 +2989,50 @@ RETURN format('
   GROUP BY chunk;
 '::text, COALESCE(quote_literal(subject), 'touched.subject'::text), touched, same_content, kept);
 
+CREATE OR REPLACE FUNCTION tidemark.wake(may_prepare boolean)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF NOT may_prepare OR current_setting('max_prepared_transactions') = '0' THEN
+    PERFORM setval('tidemark.last_wake', (date_part('epoch', clock_timestamp()) * 200)::bigint), pg_notify('tidemark_pending', '');
+  END IF;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.wake_publisher()
  RETURNS trigger
  LANGUAGE plpgsql
  SECURITY DEFINER
  SET search_path TO 'pg_catalog', 'pg_temp'
 AS $function$
-DECLARE
-  now_ms bigint := date_part('epoch', clock_timestamp()) * 1000;
 BEGIN
-  IF abs(now_ms - coalesce(pg_sequence_last_value('tidemark.last_wake'), 0)) >= 5 THEN
-    PERFORM setval('tidemark.last_wake', now_ms), pg_notify('tidemark_pending', '');
+  IF tidemark.is_wake_due() THEN
+    PERFORM tidemark.wake(may_prepare => current_query() ~* 'prepare\s+transaction');
   END IF;
   RETURN NULL;
 END $function$; -- REVOKE EXECUTE FROM PUBLIC
+
+CREATE OR REPLACE FUNCTION tidemark.wanted_triggers(t tidemark.tracking, relation regclass)
+ RETURNS TABLE(target regclass, name text, event text, level text, function text)
+ LANGUAGE sql
+ STABLE
+AS $function$
+  WITH root AS (
+    SELECT relkind = 'p' AS is_partitioned, bool_or(is_generated) AS has_generated, bool_or(role IN ('created_at', 'updated_at')) AS has_dates
+    FROM pg_class, tidemark.columns_of(t, relation) WHERE oid = relation GROUP BY 1)
+  -- A condition on the whole row spares an identical one the call, and depends on no column. A tuple of the writer's own
+  -- is always followed, so that its notes tell which tuple it left.
+  SELECT relation, name, event, 'FOR EACH ROW' || coalesce(' WHEN (' || condition || ')', ''), format('tidemark.tracked_%s_%s', t.id, job)
+  FROM root, LATERAL (VALUES
+    ('tidemark_write', 'AFTER INSERT OR DELETE', NULL, 'capture'),
+    ('tidemark_update', 'AFTER UPDATE', CASE WHEN NOT is_partitioned THEN 'OLD.* *<> NEW.* OR age(OLD.xmin) <= 0' END, 'capture'),
+    -- Triggers run in order of name, and these two have the last word.
+    ('~tidemark_created', 'BEFORE INSERT OR DELETE', NULL, 'dates'),
+    ('~tidemark_dates', 'BEFORE UPDATE', CASE WHEN NOT (is_partitioned OR has_generated) THEN 'OLD.* *<> NEW.*' END, 'dates')
+  ) wanted (name, event, condition, job) WHERE job = 'capture' OR has_dates
+  UNION ALL SELECT oid, 'tidemark_truncate', 'BEFORE TRUNCATE', 'FOR EACH STATEMENT', format('tidemark.tracked_%s_capture', t.id)
+  FROM tidemark.tree(relation) WHERE oid = relation OR relkind = 'r'
+$function$;
 
 CREATE OR REPLACE FUNCTION tidemark.warns_at(closes_at text, closing_soon_ms double precision)
  RETURNS timestamp with time zone
@@ -2043,6 +3045,68 @@ CREATE OR REPLACE FUNCTION tidemark.window_at(dates jsonb, instant timestamp wit
  LANGUAGE sql
  STABLE
 RETURN CASE WHEN ((dates #> '{deadlines,0}'::text[]) IS NULL) THEN dates ELSE jsonb_set(dates, '{closes_at}'::text[], COALESCE(jsonb_path_query_first(dates, '$."deadlines"[*]?(@ > $"now")'::jsonpath, jsonb_build_object('now', tidemark.iso(instant))), (dates #> '{deadlines,-1}'::text[]))) END;
+
+CREATE OR REPLACE FUNCTION tidemark.without_erased(subject_name text, id text, document jsonb)
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ STABLE STRICT
+ SET enable_seqscan TO 'off'
+AS $function$
+DECLARE
+  erased text[];
+BEGIN
+  FOR erased IN SELECT fields FROM tidemark.erasures_of(subject_name, without_erased.id) WHERE lifted_at IS NULL LOOP
+    IF erased IS NULL THEN
+      RETURN NULL;
+    END IF;
+    document := tidemark.without_fields(subject_name, document, erased);
+  END LOOP;
+  RETURN document;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.without_fields(subject_name text, document jsonb, fields text[])
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ IMMUTABLE
+AS $function$
+DECLARE
+  untitled CONSTANT jsonb := '{"titles": {"en": "[erased]"}}';
+  field text;
+  rest jsonb;
+BEGIN
+  -- Only a tracked table has a dot in its name.
+  IF strpos(subject_name, '.') > 0 THEN
+    RETURN CASE WHEN fields IS NULL THEN '{}' ELSE document - fields END;
+  ELSIF fields IS NULL THEN
+    RETURN untitled || jsonb_build_object('id', document -> 'id', 'status', 'closed');
+  END IF;
+  FOREACH field IN ARRAY fields LOOP
+    rest := untitled || tidemark.without_path(document, string_to_array(field, '.'));
+    CONTINUE WHEN rest = document;
+    -- The source's hash would confirm a guess of the value, and its note on the field may quote it.
+    rest := tidemark.without_path(rest, '{provenance,content_hash}');
+    rest := tidemark.without_path(rest, ARRAY['provenance', 'fields', split_part(field, '.', 1)]);
+    document := tidemark.without_path(rest, ARRAY['provenance', 'fields', field]);
+  END LOOP;
+  RETURN document;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.without_path(document jsonb, path text[])
+ RETURNS jsonb
+ LANGUAGE plpgsql
+ IMMUTABLE STRICT
+AS $function$
+BEGIN
+  IF document #> path IS NULL OR jsonb_typeof(document #> trim_array(path, 1)) <> 'object' THEN
+    RETURN document;
+  END IF;
+  LOOP
+    document := document #- path;
+    path := trim_array(path, 1);
+    EXIT WHEN path = '{}' OR document #> path <> '{}';
+  END LOOP;
+  RETURN document;
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.words(titles jsonb, descriptions jsonb, names text, max_length integer)
  RETURNS tsvector
