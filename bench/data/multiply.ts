@@ -1,6 +1,7 @@
 // Importing five million versions takes too long, so a catalogue is copied by SQL, with triggers off.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type pg from "pg";
 import { canonicalContent } from "../../src/records/content.ts";
 import type { JsonObject } from "../../src/records/document.ts";
@@ -41,7 +42,7 @@ async function multiplyTable(client: pg.Client, name: string) {
   const table = `tidemark.${name}`;
   const { rows: columns } = await client.query<{ name: string; type: string; marked: boolean }>(
     `SELECT attname AS name, format_type(atttypid, NULL) AS type,
-       atttypid = ANY ('{text,json,jsonb,tsvector}'::regtype[]) AS marked
+       atttypid = ANY ('{text,json,jsonb}'::regtype[]) AS marked
      FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''`,
     [table],
   );
@@ -92,6 +93,7 @@ export async function multiply(url: string): Promise<void> {
     url,
     `SET LOCAL tidemark.publishing = on; UPDATE tidemark.feed_state SET head_seq = head_seq * ${COPIES}; DROP TABLE public.stretch`,
   );
+  await sql(url, "CALL tidemark.reindex('subsidy')");
 }
 
 /** Fails unless the feed has no gaps, the counts add up, and a mirror of a slice of every copy passes its digest. */
@@ -106,6 +108,7 @@ export async function checkCopies(bench: Bench, url: string): Promise<void> {
   assert.deepEqual(counts, { records, open: records, head: records * VERSIONS, events: records * VERSIONS });
   await sql(url, "ANALYZE");
   const server = await bench.serve({ DATABASE_URL: url });
+  while ((await sql(url, "SELECT FROM tidemark.search_queue OFFSET 1 LIMIT 1")).length) await sleep(1_000);
   const into = join(await bench.folder(), "slice.jsonl");
   const slice = [`--region=${REGIONS[0]}`, `--topic=${TOPICS[0]}`];
   const { output } = await bench.tidemark({}, "mirror", server.url, "--into", into, ...slice, "--verify", "--json");

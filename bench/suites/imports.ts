@@ -26,12 +26,12 @@ async function firstImport(bench: Bench, url: string, path: string, records: num
   return { first: records / seconds, peakMb };
 }
 
-/** Writes no versions and no events, but fills the search column and every index. */
+/** Writes no versions and no events, but fills the table's indexes. */
 async function copy(url: string, path: string, records: number): Promise<number> {
-  await sql(url, "ALTER TABLE tidemark.subsidy DISABLE TRIGGER USER, ENABLE TRIGGER words_insert");
+  await sql(url, "ALTER TABLE tidemark.subsidy DISABLE TRIGGER USER");
   const command = `\\copy tidemark.subsidy (${TABLE_ROWS.header}) FROM '${path}' CSV HEADER`;
   const seconds = await secondsOf(() => psql(url, "-c", command));
-  await checkCount(url, "tidemark.subsidy WHERE words IS NOT NULL", records);
+  await checkCount(url, "tidemark.subsidy", records);
   return records / seconds;
 }
 

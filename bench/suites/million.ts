@@ -12,7 +12,7 @@ import { alternate, secondsOf } from "../harness/rounds.ts";
 import { counted } from "../report/numbers.ts";
 import { diffOf, exportMemory } from "./exports.ts";
 import { askDigest, forEachRead, latestCursor, READS, type Site, SYNC_PAGE } from "./queries.ts";
-import { commonWord, rareSearches } from "./search.ts";
+import { commonWord, firstSearch, rareSearches } from "./search.ts";
 import { catalogueSite, compareCosts, NO_CACHE, tenfoldSite } from "./site.ts";
 
 const labels = ({ records }: Bench, name: string) => ({
@@ -32,7 +32,7 @@ const growth =
 const BUFFER_MB_PER_RECORD = 0.14;
 
 const PREWARM = `CREATE EXTENSION IF NOT EXISTS pg_prewarm; SELECT pg_prewarm('tidemark.' || name)
-  FROM unnest('{subsidy,subsidy_closes_soonest,version,version_pkey}'::text[]) name`;
+  FROM unnest('{subsidy,version,version_pkey}'::text[]) name`;
 
 /** The reads that pick pages from all over their tables, with those in Postgres's buffers on both sides. */
 async function inMemory(bench: Bench): Promise<Figure[]> {
@@ -75,6 +75,7 @@ export const million: Suite = {
   common: async (bench) => commonWord(bench, await tenfoldSite(bench)),
   diff: growth("catalogueDiff of 100 changes", diffOf(100)),
   export: async (bench) => exportMemory(bench, "csv", bench.postgres.urlOf(await tenfoldSet(bench)), COPIES),
+  "first-search": async (bench) => firstSearch(await tenfoldSite(bench)),
   digest,
   "in-memory": inMemory,
 };

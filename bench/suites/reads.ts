@@ -1,18 +1,12 @@
-import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import type { Bench, Suite } from "../harness/bench.ts";
 import type { Figure } from "../harness/figure.ts";
 import { ask, loader, type Requests } from "../harness/http.ts";
-import { run, sql } from "../harness/postgres.ts";
 import { alternate, pluck } from "../harness/rounds.ts";
 import { checkSameData } from "../harness/same-data.ts";
 import { whileWriting } from "../harness/writer.ts";
+import { runPeerSql, startPostGraphile, WARM_UP_SECONDS } from "../peers/postgraphile/start.ts";
 import { fillSeconds, forEachRead, type Pages, READS, type Read } from "./queries.ts";
 import { catalogueSite, NO_CACHE } from "./site.ts";
-
-const PEER = new URL("../peers/postgraphile/", import.meta.url);
-/** PostGraphile takes this long to reach its speed. */
-const WARM_UP_SECONDS = 6;
 
 const PEER_QUERIES: Record<Read, string> = {
   feed: `query ($after: Cursor) {
@@ -44,12 +38,6 @@ const PEER_QUERIES: Record<Read, string> = {
   }`,
 };
 
-async function startPostGraphile(bench: Bench, databaseUrl: string) {
-  if (!existsSync(new URL("node_modules", PEER))) await run("npm", ["ci"], { cwd: PEER });
-  await sql(databaseUrl, await readFile(new URL("schema.sql", PEER), "utf8"));
-  return bench.peer("postgraphile/server.ts", databaseUrl);
-}
-
 /** The same draws, with PostGraphile's own keyset cursors. */
 async function peerRequests(url: string, query: string, ours: Requests | Pages): Promise<Requests> {
   if (!("seqs" in ours)) return { query, variables: ours.variables };
@@ -63,6 +51,7 @@ async function compare(bench: Bench, read: Read): Promise<Figure[]> {
   const warm = await catalogueSite(bench);
   const { databaseUrl, records } = warm;
   const cold = await bench.serve({ DATABASE_URL: databaseUrl, ...NO_CACHE }, "cold");
+  await runPeerSql(databaseUrl, "schema.sql");
   const peer = await startPostGraphile(bench, databaseUrl);
   const ours = await requests(warm);
   const theirs = await peerRequests(peer.url, PEER_QUERIES[read], ours);

@@ -7,8 +7,6 @@ const ROWS_PER_BATCH = 200;
 const MAX_BATCHED_BYTES = 100_000;
 /** Migrations fill these, so they have rows in a database that nobody has used. */
 const SEEDED = ["tidemark.feed_state", "tidemark.subject", "tidemark.plan"];
-/** Stemmers differ between versions of Postgres, so the target indexes the words again. */
-const KEPT_TRIGGER = "words_insert";
 
 interface Table {
   name: string;
@@ -25,7 +23,7 @@ const TABLES = `SELECT ${nameSql("t.oid")} AS name,
      WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns,
     ARRAY(SELECT json_build_array(quote_ident(tgname), CASE tgenabled WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END)
       FROM pg_trigger
-      WHERE tgrelid = t.oid AND NOT tgisinternal AND tgname <> '${KEPT_TRIGGER}') AS triggers,
+      WHERE tgrelid = t.oid AND NOT tgisinternal) AS triggers,
     ARRAY(SELECT ${nameSql("confrelid")} FROM pg_constraint
       WHERE conrelid = t.oid AND contype = 'f' AND confrelid <> t.oid) AS references
   FROM pg_class t WHERE relnamespace = 'tidemark'::regnamespace AND relkind = 'r' AND relname <> 'migration' ORDER BY 1`;

@@ -4,8 +4,9 @@ import type { Visibility } from "../feed/state/read-state.ts";
 import type { SizedVersionKey } from "../history/version.ts";
 import { MAX_PAGE_SIZE } from "../paging/page-size.ts";
 import { isCatalogueSubject } from "../records/document.ts";
-import { readMatchesById } from "../search/all-matches.ts";
-import { parseTerms } from "../search/terms.ts";
+import { catalogueSubjects } from "../records/subjects.ts";
+import { readMatchesById } from "../search/page.ts";
+import { parseQuery } from "../search/text/query.ts";
 import { readCatalogueAsOf } from "../sync/catalogue-as-of.ts";
 import { readCatalogueDiff } from "../sync/catalogue-diff.ts";
 import { checkSubset } from "../sync/subset.ts";
@@ -26,7 +27,7 @@ function withNext<Key extends SizedVersionKey>(page: {
 export async function keyReaderOf(start: Visibility, selection: ExportSelection): Promise<ReadKeys> {
   const { subject, filter } = await checkSubset(start, selection.subject, selection.filter);
   const { at, from, to } = selection;
-  const terms = parseTerms(selection.q);
+  const query = parseQuery(selection.q);
   const now = await databaseTime(start.readState.db);
   const page = { subject, filter, first: MAX_PAGE_SIZE };
   if (from) {
@@ -34,12 +35,13 @@ export async function keyReaderOf(start: Visibility, selection: ExportSelection)
     return async (visibility, after) => withNext(await readCatalogueDiff(visibility, { ...page, ...period, after }));
   }
   if (at || !isCatalogueSubject(subject)) {
-    if (terms) throw invalid(`q searches subsidies and notices. Leave it out for ${subject}.`);
+    if (query) throw invalid(`q searches subsidies and notices. Leave it out for ${subject}.`);
     return async (visibility, after) =>
       withNext(await readCatalogueAsOf(visibility, { ...page, at: at ?? now, after }));
   }
   return async ({ readState }, after = "") => {
-    const keys = await readMatchesById({ ...readState, subject, filter, terms }, after, MAX_PAGE_SIZE);
+    const search = { readState, subject: catalogueSubjects[subject], filter, query, at: now };
+    const keys = await readMatchesById(search, after, MAX_PAGE_SIZE);
     return { keys, next: keys[MAX_PAGE_SIZE - 1]?.recordId };
   };
 }

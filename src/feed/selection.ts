@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { Parameters } from "../db/sql.ts";
 import { CATALOGUE_SUBJECTS } from "../records/document.ts";
+import { aliasesWithin, codeOf, lineageOf, REGION_TREE } from "../records/facets.ts";
 import { topicTreeOf } from "../records/subjects.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
@@ -49,9 +50,18 @@ const tagGroups = (values: ChangeFilter, subjects: readonly string[], expand: Ex
     ...(LABELS.includes(name) && values[name]?.length ? anyLabel : []),
   ]).filter((tags) => tags.length);
 
-export const eventTags = (values: ChangeFilter) => [
-  ...new Set(tagGroups(values, values.subjects ?? [], withAncestors).flat()),
-];
+/** An event is tagged with a NUTS code's ancestors. Another name for a region stays as it is, and filters list those. */
+const storedRegions = (region: string) => (REGION_TREE.prefixOf(region) ? lineageOf(region, REGION_TREE) : [region]);
+
+function wantedRegions(regions: string[]): string[] {
+  const codes = regions.map((region) => codeOf(region, REGION_TREE));
+  return [...codes, ...aliasesWithin(codes, REGION_TREE)];
+}
+
+export function eventTags(values: ChangeFilter): string[] {
+  const regions = values.regions?.flatMap(storedRegions);
+  return [...new Set(tagGroups({ ...values, regions }, values.subjects ?? [], withAncestors).flat())];
+}
 
 const allows = (wanted: string[] | null | undefined, value: string) => !wanted?.length || wanted.includes(value);
 
@@ -71,7 +81,8 @@ export class Selection {
 
   constructor(filter: ChangeFilter, { since, until }: Period) {
     this.#filter = filter;
-    this.#tagGroups = tagGroups(filter, CATALOGUE_SUBJECTS, (prefix) => [prefix], [ERASED_TAG]).map(
+    const wanted = { ...filter, regions: filter.regions && wantedRegions(filter.regions) };
+    this.#tagGroups = tagGroups(wanted, CATALOGUE_SUBJECTS, (prefix) => [prefix], [ERASED_TAG]).map(
       (tags) => new Set(tags),
     );
     this.#recordIds = filter.subjectIds?.length ? new Set(filter.subjectIds) : undefined;

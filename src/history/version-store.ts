@@ -1,20 +1,12 @@
 import { LRUCache } from "lru-cache";
 import { inBatches } from "../cache/batches.ts";
-import { type Cache, KEY_BYTES, newPrefix, OBJECT_BYTES } from "../cache/cache.ts";
+import { type Cache, newPrefix, OBJECT_BYTES } from "../cache/cache.ts";
 import type { InvalidationLog } from "../cache/invalidation-log.ts";
 import { filled, type LoadOptions, type MaybePromise } from "../cache/items.ts";
 import type { Reader } from "../db/sql.ts";
 import { lookupFor } from "../paging/page-size.ts";
 import type { Instant } from "../records/time.ts";
-import {
-  lastVersionSql,
-  type SizedVersionKey,
-  Version,
-  type VersionKey,
-  type VersionRow,
-  versionColumns,
-  versionSql,
-} from "./version.ts";
+import { lastVersionSql, Version, type VersionKey, type VersionRow, versionColumns, versionSql } from "./version.ts";
 
 const wantedSql = (version: string, condition: string) => (document: string) =>
   `SELECT wanted.place::int, ${versionColumns(document)}
@@ -47,8 +39,6 @@ type Statements = ReturnType<typeof statementsFor>;
 
 const NUMBER_AT = `SELECT (SELECT version FROM tidemark.version_at(id, instant))
   FROM unnest($1::text[], $2::timestamptz[]) wanted (id, instant)`;
-
-const ROW_PREFIX = newPrefix();
 
 /** How far back `asOf` looks in the cache before it asks. */
 const CACHED_STEPS = 16;
@@ -136,27 +126,6 @@ export class VersionStore {
 
   last(id: string): MaybePromise<Version | null> {
     return this.#current(id) ?? this.#lastOf([id]).then(([found]) => found ?? null);
-  }
-
-  /**
-   * The keys of the last versions of a table's rows. While a row's `xmin` stays, so does its last version. A key that
-   * had to be loaded is the version itself, which spares loading it again.
-   */
-  keysOfRows(rows: { id: string; stamp: string }[]): MaybePromise<SizedVersionKey[]> {
-    const nameOf = ({ id, stamp }: (typeof rows)[number]) => stamp + ROW_PREFIX + id;
-    return filled(
-      rows,
-      (row) => this.#cache.get<SizedVersionKey>(nameOf(row)),
-      async (missing) => {
-        const keys = missing.map(({ id }) => ({ recordId: id, version: 0 }));
-        const found = (await this.#fetch("lastIfOther", keys)) as Version[];
-        for (const [index, row] of missing.entries()) {
-          const { recordId, version, size } = found[index] as Version;
-          this.#cache.set(nameOf(row), { recordId, version, size }, KEY_BYTES);
-        }
-        return found;
-      },
-    );
   }
 
   /** The version in force at an instant, among those up to `last`. */

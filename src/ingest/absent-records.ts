@@ -1,6 +1,6 @@
 import { onlyRow, Parameters } from "../db/sql.ts";
 import type { Visibility } from "../feed/state/read-state.ts";
-import { filterSql, tableFacets } from "../history/filter-sql.ts";
+import { filterSql } from "../history/filter-sql.ts";
 import { lastVersionSql, type SizedVersionKey } from "../history/version.ts";
 import { idCursors } from "../paging/id-cursor.ts";
 import { pageSize } from "../paging/page-size.ts";
@@ -12,8 +12,8 @@ import { isRemovableSql } from "./last-listed.ts";
 /** A subject's table holds no record of a disabled source. */
 const absentSql = ({ subject, filter }: CatalogueSubset, afterId: string, parameters: Parameters) =>
   `a.record_id > ${parameters.add(afterId)} AND (
-    SELECT ${isRemovableSql("r.status")} AND ${filterSql(subject, filter, tableFacets("r", false), parameters)}
-    FROM tidemark.${subject} r WHERE r.id = a.record_id)`;
+    SELECT ${isRemovableSql("r.status")} AND ${filterSql({ subject, filter }, "v", parameters)}
+    FROM tidemark.${subject} r, ${lastVersionSql("a.record_id")} v WHERE r.id = a.record_id)`;
 
 const LIST = { kind: "absent", field: "absentRecords", names: "subject or filter" };
 

@@ -6,6 +6,7 @@ import { writeAs } from "../history/writer.ts";
 import { checkSourceId } from "../records/normalise.ts";
 import { catalogueSubject } from "../records/subjects.ts";
 import { addMs, type Instant } from "../records/time.ts";
+import { indexWrites } from "../search/index/indexer.ts";
 import { countLive, forgetAbsences, removeAbsent } from "./absence.ts";
 import { hasPassedDates, settleSource } from "./clock-batch.ts";
 import type { ImportOptions, ImportRun } from "./import-run.ts";
@@ -71,6 +72,8 @@ export async function applyListing(tx: Sql, listing: Listing, options: ImportOpt
     [source, at],
   );
   await options.onWritten?.(tx, at);
+  if (!options.dryRun)
+    await indexWrites(tx, subject, report.created + report.updated + report.removed + report.restored);
   return report;
 }
 

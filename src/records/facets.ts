@@ -3,20 +3,12 @@ import { invalid } from "../errors.ts";
 import { type CatalogueDocument, isCatalogueSubject, type Json, type JsonObject, sourceOf } from "./document.ts";
 import { type RecordFilter, tidyFilter } from "./filter.ts";
 import { NUTS, REGION_ALIASES } from "./regions.ts";
-import type { CatalogueSubject } from "./subject.ts";
+import type { CatalogueSubject, CodeTree } from "./subject.ts";
 import { catalogueSubjects } from "./subjects.ts";
 import { type Instant, parseDuration } from "./time.ts";
 
-/** Codes of which each starts with those of its ancestors. */
-export interface CodeTree {
-  /** What a code shares with its children. Undefined if the value is no code. */
-  prefixOf(value: string): string | undefined;
-  prefixLengths: number[];
-  /** Other names for codes. */
-  aliases?: Map<string, string>;
-}
-
 export const REGION_TREE: CodeTree = {
+  pattern: NUTS,
   prefixOf: (region) => (NUTS.test(region) ? region : undefined),
   prefixLengths: [2, 3, 4, 5],
   aliases: REGION_ALIASES,
@@ -35,7 +27,8 @@ export function lineageOf(value: string, tree: CodeTree | undefined): string[] {
 
 /** The other names of some codes and of their descendants. */
 export function aliasesWithin(codes: string[], tree: CodeTree | undefined): string[] {
-  const wanted = new Set(codes);
+  const wanted = new Set(codes.filter((code) => tree?.prefixOf(code)));
+  if (!wanted.size) return [];
   return [...(tree?.aliases?.keys() ?? [])].filter((alias) => lineageOf(alias, tree).some((code) => wanted.has(code)));
 }
 

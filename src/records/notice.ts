@@ -27,12 +27,14 @@ export type NoticeDocument = CatalogueDocument & {
   related_ids?: string[];
 };
 
-const CPV = /^(\d{2}\d*?)0*(?:-\d)?$/;
+const CPV = /^(\d{2,8}|\d{8}-\d)$/;
+const CPV_PREFIX = /^(\d{2}\d*?)0*(?:-\d)?$/;
 
 /** The prefix of `45`, `45000000` and `45000000-7` is `45`. */
 const cpvTree: TopicTree = {
   tag: "cpv",
-  prefixOf: (topic) => (/^(\d{2,8}|\d{8}-\d)$/.test(topic) ? CPV.exec(topic)?.[1] : undefined),
+  pattern: CPV,
+  prefixOf: (topic) => (CPV.test(topic) ? CPV_PREFIX.exec(topic)?.[1] : undefined),
   prefixLengths: [2, 3, 4, 5, 6, 7, 8],
 };
 

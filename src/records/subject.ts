@@ -1,15 +1,21 @@
 import type { z } from "zod";
 import type { CatalogueDocument, CatalogueSubjectName } from "./document.ts";
-import type { RecordFilter } from "./filter.ts";
 
-/** Topics that are codes in a tree, where a filter on one matches its children too. */
-export interface TopicTree {
-  /** Names the tags that events get for their topics' prefixes. Stored events hold it, so it must not change. */
-  tag: string;
-  /** The digits that a topic shares with its children. Undefined if it is no code. */
-  prefixOf(topic: string): string | undefined;
+/** Codes that start with their ancestors' codes. A filter on one matches its descendants too. */
+export interface CodeTree {
+  /** What a code looks like, to JavaScript and Postgres alike. */
+  pattern: RegExp;
+  /** What a code shares with its descendants. Undefined if the value is no code. */
+  prefixOf(value: string): string | undefined;
   /** Every length that a prefix can have. */
   prefixLengths: number[];
+  /** Other names for codes. */
+  aliases?: Map<string, string>;
+}
+
+export interface TopicTree extends CodeTree {
+  /** Names the tags that events get for their topics' prefixes. Stored events hold it, so it must not change. */
+  tag: string;
 }
 
 /** All that a catalogue subject adds to the engine, beside its table and its GraphQL type. */
@@ -25,8 +31,6 @@ export interface CatalogueSubject {
   fields: string[];
   /** Event categories by top-level field, most important first. Other fields are `updated`. */
   categories: Record<string, string>;
-  /** The fields of a filter that only subjects which list them take. */
-  ownFilters?: (keyof RecordFilter)[];
   topicTree?: TopicTree;
   /** Gives the ids of other records in a valid document their stored spelling. Set if its records link to each other. */
   normaliseLinks?(document: CatalogueDocument, source: string): CatalogueDocument;

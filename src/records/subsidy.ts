@@ -55,5 +55,4 @@ export const subsidy: CatalogueSubject = {
   schema,
   fields: Object.keys(fields),
   categories: { ...catalogueCategories, funding: "funding_changed", eligibility: "eligibility_changed" },
-  ownFilters: ["instrumentTypes"],
 };

@@ -1,28 +1,73 @@
-import { onlyRow, Parameters } from "../db/sql.ts";
-import { matchSql, type Search } from "./search.ts";
+import { encodeCursor, invalidCursor, matchCursor } from "../paging/cursor.ts";
+import { pageSize } from "../paging/page-size.ts";
+import { type Facet, keepsUnspecified, treeOf } from "../records/facets.ts";
+import type { LabelKind } from "./index/segment.ts";
+import { countAmong } from "./index/slot-set.ts";
+import type { Matches, Search } from "./search.ts";
+import { fullCode } from "./text/texts.ts";
+import { fold } from "./text/words.ts";
 
 export interface Count<Value = string> {
   value: Value;
   count: number;
 }
 
-const VALUES = { statuses: "status", sources: "source", regions: "unnest(regions)", topics: "unnest(topics)" };
-
-export type CountedField = keyof typeof VALUES;
-
-export async function countMatches(search: Search): Promise<number> {
-  const parameters = new Parameters();
-  const text = `SELECT count(*) FROM tidemark.${search.subject} r WHERE ${matchSql(search, parameters)}`;
-  return (await onlyRow(search.db.query<{ count: number }>(text, parameters.values))).count;
+export interface Found {
+  search: Search;
+  matches: Matches[];
 }
 
-/** The commonest values of a field among the matches. */
-export function countBy<Value>(search: Search, field: CountedField, limit: number): Promise<Count<Value>[]> {
-  const parameters = new Parameters();
-  return search.db.query(
-    `SELECT value, count(*) FROM (
-       SELECT ${VALUES[field]} COLLATE "C" AS value FROM tidemark.${search.subject} r WHERE ${matchSql(search, parameters)}
-     ) matches GROUP BY value ORDER BY count DESC, value LIMIT ${parameters.add(limit)}`,
-    parameters.values,
-  );
+export interface CountArguments {
+  first?: number | null;
+  after?: string | null;
+  q?: string | null;
+}
+
+/** How many matches have each code of a kind, for the wanted codes that any has. */
+function tally(matches: Matches[], kind: LabelKind, isWanted: (code: string) => boolean): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const { segment, slots } of matches) {
+    for (const [code, having] of segment.labels.get(kind) ?? []) {
+      const count = countAmong(slots, having);
+      if (count && isWanted(code)) counts.set(code, (counts.get(code) ?? 0) + count);
+    }
+  }
+  return counts;
+}
+
+/** The values that matches name, each with the matches that a filter on it keeps: those with its descendants too. */
+export function countBy({ search: { subject, filter }, matches }: Found, facet: Facet): Count[] {
+  const named = treeOf(subject, facet) && tally(matches, `named ${facet}`, () => true);
+  const unspecified = keepsUnspecified(filter, facet) ? tally(matches, "none", () => true).get(facet) : 0;
+  return [...tally(matches, facet, (code) => named?.has(code) ?? true)].map(([code, count]) => ({
+    value: facet === "topics" ? fullCode(code, subject) : code,
+    count: count + (unspecified ?? 0),
+  }));
+}
+
+/** By the roots of the subject's tree of topics. */
+export function countByDivision({ search: { subject }, matches }: Found): Count[] {
+  const tree = subject.topicTree;
+  const isRoot = (code: string) => code.length === tree?.prefixLengths[0] && !!tree.prefixOf(code);
+  return [...tally(matches, "topics", isRoot)].map(([code, count]) => ({ value: fullCode(code, subject), count }));
+}
+
+const compare = (a: Count, b: Count) => b.count - a.count || (a.value < b.value ? -1 : +(a.value > b.value));
+
+export const countCursor = ({ count, value }: Count) => encodeCursor("count", count, value);
+
+function readCursor(cursor: string): Count {
+  const [count, value] = matchCursor(cursor, /^count\.(\d{1,15})\.(.+)$/s) ?? [];
+  if (!value) throw invalidCursor("counts");
+  return { count: Number(count), value };
+}
+
+/** Commonest first. */
+export function pageOfCounts(counts: Count[], { first, after, q }: CountArguments): Count[] {
+  const from = after == null ? undefined : readCursor(after);
+  const part = q && fold(q.trim());
+  return counts
+    .filter((count) => (!from || compare(count, from) > 0) && (!part || fold(count.value).includes(part)))
+    .sort(compare)
+    .slice(0, pageSize(first));
 }

@@ -60,7 +60,8 @@ export function createMatcher(subject: string, q?: string | null, filter?: Recor
       const conditions = filter?.closesWithin == null ? fixed : conditionsOf(subject, filter, at);
       if (!matchSlots(segment, [1], conditions, undefined)?.[0]) return false;
       return (
-        !query || !!matchSlots(segment, [1], { facets: [] }, matchText(query, [...segment.languages], segment))?.[0]
+        !query ||
+        !!matchSlots(segment, [1], { facets: [] }, matchText(query, [...segment.languages], segment.postings))?.[0]
       );
     },
     keyGroups() {

@@ -1,39 +1,118 @@
-import type { Cache } from "../cache/cache.ts";
-import type { InvalidationLog } from "../cache/invalidation-log.ts";
-import type { Parameters, Reader } from "../db/sql.ts";
-import { filterSql, tableFacets } from "../history/filter-sql.ts";
-import { type CatalogueSubjectName, STATUSES } from "../records/document.ts";
+// Finds a search's matches once. Its page, its total and its counts are all taken from them.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { databaseTime } from "../db/sql.ts";
+import type { ReadState } from "../feed/state/read-state.ts";
+import { conditionsOf } from "../records/facets.ts";
 import type { RecordFilter } from "../records/filter.ts";
-import { rangeSql, SORT_KEYS } from "./order.ts";
-import type { Terms } from "./terms.ts";
+import type { CatalogueSubject } from "../records/subject.ts";
+import type { Instant } from "../records/time.ts";
+import { loadTerms, ReplacedSegmentError } from "./index/blocks.ts";
+import { matchSlots } from "./index/match.ts";
+import { matchText, type Ranked } from "./index/match-text.ts";
+import { type HeldSegment, indexOf, type Part } from "./index/node-index.ts";
+import { type Terms, termKey } from "./index/segment.ts";
+import { type SlotSet, sizeOf } from "./index/slot-set.ts";
+import type { TextQuery } from "./text/query.ts";
 
-/** Which records are wanted, and where to look. A subject's table holds only the records that are served. */
 export interface Search {
-  db: Reader;
-  cache: Cache;
-  invalidations: InvalidationLog;
-  subject: CatalogueSubjectName;
+  readState: ReadState;
+  subject: CatalogueSubject;
   filter: RecordFilter;
-  terms?: Terms;
+  query?: TextQuery;
+  /** What `closesWithin` counts from. By default the present. */
+  at?: Instant;
 }
 
-export const TITLE_WORDS = "ts_filter(words, '{a}')";
-
-/** The function is immutable, so the planner runs it once and plans for the words that it gives. */
-export const termsSql = ({ wanted, unwanted }: Terms, parameters: Parameters, { marked = true } = {}) =>
-  `tidemark.words_query(${parameters.add(JSON.stringify(wanted))}, ${parameters.add(unwanted)}, ${marked})`;
-
-export const allOf = (...conditions: unknown[]) => conditions.filter(Boolean).join(" AND ");
-
-/** The condition on the rows of the subject's table, as `r`. */
-export function matchSql({ subject, filter, terms }: Search, parameters: Parameters, { walking = false } = {}): string {
-  const { closesAfter, closesBefore, amountAtLeast, ...others } = filter;
-  const ranges = allOf(...Object.values(SORT_KEYS).map((key) => rangeSql(key, filter, parameters)));
-  // Status leads the indexes that find a range.
-  if (ranges && !walking) others.statuses ??= [...STATUSES];
-  return allOf(
-    filterSql(subject, others, tableFacets("r", !walking), parameters),
-    ranges,
-    terms && `words @@ ${termsSql(terms, parameters)}`,
-  );
+/** The matches in one segment. */
+export interface Matches {
+  segment: HeldSegment;
+  slots: SlotSet;
+  /** Of these slots and others, if words are wanted. */
+  ranked?: Ranked;
 }
+
+/** Bounds the blocks that one search holds at a time. */
+const SEGMENTS_AT_ONCE = 16;
+const TURN_MS = 4;
+const MOST_TRIES = 5;
+
+/** Runs `read` on the subject's index, and again if the indexer replaces a segment under it. */
+export async function withParts<Result>(
+  { readState, subject, filter }: Search,
+  read: (parts: Part[]) => Result | Promise<Result>,
+): Promise<Result> {
+  const index = indexOf(readState, subject);
+  for (let tries = 1; ; tries++) {
+    const parts = await index.parts({ relist: tries > 1 });
+    try {
+      return await read(filter.ids ? index.partsWith(filter.ids) : parts);
+    } catch (error) {
+      if (!(error instanceof ReplacedSegmentError) || tries === MOST_TRIES) throw error;
+    }
+  }
+}
+
+/** Lets other requests run between items that take long. */
+async function inTurns<Item>(items: Item[], visit: (item: Item, index: number) => void): Promise<void> {
+  let turnEnd = performance.now() + TURN_MS;
+  for (const [index, item] of items.entries()) {
+    visit(item, index);
+    if (performance.now() < turnEnd) continue;
+    await nextTurn();
+    turnEnd = performance.now() + TURN_MS;
+  }
+}
+
+/** Visits each part with its terms whose keys have some starts. */
+export async function visitTerms(
+  { readState }: Search,
+  parts: Part[],
+  starts: string[],
+  visit: (part: Part, terms: Terms) => void,
+): Promise<void> {
+  for (let from = 0; from < parts.length; from += SEGMENTS_AT_ONCE) {
+    const some = parts.slice(from, from + SEGMENTS_AT_ONCE);
+    const readers = await loadTerms(
+      readState,
+      some.map(({ segment }) => segment),
+      starts,
+    );
+    await inTurns(readers, (readTerms, index) => visit(some[index] as Part, readTerms()));
+    if (parts.length > SEGMENTS_AT_ONCE) await nextTurn();
+  }
+}
+
+/** What the keys that a query reads in some languages start with. */
+function startsOf({ wanted, unwanted }: TextQuery, languages: Iterable<string>): string[] {
+  const starts = new Set<string>();
+  for (const phrase of [...wanted.flat(), ...unwanted]) {
+    for (const language of languages) {
+      for (const { stems, prefix } of phrase.stepsIn(language)) {
+        for (const stem of stems) starts.add(prefix ? stem : termKey(stem, ""));
+      }
+    }
+  }
+  return [...starts];
+}
+
+export async function findMatches(search: Search): Promise<Matches[]> {
+  const { readState, subject, query } = search;
+  const { ids: _narrowParts, ...filter } = search.filter;
+  const at = search.at ?? (filter.closesWithin == null ? undefined : await databaseTime(readState.db));
+  const conditions = conditionsOf(subject.name, filter, at);
+  return withParts(search, async (parts) => {
+    const found: Matches[] = [];
+    function match({ segment, live }: Part, terms?: Terms): void {
+      const text = query && terms && matchText(query, [...segment.languages], terms);
+      const slots = matchSlots(segment, live, conditions, text);
+      if (slots) found.push({ segment, slots, ranked: text?.wanted });
+    }
+    const languages = () => new Set(parts.flatMap(({ segment }) => [...segment.languages]));
+    await (query
+      ? visitTerms(search, parts, startsOf(query, languages()), match)
+      : inTurns(parts, (part) => match(part)));
+    return found;
+  });
+}
+
+export const countMatches = (matches: Matches[]) => matches.reduce((sum, { slots }) => sum + sizeOf(slots), 0);

@@ -16,6 +16,7 @@ import { createSchema, type Extend } from "../graphql/schema.ts";
 import { startClock } from "../ingest/clock.ts";
 import type { SourceOptions } from "../ingest/schedule/options.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
+import { startIndexer } from "../search/index/indexer.ts";
 import { startReconciler } from "../tracking/reconcile.ts";
 import { Health } from "./ops/health.ts";
 import { failureLog } from "./ops/log.ts";
@@ -96,7 +97,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   const reader = startReader(db, readStates, log);
   const health = new Health(db, readStates, publisher);
   const stopping = new AbortController();
-  const loops = [publisher, reader];
+  const loops = [publisher, reader, startIndexer(db, readStates, failed("indexer"))];
   if (clock) {
     const onTableProblem = failureLog(log, "a tracked table needs attention");
     loops.push(...startClock(db, failed("clock")), startReconciler(db, onTableProblem, stopping.signal));

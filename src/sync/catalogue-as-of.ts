@@ -1,10 +1,10 @@
 import { onlyRow, Parameters } from "../db/sql.ts";
 import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
-import { filterSql, versionFacets } from "../history/filter-sql.ts";
+import { filterSql } from "../history/filter-sql.ts";
 import { checkNotFuture } from "../history/past-instant.ts";
 import { type SizedVersionKey, versionSql } from "../history/version.ts";
 import { idCursors } from "../paging/id-cursor.ts";
-import { cutPage, pageSize } from "../paging/page-size.ts";
+import { pageSize } from "../paging/page-size.ts";
 import type { RecordFilter } from "../records/filter.ts";
 import type { Instant } from "../records/time.ts";
 import { type CatalogueSubset, checkSubset } from "./subset.ts";
@@ -31,7 +31,7 @@ function inForceSql(
     WHERE born.version = 1 AND born.subject = ${parameters.add(subject)} AND born.record_id > ${parameters.add(afterId)}
       AND born.valid_from <= ${instant} AND v.removal IS NULL
       AND split_part(born.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources(visibility))})
-      AND ${filterSql(subject, filter, versionFacets("v"), parameters)}`;
+      AND ${filterSql({ subject, filter }, "v", parameters, at)}`;
 }
 
 const LIST = { kind: "a", field: "catalogueAsOf", names: "subject, at or filter" };
@@ -45,19 +45,15 @@ export async function readCatalogueAsOf(
   const size = pageSize(first);
   const subset = await checkSubset(visibility, subject, filter);
   await checkNotFuture(db, "at", at);
-  const { cursorOf, idAfter } = idCursors(LIST, subject, at, subset.filter);
+  const { pageOf, idAfter } = idCursors(LIST, subject, at, subset.filter);
   const parameters = new Parameters();
   const keys = await db.lookup<SizedVersionKey>(
     `SELECT v.record_id AS "recordId", v.version, v.size ${inForceSql(visibility, subset, at, idAfter(after), parameters)}
      ORDER BY born.record_id LIMIT ${parameters.add(size + 1)}`,
     parameters.values,
   );
-  const { rows, hasMore } = cutPage(keys, size);
   return {
-    keys: rows,
-    hasNextPage: hasMore,
-    hasPreviousPage: after != null,
-    cursorOf,
+    ...pageOf(keys, size, after),
     async totalCount() {
       const all = new Parameters();
       const text = `SELECT count(*) ${inForceSql(visibility, subset, at, "", all)}`;

@@ -3,7 +3,7 @@
 import { onlyRow, Parameters } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
-import { filterSql, versionFacets } from "../history/filter-sql.ts";
+import { filterSql } from "../history/filter-sql.ts";
 import { checkNotFuture } from "../history/past-instant.ts";
 import { type SizedVersionKey, versionSql } from "../history/version.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
@@ -43,9 +43,9 @@ const WAS_SERVED = "(earlier.version IS NOT NULL AND earlier.removal IS NULL)";
 const IS_SERVED = "(later.removal IS NULL)";
 
 function differingSql(visibility: Visibility, period: Period, after: Place | undefined, parameters: Parameters) {
-  const { subject, filter } = period;
+  const { subject } = period;
   const instant = (value: Instant) => `${parameters.add(value)}::timestamptz`;
-  const matches = (version: string) => filterSql(subject, filter, versionFacets(version), parameters);
+  const matches = (version: string) => filterSql(period, version, parameters, period.to);
   const { firstChangedAt, recordId } = after ?? { firstChangedAt: addMs(period.from, 1), recordId: "" };
   const to = instant(period.to);
   return `FROM tidemark.version changed

@@ -1,5 +1,5 @@
 import type { Parameters } from "../db/sql.ts";
-import { filterSql, versionFacets } from "../history/filter-sql.ts";
+import { filterSql } from "../history/filter-sql.ts";
 import { REDACTED_SQL } from "../history/redaction.ts";
 import { versionSql } from "../history/version.ts";
 import type { CatalogueSubset } from "./subset.ts";
@@ -11,7 +11,7 @@ function matchesSql({ subject, filter }: CatalogueSubset, span: string, paramete
   const served = `${span}.content_hash IS NOT NULL`;
   if (!Object.keys(filter).length) return served;
   return `${served} AND EXISTS (SELECT FROM ${versionSql(`${span}.record_id`, `${span}.version`)} v
-    WHERE ${filterSql(subject, filter, versionFacets("v"), parameters)})`;
+    WHERE ${filterSql({ subject, filter }, "v", parameters)})`;
 }
 
 /**

@@ -1,13 +1,12 @@
 import fc from "fast-check";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { MAX_SORTED } from "../../src/search/sort.ts";
-import { call, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { apiAt, call, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const LONG = "é".repeat(3000);
 const REGIONS = ["north", "north-east", "l'île \\ & co", `${LONG}a`, `${LONG}b`];
 const day = (number: number) => new Date(Date.UTC(2090, 0, number)).toISOString();
 
-const records = Array.from({ length: MAX_SORTED + 400 }, (_, n) => ({
+const records = Array.from({ length: 2_400 }, (_, n) => ({
   id: `${n % 7 ? "big" : "small"}:r${n}`,
   titles: { en: `Call ${n % 60 ? "general" : "orchard"}` },
   descriptions: { en: n % 9 ? "Ordinary" : `${"Orchard ".repeat(1 + (n % 4))}trees` },
@@ -33,16 +32,16 @@ afterAll(() => tidemark.close());
 
 const LIST = `query ($q: String, $filter: RecordFilter, $orderBy: RecordOrder, $first: Int, $after: String) {
   subsidies(q: $q, filter: $filter, orderBy: $orderBy, first: $first, after: $after) {
-    totalCount nodes { id } pageInfo { hasNextPage endCursor } } }`;
+    totalCount truncated nodes { id } pageInfo { hasNextPage endCursor } } }`;
 const idsOf = ({ nodes }: any): string[] => nodes.map(({ id }: any) => id);
 
-async function pages(args: object, most = 4) {
+async function pages(args: any, most = 4, api: Pick<Tidemark, "query"> = tidemark) {
   const ids: string[] = [];
-  for (let after, page = 1; ; page++) {
-    const { subsidies } = await tidemark.query(LIST, { ...args, after });
+  for (let { after } = args, page = 1; ; page++) {
+    const { subsidies } = await api.query(LIST, { ...args, after });
     ids.push(...idsOf(subsidies));
     after = subsidies.pageInfo.endCursor;
-    if (!subsidies.pageInfo.hasNextPage || page === most) return { ids, after, totalCount: subsidies.totalCount };
+    if (!subsidies.pageInfo.hasNextPage || page === most) return { ids, after, ...subsidies };
   }
 }
 
@@ -106,15 +105,15 @@ test("relevance pages through the titles and then the rest, as one page would", 
   for (const first of [20, 33]) expect((await pages({ q: "orchard", first }, Infinity)).ids).toEqual(ids);
 });
 
-test.each(["call", "ordinary"])("%j, which too many records have to rank them, is listed by date", async (q) => {
-  expect((await pages({ q, first: 30 })).ids).toEqual((await pages({ q, first: 30, orderBy: "RECENTLY_UPDATED" })).ids);
-});
-
-test("past 1,000 results the error points to sync", async () => {
-  const { ids, after } = await pages({ first: 300 });
-  expect(new Set(ids).size).toBe(1000);
-  const { code, message } = await tidemark.failure(LIST, { after });
-  expect([code, message]).toEqual(["INVALID_PARAMETER", expect.stringContaining("sync")]);
+test("a paging loop ends at 1,000 and says so, unless the caller may sync", async () => {
+  const all = await pages({ first: 300 }, Infinity);
+  expect(new Set(all.ids).size).toBe(records.length);
+  const { key } = (await tidemark.admin.query('mutation { createKey(plan: "free") { key } }')).createKey;
+  const free = apiAt(tidemark.url, key);
+  const cut = await pages({ first: 300 }, Infinity, free);
+  expect(cut).toMatchObject({ ids: all.ids.slice(0, 1000), totalCount: records.length, truncated: true });
+  expect(await pages({ after: cut.after }, Infinity, free)).toMatchObject({ ids: [], truncated: true });
+  expect([all.truncated, (await pages({ q: "orchard" }, 1, free)).truncated]).toEqual([false, false]);
 });
 
 test("a cursor is valid only with the arguments that made it", async () => {
@@ -182,14 +181,4 @@ test("a row that a transaction leaves as it was keeps its place among the recent
   await t.sql(remove);
   await t.sql(`${insert} VALUES ('test:a', '{"en": "Call a"}')`);
   expect(await order()).toBe("test:a test:c test:b");
-});
-
-test("only a small search shares its connection with other callers' look-ups", async () => {
-  const shared = vi.spyOn(tidemark.server.node.readStates.latest.db, "shortLookup");
-  const walks = async (first: number, count: number) => {
-    shared.mockClear();
-    await tidemark.query(LIST, { first, filter: { topics: Array.from({ length: count }, (_, n) => `none${n}`) } });
-    return shared.mock.calls.length;
-  };
-  expect([await walks(50, 2), await walks(50, 5_000), await walks(1_000, 2)]).toEqual([1, 0, 0]);
 });

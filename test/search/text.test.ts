@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { setSourceEnabled } from "../../src/ingest/source-switch.ts";
 import { call, openTidemark, type Tidemark } from "../support/tidemark.ts";
 
 let tidemark: Tidemark;
@@ -75,6 +76,35 @@ test.each([
   expect((await found(q)).split(" ").sort().join(" ")).toBe(ids);
 });
 
+test.each([
+  ["solra panels", "solar panels"],
+  ['"advisroy panel" -tidal', '"advisory panel" -tidal'],
+  ["zolar for citties", "solar for cities"],
+  ["rchives", "archives"],
+  ["renovatoins", "rénovations"],
+  ["solar", null],
+  ["solar archives", null],
+  ["solra archives", null],
+  ["xylophone", null],
+])("the suggestion for %j is %j", async (q, suggestion) => {
+  expect((await tidemark.query("query ($q: String) { subsidies(q: $q) { suggestion } }", { q })).subsidies).toEqual({
+    suggestion,
+  });
+});
+
+test("a disabled source is in no count and no suggestion", async () => {
+  const query =
+    '{ all: subsidies { counts { issuers(q: "marm") { count } } } subsidies(q: "marmoott") { suggestion } }';
+  const seen = async () => {
+    const { all, subsidies } = await tidemark.query(query);
+    return [all.counts.issuers.length, subsidies.suggestion];
+  };
+  await tidemark.import([call("one", { issuer: "Marmot" })], { source: "secret" });
+  expect(await seen()).toEqual([1, "marmot"]);
+  await setSourceEnabled(tidemark.db, "secret", false);
+  expect(await seen()).toEqual([0, null]);
+});
+
 test("a match in the title comes first", async () => {
   expect(await found("solar")).toBe("roofs panel");
 });
@@ -102,11 +132,11 @@ test("search follows imports, SQL and removal", async () => {
   expect(await found("beaver")).toBe("");
 });
 
-test("a huge text is searched to its end, and one with too many different words from its start", async () => {
-  const different = Array.from({ length: 135_000 }, (_, index) => `q${index.toString(36).padStart(4, "0")}1`).join(" ");
+test("a huge text is searched to its end", async () => {
+  const different = Array.from({ length: 20_000 }, (_, index) => `q${index.toString(36).padStart(4, "0")}1`).join(" ");
   await tidemark.import([
     call("long", { descriptions: { en: `${"plain filler ".repeat(70_000)} walrus` } }),
-    call("varied", { descriptions: { en: `narwhal ${different}` } }),
+    call("varied", { descriptions: { en: `${different} narwhal` } }),
   ]);
   expect([await found("walrus"), await found("narwhal")]).toEqual(["long", "varied"]);
 });

@@ -9,7 +9,7 @@ import { installation } from "./installation.ts";
 const backends = hasPostgres ? ["postgres", "embedded"] : ["embedded"];
 
 /** Steps whose answer has changed on purpose, as CHANGELOG.md says. */
-const NO_LONGER_SO = ["refused: TRUNCATE"];
+const NO_LONGER_SO = ["refused: TRUNCATE", "cursor of words, after a page"];
 
 describe.each(releases())("what a release stored gives the answers that it gave: %s", (release) => {
   describe.each(backends)("%s", (backend) => {

@@ -14,6 +14,8 @@ SELECT id AS key, titles ->> 'en' AS title, descriptions ->> 'en' AS description
 FROM tidemark.subsidy;
 COMMENT ON VIEW peer.subsidy IS '@primaryKey key';
 
+CREATE INDEX IF NOT EXISTS peer_closes_soonest ON tidemark.subsidy (status, coalesce(closes_at, 'never'), id);
+
 CREATE FUNCTION peer.open_subsidies(region text, closes_after text) RETURNS SETOF peer.subsidy LANGUAGE sql STABLE AS $$
   SELECT id, titles ->> 'en', descriptions ->> 'en', upper(status), issuer,
     regions, topics, url, closes_at, (funding -> 'amount_max')::float8, funding ->> 'currency'

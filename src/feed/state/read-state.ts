@@ -11,6 +11,8 @@ import type { FeedState } from "./feed-state.ts";
 /** What one read works from. `db` is at least as fresh as the state. */
 export interface ReadState extends FeedState {
   db: Reader;
+  /** The same, for work that all callers share, which none of them may queue or cancel. */
+  sharedDb: Reader;
   versions: VersionStore;
   events: EventStore;
   cache: Cache;

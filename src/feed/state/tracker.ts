@@ -92,7 +92,10 @@ export class ReadStateTracker {
     if (reading === before) return this.latest;
     this.#reached = reading;
     // A crash or a failover can lose a version that was seen and not yet published, and give its number to another.
-    if (reading.server !== before?.server) this.#stores.cache.clear();
+    if (before && reading.server !== before.server) {
+      this.#stores = createStores(this.#db, this.#cacheBytes, this.#stores.epoch);
+      this.#latestJson = "";
+    }
     this.#stores.invalidations.add(changedBetween(before, reading));
     const { state: json, continues } = reading;
     if (json === this.#latestJson) return this.latest;
@@ -124,5 +127,5 @@ function createStores(db: Reader, cacheBytes: number, epoch: number) {
   const cache = new Cache(cacheBytes);
   const invalidations = new InvalidationLog();
   const versions = new VersionStore(db, cache, invalidations);
-  return { db, versions, events: new EventStore(db, cache), cache, invalidations, epoch };
+  return { db, sharedDb: db, versions, events: new EventStore(db, cache), cache, invalidations, epoch };
 }

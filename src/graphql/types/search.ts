@@ -1,15 +1,20 @@
 import type { OutputType } from "@pothos/core";
-import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE, pageSize } from "../../paging/page-size.ts";
-import { type CatalogueSubjectName, STATUSES, type Status } from "../../records/document.ts";
+import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from "../../paging/page-size.ts";
+import type { Status } from "../../records/document.ts";
+import type { Facet } from "../../records/facets.ts";
+import { tidyFilter } from "../../records/filter.ts";
+import type { CatalogueSubject } from "../../records/subject.ts";
 import { catalogueSubjects } from "../../records/subjects.ts";
-import { type Count, type CountedField, countBy, countMatches } from "../../search/counts.ts";
+import { type Count, countBy, countByDivision, countCursor, type Found, pageOfCounts } from "../../search/counts.ts";
 import { MAX_RESULTS, readSearchPage } from "../../search/page.ts";
-import type { Search } from "../../search/search.ts";
+import { suggestSpelling } from "../../search/spelling.ts";
+import { parseQuery } from "../../search/text/query.ts";
 import { type Builder, perBuilder, type Types } from "../builder.ts";
 import { type CountedPage, countedConnectionType, forwardArguments } from "../connection.ts";
 import { countCost, pageSizeAsked, ROOT_PAGE } from "../costs.ts";
 import { VERSIONS } from "../items.ts";
 import { loadPage } from "../metering.ts";
+import { pure } from "../policy.ts";
 import { recordFilterType } from "./record-filter.ts";
 import { subjectTypes } from "./subjects.ts";
 import { recordTypeName } from "./type-names.ts";
@@ -41,10 +46,11 @@ const statusCountType = perBuilder((builder) =>
 
 const valueCountType = perBuilder((builder) =>
   builder.objectRef<Count>("ValueCount").implement({
-    description: "How many matches have a region, topic or source.",
+    description: "How many matches have a value.",
     fields: (t) => ({
       value: t.exposeString("value", { description: "As a filter takes it." }),
-      count: t.exposeInt("count", { description: "The matches that have it." }),
+      count: t.exposeInt("count", { description: "The matches that are left by narrowing the search to it." }),
+      cursor: t.string({ description: "Pass as `after` to go on past this value.", ...pure(), resolve: countCursor }),
     }),
   }),
 );
@@ -52,10 +58,10 @@ const valueCountType = perBuilder((builder) =>
 const COUNT = { cost: countCost, parts: [] };
 
 const countsType = perBuilder((builder) =>
-  builder.objectRef<Search>("RecordCounts").implement({
+  builder.objectRef<Found>("RecordCounts").implement({
     description: "The matches on all pages, counted by value, commonest first. Only the fields asked for are counted.",
     fields: (t) => {
-      const by = (field: CountedField, description: string) =>
+      const by = (count: (found: Found) => Count[], description: string) =>
         t.field({
           type: [valueCountType(builder)],
           description,
@@ -63,48 +69,73 @@ const countsType = perBuilder((builder) =>
             first: t.arg.int({
               description: `How many values: ${DEFAULT_PAGE_SIZE} by default, at most ${MAX_PAGE_SIZE}.`,
             }),
+            after: t.arg.string({ description: "The `cursor` of a value to go on from." }),
+            q: t.arg.string({ description: "Only values that hold this text, whatever their case and accents." }),
           },
           ...COUNT,
           listSize: pageSizeAsked,
-          resolve: (search, { first }) => countBy<string>(search, field, pageSize(first)),
+          resolve: (found, args) => pageOfCounts(count(found), args),
         });
+      const byFacet = (facet: Facet, description: string) => by((found) => countBy(found, facet), description);
       return {
         statuses: t.field({
           type: [statusCountType(builder)],
           description: "By status.",
           ...COUNT,
-          resolve: (search) => countBy<Status>(search, "statuses", STATUSES.length),
+          resolve: (found) => pageOfCounts(countBy(found, "statuses"), {}) as Count<Status>[],
         }),
-        regions: by("regions", "By region. A record counts for each of its regions."),
-        topics: by("topics", "By topic or CPV code, as the records spell it."),
-        sources: by("sources", "By source id."),
+        regions: byFacet("regions", "By the regions that matches name, each with its parts."),
+        topics: byFacet(
+          "topics",
+          "By the topics that matches name. A CPV code has eight digits, and counts its children.",
+        ),
+        divisions: by(countByDivision, "By CPV division, such as `45000000`. For notices only."),
+        sources: byFacet("sources", "By source id."),
+        issuers: byFacet("issuers", "By issuer."),
+        instrumentTypes: byFacet("instrumentTypes", "By kind of support. For subsidies only."),
+        contractNatures: byFacet("contractNatures", "By nature of contract. For notices only."),
+        noticeTypes: byFacet("noticeTypes", "By type of notice. For notices only."),
       };
     },
   }),
 );
 
-function searchField(builder: Builder, field: string, subject: CatalogueSubjectName, record: OutputType<Types>) {
-  const connection = countedConnectionType<CountedPage & { search: Search }>(
+type SearchPage = CountedPage & Found & { q?: string | null; isTruncated(): boolean };
+
+function searchField(builder: Builder, subject: CatalogueSubject, record: OutputType<Types>) {
+  const field = subject.plural;
+  const connection = countedConnectionType<SearchPage>(
     builder,
-    { name: recordTypeName(subject), node: record, description: `A page of ${field} that match a search.` },
+    { name: recordTypeName(subject.name), node: record, description: `A page of ${field} that match a search.` },
     COUNT,
   );
-  builder.objectField(connection, "counts", (t) =>
-    t.field({
+  builder.objectFields(connection, (t) => ({
+    counts: t.field({
       type: countsType(builder),
-      description: "The matches by status, region, topic and source.",
+      description: "The matches by status, region, topic, source and more.",
       parts: [],
-      resolve: ({ search }) => search,
+      resolve: (page) => page,
     }),
-  );
+    truncated: t.boolean({
+      description: `Whether the pages end before the matches do, after ${MAX_RESULTS}, as the caller may not \`sync\`.`,
+      parts: [],
+      resolve: (page) => page.isTruncated(),
+    }),
+    suggestion: t.string({
+      nullable: true,
+      description: "When nothing matches, the nearest spelling of `q` that finds something.",
+      ...COUNT,
+      resolve: async (page) => (page.q && !(await page.totalCount()) ? suggestSpelling(page.search, page.q) : null),
+    }),
+  }));
   builder.queryField(field, (t) =>
     t.field({
       type: connection,
-      description: `Searches ${field}. Serves at most the first ${MAX_RESULTS} matches; \`sync\` copies everything.`,
+      description: `Searches ${field}. A caller who may not \`sync\` gets the first ${MAX_RESULTS} matches.`,
       args: {
         q: t.arg.string({
           description:
-            'Words that must all occur in the title, description, issuer or key. Takes "quoted phrases", OR and -exclusions.',
+            'Words that must all occur in the title, description, issuer, key, references or CPV codes. Takes prefixes*, "quoted phrases", OR and -exclusions.',
         }),
         filter: t.arg({
           type: recordFilterType(builder),
@@ -117,15 +148,21 @@ function searchField(builder: Builder, field: string, subject: CatalogueSubjectN
       ...ROOT_PAGE,
       resolve: (_, args, context) =>
         loadPage(context, async () => {
-          const page = await readSearchPage(context.readState, subject, args);
-          return { kind: VERSIONS, ...page, totalCount: () => countMatches(page.search) };
+          const { readState, caller } = context;
+          const search = { readState, subject, filter: tidyFilter(args.filter), query: parseQuery(args.q) };
+          const page = await readSearchPage(
+            search,
+            args,
+            caller.features.includes("change_feed") ? Infinity : MAX_RESULTS,
+          );
+          return { kind: VERSIONS, q: args.q, ...page };
         }),
     }),
   );
 }
 
 export function defineSearches(builder: Builder): void {
-  for (const { name, plural } of Object.values(catalogueSubjects)) {
-    searchField(builder, plural, name, subjectTypes[name](builder).record);
+  for (const subject of Object.values(catalogueSubjects)) {
+    searchField(builder, subject, subjectTypes[subject.name](builder).record);
   }
 }

@@ -1,5 +1,6 @@
 import type { Phrase, Step, TextQuery } from "../text/query.ts";
 import { NO_LANGUAGE } from "../text/stems.ts";
+import { fold } from "../text/words.ts";
 import { type Numbers, POSITION_BITS, type Posting, type Terms, TITLE_POSITIONS, termKey } from "./segment.ts";
 
 /** The rank that a word adds for not being in the title. It outweighs all else. */
@@ -38,9 +39,12 @@ function merge(lists: Numbers[]): Numbers {
 function postingsOf({ stems, prefix }: Step, language: string, terms: Terms): Posting[] {
   if (!prefix) return stems.flatMap((stem) => terms.get(termKey(stem, language)) ?? []);
   const ending = termKey("", language);
-  return [...terms.startingWith(stems[0] as string)].flatMap(([key, postings]) =>
-    key.endsWith(ending) ? postings.filter(({ word }) => word.startsWith(prefix)) : [],
-  );
+  const found: Posting[] = [];
+  for (const [key, postings] of terms) {
+    if (!key.startsWith(stems[0] as string) || !key.endsWith(ending)) continue;
+    found.push(...postings.filter(({ word }) => fold(word).startsWith(prefix)));
+  }
+  return found;
 }
 
 /** Those of `places` that have one of `later` at a distance. */

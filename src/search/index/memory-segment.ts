@@ -4,14 +4,14 @@ import type { CatalogueSubject } from "../../records/subject.ts";
 import { stemsOf } from "../text/stems.ts";
 import { isStopWord } from "../text/stop-words.ts";
 import { type Text, textsOf } from "../text/texts.ts";
-import { fold, isAcronym, splitWords } from "../text/words.ts";
+import { fold, isAcronym, lowerCase, splitWords } from "../text/words.ts";
 import {
   COLUMNS,
   type Column,
   type LabelKind,
+  MAX_SLOTS,
   POSITION_BITS,
   type Segment,
-  type Terms,
   TITLE_POSITIONS,
   termKey,
 } from "./segment.ts";
@@ -21,6 +21,10 @@ const GAP = 16;
 /** Later words all get this position, which leaves room for the longest phrase before the next slot. */
 const LAST_POSITION = 2 ** POSITION_BITS - 2_000;
 
+/** A segment is full at this many characters of documents, where each counts for at least its share of the slots. */
+export const LEAST_WEIGHT = 4_000;
+export const FULL_WEIGHT = MAX_SLOTS * LEAST_WEIGHT;
+
 export interface Entry {
   id: string;
   version: number;
@@ -28,6 +32,8 @@ export interface Entry {
   updatedAt: number;
   /** Null for a removal. */
   document: CatalogueDocument | null;
+  /** Of the document as JSON. */
+  length?: number;
 }
 
 type GrowingPosting = { word: string; places: number[] };
@@ -42,12 +48,13 @@ function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, create: () => NoIn
 }
 
 /** A segment that analyses documents as they are added. */
-export class MemorySegment implements Segment, Terms {
+export class MemorySegment implements Segment {
   readonly ids: string[] = [];
   readonly columns = Object.fromEntries(COLUMNS.map((name) => [name, [] as number[]])) as Record<Column, number[]>;
   readonly labels = new Map<LabelKind, Map<string, number[]>>();
   readonly languages = new Set<string>();
   readonly postings = new Map<string, GrowingPosting[]>();
+  weight = 0;
   readonly #subject: CatalogueSubject;
   /** By language and word as written, the lists that an occurrence is added to. */
   readonly #lists = new Map<string, Map<string, number[][]>>();
@@ -56,7 +63,12 @@ export class MemorySegment implements Segment, Terms {
     this.#subject = subject;
   }
 
-  add({ id, version, size, updatedAt, document }: Entry): void {
+  get isFull(): boolean {
+    return this.weight >= FULL_WEIGHT;
+  }
+
+  add({ id, version, size, updatedAt, document, length = 0 }: Entry): void {
+    this.weight += Math.max(length, LEAST_WEIGHT);
     const slot = this.ids.push(id) - 1;
     const values: Record<Column, number> = {
       version,
@@ -68,14 +80,6 @@ export class MemorySegment implements Segment, Terms {
     };
     for (const name of COLUMNS) this.columns[name].push(values[name]);
     if (document) this.#addLabels(slot, document);
-  }
-
-  get(key: string) {
-    return this.postings.get(key);
-  }
-
-  *startingWith(start: string) {
-    for (const term of this.postings) if (term[0].startsWith(start)) yield term;
   }
 
   #addLabels(slot: number, document: CatalogueDocument): void {
@@ -96,29 +100,31 @@ export class MemorySegment implements Segment, Terms {
     }
   }
 
-  /** Gives the mean number of words in a title. */
+  /** Gives the number of words in the titles, but for stop words. */
   #addTexts(slot: number, document: CatalogueDocument): number {
     const { titles, others } = textsOf(this.#subject, document);
-    let position = 0;
+    let [position, count] = [0, 0];
     const add = ([language, text]: Text) => {
       this.languages.add(language);
       const known = getOrAdd(this.#lists, language, () => new Map());
       for (const word of splitWords(text)) {
         const place = (slot << POSITION_BITS) + Math.min(position++, LAST_POSITION);
-        for (const places of known.get(word) ?? this.#listsFor(word, language, known)) places.push(place);
+        const lists = known.get(word) ?? this.#listsFor(word, language, known);
+        for (const places of lists) places.push(place);
+        if (lists.length) count++;
       }
       position += GAP;
     };
     titles.forEach(add);
-    const titleLength = position / titles.length - GAP;
+    const titleLength = count;
     position = Math.max(position, TITLE_POSITIONS);
     others.forEach(add);
     return titleLength;
   }
 
   #listsFor(written: string, language: string, known: Map<string, number[][]>): number[][] {
-    const word = fold(written);
-    const stems = isStopWord(word, language) && !isAcronym(written) ? [] : stemsOf(written, language);
+    const word = lowerCase(written);
+    const stems = isStopWord(fold(written), language) && !isAcronym(written) ? [] : stemsOf(written, language);
     const lists = stems.map((stem) => {
       const postings = getOrAdd(this.postings, termKey(stem, language), () => []);
       const posting = postings.find((other) => other.word === word);

@@ -11,6 +11,7 @@ export type Numbers = ArrayLike<number> & Iterable<number>;
 
 /** Where one spelling of a word occurs. */
 export interface Posting {
+  /** In lower case. */
   word: string;
   readonly places: Numbers;
 }
@@ -18,10 +19,7 @@ export interface Posting {
 /** The postings of a stem in one language are under this key. */
 export const termKey = (stem: string, language: string) => `${stem} ${language}`;
 
-export interface Terms {
-  get(key: string): Posting[] | undefined;
-  startingWith(start: string): Iterable<[key: string, postings: Posting[]]>;
-}
+export type Terms = ReadonlyMap<string, Posting[]>;
 
 /** A removal has the size -1. A missing amount or deadline is NaN, and times are milliseconds since 1970. */
 export const COLUMNS = ["version", "size", "updatedAt", "closesAt", "amount", "titleLength"] as const;
@@ -39,4 +37,15 @@ export interface Segment {
   /** The slots that have each label, in order. */
   labels: Map<LabelKind, Map<string, Numbers>>;
   languages: Set<string>;
+}
+
+/** The index from which on a test holds for a sorted list. */
+export function firstWhere(sorted: string[], holds: (value: string) => boolean): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (holds(sorted[middle] as string)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
 }

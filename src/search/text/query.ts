@@ -3,7 +3,7 @@ import { PREFIX_KEY_LENGTH, stemsOf } from "./stems.ts";
 import { isStopWord } from "./stop-words.ts";
 import { fold, HAS_UNSPACED, isAcronym, splitWords } from "./words.ts";
 
-const MAX_LENGTH = 1_000;
+export const MAX_QUERY_LENGTH = 1_000;
 const MAX_TERMS = 50;
 const MAX_PREFIXES = 10;
 export const SHORTEST_PREFIX = 2;
@@ -90,7 +90,7 @@ function splitUnspaced(text: string): string[] {
 }
 
 function readTerms(q: string): TextQuery["terms"] {
-  if (q.length > MAX_LENGTH) throw invalid(`q holds at most ${MAX_LENGTH} characters; got ${q.length}.`);
+  if (q.length > MAX_QUERY_LENGTH) throw invalid(`q holds at most ${MAX_QUERY_LENGTH} characters; got ${q.length}.`);
   if (q.includes("\0") || !q.isWellFormed()) throw invalid("q cannot hold NUL or half a surrogate pair.");
   const found = [...q.replace(QUOTES, '"').matchAll(TERM)];
   if (found.length > MAX_TERMS) throw invalid(`q holds at most ${MAX_TERMS} words or phrases; got ${found.length}.`);

@@ -39,3 +39,5 @@ const LISTS = {
 const STOP_WORDS = new Map(Object.entries(LISTS).map(([language, list]) => [language, new Set(list.split(/\s+/))]));
 
 export const isStopWord = (folded: string, language: string) => STOP_WORDS.get(language)?.has(folded) ?? false;
+
+export const isAnyStopWord = (folded: string) => [...STOP_WORDS.values()].some((words) => words.has(folded));

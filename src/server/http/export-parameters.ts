@@ -1,5 +1,6 @@
 import {
   coerceInputValue,
+  GraphQLBoolean,
   GraphQLFloat,
   type GraphQLInputObjectType,
   type GraphQLInputType,
@@ -25,6 +26,7 @@ function filterValue(name: string, texts: string[], type: GraphQLInputType): unk
     if (item === "") throw invalid(`${name} has an empty value.`);
     if (typeof item !== "string") return item;
     if (isEnumType(named)) return item.toUpperCase();
+    if (named === GraphQLBoolean && /^(true|false)$/.test(item)) return item === "true";
     return named === GraphQLFloat && Number.isFinite(Number(item)) ? Number(item) : item;
   }
   const value = isListType(type) ? texts.flatMap((text) => itemsIn(name, text)).map(typed) : typed(texts[0]);

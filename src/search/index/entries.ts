@@ -1,0 +1,51 @@
+import type { Sql } from "../../db/sql.ts";
+import { lastVersionSql } from "../../history/version.ts";
+import type { Entry } from "./memory-segment.ts";
+
+/** Analysing this many holds the event loop for a few milliseconds. */
+const BATCH = 100;
+
+const entriesSql = (comparison: string) => `SELECT wanted.id, v.version, v.size,
+    round(date_part('epoch', v.updated_at) * 1000) AS "updatedAt",
+    CASE WHEN v.removal IS NULL THEN (v.document - '{provenance,eligibility,extra}'::text[])::text END AS text
+  FROM unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place), LATERAL ${lastVersionSql("wanted.id")} v
+  WHERE v.version ${comparison} wanted.version AND v.subject = $3 ORDER BY wanted.place`;
+
+/** The last versions of records, in id order, where they are among the given versions or later than those. */
+export async function* readEntries(
+  query: Sql["query"],
+  subject: string,
+  which: "among" | "later",
+  versions: (readonly [id: string, version: number])[],
+): AsyncIterable<Entry> {
+  const sorted = versions.toSorted(([a], [b]) => (a < b ? -1 : +(a > b)));
+  const statement = entriesSql(which === "among" ? "=" : ">");
+  function read(from: number) {
+    const batch = sorted.slice(from, from + BATCH);
+    const values = [batch.map(([id]) => id), batch.map(([, version]) => version), subject];
+    const reading = batch.length ? query<Entry & { text: string | null }>(statement, values) : undefined;
+    // It may fail before it is awaited.
+    reading?.catch(() => {});
+    return reading;
+  }
+  let lastId: string | undefined;
+  // Postgres reads the next batch while this one is analysed.
+  for (let from = BATCH, next = read(0); next; from += BATCH) {
+    const rows = await next;
+    next = read(from);
+    for (const { id, version, size, updatedAt, text } of rows) {
+      if (id !== lastId)
+        yield { id, version, size, updatedAt, document: JSON.parse(text ?? "null"), length: text?.length };
+      lastId = id;
+    }
+  }
+}
+
+export interface Chunk {
+  id: number;
+  ids: string[];
+  versions: number[];
+}
+
+/** A `Chunk`, from a row of the queue or from a segment. */
+export const CHUNK_SQL = "id, to_json(record_ids) AS ids, to_json(versions) AS versions";
