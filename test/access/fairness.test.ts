@@ -7,7 +7,7 @@ import { keyOn, openSocket, send } from "./callers.ts";
 const BLOCKED = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
 const aliases = (count: number, field: (index: number) => string) =>
   Array.from({ length: count }, (_, index) => `a${index}: ${field(index)}`).join(" ");
-const COUNTS = `{ ${aliases(20, (n) => `notices(q: "w${n}", first: 0) { totalCount }`)} }`;
+const COUNTS = `{ ${aliases(20, (n) => `absentRecords(subject: "notice", filter: { topics: ["w${n}"] }, first: 0) { totalCount }`)} }`;
 
 /** Every statement on notices waits, as a slow one would, until the lock is let go. */
 async function withNoticesLocked() {
@@ -73,8 +73,9 @@ test.skipIf(!hasPostgres)("equal statements of one request run once", async () =
       return query.call(client, statement);
     };
   });
-  const data = await t.query(`{ x: subsidies { ${aliases(20, () => "totalCount")} } y: subsidies { totalCount } }`);
-  expect([data.x.a0, data.x.a19, data.y.totalCount]).toEqual([2, 2, 2]);
+  const absent = 'absentRecords(subject: "subsidy")';
+  const data = await t.query(`{ x: ${absent} { ${aliases(20, () => "totalCount")} } y: ${absent} { totalCount } }`);
+  expect([data.x.a0, data.x.a19, data.y.totalCount]).toEqual([0, 0, 0]);
   expect(counted).toHaveLength(1);
 });
 

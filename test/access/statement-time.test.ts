@@ -14,7 +14,7 @@ async function holdsOn(pooled: boolean) {
   const DATABASE_URL = pooler?.url ?? direct.env.DATABASE_URL;
   const t = await startTidemark({ env: { DATABASE_URL, TIDEMARK_STATEMENT_TIMEOUT: "1s" } });
   const blocker = await direct.session();
-  const query = "{ subsidies { totalCount } }";
+  const query = "{ sources { recordCount } }";
 
   await blocker.query("BEGIN; LOCK tidemark.subsidy");
   expect(await t.failure(query)).toMatchObject({
@@ -30,7 +30,7 @@ async function holdsOn(pooled: boolean) {
   await sleep(1_500);
   await blocker.query("COMMIT");
   expect(await importing).toEqual({ importRecords: { created: 1 } });
-  expect(await t.query(query)).toEqual({ subsidies: { totalCount: 2 } });
+  expect(await t.query(query)).toEqual({ sources: [{ recordCount: 2 }] });
 }
 
 test.skipIf(!hasPostgres)("Postgres cancels a read that runs too long, and lets an import run", () => holdsOn(false));
