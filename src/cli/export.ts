@@ -64,6 +64,7 @@ async function runExport(path: string, { search, url, key, ...options }: Options
 export const exportCommand = withFilterOptions(new Command("export"))
   .description("write a search, the catalogue at an instant, or a difference as a spreadsheet")
   .argument("<file>", "a name that ends in .csv or .xlsx, or - for standard output")
+  .option("--closes-within <duration>", "only records that close within this time, such as 30d")
   .option("-q, --search <words>", "only records that hold these words")
   .option("--at <time>", "the records as they stood at this date or time")
   .option("--from <time>", "what has changed since this date or time")
