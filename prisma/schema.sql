@@ -113,6 +113,7 @@ CREATE TABLE tidemark.erasure (
   CONSTRAINT erasure_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name)
 );
 CREATE INDEX erasure_by_record ON tidemark.erasure USING btree (subject, record_id);
+CREATE TRIGGER erase_from_search AFTER INSERT OR UPDATE OF record_id ON tidemark.erasure FOR EACH ROW EXECUTE FUNCTION tidemark.erase_from_search(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_by_hand BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON tidemark.erasure FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only `tidemark erase` writes the log of erasures'); -- ENABLE ALWAYS
 
 CREATE TABLE tidemark.event (
@@ -238,7 +239,6 @@ CREATE TABLE tidemark.notice (
   estimated_value jsonb DEFAULT '{}'::jsonb NOT NULL,
   related_ids text[] DEFAULT '{}'::text[] NOT NULL,
   amount double precision GENERATED ALWAYS AS ((estimated_value -> 'amount'::text)::double precision) STORED,
-  words tsvector,
   "references" text[] DEFAULT '{}'::text[] NOT NULL,
   extra jsonb,
   CONSTRAINT declared_status_is_known CHECK (declared_status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text])),
@@ -250,14 +250,8 @@ CREATE TABLE tidemark.notice (
 ) WITH (toast_tuple_target=8160);
 CREATE INDEX notice_alias ON tidemark.notice USING btree (((provenance #>> '{fields,alias}'::text[]))) WHERE ((provenance #>> '{fields,alias}'::text[]) IS NOT NULL);
 CREATE INDEX notice_amends ON tidemark.notice USING gin (((provenance #> '{fields,amends}'::text[]))) WITH (fastupdate=off) WHERE ((provenance #> '{fields,amends}'::text[]) IS NOT NULL);
-CREATE INDEX notice_amount_desc ON tidemark.notice USING btree (status, COALESCE((- amount), 'Infinity'::double precision), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
-CREATE INDEX notice_closes_soonest ON tidemark.notice USING btree (status, COALESCE(closes_at, 'never'::text), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
 CREATE INDEX notice_due ON tidemark.notice USING btree (due_at) WHERE (due_at IS NOT NULL);
-CREATE INDEX notice_labels ON tidemark.notice USING gin (tidemark.labels(regions), tidemark.labels(topics)) WITH (gin_pending_list_limit='512');
-CREATE INDEX notice_recently_updated ON tidemark.notice USING btree (status, date_part('epoch'::text, ('1970-01-01 00:00:00+00'::timestamp with time zone - updated_at)), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
 CREATE INDEX notice_source ON tidemark.notice USING btree (source);
-CREATE INDEX notice_title_words ON tidemark.notice USING gin (ts_filter(words, '{a}'::"char"[])) WITH (gin_pending_list_limit='512');
-CREATE INDEX notice_words ON tidemark.notice USING gin (words);
 CREATE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.notice FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text AND new.status = old.status AND NOT new.declared_status IS DISTINCT FROM old.declared_status) EXECUTE FUNCTION tidemark.declare_status(); -- ENABLE ALWAYS
 CREATE TRIGGER normalise BEFORE INSERT OR UPDATE ON tidemark.notice FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text) EXECUTE FUNCTION tidemark.notice_normalise(); -- ENABLE ALWAYS
 CREATE TRIGGER prepare BEFORE INSERT OR UPDATE ON tidemark.notice FOR EACH ROW EXECUTE FUNCTION tidemark.notice_prepare(); -- ENABLE ALWAYS
@@ -265,8 +259,6 @@ CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.notice FOR EACH STATE
 CREATE TRIGGER version_delete AFTER DELETE ON tidemark.notice REFERENCING OLD TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.notice_version(); -- ENABLE ALWAYS
 CREATE TRIGGER version_insert AFTER INSERT ON tidemark.notice REFERENCING NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.notice_version(); -- ENABLE ALWAYS
 CREATE TRIGGER version_update AFTER UPDATE ON tidemark.notice REFERENCING OLD TABLE AS replaced NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.notice_version(); -- ENABLE ALWAYS
-CREATE TRIGGER words_insert BEFORE INSERT ON tidemark.notice FOR EACH ROW EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
-CREATE TRIGGER words_update BEFORE UPDATE ON tidemark.notice FOR EACH ROW WHEN (new.words IS NULL OR new.titles IS DISTINCT FROM old.titles OR new.descriptions IS DISTINCT FROM old.descriptions OR new.issuer IS DISTINCT FROM old.issuer) EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
 
 CREATE TABLE tidemark.overtaken (
   subject text NOT NULL,
@@ -282,6 +274,7 @@ CREATE TABLE tidemark.pending (
   closing_soon_at timestamp(3) with time zone,
   CONSTRAINT pending_pkey PRIMARY KEY (id)
 ) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+CREATE TRIGGER queue_for_search AFTER INSERT ON tidemark.pending FOR EACH ROW WHEN (new.closing_soon_at IS NULL AND strpos(split_part(new.record_ids[1], ':'::text, 1), '.'::text) = 0) EXECUTE FUNCTION tidemark.queue_for_search(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_by_hand AFTER DELETE OR UPDATE ON tidemark.pending FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('its versions would never reach the feed'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_erased AFTER INSERT ON tidemark.pending FOR EACH ROW EXECUTE FUNCTION tidemark.refuse_erased(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_insert BEFORE INSERT ON tidemark.pending FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0 AND concat(current_setting('tidemark.wrote'::text, true), current_setting('tidemark.cause'::text, true)) = ''::text) EXECUTE FUNCTION tidemark.refuse('write to the record''s own table, which queues its version'); -- ENABLE ALWAYS
@@ -314,6 +307,35 @@ CREATE TABLE tidemark.pull_schedule (
   leased_until timestamp(3) with time zone,
   CONSTRAINT pull_schedule_pkey PRIMARY KEY (source),
   CONSTRAINT pull_schedule_source_fkey FOREIGN KEY (source) REFERENCES tidemark.source(id) ON DELETE CASCADE
+);
+
+CREATE TABLE tidemark.search_block (
+  segment_id bigint NOT NULL,
+  number integer NOT NULL,
+  terms text STORAGE EXTERNAL NOT NULL,
+  places bytea STORAGE EXTERNAL NOT NULL,
+  CONSTRAINT search_block_pkey PRIMARY KEY (segment_id, number),
+  CONSTRAINT search_block_segment_id_fkey FOREIGN KEY (segment_id) REFERENCES tidemark.search_segment(id) ON DELETE CASCADE
+) WITH (toast_tuple_target=8160);
+
+CREATE TABLE tidemark.search_queue (
+  id bigint GENERATED ALWAYS AS IDENTITY NOT NULL,
+  subject text NOT NULL,
+  record_ids text[] STORAGE EXTERNAL NOT NULL,
+  versions integer[] STORAGE EXTERNAL NOT NULL,
+  CONSTRAINT search_queue_pkey PRIMARY KEY (id)
+) WITH (autovacuum_vacuum_scale_factor=0, autovacuum_vacuum_threshold=1000, vacuum_truncate=false);
+
+CREATE TABLE tidemark.search_segment (
+  id bigint GENERATED ALWAYS AS IDENTITY NOT NULL,
+  subject text NOT NULL,
+  weight bigint NOT NULL,
+  record_ids text[] NOT NULL,
+  versions integer[] NOT NULL,
+  sample jsonb NOT NULL,
+  header text NOT NULL,
+  numbers bytea STORAGE EXTERNAL NOT NULL,
+  CONSTRAINT search_segment_pkey PRIMARY KEY (id)
 );
 
 CREATE TABLE tidemark.source (
@@ -380,7 +402,6 @@ CREATE TABLE tidemark.subsidy (
   funding jsonb DEFAULT '{}'::jsonb NOT NULL,
   eligibility jsonb DEFAULT '{}'::jsonb NOT NULL,
   amount double precision GENERATED ALWAYS AS (COALESCE(funding -> 'amount_max'::text, funding -> 'amount_min'::text)::double precision) STORED,
-  words tsvector,
   "references" text[] DEFAULT '{}'::text[] NOT NULL,
   extra jsonb,
   CONSTRAINT declared_status_is_known CHECK (declared_status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text])),
@@ -390,15 +411,8 @@ CREATE TABLE tidemark.subsidy (
   CONSTRAINT status_is_known CHECK (status = ANY (ARRAY['announced'::text, 'open'::text, 'closed'::text, 'cancelled'::text])),
   CONSTRAINT subsidy_pkey PRIMARY KEY (id)
 ) WITH (toast_tuple_target=8160);
-CREATE INDEX subsidy_amount_desc ON tidemark.subsidy USING btree (status, COALESCE((- amount), 'Infinity'::double precision), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
-CREATE INDEX subsidy_closes_soonest ON tidemark.subsidy USING btree (status, COALESCE(closes_at, 'never'::text), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
 CREATE INDEX subsidy_due ON tidemark.subsidy USING btree (due_at) WHERE (due_at IS NOT NULL);
-CREATE INDEX subsidy_instrument_type ON tidemark.subsidy USING btree (instrument_type) WHERE (instrument_type IS NOT NULL);
-CREATE INDEX subsidy_labels ON tidemark.subsidy USING gin (tidemark.labels(regions), tidemark.labels(topics)) WITH (gin_pending_list_limit='512');
-CREATE INDEX subsidy_recently_updated ON tidemark.subsidy USING btree (status, date_part('epoch'::text, ('1970-01-01 00:00:00+00'::timestamp with time zone - updated_at)), id, "left"(regions[1], 12) COLLATE "C", "left"(regions[cardinality(regions)], 12) COLLATE "C", "left"(topics[1], 12) COLLATE "C", "left"(topics[cardinality(topics)], 12) COLLATE "C");
 CREATE INDEX subsidy_source ON tidemark.subsidy USING btree (source);
-CREATE INDEX subsidy_title_words ON tidemark.subsidy USING gin (ts_filter(words, '{a}'::"char"[])) WITH (gin_pending_list_limit='512');
-CREATE INDEX subsidy_words ON tidemark.subsidy USING gin (words);
 CREATE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.subsidy FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text AND new.status = old.status AND NOT new.declared_status IS DISTINCT FROM old.declared_status) EXECUTE FUNCTION tidemark.declare_status(); -- ENABLE ALWAYS
 CREATE TRIGGER normalise BEFORE INSERT OR UPDATE ON tidemark.subsidy FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text) EXECUTE FUNCTION tidemark.subsidy_normalise(); -- ENABLE ALWAYS
 CREATE TRIGGER prepare BEFORE INSERT OR UPDATE ON tidemark.subsidy FOR EACH ROW EXECUTE FUNCTION tidemark.subsidy_prepare(); -- ENABLE ALWAYS
@@ -406,8 +420,6 @@ CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.subsidy FOR EACH STAT
 CREATE TRIGGER version_delete AFTER DELETE ON tidemark.subsidy REFERENCING OLD TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.subsidy_version(); -- ENABLE ALWAYS
 CREATE TRIGGER version_insert AFTER INSERT ON tidemark.subsidy REFERENCING NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.subsidy_version(); -- ENABLE ALWAYS
 CREATE TRIGGER version_update AFTER UPDATE ON tidemark.subsidy REFERENCING OLD TABLE AS replaced NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.subsidy_version(); -- ENABLE ALWAYS
-CREATE TRIGGER words_insert BEFORE INSERT ON tidemark.subsidy FOR EACH ROW EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
-CREATE TRIGGER words_update BEFORE UPDATE ON tidemark.subsidy FOR EACH ROW WHEN (new.words IS NULL OR new.titles IS DISTINCT FROM old.titles OR new.descriptions IS DISTINCT FROM old.descriptions OR new.issuer IS DISTINCT FROM old.issuer) EXECUTE FUNCTION tidemark.index_words(); -- ENABLE ALWAYS
 
 CREATE TABLE tidemark.tracking (
   id integer NOT NULL,
@@ -1242,6 +1254,23 @@ BEGIN
   DELETE FROM tidemark.overtaken WHERE subject = of_subject;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.erase_from_search()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF TG_OP = 'INSERT' THEN
+    WITH dropped AS (
+      DELETE FROM tidemark.search_segment WHERE subject = NEW.subject AND (NEW.record_id IS NULL OR NEW.record_id = ANY (record_ids))
+      RETURNING subject, record_ids, versions)
+    INSERT INTO tidemark.search_queue (subject, record_ids, versions) TABLE dropped;
+  ELSE
+    UPDATE tidemark.search_queue SET record_ids = array_replace(record_ids, OLD.record_id, NEW.record_id)
+    WHERE OLD.record_id = ANY (record_ids);
+  END IF;
+  RETURN NULL;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.erasures_of(subject_name text, wanted_id text)
  RETURNS SETOF tidemark.erasure
  LANGUAGE sql
@@ -1279,40 +1308,6 @@ AS $function$
     UNION ALL SELECT xmin::text FROM pg_enum WHERE enumtypid IN (TABLE types)
     UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid IN (SELECT typrelid FROM pg_type WHERE oid IN (TABLE types))) catalog (state)
 $function$;
-
-CREATE OR REPLACE FUNCTION tidemark.fold(words text, language text)
- RETURNS text
- LANGUAGE plpgsql
- IMMUTABLE PARALLEL SAFE STRICT
-AS $function$
-BEGIN
-  IF octet_length(words) > length(words) THEN
-    -- normalize costs as much as fifty of these, and after them most text has no need of it.
-    words := replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(replace(words,
-      'é', 'e'), 'è', 'e'), 'ê', 'e'), 'ë', 'e'), 'à', 'a'), 'ä', 'a'), 'ö', 'o'), 'ü', 'u'), 'ß', 'ss'), 'œ', 'oe'),
-      '’', ' '), '™', ' '), E'\u00a0', ' ');
-  END IF;
-  IF octet_length(words) > length(words) THEN
-    words := regexp_replace(normalize(words, NFKD), '[\u0300-\u036f\u00ad]+', '', 'g');
-    words := replace(replace(replace(replace(replace(replace(replace(replace(words,
-      'Œ', 'oe'), 'ẞ', 'ss'), 'æ', 'ae'), 'Æ', 'ae'), 'ø', 'o'), 'Ø', 'o'), 'ł', 'l'), 'Ł', 'l');
-    -- A database in the C locale takes all of these signs for letters.
-    words := regexp_replace(words, '[\u00a1-\u00bf\u02bc\u2000-\u20cf]', ' ', 'g');
-  END IF;
-  -- Postgres would take wind/solar for a path, <5 kW> for a tag and the end of COVID-19 for a negative number.
-  words := replace(replace(replace(replace(replace(replace(replace(lower(words COLLATE "C"),
-    '-', ' '), '/', ' '), '.', ' '), '<', ' '), '&', ' '), '+', ' '), '@', ' ');
-  -- Stemmers know some endings and stop words by their accents, so those get them back, whether or not they had them.
-  IF language = 'french' THEN
-    words := regexp_replace(regexp_replace(regexp_replace(words,
-      'e(es?)\M', 'é\1', 'g'), 'ite(s?)\M', 'ité\1', 'g'), 'iere(s?)\M', 'ière\1', 'g');
-    words := replace(' ' || words || ' ', ' a ', ' à ');
-  ELSIF language = 'german' THEN
-    words := regexp_replace(replace(replace(words, 'ae', 'a'), 'oe', 'o'), '([^aeq]|^)ue', '\1u', 'g');
-    words := replace(replace(' ' || words || ' ', ' fur ', ' für '), ' uber ', ' über ');
-  END IF;
-  RETURN words;
-END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.follow_renames()
  RETURNS trigger
@@ -1392,54 +1387,12 @@ CREATE OR REPLACE FUNCTION tidemark.inbox_stamp()
  STABLE
 RETURN ((((date_part('epoch'::text, pg_postmaster_start_time()))::bigint)::text || ' '::text) || (('tidemark.inbox'::regclass)::oid)::text);
 
-CREATE OR REPLACE FUNCTION tidemark.index_words()
- RETURNS trigger
- LANGUAGE plpgsql
- SECURITY DEFINER
- SET search_path TO 'pg_catalog', 'pg_temp'
-AS $function$
-DECLARE
-  names text := concat(substr(NEW.id, strpos(NEW.id, ':') + 1), ' ', NEW.issuer);
-BEGIN
-  -- The block writes nothing, so it takes no transaction id.
-  BEGIN
-    NEW.words := tidemark.words(NEW.titles, NEW.descriptions, names, 1000000);
-  EXCEPTION WHEN program_limit_exceeded THEN
-    -- A tsvector holds 1 MB, which only some 80,000 different words can fill.
-    NEW.words := tidemark.words(NEW.titles, NEW.descriptions, names,
-      100000 / (SELECT count(*) FROM jsonb_object_keys(NEW.titles || NEW.descriptions))::integer);
-  END;
-  RETURN NEW;
-END $function$;
-
 CREATE OR REPLACE PROCEDURE tidemark.install_search(IN subject text)
  LANGUAGE plpgsql
 AS $procedure$
 BEGIN
-  EXECUTE format($code$
-    -- Compressing an ordinary row would cost more than the space is worth.
-    ALTER TABLE tidemark.%1$I ADD words tsvector, SET (toast_tuple_target = 8160);
-
-    -- Triggers fire in order of name, so these see the text as `prepare` left it.
-    CREATE TRIGGER words_insert BEFORE INSERT ON tidemark.%1$I FOR EACH ROW EXECUTE FUNCTION tidemark.index_words();
-    CREATE TRIGGER words_update BEFORE UPDATE ON tidemark.%1$I FOR EACH ROW
-      WHEN (NEW.words IS NULL OR (NEW.titles, NEW.descriptions, NEW.issuer) IS DISTINCT FROM (OLD.titles, OLD.descriptions, OLD.issuer))
-      EXECUTE FUNCTION tidemark.index_words();
-    ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER words_insert, ENABLE ALWAYS TRIGGER words_update;
-
-    CREATE INDEX %1$s_words ON tidemark.%1$I USING gin (words);
-    CREATE INDEX %1$s_title_words ON tidemark.%1$I USING gin (ts_filter(words, '{a}')) WITH (gin_pending_list_limit = 512);
-    CREATE INDEX %1$s_labels ON tidemark.%1$I USING gin (tidemark.labels(regions), tidemark.labels(topics))
-      WITH (gin_pending_list_limit = 512);
-    CREATE INDEX %1$s_source ON tidemark.%1$I (source);
-
-    -- The keys of src/search/order.ts. Status leads, or open records would lie behind all the closed ones.
-    -- The first and last region and topic trail, for src/search/label-bounds.ts.
-    CREATE INDEX %1$s_closes_soonest ON tidemark.%1$I (status, coalesce(closes_at, 'never'), id, %2$s);
-    CREATE INDEX %1$s_recently_updated ON tidemark.%1$I (status, date_part('epoch', timestamptz 'epoch' - updated_at), id, %2$s);
-    CREATE INDEX %1$s_amount_desc ON tidemark.%1$I (status, coalesce(-amount, 'Infinity'), id, %2$s);
-  $code$, subject, $$left(regions[1], 12) COLLATE "C", left(regions[cardinality(regions)], 12) COLLATE "C",
-    left(topics[1], 12) COLLATE "C", left(topics[cardinality(topics)], 12) COLLATE "C"$$);
+  -- Compressing an ordinary row would cost more than the space is worth.
+  EXECUTE format('ALTER TABLE tidemark.%1$I SET (toast_tuple_target = 8160); CREATE INDEX %1$s_source ON tidemark.%1$I (source)', subject);
 END $procedure$;
 
 CREATE OR REPLACE PROCEDURE tidemark.install_subject(IN subject text, IN own_shapes jsonb)
@@ -1705,18 +1658,6 @@ AS $function$
     AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attnum = ANY (key.numbers) AND NOT attnotnull)
   ORDER BY i.indisprimary DESC, i.indnkeyatts, i.indexrelid
 $function$;
-
-CREATE OR REPLACE FUNCTION tidemark.labels(labels text[])
- RETURNS tsvector
- LANGUAGE sql
- IMMUTABLE PARALLEL SAFE
-RETURN array_to_tsvector(((labels)::character varying(200)[])::text[]);
-
-CREATE OR REPLACE FUNCTION tidemark.language(code text)
- RETURNS text
- LANGUAGE sql
- IMMUTABLE PARALLEL SAFE
-RETURN CASE split_part(code, '-'::text, 1) WHEN 'nl'::text THEN 'dutch'::text WHEN 'fr'::text THEN 'french'::text WHEN 'en'::text THEN 'english'::text WHEN 'de'::text THEN 'german'::text ELSE 'simple'::text END;
 
 CREATE OR REPLACE FUNCTION tidemark.layout_of(settings jsonb, target regclass)
  RETURNS tidemark.layout
@@ -2071,6 +2012,18 @@ CREATE OR REPLACE FUNCTION tidemark.problem(t tidemark.tracking, relation regcla
  STABLE
 RETURN (SELECT CASE WHEN ((problem.t).failure IS NOT NULL) THEN format('its writes cannot be made into versions (%s)'::text, (problem.t).failure) WHEN (problem.relation IS NULL) THEN CASE WHEN ((named.namesake IS NOT NULL) OR (EXISTS (SELECT FROM pg_class WHERE ((pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (tidemark.numbering((pg_class.oid)::regclass) = (problem.t).numbered_in))))) THEN 'it has lost its triggers'::text ELSE NULL::text END WHEN (named.namesake <> (problem.relation)::oid) THEN format('it is now called %s, and another table has its name'::text, problem.relation) WHEN (EXISTS (SELECT FROM tidemark.own_triggers((problem.t).id) own_triggers(target, name, enabled, is_capture, state) WHERE (own_triggers.enabled = ANY (ARRAY['D'::"char", 'R'::"char"])))) THEN 'its triggers are disabled'::text ELSE COALESCE(tidemark.obstacle(problem.t, problem.relation), CASE WHEN ((tidemark.unreadable(problem.relation) IS NOT NULL) AND tidemark.is_stale(problem.t, problem.relation)) THEN ('it must be compared with its history, and '::text || tidemark.unreadable(problem.relation)) ELSE NULL::text END) END AS "coalesce" FROM (SELECT (SELECT pg_class.oid FROM pg_class WHERE ((pg_class.relname = ((parse_ident((problem.t).table_name))[2])::name) AND (pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (pg_class.relnamespace = (to_regnamespace(quote_ident((parse_ident((problem.t).table_name))[1])))::oid))) AS oid) named(namesake));
 
+CREATE OR REPLACE FUNCTION tidemark.queue_for_search()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+AS $function$
+BEGIN
+  INSERT INTO tidemark.search_queue (subject, record_ids, versions)
+  SELECT subject, NEW.record_ids, NEW.versions FROM tidemark.source WHERE id = split_part(NEW.record_ids[1], ':', 1) COLLATE "C";
+  RETURN NULL;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.read_instant(words text)
  RETURNS text
  LANGUAGE plpgsql
@@ -2271,6 +2224,22 @@ BEGIN
   END IF;
   RETURN NULL;
 END $function$;
+
+CREATE OR REPLACE PROCEDURE tidemark.reindex(IN subject_name text)
+ LANGUAGE plpgsql
+AS $procedure$
+BEGIN
+  -- Waits for the segments that are being written.
+  PERFORM FROM tidemark.subject WHERE name = subject_name FOR NO KEY UPDATE;
+  -- One statement, so that it deletes nothing which it does not queue again.
+  WITH segments AS (DELETE FROM tidemark.search_segment WHERE subject = subject_name),
+    chunks AS (DELETE FROM tidemark.search_queue WHERE subject = subject_name)
+  INSERT INTO tidemark.search_queue (subject, record_ids, versions)
+  SELECT subject_name, array_agg(record_id), array_agg(version)
+  FROM (SELECT record_id, max(version) AS version, row_number() OVER (ORDER BY record_id) / 1024 AS chunk
+    FROM tidemark.version WHERE subject = subject_name GROUP BY record_id) last
+  GROUP BY chunk ORDER BY chunk;
+END $procedure$;
 
 CREATE OR REPLACE FUNCTION tidemark.retry_inbox()
  RETURNS void
@@ -3106,65 +3075,6 @@ BEGIN
     EXIT WHEN path = '{}' OR document #> path <> '{}';
   END LOOP;
   RETURN document;
-END $function$;
-
-CREATE OR REPLACE FUNCTION tidemark.words(titles jsonb, descriptions jsonb, names text, max_length integer)
- RETURNS tsvector
- LANGUAGE plpgsql
- IMMUTABLE
-AS $function$
-DECLARE
-  code text;
-  language text;
-  words tsvector := '';
-BEGIN
-  FOR code IN SELECT jsonb_object_keys(titles || descriptions) LOOP
-    language := tidemark.language(code);
-    words := words
-      || setweight(to_tsvector(language::regconfig, left(tidemark.fold(coalesce(titles ->> code, ''), language), max_length)), 'A')
-      || ('@' || language || ':1A')::tsvector
-      || to_tsvector(language::regconfig, left(tidemark.fold(concat(names, ' ', descriptions ->> code), language), max_length));
-  END LOOP;
-  RETURN words;
-END $function$;
-
-CREATE OR REPLACE FUNCTION tidemark.words_query(wanted jsonb, unwanted text[], marked boolean)
- RETURNS tsquery
- LANGUAGE plpgsql
- IMMUTABLE PARALLEL SAFE
-AS $function$
-DECLARE
-  nothing CONSTANT tsquery := ''::text::tsquery;
-  language text;
-  marker tsquery;
-  phrase text;
-  reading tsquery;
-  alternatives tsquery;
-  found tsquery := nothing;
-  barred tsquery := nothing;
-BEGIN
-  FOREACH language IN ARRAY '{dutch,french,english,german,simple}'::text[] LOOP
-    marker := CASE WHEN marked THEN ('@' || language)::tsquery ELSE nothing END;
-    reading := nothing;
-    FOR place IN 0 .. jsonb_array_length(wanted) - 1 LOOP
-      alternatives := nothing;
-      FOR choice IN 0 .. jsonb_array_length(wanted -> place) - 1 LOOP
-        alternatives := alternatives
-          || phraseto_tsquery(('pg_catalog.' || language)::regconfig, tidemark.fold(wanted -> place ->> choice, language));
-      END LOOP;
-      reading := reading && alternatives;
-    END LOOP;
-    IF numnode(reading) > 0 OR wanted = '[]' THEN
-      found := found || (reading && marker);
-    END IF;
-    FOREACH phrase IN ARRAY unwanted LOOP
-      reading := phraseto_tsquery(('pg_catalog.' || language)::regconfig, tidemark.fold(phrase, language));
-      IF numnode(reading) > 0 THEN
-        barred := barred || (reading && marker);
-      END IF;
-    END LOOP;
-  END LOOP;
-  RETURN CASE WHEN numnode(found) > 0 THEN found && !!barred ELSE nothing END;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.write_time()
