@@ -4,6 +4,7 @@ import type { ReadState } from "../feed/state/read-state.ts";
 import { changesBetween } from "../history/derived.ts";
 import { loadLargeDocument } from "../history/large-document.ts";
 import type { SizedVersionKey, Version } from "../history/version.ts";
+import { markedIfRefused } from "../ingest/files/exported.ts";
 import { type Field, fieldsOf } from "../ingest/files/fields.ts";
 import type { FieldChange } from "../records/diff.ts";
 import { isCatalogueSubject, type Json, type JsonObject, type Texts } from "../records/document.ts";
@@ -52,7 +53,8 @@ function catalogueTable(subject: CatalogueSubject): Table {
       }
     }
     for (const [column, { group, name, kind }] of fields) {
-      const cell = fieldCell(kind, (group ? (document[group] as JsonObject | undefined) : document)?.[name] ?? null);
+      const value = (group ? (document[group] as JsonObject | undefined) : document)?.[name] ?? null;
+      const cell = fieldCell(kind, markedIfRefused(column, value));
       if (cell !== undefined) row.set(column, cell);
     }
     return row;

@@ -42,6 +42,20 @@ test.each(["csv", "xlsx"])("%s imports again when it is empty, and after an edit
   expect(await t.sql("SELECT max(version) FROM tidemark.version")).toEqual([{ max: 2 }]);
 });
 
+test("an address or a rate that was edited in an export is checked, and a stored one is not", async () => {
+  const t = await startTidemark();
+  await t.import([
+    call("stored", { url: "see office", funding: { rate_max: 1.234 } }),
+    call("edited", { url: "https://example.org/a", funding: { rate_max: 0.75 } }),
+  ]);
+  const text = Buffer.from((await download(t)).bytes).toString();
+  const edited = async (from: string, to: string) =>
+    (await prepareImport(fileWith("calls.csv", text.replace(from, to)), { source: "test" }))(t.db);
+  await expect(edited("0.75", "80")).rejects.toThrow("write 80 percent as 0.8");
+  await expect(edited("https://example.org/a", "example.org")).rejects.toThrow("not an absolute address");
+  expect(await edited("0.75", "80%")).toMatchObject({ updated: 1, unchanged: 1 });
+});
+
 test.skipIf(!existsSync(euHistory))("real EU calls come back from an export unchanged", async () => {
   const t = await startTidemark();
   const listing = await prepareImport(`${euHistory}/2026-04-10.json.gz`, {

@@ -3,6 +3,7 @@ import { keysOf, placeColumns } from "./columns.ts";
 import { quoted } from "./conventions.ts";
 import { dateReader } from "./document-values.ts";
 import { type Conversion, inEntries, toEntries } from "./entries.ts";
+import { exportedDocument, isExport } from "./exported.ts";
 import { fieldList, fieldOfHeader } from "./fields.ts";
 import { columnKey, columnList, NoHeaderError } from "./header.ts";
 import type { Input } from "./input.ts";
@@ -26,12 +27,6 @@ function namedColumns(table: Table, path: string, options: FileOptions): string[
   );
 }
 
-/** `tidemark export` writes all of these, and its values are the stored ones, which no reading may change or refuse. */
-const isExport = ({ columns }: Table) =>
-  ["first_seen_at", "last_checked_at", "content_hash", "fields"].every((name) =>
-    columns.includes(`provenance.${name}`),
-  );
-
 const readKey = (row: SheetRow, key: string) => row.key(key);
 
 function conversionOf(table: Table, path: string, options: FileOptions): Conversion<SheetRow> {
@@ -48,7 +43,8 @@ function conversionOf(table: Table, path: string, options: FileOptions): Convers
   const byHeader = options.column?.length ? [] : namedColumns(table, path, options);
   const { keys, columns, translateKey, toDocument } = placeColumns(options, byHeader);
   for (const column of columns) table.positionOf(column, byHeader.length === 0);
-  return { keys, readKey, translateKey, toDocument: (row) => toDocument((column) => row.cell(column)) };
+  const read = options.isVerbatim ? exportedDocument(toDocument) : toDocument;
+  return { keys, readKey, translateKey, toDocument: (row) => read((column) => row.cell(column)) };
 }
 
 export async function openSpreadsheet(
@@ -69,7 +65,7 @@ export async function openSpreadsheet(
       : commandToTry(input.path, error.columns, options);
     throw new ColumnError(`${error.message} ${advice}`);
   });
-  const isVerbatim = !mapping && isExport(table);
+  const isVerbatim = !mapping && isExport(table.columns);
   const placing = isVerbatim ? { ...options, ...options.withoutSaved, isVerbatim } : options;
   const conversion = conversionOf(table, input.path, placing);
   return {
