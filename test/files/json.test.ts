@@ -67,3 +67,15 @@ test("refuses a missing file, and a time zone that would do nothing", async () =
   await expect(entriesOf("missing.jsonl.gz")).rejects.toThrow("Cannot read missing.jsonl.gz: there is no such file");
   await expect(read("c.json", "[]", { timezone: "UTC" })).rejects.toThrow("--timezone applies to spreadsheets");
 });
+
+test("Python's NaN is a missing value, and any other stray word is named with its line", async () => {
+  const text = '{"id": "a",\n"titles": {"en": "NaN, \\" NaN"},\n"issuer": NaN}';
+  const expected = [{ id: "a", titles: { en: 'NaN, " NaN' }, issuer: null }];
+  expect(await read("c.json", text)).toEqual(expected);
+  expect(await read("c.jsonl", text.replaceAll("\n", ""))).toEqual(expected);
+  for (const word of ["None", "Infinity", "'x'", "[1,]"]) {
+    await expect(read("c.json", text.replace("}", ', "nl": NaN}').replace(/NaN}$/, `${word}}`))).rejects.toThrow(
+      "c.json, line 3: is not valid JSON",
+    );
+  }
+});

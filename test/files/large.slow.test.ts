@@ -58,7 +58,7 @@ describe("a long JSON file", () => {
       list.replace(',\n{"id":"7000"', '\n{"id":"7000"'),
       ", line 7002: is not valid JSON (Expected ','",
     ],
-    ["a last comma", list.replace(/\n]$/, ",]"), ": is not valid JSON (Unexpected token ']'"],
+    ["a last comma", list.replace(/\n]$/, ",]"), ", line 9001: is not valid JSON (Unexpected token ']'"],
     [
       "an error before its list",
       `{\n"a" 1, "calls": ${list.replace('"id":"70",', ",")}}`,

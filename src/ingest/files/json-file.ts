@@ -4,7 +4,7 @@ import { invalid, messageOf } from "../../errors.ts";
 import { isJsonObject } from "../../records/document.ts";
 import { type Input, nameOf, readBytes, readText } from "./input.ts";
 import { JsonSplitter } from "./json-splitter.ts";
-import { causeOf, parseJson } from "./json-text.ts";
+import { causeOf, parseJson, positionOf } from "./json-text.ts";
 import { lazyArray, type Part } from "./lazy-array.ts";
 import { fitsInMemory, LONGEST_TEXT, MEMORY_BUDGET, SAFE_LENGTH, tooLarge, weigh } from "./memory.ts";
 import { Spool } from "./spool.ts";
@@ -27,11 +27,6 @@ function countLines(text: string): number {
   let count = 0;
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
   return count;
-}
-
-function positionOf(error: unknown): number | undefined {
-  const [, position] = /at position (\d+)/.exec(messageOf(error)) ?? [];
-  return position ? Number(position) : undefined;
 }
 
 /** Gives a way to put arrays in the places of their marks. */
@@ -106,7 +101,7 @@ class JsonFileReader {
     const items = (parsed: unknown) => (parsed as unknown[]).slice(isCut ? 1 : 0, isLast ? undefined : -1);
     let length: number;
     try {
-      length = items(JSON.parse(text)).length;
+      length = items(parseJson(text, this.#input)).length;
     } catch {
       // The first error may lie before the array.
       const whole = outline + text;
@@ -142,7 +137,7 @@ class JsonFileReader {
   }
 
   #notJson(text: string, error: unknown) {
-    const position = positionOf(error);
+    const position = positionOf(error, text, this.#input);
     const line = position === undefined ? "" : `, line ${this.#lineAt(text, position)}`;
     const advice = /after JSON/.test(messageOf(error)) ? " If it has one record a line, add --format jsonl." : "";
     return invalid(`${nameOf(this.#input)}${line}: is not valid JSON (${causeOf(error)}).${advice}`);
@@ -157,9 +152,10 @@ class JsonFileReader {
     const { outline } = this.#splitter;
     const start = this.#textSoFar().slice(0, SEARCHED_LENGTH);
     try {
-      JSON.parse(start);
+      parseJson(start, this.#input);
     } catch (error) {
-      const isCutShort = /end of JSON/.test(messageOf(error)) || (positionOf(error) ?? 0) >= start.length;
+      const isCutShort =
+        /end of JSON/.test(messageOf(error)) || (positionOf(error, start, this.#input) ?? 0) >= start.length;
       if (!isCutShort) return this.#notJson(start, error);
     }
     const what =
