@@ -37,7 +37,7 @@ async function runMap(path: string, given: Options) {
     ]);
   const options = { ...given, subject: subjects.catalogueSubject(given.subject) };
   const sample = await sampleOf(path, given);
-  const { fields, problems } = propose(sample, options);
+  const { fields, problems, possibleDeadlines } = propose(sample, options);
   printTable(
     ["Column", "Field", `Values in the first ${sample.records} records`],
     [...sample.columns].map(([name, values]) => {
@@ -48,6 +48,11 @@ async function runMap(path: string, given: Options) {
   );
   const command = commandFor(path, fields, options).map(printable).join(" \\\n    ");
   console.log(`\nThe fields are proposed from the columns' names. Check them, and try:\n\n  ${command}\n`);
+  if (possibleDeadlines.length) {
+    const names = possibleDeadlines.map((name) => JSON.stringify(shortened(name, 60))).join(", ");
+    console.log(`That gives no deadline. These columns hold dates: ${names}.`);
+    console.log("Add --column COLUMN=closes_at for the deadline, and again if its time has a column of its own.\n");
+  }
   if (problems.length)
     console.log(`These values need an option:\n\n${problems.map((line) => `  ${printable(line)}\n`).join("")}`);
 

@@ -6,6 +6,7 @@ export const addSpellingOptions = (command: Command) =>
     .optionsGroup("Reading the file:")
     .option("--timezone <zone>", "the zone of dates and times that carry none, such as Europe/Brussels")
     .option("--date-order <order>", "dmy, mdy or ymd, for dates such as 01/02/2026")
+    .option("--midnight <meaning>", "day if a time of 00:00 stands for its whole day, or exact")
     .option("--language <code>", "the language of month names that differ between languages, such as pl")
     .option("--decimal-mark <mark>", '"." or ",", for numbers such as 1,234')
     .option("--list-separator <mark>", "what divides the items of a list in one cell")

@@ -3,7 +3,7 @@
 /** Languages that write Gregorian years. Asking `Intl` for all of them takes time, so English is tried alone first. */
 export const DATE_LANGUAGES = (
   "en en-GB fr nl de de-AT es it pt ca gl pl cs sk sl hr sr sr-Latn bs bg mk ro hu el " +
-  "da sv nb fi is et lv lt ru uk tr id ms sw ja zh ko"
+  "da sv nb fi is et lv lt ga mt ru uk tr id ms sw ja zh ko"
 ).split(" ");
 
 export interface CalendarNames {
@@ -27,19 +27,25 @@ const byLanguage = new Map<string, CalendarNames>();
 
 function collect(language: string): CalendarNames {
   const names: CalendarNames = { months: new Map(), weekdays: new Map(), fillers: new Set() };
+  const learnName = (table: Map<string, number>, word: string, number: number) => {
+    // A word that several names share says nothing, as the Catalan "de març" and the Irish "Meán Fómhair" show.
+    if ((table.get(word) ?? number) !== number) names.fillers.add(word);
+    table.set(word, table.has(word) && table.get(word) !== number ? 0 : number);
+  };
   const learn = (options: Intl.DateTimeFormatOptions, times: number) => {
     const format = new Intl.DateTimeFormat(language, { ...options, calendar: "gregory", timeZone: "UTC" });
     for (let month = 1; month <= times; month++) {
       // Each of these dates is in the next month and on the next day of the week, from a Monday.
       const date = new Date(Date.UTC(2001, 0, 1 + 29 * (month - 1) + 7 * Math.ceil((month - 1) / 3)));
       for (const { type, value } of format.formatToParts(date)) {
-        const words = wordKey(value).match(/\p{L}+/gu) ?? [];
-        // Catalan has "de març", and Portuguese "quarta-feira".
-        const name = type === "month" ? words.pop() : type === "weekday" ? words.shift() : undefined;
-        if (name && type === "month" && !/\d/.test(value)) names.months.set(name, date.getUTCMonth() + 1);
-        // A letter alone, such as the P of Sunday in Estonian, would pass for many things.
-        if (name && type === "weekday" && !/^[a-z]$/.test(name)) names.weekdays.set(name, date.getUTCDay() || 7);
-        if (type !== "dayPeriod") for (const word of words) names.fillers.add(word);
+        for (const word of wordKey(value).match(/[\p{L}\p{M}]+/gu) ?? []) {
+          // A letter alone, such as the P of Sunday in Estonian, would pass for many things.
+          const isName = !/^[a-z]$/.test(word);
+          if (isName && type === "month" && !/\d/.test(value)) learnName(names.months, word, date.getUTCMonth() + 1);
+          else if (isName && type === "weekday") learnName(names.weekdays, word, date.getUTCDay() || 7);
+          else if (type !== "dayPeriod" && (type !== "weekday" || value.includes(" ") || value.includes("-")))
+            names.fillers.add(word);
+        }
       }
     }
   };
@@ -49,8 +55,12 @@ function collect(language: string): CalendarNames {
     learn({ month: length }, 12);
     learn({ weekday: length }, 7);
   }
+  learn({ dateStyle: "medium" }, 12);
   learn({ dateStyle: "long", timeStyle: "short" }, 1);
   learn({ hour: "numeric" }, 1);
+  for (const table of [names.months, names.weekdays]) {
+    for (const [word, number] of table) if (!number) table.delete(word);
+  }
   return names;
 }
 

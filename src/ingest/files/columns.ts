@@ -27,6 +27,9 @@ export interface Placing {
 
 type Group = Record<string, unknown>;
 
+export const strictnessOf = ({ field, columns }: Pick<FieldRule<Field>, "field" | "columns">) =>
+  field.kind === "deadline" && columns.length > 1 ? "timeColumn" : "oneColumn";
+
 function rulesOf(options: PlacingOptions, byHeader: string[]): FieldRule<Field>[] {
   const find = (name: string): [string, Field] => {
     const field = fieldOfOption(name, options.subject, options.language);
@@ -37,7 +40,11 @@ function rulesOf(options: PlacingOptions, byHeader: string[]): FieldRule<Field>[
   const [title, another] = rules.filter(({ field }) => field.group === "titles");
   // Month names are in the language of the titles, unless an option says otherwise.
   const language = options.language ?? (another ? undefined : title?.field.name.split("-")[0]);
-  return rules.map((rule) => ({ ...rule, conventions: { ...rule.conventions, language } }));
+  const isStrict = options.column?.length && !options.isVerbatim;
+  return rules.map((rule) => ({
+    ...rule,
+    conventions: { ...rule.conventions, language, strictDeadlines: isStrict ? strictnessOf(rule) : undefined },
+  }));
 }
 
 const isId = ({ field }: FieldRule<Field>) => pathOf(field) === "id";

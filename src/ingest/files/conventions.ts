@@ -8,6 +8,10 @@ export interface Conventions {
   timezone?: string;
   /** Whether 01/02/2026 is in February (`dmy`) or in January (`mdy`). `ymd` is for years of two digits. */
   dateOrder?: "dmy" | "mdy" | "ymd";
+  /** Whether a time of 00:00 stands for its whole day, or is that instant. */
+  midnight?: "day" | "exact";
+  /** Set for a publisher's own columns, where a deadline that may be no real time is refused. */
+  strictDeadlines?: "oneColumn" | "timeColumn";
   /** A code such as `pl`, for month names that differ between languages. */
   language?: string;
   /** Whether 1,234 is above a thousand (`.`) or below two (`,`). */
@@ -32,6 +36,7 @@ const isEncoding = accepted((label) => new TextDecoder(label));
 const spelling = z.object({
   timezone: z.string().refine(isZone, "The time zone must be a name such as Europe/Brussels or UTC").optional(),
   dateOrder: z.enum(["dmy", "mdy", "ymd"], "The date order must be dmy, mdy or ymd").optional(),
+  midnight: z.enum(["day", "exact"], "--midnight must be day or exact").optional(),
   language: z.string().refine(isLanguage, "The language must be a code such as en or nl-BE").optional(),
   decimalMark: z.enum([".", ","], 'The decimal mark must be "." or ","').optional(),
   listSeparator: z.string().min(1, "The list separator must not be empty").optional(),

@@ -3,7 +3,7 @@ import { type CalendarNames, calendarNames, DATE_LANGUAGES, wordKey } from "./ca
 import { quoted } from "./conventions.ts";
 
 /** What people write around the numbers of a date, and `Intl` does not. */
-const FILLERS = new Set("st nd rd th of the on er eme le il op uur hrs hs horas godz r".split(" "));
+const FILLERS = new Set("st nd rd th of the on er eme le il op uur hrs hs horas ore godz hod r まで".split(" "));
 const ENGLISH_WEEKDAYS = new Map([
   ["tues", 2],
   ["weds", 3],

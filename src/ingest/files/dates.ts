@@ -3,7 +3,7 @@ import { readInstant } from "../../records/time.ts";
 import { type Conventions, OtherKindError, plainSigns, quoted } from "./conventions.ts";
 import { eraStart, meaningsOf, onlyMonth } from "./date-words.ts";
 import { cutOffset, cutTime, twoDigits } from "./time-of-day.ts";
-import { isZoneAbbreviation, readZoneName } from "./zone-names.ts";
+import { isZoneAbbreviation, readZoneName, withPlainZone } from "./zone-names.ts";
 
 /** A date as written: `2026-03-04`, perhaps `17:00:00.5` or `24:00:00`, perhaps `+01:00` or a zone of its own. */
 export interface WrittenDate {
@@ -47,7 +47,10 @@ function withMarks(text: string): string {
       const start = year.length === 4 && !era ? 0 : eraStart(era);
       return start === undefined ? whole : `${start + (Number(year) || 1)}-${month}-${day} `;
     })
-    .replace(/(\d+) ?[時时시](?: ?(\d+) ?[分분])?/, (_, hour, minute = 0) => `${hour}:${twoDigits(minute)}`);
+    .replace(
+      /(\d+) ?[時时시](?: ?(\d+) ?[分분])?(?: ?(\d+) ?[秒초])?/,
+      (_, hour, minute = 0, second = 0) => `${hour}:${twoDigits(minute)}:${twoDigits(second)}`,
+    );
 }
 
 /** The one real date that three numbers can be. */
@@ -105,6 +108,20 @@ function isIdle(word: string, date: string, written: string, { language }: Conve
   throw invalid(`${quoted(written)} names the wrong weekday: ${date} is a ${actual}`);
 }
 
+/** Beside a named month and its year, `09.30.00` is a time. */
+function numericDateIn(text: string) {
+  const match = NUMERIC.exec(text);
+  const isTime = match && /^\d\d?\.\d\d\.\d\d$/.test(match[0]) && /(?<![\d+-])\d{4}\b/.test(text.slice(0, match.index));
+  return isTime ? null : match;
+}
+
+/** XML Schema writes an offset straight after an ISO date. After any other date, `-12:00` is a time. */
+function offsetOfDate(date: string, after: string, written: string): { offset?: string; rest: string } {
+  if (!ISO.test(date) || !/^(Z|[+-]\d\d:\d\d)$/.test(after)) return { rest: after };
+  if (after[0] !== "-" || after.slice(1) < "09") return cutOffset(after);
+  throw invalid(`${quoted(written)} is ambiguous, as it may end in a time or in an offset from UTC`);
+}
+
 const ZONE_ID = /\b[A-Z][a-z]+(?:\/[A-Z][\w-]+)+/;
 const TOKENS = /\d+|[\p{L}\p{M}]+|[^\s.,;/()[\]'’@°–-]/gu;
 
@@ -118,14 +135,16 @@ export function readDate(written: string, conventions: Conventions): WrittenDate
   }
   if (written.length > 200) throw notADate(written);
   const text = withMarks(
-    plainSigns(written.normalize())
-      .replace(/[\u200e\u200f]/g, "")
-      .replace(/\s+/g, " "),
+    withPlainZone(
+      plainSigns(written.normalize())
+        .replace(/[\u200e\u200f]/g, "")
+        .replace(/\s+/g, " "),
+      conventions.language,
+    ),
   );
-  const numeric = NUMERIC.exec(text);
+  const numeric = numericDateIn(text);
   const afterDate = numeric ? text.slice(numeric.index + numeric[0].length) : "";
-  // XML Schema writes an offset straight after a date.
-  const ofDate = /^(Z|[+-]\d\d:\d\d)$/.test(afterDate) ? cutOffset(afterDate) : { rest: afterDate };
+  const ofDate = offsetOfDate(numeric?.[0] ?? "", afterDate, written);
   const {
     time,
     offset = ofDate.offset,

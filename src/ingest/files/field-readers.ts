@@ -15,6 +15,9 @@ import { ifGiven, textOf, valueReaders } from "./values.ts";
 /** A row's cell, or any value of a JSON record, by its column's name. */
 export type ValueAt = (column: string) => unknown;
 
+/** Ends the day of a date whose time has a column of its own. */
+const MIDNIGHT = /(?:[T ]0?0:00(?::00(?:\.0+)?)?Z?| 12:00:00 AM)$/;
+
 function readStatus(text: string) {
   const word = text.toLowerCase().replace(/^canceled$/, "cancelled");
   if (STATUSES.some((status) => status === word)) return word;
@@ -117,6 +120,6 @@ export function fieldReader(rule: FieldRule<Field>, onOtherKind?: OnOtherKind): 
     named(columns.join(" + "), () => {
       const [day, ...rest] = columns.map((column) => given(asCell(valueAt(column))));
       const time = rest.filter(Boolean).join(" ");
-      return read(day && time ? `${day.replace(/[T ]00:00(:00(\.0+)?)?Z?$/, "")} ${time}` : (day ?? time));
+      return read(`${day?.replace(MIDNIGHT, "") ?? ""} ${time}`.trim());
     }) ?? constant;
 }

@@ -13,7 +13,7 @@ export const READING_OPTIONS = [
     "delimiter",
     "encoding",
   ] as const),
-  ...(["timezone", "dateOrder", "decimalMark", "listSeparator", "language"] as const),
+  ...(["timezone", "dateOrder", "midnight", "decimalMark", "listSeparator", "language"] as const),
 ];
 
 export type ReadingOption = (typeof READING_OPTIONS)[number];

@@ -66,12 +66,13 @@ export function mappingText(
 ): string {
   const columnOf = (path: string) => [...fields].find(([, field]) => pathOf(field) === path)?.[0];
   const [key = "COLUMN", status] = [columnOf("id"), columnOf("status")];
-  const { subject, timezone, dateOrder, decimalMark, listSeparator, language, records } = options;
+  const { subject, timezone, dateOrder, midnight, decimalMark, listSeparator, language, records } = options;
   const settings = {
     subject,
     key: isKeyColumn(key, isJson) && key,
     timezone,
     dateOrder,
+    midnight,
     decimalMark,
     listSeparator,
     language,

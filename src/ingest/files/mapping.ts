@@ -25,7 +25,7 @@ export interface ValueReaders extends Readers<unknown> {
 
 /** The default export of a `--map` module. Its conventions apply unless the command line gives others. */
 // biome-ignore lint/suspicious/noExplicitAny: a mapping that states no types reads its JSON freely
-export interface Mapping<Item = any, File = any> extends Conventions {
+export interface Mapping<Item = any, File = any> extends Omit<Conventions, "strictDeadlines"> {
   subject?: CatalogueSubjectName;
   /** The column or top-level field that holds a record's id. Several are joined by `/`. A spreadsheet needs it. */
   key?: string | string[];
@@ -64,6 +64,7 @@ const shape = z.strictObject({
   row: method,
   timezone: convention,
   dateOrder: convention,
+  midnight: convention,
   decimalMark: convention,
   listSeparator: convention,
   language: convention,

@@ -40,6 +40,7 @@ export function settled(given: FileOptions): FileOptions {
     ...given,
     timezone: given.timezone ?? mapping?.timezone,
     dateOrder: given.dateOrder ?? mapping?.dateOrder,
+    midnight: given.midnight ?? mapping?.midnight,
     decimalMark: given.decimalMark ?? mapping?.decimalMark,
     listSeparator: given.listSeparator ?? mapping?.listSeparator,
     language: given.language ?? mapping?.language,

@@ -2,6 +2,7 @@
 import { messageOf } from "../../errors.ts";
 import { MarkedCell } from "./cell.ts";
 import { plainRule } from "./column-options.ts";
+import { strictnessOf } from "./columns.ts";
 import { fieldReader } from "./field-readers.ts";
 import { type Field, fieldOfOption, pathOf } from "./fields.ts";
 import type { Sample } from "./sample.ts";
@@ -12,9 +13,12 @@ export interface Proposal {
   fields: Map<string, Field>;
   /** Why an import would refuse values of the sample, once for each cause. */
   problems: string[];
+  /** The columns that hold dates, if none was taken for the deadline. */
+  possibleDeadlines: string[];
 }
 
 const MAX_PROBLEMS_PER_COLUMN = 6;
+const SHORT_DATE = /^(?=.{6,50}$)(?!\w+:\/\/)\D*(?:\d{1,4}([-/.])\d\d?\1\d{2,4}(?!\d)|\d\d?\D{3,20}20\d\d\b)/;
 
 const shownText = (value: unknown) =>
   typeof value === "object" && value !== null && !(value instanceof Error || value instanceof MarkedCell)
@@ -24,7 +28,9 @@ const shownText = (value: unknown) =>
 export const distinctTexts = (values: unknown[]) => [...new Set(values.map(shownText))].filter(Boolean);
 
 function problemsOf(sample: Sample, columns: string[], field: Field, conventions: ReadingOptions): string[] {
-  const read = fieldReader(plainRule(field, conventions, columns));
+  const read = fieldReader(
+    plainRule(field, { ...conventions, strictDeadlines: strictnessOf({ field, columns }) }, columns),
+  );
   const byCause = new Map<string, string>();
   for (let record = 0; record < sample.records; record++) {
     try {
@@ -68,5 +74,8 @@ export function propose(sample: Sample, options: SuggestOptions & ReadingOptions
       : []),
     ...problemsOf(sample, [name, ...others], field, options),
   ]);
-  return { fields, problems };
+  const hasDeadline = [...fields.values()].some(({ kind }) => kind === "deadline" || kind === "deadlines");
+  const isDated = (name: string) => distinctTexts(columns.get(name) ?? []).some((text) => SHORT_DATE.test(text));
+  const possibleDeadlines = hasDeadline ? [] : filled.filter((name) => !fields.has(name) && isDated(name));
+  return { fields, problems, possibleDeadlines };
 }

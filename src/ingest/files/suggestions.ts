@@ -1,51 +1,9 @@
 // Proposes fields for a file's columns. A person checks what it proposes: no import acts on it.
 import type { CatalogueSubject } from "../../records/subject.ts";
 import { wordKey } from "./calendar-names.ts";
+import { CLOSING_TIME, COLUMN_NAMES } from "./column-names.ts";
 import { type Field, fieldOfHeader, fieldsOf, pathOf } from "./fields.ts";
 import { flagsOf, type ReadingOption, readingOptionsIn, shellWord } from "./flags.ts";
-
-/** By field, patterns for a column's name in lower case without marks, the surest first. */
-const NAMES: Record<string, RegExp[]> = {
-  id: [
-    /^(id|uid|uuid|key|ref|identifier|ocid)$/,
-    /[a-z]id$(?<!valid|paid|aid|bid)/,
-    /reference|(number|numero|nummer|code)$/,
-  ],
-  titles: [
-    /^(title|titre|titel|titulo|titolo|tytul)$/,
-    /title|titre|titel|titulo|intitule/,
-    /^(name(en)?|nom|naam|nombre|objet|objeto)$/,
-    /(grant|program|programme|opportunity|call|scheme|project)name$/,
-  ],
-  descriptions: [
-    /^(description|descripcion|descrizione|beschreibung|omschrijving)$/,
-    /description|summary|synopsis|purpose|abstract/,
-  ],
-  status: [/^(status|statut|estado|stato)$/, /status$/],
-  issuer: [
-    /^(issuer|funder|buyer|agency|acheteur)(name)?$/,
-    /agency|funder|buyer|authority|organi[sz]ation|department|sponsor/,
-  ],
-  url: [/^(url|link|lien|website)$/, /url|link$/],
-  topics: [/categor|topics?$|themes?$|tags$|sectors?$|cpv/],
-  regions: [/^(regions?|country|countries|nuts)$/],
-  opens_at: [/^open(s|ing)?(date|at)$/, /open(s|ing)?date|ouverture/],
-  closes_at: [
-    /^(deadline|clos(es?|ing)(date|at)?|duedate)$/,
-    /deadline|clos(es?|ing)date|duedate|datelimite|cloture|frist|plazo|scadenza/,
-  ],
-  published_at: [/publi(shed|cation)/],
-  amount_min: [/floor|min(imum)?(amount|award|grant)|(amount|award|grant|funding)min/],
-  amount_max: [
-    /ceiling|max(imum)?(amount|award|grant)|(amount|award|grant|funding)max/,
-    /^(amount|montant|bedrag|importe)$/,
-  ],
-  budget_total: [/budget|avail(able)?funds|total(funding|amount)/],
-  amount: [/^(amount|value|estimatedvalue|montant|importe)$/, /(amount|value)$/],
-  currency: [/currency$|^devise$/],
-};
-
-const CLOSING_TIME = /^(deadline|clos(es?|ing)|due)(time|hour)$|^heurelimite$/;
 
 export interface SuggestOptions extends Partial<Record<ReadingOption, string | string[]>> {
   subject: CatalogueSubject;
@@ -62,7 +20,7 @@ export function suggestFields(columns: string[], { subject, language = "en" }: S
     if (field) suggested.set(column, field);
   }
   const keyOf = (column: string) => wordKey(column).replace(/[^\p{L}]/gu, "");
-  for (const [name, patterns] of Object.entries(NAMES)) {
+  for (const [name, patterns] of Object.entries(COLUMN_NAMES)) {
     const field =
       fieldOfHeader(`${name}.${language}`, subject) ??
       [...fieldsOf(subject).values()].find((each) => each.name === name);

@@ -1,12 +1,11 @@
 import { invalid } from "../../errors.ts";
-import { type Instant, instantAt, readInstant } from "../../records/time.ts";
+import type { Instant } from "../../records/time.ts";
 import { type Cell, MarkedCell } from "./cell.ts";
 import { type Conventions, OtherKindError, quoted } from "./conventions.ts";
-import { readDate } from "./dates.ts";
 import { htmlToText } from "./html.ts";
 import { fitsInMemory, TOO_LARGE } from "./memory.ts";
+import { readMoment } from "./moments.ts";
 import { readDecimal } from "./numbers.ts";
-import { instantOf } from "./zones.ts";
 
 /** Reads a value as people write it. Blank gives `undefined`; what is ambiguous or unreadable throws. */
 export interface Readers<From> {
@@ -39,8 +38,6 @@ const CODE = /^(?:[a-z\d_:+-]+|[A-Z\d_:+-]+)$/;
 const MISSING =
   /^(?:[-‐–—―−]+|n[/.]?a\.?|n\.v\.t\.?|null|none|nil|nan|nat|\\N|<NA>|tb[acd]|unknown|not (?:applicable|available|specified))$/i;
 const NO_DATE = /^(?:ongoing|rolling|continuous|open[- ]ended|no deadline|0000-00-00(?: 00:00:00)?)$/i;
-/** Seconds or milliseconds since 1970, from 2001 to 2033. Later ones could be a date without marks. */
-const EPOCH = /^1\d{9}(\d{3})?$/;
 const REMEMBERED_DATES = 5_000;
 /** Far quicker to test than to parse. */
 const PLAIN_URL = /^https?:\/\/[a-z\d][a-z\d.-]*\//;
@@ -132,24 +129,12 @@ function readList(text: string, { listSeparator }: Conventions): string[] {
   throw invalid(`${quoted(text)} is ambiguous: add --list-separator , if commas divide items, or --list-separator ';'`);
 }
 
-function readMoment(text: string, edge: "start" | "end", conventions: Conventions): Instant | undefined {
-  // Most exports write ISO 8601 with a zone, which is far quicker to read.
-  const exact = text.length > "2026-03-04".length && readInstant(text);
-  if (exact) return exact;
-  if (NO_DATE.test(text)) return undefined;
-  if (EPOCH.test(text)) return instantAt(Number(text.padEnd(13, "0")));
-  const written = readDate(text, conventions);
-  // Spreadsheets and databases write a bare date with a time of 00:00 and no zone.
-  const isBare = !written.offset && !written.zone && !/[1-9]/.test(written.time ?? "");
-  return instantOf(isBare ? { date: written.date } : written, conventions.timezone, edge);
-}
-
 /** A column's dates mostly repeat, and a written one is slow to read. */
 function momentReader(edge: "start" | "end", conventions: Conventions) {
   const known = new Map<string, Instant | undefined>();
   return (text: string) => {
     if (known.has(text)) return known.get(text);
-    const instant = readMoment(text, edge, conventions);
+    const instant = NO_DATE.test(text) ? undefined : readMoment(text, edge, conventions);
     // A copy, since the text may be a slice that keeps a large piece of the file in memory.
     if (known.size < REMEMBERED_DATES) known.set(Buffer.from(text).toString(), instant);
     return instant;

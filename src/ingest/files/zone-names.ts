@@ -44,6 +44,10 @@ const ZONES: Row[] = [
 const RARE: Row[] = [
   ["Asia/Manila", 8, "PST"],
   ["Asia/Dhaka", 6, "BST"],
+  ["Asia/Karachi", 5, "PST"],
+  ["Asia/Kuala_Lumpur", 8, "MST"],
+  ["Australia/Sydney", 10, "EST", "EDT"],
+  ["Australia/Adelaide", 9.5, "CST", "CDT"],
   ["America/Havana", -5, "CST", "CDT"],
 ];
 
@@ -64,9 +68,10 @@ function readAbbreviation(name: string, date: string, fileZone: string | undefin
   const isNamed = ([, , standard, summer]: Row) => has(standard, name) || has(summer, name);
   const meanings = ZONES.filter(isNamed);
   if (meanings.length === 0) return undefined;
+  const isOwn = ([, hours]: Row) => fileZone && standardHours(fileZone, date) === hours;
+  // Havana shares its hours with New York, where CST is Chicago's.
   const own =
-    RARE.find((row) => isNamed(row) && row[0] === fileZone) ??
-    meanings.find(([, hours]) => fileZone && standardHours(fileZone, date) === hours);
+    RARE.find((row) => isNamed(row) && (row[1] < 0 ? row[0] === fileZone : isOwn(row))) ?? meanings.find(isOwn);
   const near = meanings.filter(([zone]) => [zone, fileZone].every((each) => each?.startsWith("America/")));
   const [meaning, another] = own ? [own] : near.length ? near : meanings;
   if (!meaning || another) {
@@ -82,6 +87,43 @@ function readAbbreviation(name: string, date: string, fileZone: string | undefin
     `${name} is ambiguous on ${date}, when ${zone} is not on it: add --timezone ${zone} if local time is meant` +
       (hours === standard ? `, or --timezone ${offsetText(hours)}` : ""),
   );
+}
+
+const localNames = new Map<string, [name: string, abbreviation: string][]>();
+
+/** What a language calls the zones of continental Europe, such as `SELČ` or `Mitteleuropäische Sommerzeit`, longest first. */
+function localNamesOf(language: string) {
+  const known = localNames.get(language);
+  if (known) return known;
+  const namesOf = (timeZone: string, timeZoneName: "long" | "short" | "shortOffset") => {
+    const format = new Intl.DateTimeFormat(language, { timeZone, timeZoneName });
+    const partsIn = (month: number) => format.formatToParts(Date.UTC(2025, month, 15));
+    return [0, 6].map((month) => partsIn(month).find(({ type }) => type === "timeZoneName")?.value ?? "");
+  };
+  // A zone with no name of its own is written as an offset from this.
+  const gmt = namesOf("Etc/GMT-1", "shortOffset")[0]?.replace(/ ?\+.*/, "") || "GMT";
+  const names = ZONES.filter(([zone, , standard]) => zone.startsWith("Europe/") && standard)
+    .flatMap(([zone, , standard, summer = standard]) =>
+      [...namesOf(zone, "long"), ...namesOf(zone, "short")].map((name, index): [string, string] => [
+        name,
+        (index % 2 ? summer : standard).split(" ")[0] as string,
+      ]),
+    )
+    .filter(([name]) => name && !name.includes(gmt) && !/GMT|UTC/.test(name));
+  const words = [...names, [gmt, "GMT"] as [string, string]].sort(([a], [b]) => b.length - a.length);
+  localNames.set(language, words);
+  return words;
+}
+
+/** Respells a zone's name in the file's language as its English abbreviation. Russia counts its zones from Moscow. */
+export function withPlainZone(text: string, language = "en"): string {
+  const [name, abbreviation] =
+    (language !== "en" && localNamesOf(language).find(([each]) => text.includes(each))) || [];
+  return (name ? text.replace(name, ` ${abbreviation}`).replace("  ", " ") : text)
+    .replace(/(?:МСК|MSK) ?([+-]\d)?(?![\d\p{L}])/iu, (_, hours) => (hours ? `UTC+${3 + Number(hours)}` : "MSK"))
+    .replace(/\bCET ?\/ ?CEST\b|\bCEST ?\/ ?CET\b|\bCE\(S\)T\b|\bMEZ ?\/ ?MESZ\b/, "Central European Time")
+    .replace(/\b(?:heure locale|hora local|ora locale|lokale tijd|Ortszeit)\b/i, "local time")
+    .replace(/\b(?:heure|hora|ora) d[ei] (?=\p{Lu})/u, "");
 }
 
 let byPlace: Map<string, string> | undefined;
