@@ -4,7 +4,7 @@ import { pgBin } from "../test/support/cluster.ts";
 import type { Bench } from "./harness/bench.ts";
 import { run, sql } from "./harness/postgres.ts";
 
-export const TWINS = ["untracked", "tracked", "audited"] as const;
+const TWINS = ["untracked", "tracked", "audited"] as const;
 export type Twin = (typeof TWINS)[number];
 
 export const CLIENTS = 4;

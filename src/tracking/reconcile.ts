@@ -7,6 +7,8 @@ import { attentionFor, readStandings, type Standing } from "./standing.ts";
 import { beginChange, explainRefusal, GIVE_WAY } from "./tracking.ts";
 
 const CHECK_EVERY_MS = 10_000;
+/** A comparison that keeps failing gets one part in so many of the time, since each try may scan the table. */
+const FAILURE_SHARE = 20;
 
 const WITHDRAW = `WITH marked AS (UPDATE tidemark.tracking SET is_withdrawn = true WHERE id = $1 RETURNING subject)
   UPDATE tidemark.subject SET public = false WHERE name = (TABLE marked)`;
@@ -30,7 +32,7 @@ async function beginComparison(tx: Sql, { id, problem, isStale, comparison }: St
   if (isDue && !problem) await tx.query("SELECT tidemark.begin_comparison($1)", [id]);
 }
 
-async function reconcile(db: Connections, standing: Standing, signal?: AbortSignal): Promise<void> {
+async function reconcile(db: Connections, standing: Standing, signal?: AbortSignal): Promise<undefined> {
   const { id, problem, isStale, comparison, needsCompiling, isExposed } = standing;
   if (isExposed) await change(db, id, async (tx, now) => now.isExposed && tx.query(WITHDRAW, [id]));
   if (problem || !(needsCompiling || isStale || comparison)) return;
@@ -39,31 +41,44 @@ async function reconcile(db: Connections, standing: Standing, signal?: AbortSign
   await finishComparison(db, id, signal);
 }
 
-/** Catches up with changes of schema, which fire no trigger. Gives a line for each table that needs a person. */
-async function reconcileAll(db: Connections, signal?: AbortSignal): Promise<string[]> {
+/** Catches up with one table's changes of schema, which fire no trigger. Gives a line if that failed. */
+const failureOf = (db: Connections, standing: Standing, signal?: AbortSignal) =>
+  reconcile(db, standing, signal)
+    .catch(explainRefusal)
+    .catch((error) => `${standing.subject} could not be compared with its history: ${messageOf(error)}`);
+
+function attentionLine(standing: Standing): string | undefined {
+  const attention = attentionFor({
+    ...standing,
+    isExposed: false,
+    isWithdrawn: standing.isWithdrawn || standing.isExposed,
+  });
+  return attention && `${standing.subject} ${attention}`;
+}
+
+/** Tries waiting notes again, and catches up with every table. Gives a line for each that needs a person. */
+export async function reconcileAltered(db: Connections): Promise<string[]> {
+  await db.transaction((tx) => tx.query("SELECT tidemark.retry_inbox()"));
   const problems: string[] = [];
   for (const standing of await readStandings(db)) {
-    const { subject } = standing;
-    await reconcile(db, standing, signal)
-      .catch(explainRefusal)
-      .catch((error) => problems.push(`${subject} could not be compared with its history: ${messageOf(error)}`));
-    const attention = attentionFor(
-      standing.isExposed ? { ...standing, isExposed: false, isWithdrawn: true } : standing,
-    );
-    if (attention) problems.push(`${subject} ${attention}`);
+    const problem = (await failureOf(db, standing)) ?? attentionLine(standing);
+    if (problem) problems.push(problem);
   }
   return problems;
 }
 
-/** The same, after another try at the notes that could not be taken in. */
-export async function reconcileAltered(db: Connections): Promise<string[]> {
-  await db.transaction((tx) => tx.query("SELECT tidemark.retry_inbox()"));
-  return reconcileAll(db);
-}
-
 /** Watches the tracked tables in the background. The signal ends a comparison after its running batch. */
-export const startReconciler = (db: Connections, onError: (error: unknown) => void, signal: AbortSignal) =>
-  new PollingLoop(async () => {
-    for (const problem of await reconcileAll(db, signal)) onError(problem);
+export function startReconciler(db: Connections, onError: (error: unknown) => void, signal: AbortSignal) {
+  const retryAt = new Map<number, number>();
+  return new PollingLoop(async () => {
+    for (const standing of await readStandings(db)) {
+      const start = performance.now();
+      if (start < (retryAt.get(standing.id) ?? 0) && !standing.isExposed) continue;
+      const failure = await failureOf(db, standing, signal);
+      if (failure) retryAt.set(standing.id, start + (performance.now() - start) * FAILURE_SHARE);
+      const problem = failure ?? attentionLine(standing);
+      if (problem) onError(problem);
+    }
     return CHECK_EVERY_MS;
   }, onError);
+}

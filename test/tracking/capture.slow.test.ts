@@ -210,6 +210,16 @@ test("a first track of several batches gives every row one version, all of one t
   ).toEqual([{ ids: 1, batches: 3 }]);
 });
 
+test("a backlog too large for a short statement is taken in whole", async () => {
+  const t = await startUnserved("CREATE TABLE t (id int PRIMARY KEY)", "t");
+  await t.rows("INSERT INTO t SELECT generate_series(1, 21000)");
+  expect(await t.rows("SELECT tidemark.try_inbox(10000000) AS outcome")).toEqual([{ outcome: "large" }]);
+  await takeInInbox(t.db);
+  expect(await t.rows("SELECT sum(cardinality(versions))::int AS queued FROM tidemark.pending")).toEqual([
+    { queued: 21000 },
+  ]);
+});
+
 test.skipIf(!hasPostgres)("notes in a dump come before the writes that follow its restore", async () => {
   const t = await startUnserved(VOTES, votes);
   await t.rows("UPDATE votes SET position = 'dumped' WHERE id = 1");

@@ -158,11 +158,14 @@ BEGIN
     SELECT 0, '0/0', xact, started_at, subject, record_id, cause, actor, reason, document
     FROM differing JOIN tidemark.comparison USING (subject)
     WHERE NOT EXISTS (SELECT FROM tidemark.overtaken WHERE (subject, record_id) = (differing.subject, differing.record_id) OFFSET 0)
+  ), with_erasures AS (
+    SELECT subject FROM (SELECT subject FROM noted UNION SELECT subjects[1] OFFSET 0) taken WHERE tidemark.has_erasures(subject)
   ), compared AS (
     SELECT admitted.*, last.version AS last_version, last.valid_from AS last_valid_from, last.created_at,
       lag(admitted.document, 1, CASE WHEN last.removal IS NULL THEN last.document END) OVER by_record AS previous
     FROM (SELECT era, position, xact, date_trunc('milliseconds', started_at, 'UTC') AS started_at, subject, record_id, cause, actor,
-            reason, tidemark.admitted_document(subject, record_id, document) AS document
+            reason, CASE WHEN subject = ANY (ARRAY(TABLE with_erasures))
+              THEN tidemark.admitted_document(subject, record_id, document) ELSE document END AS document
           FROM outcome ORDER BY record_id, era, position OFFSET 0) admitted
     LEFT JOIN LATERAL (SELECT * FROM tidemark.version WHERE record_id = admitted.record_id ORDER BY version DESC LIMIT 1) last ON true
     WINDOW by_record AS (PARTITION BY admitted.record_id ORDER BY era, position)
