@@ -10,7 +10,7 @@ const SLOW = [
   "test/files/{command,stalls}.test.ts",
   "test/api/serve.test.ts",
   "test/access/{features,keys,limits,statement-time,unread}.test.ts",
-  "test/{api/result-cache,client/sync-model,feed/queue,history/spelling}.test.ts",
+  "test/{api/result-cache,client/sync-model,feed/hidden,feed/queue,history/spelling}.test.ts",
   "test/{library/recipes,sources/pull,tracking/command,tracking/merge}.test.ts",
   "test/operation/{manual,monitoring,nodes,outages,pgbouncer,replica,transfer}.test.ts",
   "test/{sources/invented-examples,tracking/dump,tracking/schema-changes}.test.ts",

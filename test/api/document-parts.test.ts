@@ -66,8 +66,8 @@ test.each([
   for (const selection of selections) {
     const record = `${subject}(id: "${subject}:a")`;
     const { alone } = await t.query(`{ alone: ${record} { ${selection} } }`);
-    const { whole } = await t.query(`{ whole: ${record} { ${selection} extra: atVersion(version: 1) { document } } }`);
-    expect({ ...alone, extra: whole.extra }, selection).toEqual(whole);
+    const { whole } = await t.query(`{ whole: ${record} { ${selection} first: atVersion(version: 1) { document } } }`);
+    expect({ ...alone, first: whole.first }, selection).toEqual(whole);
   }
 });
 

@@ -27,9 +27,9 @@ test("the SQL of the guarantees and the queries of the history page run", async 
   await t.sql(insert!.replace("agency:", "other:"));
   await t.import([call("solar")], { source: "agency", observedAt: "2026-01-01T00:00:00.000Z" });
   await t.sql(update!);
-  const [record, catalogue] = await Promise.all(
-    blocks(read("docs/history.md"), "graphql").map((text) => t.query(text)),
-  );
+  const queries = blocks(read("docs/history.md"), "graphql").filter((text) => text.startsWith("{"));
+  const [record, actors, catalogue] = await Promise.all(queries.map((text) => t.admin.query(text)));
+  expect(actors.changes.nodes.at(-1)).toMatchObject({ subjectId: "agency:solar", actor: "postgres" });
   expect(record.subsidy).toMatchObject({ asOf: { version: 1 }, diff: [{ after: 5000 }, { after: "EUR" }] });
   expect(catalogue.catalogueAsOf.nodes).toEqual([{ subjectId: "agency:solar", version: 1, title: "Call solar" }]);
 });

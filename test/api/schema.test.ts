@@ -52,6 +52,8 @@ test("schema.prisma has the tables and columns that the migrations make", async 
     Json: "jsonb?",
     Bytes: "bytea",
   };
+  // Work in progress, which only SQL reads and writes.
+  const SQL_ONLY = ["migration", "inbox", "inbox_state", "overtaken", "comparison", "difference"];
   const models = readFileSync(`${root}prisma/schema.prisma`, "utf8").matchAll(/^model \w+ \{(.*?)^\}/gms);
   const declared = new Map<string, RegExp>();
   for (const [, body] of models) {
@@ -66,9 +68,12 @@ test("schema.prisma has the tables and columns that the migrations make", async 
       );
     }
   }
-  const columns = await t.sql(`SELECT table_name || '.' || column_name AS name, udt_name || ' ' || is_nullable AS type
+  const columns = await t.sql(
+    `SELECT table_name || '.' || column_name AS name, udt_name || ' ' || is_nullable AS type
     FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
-    WHERE table_schema = 'tidemark' AND table_type = 'BASE TABLE' AND table_name <> 'migration'`);
+    WHERE table_schema = 'tidemark' AND table_type = 'BASE TABLE' AND table_name <> ALL ($1)`,
+    [SQL_ONLY],
+  );
   expect([...declared.keys()].sort()).toEqual(columns.map(({ name }) => name).sort());
   expect(columns.filter(({ name, type }) => !declared.get(name)!.test(type))).toEqual([]);
 });

@@ -39,13 +39,14 @@ const urql = (config?: object) => async (queries: string[]) => {
 
 const ofA = (fields: string) => `{ subsidy(id: "test:a") { id ${fields} } }`;
 
-test("only nodes, keys and sources have an id, always of the type ID", () => {
+test("only nodes, keys, erasures and sources have an id, always of the type ID", () => {
   const withId = Object.values(createSchema().getTypeMap())
     .filter(isObjectType)
     .filter((type) => type.getFields().id);
   expect(new Set(withId.map((type) => String(type.getFields().id!.type)))).toEqual(new Set(["ID!"]));
   expect(withId.filter((type) => !type.getInterfaces().map(String).includes("Node")).map(String)).toEqual([
     "ApiKey",
+    "Erasure",
     "Source",
   ]);
 });

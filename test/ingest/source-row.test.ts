@@ -10,7 +10,7 @@ test("SQL cannot switch, rename or delete a source behind its records' back", as
     ["UPDATE tidemark.source SET id = 'other' WHERE id = 'test'", "id and subject"],
     ["UPDATE tidemark.source SET subject = 'notice'", "id and subject"],
     ["DELETE FROM tidemark.source", "has history"],
-    ["TRUNCATE tidemark.source", "tidemark source disable"],
+    ["TRUNCATE tidemark.source CASCADE", "tidemark source disable"],
   ]) {
     await expect(t.sql(statement!)).rejects.toThrow(message);
   }
