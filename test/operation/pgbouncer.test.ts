@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from "vitest";
+import { download } from "../export/exports.ts";
 import { startPgBouncer } from "../support/pgbouncer.ts";
 import { call, startTidemark } from "../support/tidemark.ts";
 import { insertSql, LISTENERS, lacksPgBouncer, newDatabase, rowsAt } from "./setup.ts";
@@ -52,6 +53,17 @@ describe.skipIf(lacksPgBouncer)("behind PgBouncer in transaction mode", () => {
     await node.admin.query('mutation { removeRecord(id: "test:2", duplicateOf: "test:1") { subjectId } }');
     await node.query('{ subsidies { totalCount } sync(subject: "subsidy") { digest } sources { id } }');
     expect(await rowsAt(url, SESSION)).toEqual(before);
+  });
+
+  test("exports a search, an instant and a difference on one connection", async () => {
+    const { url } = await pooledDatabase(1);
+    const node = await startTidemark({ env: { DATABASE_URL: url } });
+    await node.import([call("1")], { observedAt: "2024-01-01T00:00:00.000Z" });
+    await node.import([call("1", { issuer: "Ponds" }), call("2")], { observedAt: "2024-03-01T00:00:00.000Z" });
+    const ids = async (query: string) => (await download(node, query)).rows.map(({ id }) => id);
+    expect(await ids("sources=test")).toEqual(["test:1", "test:2"]);
+    expect(await ids("at=2024-02-01")).toEqual(["test:1"]);
+    expect((await download(node, "from=2024-02-01")).rows.map(({ kind }) => kind)).toEqual(["changed", "added"]);
   });
 
   test("listens on DATABASE_DIRECT_URL", async () => {
