@@ -109,7 +109,6 @@ describe.skipIf(lacksCluster)("the manual's steps", () => {
     const restored = { DATABASE_URL: await newDatabase() };
     await shell.run("Restore", restored);
     const node = await startTidemark({ env: restored });
-    await shell.run("Upgrade", restored);
     expect((await node.query('{ subsidies(q: "call") { totalCount } }')).subsidies.totalCount).toBe(1);
     expect(await rowsAt(restored.DATABASE_URL, "SELECT version FROM tidemark.version")).toEqual([{ version: 1 }]);
   });
