@@ -18,6 +18,7 @@ import {
 const ITEM_KEYS: Record<string, string> = {
   FieldChange: "field",
   RelatedNotice: "noticeId",
+  RevertedRecord: "subjectId",
   Rule: "key",
   StatusCount: "value",
   ValueCount: "value",
