@@ -49,7 +49,14 @@ async function runList({ json }: Options): Promise<void> {
   if (!all.length) return console.log("Nothing has been erased.");
   printTable(
     ["ID", "WHEN", "WHO", "WHAT", "LIFTED", "WHY"],
-    all.map((one) => [one.id, one.erasedAt, one.actor, nameOf(one), one.liftedAt, one.reason]),
+    all.map((one) => [
+      one.id,
+      one.erasedAt,
+      one.actor,
+      `${nameOf(one)}${one.finished ? "" : " (unfinished)"}`,
+      one.liftedAt,
+      one.reason,
+    ]),
   );
 }
 

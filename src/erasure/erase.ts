@@ -1,30 +1,59 @@
 import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
-import { invalid } from "../errors.ts";
+import { invalid, messageOf, TidemarkError } from "../errors.ts";
 import { publishPending } from "../feed/publish/publish.ts";
 import { queueSql } from "../feed/queue.ts";
 import { forgottenId } from "../history/redaction.ts";
 import { preferIndexes } from "../ingest/rows.ts";
 import { isCatalogueSubject, sourceOf } from "../records/document.ts";
+import { finishRedactions } from "../tracking/redactions.ts";
 import { explainRefusal } from "../tracking/tracking.ts";
 import { eraseFromCatalogue } from "./catalogue.ts";
 import { eraseFromInbox, holdInbox } from "./inbox.ts";
 import { isStillInTable } from "./live-table.ts";
-import { type Erasure, logErasure, requireReason, type Target } from "./log.ts";
+import { type Erasure, logErasure, readErasure, requireReason, type Target } from "./log.ts";
 import { type ErasureRequest, findTarget } from "./target.ts";
 
-/** Gives the number of versions that held the target. */
-async function redact(tx: Sql, { subject, recordId, fields }: Target): Promise<number> {
-  await tx.query("SELECT tidemark.begin_redaction($1)", [subject]);
-  const redacting =
-    recordId === null
-      ? tx.query<{ count: number }>("SELECT tidemark.redact_subject($1, $2, 'erased') AS count", [subject, fields])
-      : tx.query<{ count: number }>("SELECT tidemark.redact($1, $2, $3, 'erased') AS count", [
-          subject,
-          [recordId],
-          fields,
-        ]);
-  return (await onlyRow(redacting)).count;
+async function redactRecord(tx: Sql, target: Target): Promise<Erasure> {
+  const { subject, recordId, fields } = target;
+  const { count } = await onlyRow(
+    tx.query<{ count: number }>("SELECT tidemark.redact($1, $2, $3, 'erased') AS count", [subject, [recordId], fields]),
+  );
+  return logErasure(tx, target, count);
+}
+
+/** Of a tracked table, this does only the first batch. The log already keeps later writes from recording the fields. */
+async function redactSubject(tx: Sql, target: Target): Promise<Erasure> {
+  const { subject, fields } = target;
+  const { id } = await logErasure(tx, target, 0);
+  await tx.query("INSERT INTO tidemark.redaction (subject, fields, erasure) VALUES ($1, $2, $3)", [
+    subject,
+    fields,
+    id,
+  ]);
+  await tx.query(`SELECT tidemark.${isCatalogueSubject(subject) ? "finish_redactions" : "continue_redaction"}($1)`, [
+    subject,
+  ]);
+  return readErasure(tx, id);
+}
+
+const COUNT_HOLDING = `SELECT count(*) FROM tidemark.version born JOIN tidemark.version v USING (record_id)
+  WHERE born.subject = $1 AND born.version = 1 AND (v.document ?| $2 OR v.hidden ?| $2)`;
+
+/** Finishes the erasure of a tracked table's columns, or for a dry run counts what is left of it. */
+async function finish(db: Database, begun: Erasure, dryRun: boolean): Promise<Erasure> {
+  const { id, subject, fields } = begun;
+  if (dryRun) {
+    const { count } = await onlyRow(db.query<{ count: number }>(COUNT_HOLDING, [subject, fields]));
+    return { ...begun, versions: count, finished: true };
+  }
+  await finishRedactions(db, subject).catch((error) => {
+    throw new TidemarkError(
+      "UNAVAILABLE",
+      `Erasure ${id} has begun, and was interrupted (${messageOf(error)}). A running server finishes it, and so does tidemark tick.`,
+    );
+  });
+  return readErasure(db, id);
 }
 
 const RENAMES = [
@@ -50,8 +79,8 @@ async function replaceId(tx: Sql, target: Target): Promise<string> {
 }
 
 /**
- * Takes a record, some of its fields, or fields of every record out of history, all or nothing, and keeps later writes
- * from recording them. `db` must act with a reason. Returns once mirrors can see it.
+ * Takes a record, some of its fields, or fields of every record out of history, and keeps later writes from
+ * recording them. `db` must act with a reason. Returns once mirrors can see it.
  */
 export async function erase(db: Database, request: ErasureRequest, { dryRun = false } = {}): Promise<Erasure> {
   // So that what was committed before gets its own events, and not those of an erased record.
@@ -65,11 +94,12 @@ export async function erase(db: Database, request: ErasureRequest, { dryRun = fa
     const isTracked = !isCatalogueSubject(target.subject);
     await (isTracked ? holdInbox(tx) : eraseFromCatalogue(tx, target));
     await preferIndexes(tx);
-    const erasure = await logErasure(tx, target, await redact(tx, target));
+    await tx.query("SELECT tidemark.begin_redaction($1)", [target.subject]);
+    const erasure = await (target.recordId === null ? redactSubject(tx, target) : redactRecord(tx, target));
     if (isTracked) await eraseFromInbox(tx, target, !!request.forgetId);
     return request.forgetId ? { ...erasure, recordId: await replaceId(tx, target) } : erasure;
   }
   const erasure = await db.transaction(eraseAll, { dryRun }).catch(explainRefusal);
   if (!dryRun) await publishPending(db);
-  return erasure;
+  return erasure.finished ? erasure : finish(db, erasure, dryRun);
 }

@@ -19,12 +19,15 @@ export interface Erasure extends Target {
   reason: string;
   /** How many versions held what was erased. */
   versions: number;
+  /** False while a tracked table's column is still being taken out. */
+  finished: boolean;
   liftedAt: Instant | null;
   liftedBy: string | null;
   liftReason: string | null;
 }
 
 const COLUMNS = `id, erased_at AS "erasedAt", actor, reason, subject, record_id AS "recordId", fields, versions,
+  NOT EXISTS (SELECT FROM tidemark.redaction r WHERE r.erasure = erasure.id) AS finished,
   lifted_at AS "liftedAt", lifted_by AS "liftedBy", lift_reason AS "liftReason"`;
 
 /** The log takes its actor and reason from the transaction, as versions do. */
@@ -40,6 +43,9 @@ export const logErasure = (tx: Sql, { subject, recordId, fields }: Target, versi
       [subject, recordId, fields, versions],
     ),
   );
+
+export const readErasure = (sql: Sql, id: number) =>
+  onlyRow(sql.query<Erasure>(`SELECT ${COLUMNS} FROM tidemark.erasure WHERE id = $1`, [id]));
 
 /** Oldest first. Without a limit, all of them. */
 export const readErasures = (sql: Sql, afterId = 0, limit: number | null = null) =>
@@ -57,5 +63,7 @@ export const liftErasure = (db: Database, id: string) =>
       [/^\d{1,9}$/.test(id) ? id : null],
     );
     if (!lifted) throw invalid(`No erasure ${JSON.stringify(id)} is in force. \`tidemark erase --list\` shows them.`);
+    if (!lifted.finished)
+      throw invalid(`Erasure ${id} has not finished. A running server or tidemark tick finishes it.`);
     return lifted;
   });

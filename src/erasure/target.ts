@@ -1,4 +1,4 @@
-import type { Sql } from "../db/sql.ts";
+import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { isCatalogueSubject } from "../records/document.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
@@ -58,7 +58,12 @@ async function checkColumns(tx: Sql, subject: string, names: string[]) {
   // History has a renamed column under its earlier names too.
   const namesOf = (chosen: typeof columns) =>
     chosen.flatMap(({ name, field, former_fields }) => [name, field ?? name, ...(former_fields ?? [])]);
-  const fields = [...new Set([...names, ...namesOf(named)])];
+  const { fields } = await onlyRow(
+    tx.query<{ fields: string[] }>("SELECT tidemark.with_former_fields($1, $2) AS fields", [
+      subject,
+      [...new Set([...names, ...namesOf(named)])],
+    ]),
+  );
   const other = columns.find((column) => !named.includes(column) && fields.includes(column.field));
   if (other) {
     throw invalid(`History has one of these columns under the name ${other.field}, as it has another. Erase both.`);
@@ -84,7 +89,7 @@ export async function findTarget(tx: Sql, request: ErasureRequest): Promise<Targ
   const { fields, known } = isCatalogueSubject(subject)
     ? checkPaths(catalogueSubjects[subject], given)
     : await checkColumns(tx, subject, given);
-  for (const field of fields) {
+  for (const field of given) {
     if (known.includes(field) || (await isInHistory(tx, target, field))) continue;
     const choices = known.length ? ` Its fields are: ${known.join(", ")}.` : "";
     throw invalid(`No version of ${request.id ?? subject} has the field ${JSON.stringify(field)}.${choices}`);

@@ -17,6 +17,7 @@ import {
   planRecord,
   planTransaction,
   type RevertedRecord,
+  readSubjects,
   type StepCounts,
   summariseSteps,
   throwProblems,
@@ -45,11 +46,13 @@ const SETTINGS = `${LIMIT_LOCK_WAITS}; SET LOCAL extra_float_digits = 1; SET LOC
   SET LOCAL row_security = off; SET CONSTRAINTS ALL DEFERRED`;
 
 async function applySteps(tx: Sql, closingSoonMs: number, options: RevertOptions): Promise<RevertReport> {
-  const subjects = await lockSubjects(tx);
+  const subjects = await readSubjects(tx);
   const catalogues = subjects.filter(isCatalogueSubject).map((name) => catalogueSubjects[name]);
+  for (const subject of catalogues) await lockRecords(tx, subject);
+  // After those locks, as an erasure takes them.
+  await lockSubjects(tx, subjects);
   const tables: RowTable[] = [];
   for (const name of subjects) if (!isCatalogueSubject(name)) tables.push(await readRowTable(tx, name));
-  for (const subject of catalogues) await lockRecords(tx, subject);
 
   await loadDocuments(tx);
   for (const subject of catalogues) await checkRecords(tx, subject);

@@ -3,6 +3,7 @@ import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid, TidemarkError } from "../errors.ts";
 import { checkTransactionId, inTransactionsSql } from "../history/authorship.ts";
 import { lastVersionSql, versionSql } from "../history/version.ts";
+import { readRedacting } from "../tracking/redactions.ts";
 
 export const STEPS = "pg_temp.revert_step";
 
@@ -74,13 +75,22 @@ export async function planRecord(tx: Sql, id: string, to: number): Promise<void>
   await tx.query(`INSERT INTO ${STEPS} VALUES ($1, $2, $3)`, [id, last.subject, to]);
 }
 
-/** Gives the steps' subjects, and keeps erasures out of them: one could take a value that is about to be written. */
-export async function lockSubjects(tx: Sql): Promise<string[]> {
+export async function readSubjects(tx: Sql): Promise<string[]> {
   await tx.query(`ANALYZE ${STEPS}`);
-  const subjects = await tx.query<{ name: string }>(
-    `SELECT name FROM tidemark.subject WHERE name IN (SELECT subject FROM ${STEPS}) ORDER BY name FOR SHARE`,
-  );
-  return subjects.map(({ name }) => name);
+  const steps = await tx.query<{ subject: string }>(`SELECT DISTINCT subject FROM ${STEPS} ORDER BY 1`);
+  return steps.map(({ subject }) => subject);
+}
+
+/** Keeps erasures out of these subjects: one could take a value that is about to be written. */
+export async function lockSubjects(tx: Sql, subjects: string[]): Promise<void> {
+  await tx.query("SELECT FROM tidemark.subject WHERE name = ANY ($1) ORDER BY name FOR SHARE", [subjects]);
+  const busy = (await readRedacting(tx)).find((subject) => subjects.includes(subject));
+  if (busy) {
+    throw new TidemarkError(
+      "UNAVAILABLE",
+      `Nothing was reverted. A column is being taken out of the history of ${busy}. Try again once that has finished.`,
+    );
+  }
 }
 
 export const loadDocuments = (tx: Sql) => tx.query(LOAD);

@@ -7,6 +7,8 @@ import { hasPostgres } from "../support/postgres.ts";
 import { startTracking } from "../tracking/tracked.ts";
 import { eraseIn, mirrorOf, SECRET, servedText, tablesHolding } from "./erasing.ts";
 
+type Tracked = Awaited<ReturnType<typeof startTracking>>;
+
 const SUBJECT = "public.users";
 const ID = `${SUBJECT}:1`;
 
@@ -112,12 +114,16 @@ test("what a comparison has scanned, and notes that cannot be taken in, lose the
   expect(await tablesHolding(t)).toEqual([]);
 });
 
-test("a column whose name holds a dot is no part of another", async () => {
+test("a change inside a column goes although another column has its path as a name", async () => {
   const t = await startTracking(`CREATE TABLE odd (id int PRIMARY KEY, a jsonb, "a.b" text, ab text)`, "odd");
   await t.sql(`INSERT INTO odd VALUES (1, '{"c": 1}', 'x', 'x')`);
-  await t.sql(`UPDATE odd SET a = '{"c": "${SECRET}"}', "a.b" = 'y', ab = 'y'`);
+  await t.sql(`UPDATE odd SET a = '{"b": "${SECRET}"}', "a.b" = 'y', ab = 'y'`);
   await eraseIn(t, { id: "public.odd:1", fields: ["a"] });
-  expect((await t.admin.feed("changes { field }"))[1].changes).toEqual([{ field: "a.b" }, { field: "ab" }]);
+  expect((await t.admin.feed("changes { field }"))[1].changes).toEqual([{ field: "ab" }]);
+  expect(await tablesHolding(t)).toEqual([]);
+  expect(await t.sql("SELECT document FROM tidemark.version WHERE version = 2")).toEqual([
+    { document: { id: 1, "a.b": "y", ab: "y" } },
+  ]);
 });
 
 test("a key that is the personal value goes only with its row and its id", async () => {
@@ -171,4 +177,17 @@ test("erasing one row reads no more with ten times the history", async () => {
     expect(count).toBeGreaterThan(0);
     expect(count).toBeLessThanOrEqual(few[index]! * 1.25);
   }
+});
+
+test.each([
+  ["erased", (t: Tracked) => eraseIn(t, { id: ID, fields: ["mail", "profile"] })],
+  ["ignored", (t: Tracked) => t.track({ table: "users", ignore: ["mail", "profile"] })],
+])("a column that was renamed and then dropped is %s under its first name too", async (_, takeOut) => {
+  const t = await startUsers();
+  for (const change of ["RENAME email TO address", "RENAME address TO mail", "DROP mail"]) {
+    await t.sql(`ALTER TABLE users ${change}`);
+    await t.track("users");
+  }
+  await takeOut(t);
+  expect(await servedText(t, SUBJECT, [ID])).not.toContain(SECRET);
 });

@@ -2,8 +2,9 @@ import { expect, test } from "vitest";
 import { erase } from "../../src/erasure/erase.ts";
 import { actingAs } from "../../src/history/writer.ts";
 import { revertRecord } from "../../src/revert/revert.ts";
+import { eraseIn } from "../erasure/erasing.ts";
 import { hasPostgres } from "../support/postgres.ts";
-import { call, eventually } from "../support/tidemark.ts";
+import { call, eventually, startTidemark } from "../support/tidemark.ts";
 import { startTracking } from "../tracking/tracked.ts";
 import { reverting } from "./reverting.ts";
 
@@ -65,4 +66,19 @@ test.runIf(hasPostgres)("a revert waits for an erasure that is under way", async
   await eventually(async () => expect(await t.db.query(waiting)).toHaveLength(1));
   await eraser.query("COMMIT");
   expect(await reverted).toMatchObject([{ problem: "ERASED" }]);
+});
+
+test.runIf(hasPostgres)("a revert and an erasure that wait for one source do not deadlock", async () => {
+  const t = await startTidemark();
+  await t.import([call("a"), call("b")]);
+  await t.import([call("a", { issuer: "Later" }), call("b")]);
+  const importer = await t.session();
+  await importer.query("BEGIN; SELECT FROM tidemark.source FOR NO KEY UPDATE");
+  const waiting = "SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
+  const erasing = eraseIn(t, { id: "test:b" });
+  await eventually(async () => expect(await t.db.query(waiting)).toHaveLength(1));
+  const reverting = revertRecord(t.db, "test:a", 1);
+  await eventually(async () => expect(await t.db.query(waiting)).toHaveLength(2));
+  await importer.query("COMMIT");
+  expect(await Promise.all([erasing, reverting])).toMatchObject([{ versions: 1 }, { updated: 1 }]);
 });

@@ -102,9 +102,18 @@ END $$;
 CREATE OR REPLACE FUNCTION tidemark.admitted_document(subject text, record_id text, document jsonb) RETURNS jsonb LANGUAGE sql STABLE
 RETURN CASE WHEN tidemark.has_erasures(subject) THEN tidemark.without_erased(subject, record_id, document) ELSE document END;
 
+-- The earlier names of tracked columns. tidemark.tracking forgets them when a column is dropped, and history does not.
+CREATE TABLE tidemark.former_field (subject text, field text, former text, PRIMARY KEY (subject, field, former));
+
+CREATE FUNCTION tidemark.with_former_fields(subject_name text, fields text[]) RETURNS text[] LANGUAGE sql STABLE
+RETURN fields || ARRAY(SELECT DISTINCT former FROM tidemark.former_field
+  WHERE subject = subject_name AND field = ANY (fields) AND former <> ALL (fields) ORDER BY 1);
+
 -- A column that `track` finds renamed stays erased under its new name.
 CREATE FUNCTION tidemark.follow_renames() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+  INSERT INTO tidemark.former_field SELECT NEW.subject, field, unnest(former_fields)
+  FROM jsonb_populate_recordset(NULL::tidemark.tracked_column, NEW.columns) ON CONFLICT DO NOTHING;
   PERFORM set_config('tidemark.redacting', 'on', true);
   UPDATE tidemark.erasure e SET fields = e.fields || ARRAY(
     SELECT later.field FROM jsonb_populate_recordset(NULL::tidemark.tracked_column, OLD.columns) earlier
@@ -136,6 +145,12 @@ BEGIN
     -- An old snapshot would not see an erasure made since, and this then fails as a serialization failure.
     PERFORM FROM tidemark.subject WHERE name = subject_name FOR SHARE;
   END IF;
+  -- Far cheaper than the next statement, which few writes need.
+  IF NOT EXISTS (SELECT FROM tidemark.erasure WHERE subject = subject_name AND record_id IS NULL AND lifted_at IS NULL)
+    AND cardinality(NEW.record_ids) = 1
+    AND NOT EXISTS (SELECT FROM tidemark.erasure WHERE subject = subject_name AND record_id = NEW.record_ids[1] COLLATE "C") THEN
+    RETURN NULL;
+  END IF;
   SELECT queued.id, e.id AS erasure, e.fields INTO broken
   FROM unnest(NEW.record_ids, NEW.versions) queued (id, version),
     LATERAL (SELECT * FROM tidemark.erasures_of(subject_name, queued.id) WHERE lifted_at IS NULL OFFSET 0) e,
@@ -155,25 +170,23 @@ CREATE TRIGGER refuse_erased AFTER INSERT ON tidemark.pending FOR EACH ROW EXECU
 
 -- Lets this transaction past the guards, and holds the feed until it ends. A publisher that read its batch before
 -- then finds that the turn has moved, and reads it again.
-CREATE FUNCTION tidemark.begin_redaction(subject_name text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION tidemark.begin_redaction(subject_name text, drops_caches boolean DEFAULT true) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM set_config('tidemark.redacting', 'on', true), set_config('tidemark.publishing', 'on', true), pg_notify('tidemark_feed', '');
   -- For tidemark.refuse_erased.
   UPDATE tidemark.subject SET public = public WHERE name = subject_name;
-  UPDATE tidemark.feed_state SET turn = turn + 1, redactions = redactions + 1 WHERE turn >= (SELECT turn FROM tidemark.feed);
+  UPDATE tidemark.feed_state SET turn = turn + 1, redactions = redactions + drops_caches::integer
+  WHERE turn >= (SELECT turn FROM tidemark.feed);
 END $$;
 
--- An event's changes, but for those that lie in one of the fields or hold one. `document` is its version, redacted.
-CREATE FUNCTION tidemark.changes_without(subject_name text, changes json, fields text[], document jsonb) RETURNS json LANGUAGE plpgsql IMMUTABLE AS $$
+-- An event's changes, but for those that lie in one of the fields or hold one. A change of a column named `a.b` goes
+-- with the column `a`, because nothing tells it from one inside that column's JSON.
+CREATE FUNCTION tidemark.changes_without(subject_name text, changes json, fields text[]) RETURNS json LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
   RETURN (SELECT coalesce(json_agg(change ORDER BY place), '[]')
     FROM json_array_elements(changes) WITH ORDINALITY listed (change, place), concat(change ->> 'field', '.') path
-    WHERE fields IS NOT NULL AND NOT EXISTS (SELECT FROM unnest(fields) field WHERE CASE
-      WHEN strpos(subject_name, '.') = 0
-        THEN starts_with(path, field || '.') OR starts_with(path, field || '[') OR starts_with(field, path)
-      -- A column's name may hold a dot, and `a.b` is then no part of the column `a`.
-      WHEN starts_with(path, field || '.') THEN path = field || '.' OR NOT EXISTS (SELECT FROM jsonb_object_keys(document) other
-        WHERE starts_with(other, field || '.') AND starts_with(path, other || '.')) END));
+    WHERE fields IS NOT NULL AND NOT EXISTS (SELECT FROM unnest(fields) field WHERE starts_with(path, field || '.')
+      OR strpos(subject_name, '.') = 0 AND (starts_with(path, field || '[') OR starts_with(field, path))));
 END $$;
 
 CREATE FUNCTION tidemark.redact_events(subject_name text, ids text[], fields text[]) RETURNS void LANGUAGE plpgsql
@@ -189,7 +202,7 @@ BEGIN
       CASE WHEN e.size IS NOT NULL THEN 300 + octet_length(concat(next.changes, next.summary, next.tags)) END,
       CASE WHEN e.removal IS NOT NULL THEN v.removal END, v.canonical_id
     FROM tidemark.version v, LATERAL (
-      SELECT tidemark.changes_without(subject_name, e.changes, fields, v.document) AS changes,
+      SELECT tidemark.changes_without(subject_name, e.changes, fields) AS changes,
         CASE WHEN e.summary IS NOT NULL THEN json_strip_nulls(json_build_object('title', v.document -> 'titles',
           'status', v.document -> 'status', 'instrumentType', v.document -> 'instrument_type', 'issuer', v.document -> 'issuer',
           'closesAt', v.document #> '{application_window,closes_at}', 'regions', coalesce(v.document -> 'regions', '[]'),
@@ -258,30 +271,98 @@ BEGIN
   RETURN rewritten;
 END $$;
 
--- The same for every record of a subject, a thousand at a time.
-CREATE FUNCTION tidemark.redact_subject(subject_name text, fields text[], redaction text) RETURNS integer LANGUAGE plpgsql
-SET enable_seqscan = off SET jit = off AS $$
+-- Fields of every record ----------------------------------------------------------------------------------
+
+-- Fields that are being taken out of a subject's whole history, a batch of records at a time. A row goes with its last batch.
+CREATE TABLE tidemark.redaction (
+  id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  subject text NOT NULL,
+  fields text[] NOT NULL,
+  -- Null if the fields are only hidden.
+  erasure integer,
+  -- For its versions, whoever finishes it.
+  actor text DEFAULT tidemark.actor(),
+  reason text DEFAULT tidemark.reason(),
+  last_record_id text COLLATE "C" NOT NULL DEFAULT ''
+);
+
+CREATE FUNCTION tidemark.apply_redaction(begun tidemark.redaction, ids text[], is_last boolean) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  ids text[] := '{""}';
-  rewritten integer := 0;
+  own_actor CONSTANT text := coalesce(tidemark.setting('actor'), '');
+  own_reason CONSTANT text := coalesce(tidemark.setting('reason'), '');
+  rewritten integer;
 BEGIN
-  LOOP
-    ids := ARRAY(SELECT record_id FROM tidemark.version
-      WHERE subject = subject_name AND version = 1 AND record_id > ids[cardinality(ids)] COLLATE "C" ORDER BY record_id LIMIT 1000);
-    EXIT WHEN ids = '{}';
-    rewritten := rewritten + tidemark.redact(subject_name, ids, fields, redaction);
-  END LOOP;
-  RETURN rewritten;
+  -- Caches are dropped once, at the end: filling them again after each batch would slow every reader.
+  PERFORM tidemark.begin_redaction(begun.subject, drops_caches => is_last);
+  PERFORM set_config('tidemark.actor', begun.actor, true), set_config('tidemark.reason', coalesce(begun.reason, ''), true);
+  rewritten := tidemark.redact(begun.subject, ids, begun.fields, CASE WHEN begun.erasure IS NULL THEN 'column_ignored' ELSE 'erased' END);
+  PERFORM set_config('tidemark.actor', own_actor, true), set_config('tidemark.reason', own_reason, true);
+  UPDATE tidemark.erasure SET versions = versions + rewritten WHERE id = begun.erasure;
 END $$;
 
--- Keeps the past values of a tracked table's columns for admins only.
-CREATE FUNCTION tidemark.hide_fields(subject_name text, fields text[]) RETURNS void LANGUAGE plpgsql AS $$
+-- Does the next batch of a subject's oldest redaction. False if it has none.
+CREATE FUNCTION tidemark.continue_redaction(subject_name text) RETURNS boolean LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  batch_size CONSTANT integer := 500;
+  begun tidemark.redaction;
+  ids text[];
 BEGIN
-  IF cardinality(fields) > 0 AND EXISTS (SELECT FROM tidemark.version WHERE subject = subject_name AND version = 1) THEN
-    PERFORM tidemark.begin_redaction(subject_name);
-    PERFORM tidemark.redact_subject(subject_name, fields, 'column_ignored');
+  -- Only the holder of the inbox appends versions of tracked rows.
+  IF strpos(subject_name, '.') > 0 THEN
+    PERFORM tidemark.lock_inbox();
   END IF;
+  SELECT * INTO begun FROM tidemark.redaction WHERE subject = subject_name ORDER BY id LIMIT 1;
+  IF NOT FOUND THEN
+    RETURN false;
+  END IF;
+  ids := ARRAY(SELECT record_id FROM tidemark.version
+    WHERE subject = subject_name AND version = 1 AND record_id > begun.last_record_id ORDER BY record_id LIMIT batch_size);
+  PERFORM tidemark.apply_redaction(begun, ids, is_last => cardinality(ids) < batch_size);
+  IF cardinality(ids) < batch_size THEN
+    DELETE FROM tidemark.redaction WHERE id = begun.id;
+  ELSE
+    UPDATE tidemark.redaction SET last_record_id = ids[batch_size] WHERE id = begun.id;
+  END IF;
+  RETURN true;
 END $$;
+
+-- A row that is written before its batch is redacted at once, or its event would give the old value as `before`.
+CREATE FUNCTION tidemark.redact_written() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+  begun tidemark.redaction;
+  ids text[];
+BEGIN
+  FOR begun IN SELECT * FROM tidemark.redaction ORDER BY id LOOP
+    EXIT WHEN tidemark.setting('cause') IN ('erased', 'column_ignored');
+    ids := ARRAY(SELECT DISTINCT id FROM unnest(NEW.record_ids) id
+      WHERE starts_with(id, begun.subject || ':') AND id > begun.last_record_id);
+    CONTINUE WHEN ids = '{}';
+    PERFORM tidemark.apply_redaction(begun, ids, is_last => false);
+  END LOOP;
+  RETURN NULL;
+END $$;
+
+CREATE TRIGGER redact_written AFTER INSERT ON tidemark.pending FOR EACH ROW
+  WHEN (strpos(split_part(NEW.record_ids[1], ':', 1), '.') > 0) EXECUTE FUNCTION tidemark.redact_written();
+
+-- Does all the batches in this transaction.
+CREATE FUNCTION tidemark.finish_redactions(subject_name text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  WHILE tidemark.continue_redaction(subject_name) LOOP END LOOP;
+END $$;
+
+-- Has the past values of a tracked table's columns kept for admins only.
+CREATE FUNCTION tidemark.begin_hiding(subject_name text, fields text[]) RETURNS void LANGUAGE sql AS $$
+  INSERT INTO tidemark.redaction (subject, fields) SELECT subject_name, tidemark.with_former_fields(subject_name, fields)
+  WHERE cardinality(fields) > 0 AND EXISTS (SELECT FROM tidemark.version WHERE subject = subject_name AND version = 1)
+$$;
+
+-- The same, all in this transaction.
+CREATE FUNCTION tidemark.hide_fields(subject_name text, fields text[]) RETURNS void LANGUAGE sql AS $$
+  SELECT tidemark.begin_hiding(subject_name, fields);
+  SELECT tidemark.finish_redactions(subject_name);
+$$;
 
 -- Guards against writes by hand ---------------------------------------------------------------------------
 
@@ -310,7 +391,7 @@ END $$;
 
 -- Bulk loaders turn ordinary triggers off with session_replication_role.
 ALTER TABLE tidemark.erasure ENABLE ALWAYS TRIGGER refuse_by_hand;
-ALTER TABLE tidemark.pending ENABLE ALWAYS TRIGGER refuse_erased;
+ALTER TABLE tidemark.pending ENABLE ALWAYS TRIGGER refuse_erased, ENABLE ALWAYS TRIGGER redact_written;
 
 -- Columns that are ignored already ------------------------------------------------------------------------
 

@@ -26,6 +26,7 @@ const erasureType = perBuilder((builder) =>
         subjectId: t.exposeID("recordId", optional("The record's id. Null for every record of the subject.")),
         fields: t.exposeStringList("fields", optional("Null for the whole record.")),
         versions: t.exposeInt("versions", { description: "How many versions held what was erased." }),
+        finished: t.exposeBoolean("finished", { description: "False while a column is still being taken out." }),
         stillInTable: t.boolean({
           ...optional("Whether the tracked table has the row, or a value in those columns, now. Null if unknown."),
           cost: RECORD_COST,
