@@ -66,7 +66,7 @@ export async function commonWord(bench: Bench, site: Site): Promise<Figure[]> {
 
 const PAGE_INFO = "totalCount pageInfo { hasNextPage endCursor }";
 const OUR_PAGE = `${PAGE_INFO} edges { cursor node { id title status applicationWindow { closesAt } source { id } } }`;
-const PEER_PAGE = `${PAGE_INFO} edges { cursor node { id: key title status closesAt source: sourceBySourceId { id } } }`;
+const PEER_PAGE = `${PAGE_INFO} edges { cursor node { id: key title status closesAt source: sourceBySourceId { id: rowId } } }`;
 const COUNTS = ["statuses", "regions", "topics", "sources"].map((field) => `${field} { value count }`).join(" ");
 
 /** Words of descriptions, so that each is asked for as often as it is written. Five letters leave out the stop words. */

@@ -3,7 +3,7 @@ import { pageSize } from "../paging/page-size.ts";
 import { type Facet, keepsUnspecified, treeOf } from "../records/facets.ts";
 import type { LabelKind } from "./index/segment.ts";
 import { countAmong } from "./index/slot-set.ts";
-import type { Matches, Search } from "./search.ts";
+import type { Search, SegmentMatches } from "./search.ts";
 import { fullCode } from "./text/texts.ts";
 import { fold } from "./text/words.ts";
 
@@ -14,7 +14,7 @@ export interface Count<Value = string> {
 
 export interface Found {
   search: Search;
-  matches: Matches[];
+  matches: SegmentMatches[];
 }
 
 export interface CountArguments {
@@ -24,7 +24,7 @@ export interface CountArguments {
 }
 
 /** How many matches have each code of a kind, for the wanted codes that any has. */
-function tally(matches: Matches[], kind: LabelKind, isWanted: (code: string) => boolean): Map<string, number> {
+function tally(matches: SegmentMatches[], kind: LabelKind, isWanted: (code: string) => boolean): Map<string, number> {
   const counts = new Map<string, number>();
   for (const { segment, slots } of matches) {
     for (const [code, having] of segment.labels.get(kind) ?? []) {

@@ -58,10 +58,10 @@ export function createMatcher(subject: string, q?: string | null, filter?: Recor
   return {
     matches({ segment }, at) {
       const conditions = filter?.closesWithin == null ? fixed : conditionsOf(subject, filter, at);
-      if (!matchSlots(segment, [1], conditions, undefined)?.[0]) return false;
+      if (!matchSlots(segment, [1], conditions, undefined)?.has(0)) return false;
       return (
         !query ||
-        !!matchSlots(segment, [1], { facets: [] }, matchText(query, [...segment.languages], segment.postings))?.[0]
+        !!matchSlots(segment, [1], { facets: [] }, matchText(query, [...segment.languages], segment.postings))?.has(0)
       );
     },
     keyGroups() {

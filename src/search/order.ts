@@ -2,8 +2,8 @@ import { NOT_IN_TITLE } from "./index/match-text.ts";
 import { MemorySegment } from "./index/memory-segment.ts";
 import type { HeldSegment } from "./index/node-index.ts";
 import { type Column, firstWhere, type Numbers } from "./index/segment.ts";
-import { has, lowestSlot } from "./index/slot-set.ts";
-import type { Matches } from "./search.ts";
+import { has, lowestSlot, sizeOf } from "./index/slot-set.ts";
+import type { SegmentMatches } from "./search.ts";
 
 export type RecordOrder = "RELEVANCE" | "CLOSES_SOONEST" | "RECENTLY_UPDATED" | "AMOUNT_DESC";
 
@@ -28,98 +28,111 @@ const KEYS = {
 
 const keyOf = (value: number, factor: number) => (Number.isNaN(value) ? Infinity : value * factor);
 
-const ranges = new WeakMap<Numbers, [least: number, most: number]>();
+const sortedSlots = new WeakMap<Numbers, Uint16Array>();
 
-/** No key of a segment is lower. */
-function floorOf(segment: HeldSegment, column: Column, factor: number): number {
-  if (segment instanceof MemorySegment) return -Infinity;
-  const values = segment.columns[column];
-  let range = ranges.get(values);
-  if (!range) {
-    const known = Array.from(values).filter((value) => !Number.isNaN(value));
-    range = [Math.min(...known), Math.max(...known)];
-    ranges.set(values, range);
+/** A packed segment's slots by key. They are in id order already, which a stable sort keeps for ties. */
+function slotsByKey(values: Numbers, factor: number): Uint16Array {
+  let slots = sortedSlots.get(values);
+  if (!slots) {
+    const keys = Array.from(values, (value) => keyOf(value, factor));
+    slots = Uint16Array.from([...keys.keys()].sort((a, b) => (keys[a] as number) - (keys[b] as number) || 0));
+    sortedSlots.set(values, slots);
   }
-  return range[factor < 0 ? 1 : 0] * factor;
+  return slots;
 }
 
-/** The first hits of those that it is offered, in order. */
+const follows = (key: number, id: string, place: Place) => key > place.key || (key === place.key && id > place.id);
+
+/** The first hits after a place, of those that it is offered. */
 class FirstHits {
   readonly hits: Hit[] = [];
   /** No hit with a higher key is kept. */
   ceiling = Infinity;
   readonly #limit: number;
+  readonly #after: Place | undefined;
 
-  constructor(limit: number) {
+  constructor(limit: number, after: Place | undefined) {
     this.#limit = limit;
+    this.#after = after;
   }
 
-  /** False if it comes after all that are kept. */
-  offer(key: number, segment: HeldSegment, slot: number): boolean {
+  offer(key: number, segment: HeldSegment, slot: number): void {
     const { hits } = this;
     const id = segment.ids[slot] as string;
-    const isFull = hits.length === this.#limit;
-    if (isFull && key === this.ceiling && id > (hits.at(-1) as Hit).id) return false;
-    let at = isFull ? hits.length - 1 : hits.length;
-    for (; at > 0; at--) {
-      const other = hits[at - 1] as Hit;
-      if (other.key < key || (other.key === key && other.id < id)) break;
-      hits[at] = other;
-    }
+    if (this.#after && !follows(key, id, this.#after)) return;
+    let at = Math.min(hits.length, this.#limit - 1);
+    if (at < hits.length && follows(key, id, hits[at] as Hit)) return;
+    for (; at > 0 && !follows(key, id, hits[at - 1] as Hit); at--) hits[at] = hits[at - 1] as Hit;
     hits[at] = { key, id, segment, slot };
-    if (hits.length === this.#limit) this.ceiling = (hits.at(-1) as Hit).key;
-    return true;
+    if (hits.length === this.#limit) this.ceiling = (hits[this.#limit - 1] as Hit).key;
   }
 }
 
-/** Visits a segment's slots in order. In a packed one that is id order, so ties need few comparisons of ids. */
-function offerer(first: FirstHits, segment: HeldSegment, after: Place | undefined) {
-  const { ids } = segment;
-  const isSorted = !(segment instanceof MemorySegment);
-  const firstAfter = after && isSorted ? firstWhere(ids, (id) => id > after.id) : 0;
-  let lostKey = Number.NaN;
-  return (key: number, slot: number) => {
-    if (key === lostKey) return;
-    if (after && key <= after.key) {
-      if (key < after.key || (isSorted ? slot < firstAfter : (ids[slot] as string) <= after.id)) return;
-    }
-    if (!first.offer(key, segment, slot) && isSorted) lostKey = key;
-  };
-}
-
-function offerByRank(first: FirstHits, { segment, slots, ranked }: Matches, after: Place | undefined): void {
-  if (!ranked) return;
-  const offer = offerer(first, segment, after);
-  for (let at = 0; at < ranked.slots.length; at++) {
-    const rank = ranked.ranks[at] as number;
-    const slot = ranked.slots[at] as number;
-    if (rank > first.ceiling || !has(slots, slot)) continue;
-    // Of titles that have all the words, a shorter one comes first.
-    const length = rank < NOT_IN_TITLE ? Math.min(segment.columns.titleLength[slot] as number, NOT_IN_TITLE / 2) : 0;
-    if (rank + length <= first.ceiling) offer(rank + length, slot);
-  }
-}
-
-/** The first `limit` matches after a place. */
-export function firstHits(matches: Matches[], order: RecordOrder | "ID", limit: number, after?: Place): Hit[] {
-  const first = new FirstHits(limit);
-  if (order === "RELEVANCE") {
-    for (const some of matches) offerByRank(first, some, after);
-    return first.hits;
-  }
-  const [column, factor] = KEYS[order];
-  const floors = matches.map(({ segment, slots }) => ({ segment, slots, floor: floorOf(segment, column, factor) }));
-  for (const { segment, slots, floor } of floors.sort((a, b) => a.floor - b.floor || 0)) {
-    if (floor > first.ceiling) break;
-    const offer = offerer(first, segment, after);
-    const values = segment.columns[column];
-    for (let at = 0; at < slots.length; at++) {
-      for (let bits = slots[at] as number; bits; bits &= bits - 1) {
-        const slot = lowestSlot(at, bits);
-        const key = keyOf(values[slot] as number, factor);
-        if (key <= first.ceiling) offer(key, slot);
-      }
+function firstByRank(matches: SegmentMatches[], limit: number, after: Place | undefined): Hit[] {
+  const first = new FirstHits(limit, after);
+  for (const { segment, slots, ranked = { slots: [], ranks: [] } } of matches) {
+    for (let at = 0; at < ranked.slots.length; at++) {
+      const rank = ranked.ranks[at] as number;
+      const slot = ranked.slots[at] as number;
+      if (rank > first.ceiling || !has(slots, slot)) continue;
+      // Of titles that have all the words, a shorter one comes first.
+      const length = rank < NOT_IN_TITLE ? Math.min(segment.columns.titleLength[slot] as number, NOT_IN_TITLE / 2) : 0;
+      if (rank + length <= first.ceiling) first.offer(rank + length, segment, slot);
     }
   }
   return first.hits;
+}
+
+/** Gives a segment's matches one by one, in order. */
+type Walk = () => Hit | undefined;
+
+/** Fewer matches in a segment are quicker to sort than to find along its order. */
+const FEW_MATCHES = 16;
+
+function walk(matches: SegmentMatches, [column, factor]: [Column, number], limit: number, after?: Place): Walk {
+  const { segment } = matches;
+  const { ids } = segment;
+  const values = segment.columns[column];
+  const keyAt = (slot: number) => keyOf(values[slot] as number, factor);
+  let at = 0;
+  if (segment instanceof MemorySegment || sizeOf(matches.candidates) < FEW_MATCHES) {
+    const { slots } = matches;
+    const first = new FirstHits(limit, after);
+    for (let word = 0; word < slots.length; word++) {
+      for (let bits = slots[word] as number; bits; bits &= bits - 1) {
+        const slot = lowestSlot(word, bits);
+        if (keyAt(slot) <= first.ceiling) first.offer(keyAt(slot), segment, slot);
+      }
+    }
+    return () => first.hits[at++];
+  }
+  const sorted = slotsByKey(values, factor);
+  if (after) at = firstWhere(sorted, (slot) => follows(keyAt(slot), ids[slot] as string, after));
+  return () => {
+    while (at < sorted.length) {
+      const slot = sorted[at++] as number;
+      if (matches.has(slot)) return { key: keyAt(slot), id: ids[slot] as string, segment, slot };
+    }
+  };
+}
+
+/** The first `limit` matches after a place. */
+export function firstHits(matches: SegmentMatches[], order: RecordOrder | "ID", limit: number, after?: Place): Hit[] {
+  if (order === "RELEVANCE") return firstByRank(matches, limit, after);
+  const walks = matches.map((some) => walk(some, KEYS[order], limit, after));
+  const heads = walks.map((next) => next());
+  const hits: Hit[] = [];
+  while (hits.length < limit) {
+    let [least, from]: [Hit | undefined, number] = [undefined, 0];
+    for (let at = 0; at < heads.length; at++) {
+      const head = heads[at];
+      if (!head || (least && follows(head.key, head.id, least))) continue;
+      least = head;
+      from = at;
+    }
+    if (!least) break;
+    hits.push(least);
+    heads[from] = walks[from]?.();
+  }
+  return hits;
 }

@@ -49,6 +49,13 @@ const keyOf = ({ id, segment: { columns }, slot }: Hit): SizedVersionKey => ({
   size: columns.size[slot] as number,
 });
 
+function keptKeyOf(hit: Hit): SizedVersionKey {
+  const { segment, slot } = hit;
+  segment.keys ??= new Array(segment.ids.length);
+  segment.keys[slot] ??= keyOf(hit);
+  return segment.keys[slot];
+}
+
 /** A page names the very versions that matched, so no later write can put another record on it. */
 export async function readSearchPage(search: Search, args: PageArguments, mostResults: number) {
   const { subject, query, filter } = search;
@@ -61,8 +68,11 @@ export async function readSearchPage(search: Search, args: PageArguments, mostRe
   const size = Math.min(pageSize(args.first), Math.max(mostResults - position, 0));
 
   const matches = await findMatches(search);
-  const hits = firstHits(matches, order, size + 1, after);
-  const { rows: keys, hasMore } = cutPage(hits.map(keyOf), size);
+  // No match closes earlier, so the page can be sought from there.
+  const start =
+    order === "CLOSES_SOONEST" && filter.closesAfter ? { key: Date.parse(filter.closesAfter), id: "" } : undefined;
+  const hits = firstHits(matches, order, size + 1, after ?? start);
+  const { rows: keys, hasMore } = cutPage(hits.map(search.readState.cache.isOff ? keyOf : keptKeyOf), size);
   const isLast = position + keys.length >= mostResults;
   return {
     search,

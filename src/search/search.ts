@@ -7,11 +7,11 @@ import type { RecordFilter } from "../records/filter.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import type { Instant } from "../records/time.ts";
 import { loadTerms, ReplacedSegmentError } from "./index/blocks.ts";
-import { matchSlots } from "./index/match.ts";
-import { matchText, type Ranked } from "./index/match-text.ts";
+import { type Matches, matchSlots } from "./index/match.ts";
+import { matchText } from "./index/match-text.ts";
 import { type HeldSegment, indexOf, type Part } from "./index/node-index.ts";
 import { type Terms, termKey } from "./index/segment.ts";
-import { type SlotSet, sizeOf } from "./index/slot-set.ts";
+import { sizeOf } from "./index/slot-set.ts";
 import type { TextQuery } from "./text/query.ts";
 
 export interface Search {
@@ -23,13 +23,7 @@ export interface Search {
   at?: Instant;
 }
 
-/** The matches in one segment. */
-export interface Matches {
-  segment: HeldSegment;
-  slots: SlotSet;
-  /** Of these slots and others, if words are wanted. */
-  ranked?: Ranked;
-}
+export type SegmentMatches = Matches<HeldSegment>;
 
 /** Bounds the blocks that one search holds at a time. */
 const SEGMENTS_AT_ONCE = 16;
@@ -95,17 +89,17 @@ function startsOf({ wanted, unwanted }: TextQuery, languages: Iterable<string>):
   return [...starts];
 }
 
-export async function findMatches(search: Search): Promise<Matches[]> {
+export async function findMatches(search: Search): Promise<SegmentMatches[]> {
   const { readState, subject, query } = search;
   const { ids: _narrowParts, ...filter } = search.filter;
   const at = search.at ?? (filter.closesWithin == null ? undefined : await databaseTime(readState.db));
   const conditions = conditionsOf(subject.name, filter, at);
   return withParts(search, async (parts) => {
-    const found: Matches[] = [];
+    const found: SegmentMatches[] = [];
     function match({ segment, live }: Part, terms?: Terms): void {
       const text = query && terms && matchText(query, [...segment.languages], terms);
-      const slots = matchSlots(segment, live, conditions, text);
-      if (slots) found.push({ segment, slots, ranked: text?.wanted });
+      const matches = matchSlots(segment, live, conditions, text);
+      if (matches) found.push(matches);
     }
     const languages = () => new Set(parts.flatMap(({ segment }) => [...segment.languages]));
     await (query
@@ -115,4 +109,4 @@ export async function findMatches(search: Search): Promise<Matches[]> {
   });
 }
 
-export const countMatches = (matches: Matches[]) => matches.reduce((sum, { slots }) => sum + sizeOf(slots), 0);
+export const countMatches = (matches: SegmentMatches[]) => matches.reduce((sum, { slots }) => sum + sizeOf(slots), 0);

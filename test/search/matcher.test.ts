@@ -25,6 +25,7 @@ test.each([
   ["zh-hans", "果园太阳能设备采购项目", "太阳能,采购,果园的设备", "风能"],
   ["ko", "과수원 보조금을 지원합니다", "보조금", "장학금"],
   ["es", "Becas y ayudas para la innovación", "beca,ayuda,innovaciones,INNOVACION,ayudas de innovación", "para,bici"],
+  ["es", "Una obra en las áreas", "obras,área", "obrero"],
   ["pt", "Apoios às inovações", "apoio,inovação,inovacao", "apito"],
   ["it", "Contributi per le attività dell'impresa", "contributo,attivita,imprese", "per"],
   ["fr", "Bâtiments préfabriqués pour les PME", "préfabriquée,prefabriquee,prefabrique,batiment,PMEs", "fabrique"],

@@ -57,7 +57,7 @@ function encodeBlocks(keys: string[], { postings }: MemorySegment) {
     [terms, bytes] = ["", []];
   }
   for (const key of keys) {
-    const words = postings.get(key) ?? [];
+    const words = (postings.get(key) ?? []).map(({ word, places }) => ({ word, places }));
     // So a common word starts a block, and is not loaded with the rare ones before it.
     const least = words.reduce((sum, { places }) => sum + places.length, 0);
     if (terms.length + bytes.length + 2 * least > BLOCK_BYTES) endBlock();
@@ -66,7 +66,8 @@ function encodeBlocks(keys: string[], { postings }: MemorySegment) {
     for (const { word, places } of words) {
       const start = bytes.length;
       let last = 0;
-      for (const place of places) {
+      for (let at = 0; at < places.length; at++) {
+        const place = places[at] as number;
         let rest = place - last;
         for (; rest > 127; rest >>= 7) bytes.push((rest & 127) | 128);
         bytes.push(rest);

@@ -20,20 +20,22 @@ export interface TextMatches {
 
 function mergeTwo(a: Numbers, b: Numbers): number[] {
   const merged: number[] = [];
-  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
-    const x = i < a.length ? (a[i] as number) : Infinity;
-    const y = j < b.length ? (b[j] as number) : Infinity;
-    merged.push(x <= y ? (a[i] as number) : (b[j] as number));
-    if (x <= y) i++;
-    if (y <= x) j++;
+  let j = 0;
+  for (let i = 0; i < a.length; i++) {
+    const place = a[i] as number;
+    for (; j < b.length && (b[j] as number) <= place; j++) if (b[j] !== place) merged.push(b[j] as number);
+    merged.push(place);
   }
+  while (j < b.length) merged.push(b[j++] as number);
   return merged;
 }
 
 function merge(lists: Numbers[]): Numbers {
   if (lists.length < 2) return lists[0] ?? [];
-  const half = lists.length >> 1;
-  return mergeTwo(merge(lists.slice(0, half)), merge(lists.slice(half)));
+  // One list usually has most of the places, so that is copied only once.
+  const [longest = [], ...rest] = lists.sort((a, b) => b.length - a.length);
+  const half = rest.length >> 1;
+  return mergeTwo(longest, half ? mergeTwo(merge(rest.slice(0, half)), merge(rest.slice(half))) : merge(rest));
 }
 
 function postingsOf({ stems, prefix }: Step, language: string, terms: Terms): Posting[] {

@@ -1,17 +1,52 @@
 import type { Conditions, Range } from "../../records/facets.ts";
-import type { TextMatches } from "./match-text.ts";
+import type { Ranked, TextMatches } from "./match-text.ts";
 import type { Numbers, Segment } from "./segment.ts";
-import { add, emptySet, intersect, lowestSlot, remove, type SlotSet, unionOf } from "./slot-set.ts";
+import { add, emptySet, has, intersect, lowestSlot, remove, type SlotSet, unionOf } from "./slot-set.ts";
 
-/** Keeps the slots whose value passes. A missing value, NaN, fails every comparison. */
-function keepWithin(set: SlotSet, values: Numbers, { from, to }: Range, orNone: boolean): void {
-  for (let at = 0; at < set.length; at++) {
-    let kept = set[at] as number;
-    for (let bits = kept; bits; bits &= bits - 1) {
-      const value = values[lowestSlot(at, bits)] as number;
-      if (orNone ? value < from || value > to : !(value >= from && value <= to)) kept ^= bits & -bits;
+/** A missing value, NaN, fails every comparison. */
+const isWithin = (value: number, { from, to }: Range, orNone: boolean) =>
+  orNone ? !(value < from || value > to) : value >= from && value <= to;
+
+/** The matches in one segment. Amounts and deadlines are tested only when needed, as a page needs few of them. */
+export class Matches<Of extends Segment = Segment> {
+  readonly segment: Of;
+  /** The slots that meet all other conditions. */
+  readonly candidates: SlotSet;
+  /** Of the matches and other slots, if words are wanted. */
+  readonly ranked: Ranked | undefined;
+  /** Undefined once the candidates have been narrowed to the matches. */
+  #ranges: Conditions | undefined;
+
+  constructor(segment: Of, candidates: SlotSet, conditions: Conditions, ranked: Ranked | undefined) {
+    this.segment = segment;
+    this.candidates = candidates;
+    this.ranked = ranked;
+    this.#ranges = conditions.amount || conditions.closesAt ? conditions : undefined;
+  }
+
+  has(slot: number): boolean {
+    return has(this.candidates, slot) && this.#isInRange(slot);
+  }
+
+  get slots(): SlotSet {
+    const set = this.candidates;
+    for (let at = 0; this.#ranges && at < set.length; at++) {
+      for (let bits = set[at] as number; bits; bits &= bits - 1) {
+        if (!this.#isInRange(lowestSlot(at, bits))) set[at] = (set[at] as number) ^ (bits & -bits);
+      }
     }
-    set[at] = kept;
+    this.#ranges = undefined;
+    return set;
+  }
+
+  #isInRange(slot: number): boolean {
+    if (!this.#ranges) return true;
+    const { amount, closesAt } = this.#ranges;
+    const { columns } = this.segment;
+    return (
+      (!amount || isWithin(columns.amount[slot] as number, amount, amount.orNone)) &&
+      (!closesAt || isWithin(columns.closesAt[slot] as number, closesAt, false))
+    );
   }
 }
 
@@ -23,15 +58,15 @@ function slotsWith({ facet, codes, orNone }: Conditions["facets"][number], { ids
 }
 
 /** Those of a segment's candidates that meet the conditions and have the words. Undefined if it is plain that none do. */
-export function matchSlots(
-  segment: Segment,
+export function matchSlots<Of extends Segment>(
+  segment: Of,
   candidates: SlotSet,
-  { facets, amount, closesAt }: Conditions,
+  conditions: Conditions,
   text: TextMatches | undefined,
-): SlotSet | undefined {
+): Matches<Of> | undefined {
   if (text?.wanted?.slots.length === 0) return undefined;
   const set = candidates.slice();
-  for (const condition of facets) {
+  for (const condition of conditions.facets) {
     const lists = slotsWith(condition, segment);
     if (!lists.length) return undefined;
     intersect(set, unionOf(lists, segment.ids.length));
@@ -42,7 +77,5 @@ export function matchSlots(
     intersect(set, wanted);
   }
   for (const slot of text?.unwanted ?? []) if (slot >> 5 < set.length) remove(set, slot);
-  if (amount) keepWithin(set, segment.columns.amount, amount, amount.orNone);
-  if (closesAt) keepWithin(set, segment.columns.closesAt, closesAt, false);
-  return set;
+  return new Matches(segment, set, conditions, text?.wanted);
 }

@@ -1,10 +1,8 @@
 import type { CatalogueDocument } from "../../records/document.ts";
 import { amountOf, codeOf, FACETS, lineageOf, treeOf, valuesOf } from "../../records/facets.ts";
 import type { CatalogueSubject } from "../../records/subject.ts";
-import { stemsOf } from "../text/stems.ts";
-import { isStopWord } from "../text/stop-words.ts";
 import { type Text, textsOf } from "../text/texts.ts";
-import { fold, isAcronym, lowerCase, splitWords } from "../text/words.ts";
+import { splitWords } from "../text/words.ts";
 import {
   COLUMNS,
   type Column,
@@ -12,9 +10,10 @@ import {
   MAX_SLOTS,
   POSITION_BITS,
   type Segment,
+  type Terms,
   TITLE_POSITIONS,
-  termKey,
 } from "./segment.ts";
+import { WordLog } from "./word-log.ts";
 
 /** Keeps a phrase from running on from one text into the next. */
 const GAP = 16;
@@ -36,8 +35,6 @@ export interface Entry {
   length?: number;
 }
 
-type GrowingPosting = { word: string; places: number[] };
-
 function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, create: () => NoInfer<Value>): Value {
   let value = map.get(key);
   if (value === undefined) {
@@ -53,11 +50,10 @@ export class MemorySegment implements Segment {
   readonly columns = Object.fromEntries(COLUMNS.map((name) => [name, [] as number[]])) as Record<Column, number[]>;
   readonly labels = new Map<LabelKind, Map<string, number[]>>();
   readonly languages = new Set<string>();
-  readonly postings = new Map<string, GrowingPosting[]>();
+  readonly #words = new WordLog();
+  readonly postings: Terms = this.#words.postings;
   weight = 0;
   readonly #subject: CatalogueSubject;
-  /** By language and word as written, the lists that an occurrence is added to. */
-  readonly #lists = new Map<string, Map<string, number[][]>>();
 
   constructor(subject: CatalogueSubject) {
     this.#subject = subject;
@@ -103,37 +99,18 @@ export class MemorySegment implements Segment {
   /** Gives the number of words in the titles, but for stop words. */
   #addTexts(slot: number, document: CatalogueDocument): number {
     const { titles, others } = textsOf(this.#subject, document);
+    const start = slot << POSITION_BITS;
     let [position, count] = [0, 0];
     const add = ([language, text]: Text) => {
       this.languages.add(language);
-      const known = getOrAdd(this.#lists, language, () => new Map());
-      for (const word of splitWords(text)) {
-        const place = (slot << POSITION_BITS) + Math.min(position++, LAST_POSITION);
-        const lists = known.get(word) ?? this.#listsFor(word, language, known);
-        for (const places of lists) places.push(place);
-        if (lists.length) count++;
-      }
-      position += GAP;
+      const words = splitWords(text);
+      count += this.#words.add(words, language, start + position, start + LAST_POSITION);
+      position = Math.min(position + words.length + GAP, LAST_POSITION);
     };
     titles.forEach(add);
     const titleLength = count;
     position = Math.max(position, TITLE_POSITIONS);
     others.forEach(add);
     return titleLength;
-  }
-
-  #listsFor(written: string, language: string, known: Map<string, number[][]>): number[][] {
-    const word = lowerCase(written);
-    const stems = isStopWord(fold(written), language) && !isAcronym(written) ? [] : stemsOf(written, language);
-    const lists = stems.map((stem) => {
-      const postings = getOrAdd(this.postings, termKey(stem, language), () => []);
-      const posting = postings.find((other) => other.word === word);
-      if (posting) return posting.places;
-      const places: number[] = [];
-      postings.push({ word, places });
-      return places;
-    });
-    known.set(written, lists);
-    return lists;
   }
 }

@@ -2,6 +2,7 @@
 import type { InvalidationLog } from "../../cache/invalidation-log.ts";
 import { onlyRow, type Reader } from "../../db/sql.ts";
 import type { ReadState } from "../../feed/state/read-state.ts";
+import type { SizedVersionKey } from "../../history/version.ts";
 import type { CatalogueSubject } from "../../records/subject.ts";
 import { type Block, decodeSegment, type EncodedSegment, encodeSegment, type PackedSegment } from "./encoding.ts";
 import { CHUNK_SQL, type Chunk, readEntries } from "./entries.ts";
@@ -11,7 +12,10 @@ import { MAX_SLOTS } from "./segment.ts";
 import { add, emptySet, remove, type SlotSet } from "./slot-set.ts";
 
 /** A packed segment's blocks are in Postgres under `storedId`, or else here. */
-export type HeldSegment = MemorySegment | (PackedSegment & { storedId?: number; blocks?: Block[] });
+export type HeldSegment = (MemorySegment | (PackedSegment & { storedId?: number; blocks?: Block[] })) & {
+  /** By slot, those that pages have named. The result cache finds an item sooner by a key that it has seen. */
+  keys?: SizedVersionKey[];
+};
 
 /** A segment with the slots of the records that are served. Later writes do not change it. */
 export interface Part {

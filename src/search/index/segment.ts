@@ -40,11 +40,11 @@ export interface Segment {
 }
 
 /** The index from which on a test holds for a sorted list. */
-export function firstWhere(sorted: string[], holds: (value: string) => boolean): number {
+export function firstWhere<Value>(sorted: ArrayLike<Value>, holds: (value: Value) => boolean): number {
   let [low, high] = [0, sorted.length];
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if (holds(sorted[middle] as string)) high = middle;
+    if (holds(sorted[middle] as Value)) high = middle;
     else low = middle + 1;
   }
   return low;

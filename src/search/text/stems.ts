@@ -68,12 +68,15 @@ export const PREFIX_KEY_LENGTH = 3;
 /** `SMEs`, or `smes`, which no stemmer takes for a plural. */
 const ACRONYM_PLURAL = /^(?:\p{Lu}{2,}|[b-df-hj-np-tv-xz]{2,}[aeiou])s$/u;
 
+/** The stemmers also leave the plurals of short words, such as `obras`. */
+const SHORT_PLURAL = /^(ca|es|pt) ...[aeo]s$/;
+
 function findStems(word: string, language: string): string[] {
   const folded = fold(word);
   if (/\d/.test(folded) || isStopWord(folded, language)) return [folded];
   const stem = STEMMERS.get(language) as Stem;
   const spellings = new Set([lowerCase(word), RESPELL[language]?.(folded) ?? folded]);
-  if (ACRONYM_PLURAL.test(word)) spellings.add(folded.slice(0, -1));
+  if (ACRONYM_PLURAL.test(word) || SHORT_PLURAL.test(`${language} ${folded}`)) spellings.add(folded.slice(0, -1));
   const stems = [...spellings].map((spelling) => fold(stem(spelling)) || folded);
   if (!stems.some((found) => found.startsWith(folded.slice(0, PREFIX_KEY_LENGTH)))) stems.push(folded);
   return [...new Set(stems)];
