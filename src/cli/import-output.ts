@@ -1,20 +1,44 @@
 import { MultiBar } from "cli-progress";
 import type { RecordOutcome } from "../ingest/import.ts";
-import type { ImportReport } from "../ingest/listing.ts";
+import type { CatalogueReport } from "../ingest/report.ts";
 import { printable } from "./printable.ts";
 
 const count = (number: number) => number.toLocaleString("en");
 
-export const reportText = (report: ImportReport) =>
-  Object.entries(report)
-    .map(([outcome, number]) => `${count(number)} ${outcome}`)
-    .join(", ");
+export function reportText({ edits, ...counts }: CatalogueReport): string {
+  const records = Object.entries(counts).map(([outcome, number]) => `${count(number)} ${outcome}`);
+  return records.join(", ") + (edits ? `; edits: ${count(edits.kept)} kept, ${count(edits.replaced)} replaced` : "");
+}
+
+/** Kept edits are the same at every import, so they get few lines. */
+const SHOWN_KEPT_EDITS = 20;
+
+/** A line for each edit that an import replaced, and for the first that it kept. */
+export function editLines({ edits }: CatalogueReport): string[] {
+  if (!edits) return [];
+  return (["kept", "replaced"] as const).flatMap((outcome) => {
+    const named = edits.named.filter((edit) => edit.outcome === outcome);
+    const shown = outcome === "kept" ? named.slice(0, SHOWN_KEPT_EDITS) : named;
+    const lines = shown.map(({ id, field }) => printable(`${outcome} the edit of ${field} in ${id}`));
+    const more = edits[outcome] - shown.length;
+    return more ? [...lines, `${outcome} ${count(more)} more`] : lines;
+  });
+}
 
 const valueText = (value: unknown) => (value === null ? "(none)" : JSON.stringify(value));
 
+const LONGEST_NEW_VALUE = 200;
+
+const cut = (text: string) =>
+  text.length > LONGEST_NEW_VALUE ? `${text.slice(0, LONGEST_NEW_VALUE).toWellFormed()}…` : text;
+
 export const outcomeLines = ({ id, outcome, changes }: RecordOutcome) => [
   `${outcome} ${id}`,
-  ...changes.map(({ field, before, after }) => `  ${field}: ${valueText(before)} → ${valueText(after)}`),
+  ...changes.map(({ field, before, after }) =>
+    outcome === "created"
+      ? `  ${field}: ${cut(valueText(after))}`
+      : `  ${field}: ${valueText(before)} → ${valueText(after)}`,
+  ),
 ];
 
 /** Counts the values that `--translate FIELD:*=` replaced, so that a real deadline among them does not go unseen. */

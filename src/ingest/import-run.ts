@@ -4,10 +4,12 @@ import type { FieldChange } from "../records/diff.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import type { Instant } from "../records/time.ts";
 import type { ImportReport } from "./listing.ts";
+import type { CatalogueReport } from "./report.ts";
 
 export interface RecordOutcome {
   id: string;
   outcome: Exclude<keyof ImportReport, "unchanged">;
+  /** Of new records, only a listing's first few have them. */
   changes: FieldChange[];
 }
 
@@ -22,6 +24,8 @@ export interface ImportOptions {
   allowMassRemoval?: boolean;
   /** Instead of the listing's own time. */
   observedAt?: Instant;
+  /** Replaces edits too, but for pinned ones and those in `extra` that the listing does not name. */
+  overwrite?: boolean;
   dryRun?: boolean;
   /** Imports the valid records, and tells `onSkipped` of each other one. */
   skipInvalid?: boolean;
@@ -46,7 +50,7 @@ export interface ImportRun {
   at: Instant;
   isBackdated: boolean;
   closingSoonMs: number;
-  report: ImportReport;
+  report: CatalogueReport;
   /** The ids of skipped entries, which do not count as absent. Undefined for one without a readable id. */
   skippedIds: (string | undefined)[];
 }

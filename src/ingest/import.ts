@@ -11,14 +11,15 @@ import { countLive, forgetAbsences, removeAbsent } from "./absence.ts";
 import { hasPassedDates, settleSource } from "./clock-batch.ts";
 import type { ImportOptions, ImportRun } from "./import-run.ts";
 import { noteListed } from "./last-listed.ts";
-import type { ImportReport, Listing } from "./listing.ts";
+import type { Listing } from "./listing.ts";
+import type { CatalogueReport } from "./report.ts";
 import { preferIndexes } from "./rows.ts";
 import { CREATE_LISTED } from "./write-batch.ts";
 import { writeEntries } from "./write-entries.ts";
 
 export type { ImportOptions, RecordOutcome } from "./import-run.ts";
 
-export const emptyReport = (): ImportReport => ({ created: 0, updated: 0, unchanged: 0, removed: 0, restored: 0 });
+export const emptyReport = (): CatalogueReport => ({ created: 0, updated: 0, unchanged: 0, removed: 0, restored: 0 });
 
 /** Creates the source if it is new, and makes other imports of it wait for this transaction. */
 async function claimSource(tx: Sql, { source, subject: named }: Pick<ImportOptions, "source" | "subject">) {
@@ -78,7 +79,7 @@ export async function applyListing(tx: Sql, listing: Listing, options: ImportOpt
 }
 
 /** Imports a listing in one transaction, and returns once its events are published. */
-export async function importListing(db: Database, listing: Listing, options: ImportOptions): Promise<ImportReport> {
+export async function importListing(db: Database, listing: Listing, options: ImportOptions): Promise<CatalogueReport> {
   const report = await db.transaction((tx) => applyListing(tx, listing, options, db.settings.closingSoonMs), options);
   if (!options.dryRun) await publishPending(db);
   return report;

@@ -28,6 +28,8 @@ export interface Stored {
   validFrom: Instant;
   removal: Removal | null;
   declaredStatus: Status | null;
+  /** Null once it is removed, or written by anything but an import. */
+  listedHash: string | null;
   document: CatalogueDocument;
 }
 
@@ -45,21 +47,27 @@ export function asServed(document: CatalogueDocument, { status, closesAt }: Serv
 export const ofSource = (column: string, source: string) =>
   `${column} > ${source} || ':' AND ${column} < ${source} || ';'`;
 
-/** The last versions of records, removed ones too. Their rows stay locked until the transaction ends. */
-export async function lockStored(tx: Sql, { name }: CatalogueSubject, ids: string[]): Promise<Map<string, Stored>> {
-  if (!ids.length) return new Map();
-  // On its own, so that the read sees what a writer that held a lock committed.
-  await tx.query(
-    `SELECT count(*) FROM (SELECT FROM tidemark.${name} WHERE id = ANY ($1) ORDER BY id FOR UPDATE) locked`,
-    [ids],
-  );
-  const stored = await tx.query<Stored>(
-    `SELECT wanted.id, v.version, v.valid_from AS "validFrom", v.removal, v.document,
-       coalesce(v.declared_status, (SELECT declared_status FROM tidemark.${name} r WHERE r.id = wanted.id)) AS "declaredStatus"
-     FROM unnest($1::text[]) wanted (id), LATERAL ${lastVersionSql("wanted.id")} v`,
+/** The last versions of records, removed ones too. */
+export async function readStored(sql: Sql, { name }: CatalogueSubject, ids: string[]): Promise<Map<string, Stored>> {
+  const stored = await sql.query<Stored>(
+    `SELECT wanted.id, v.version, v.valid_from AS "validFrom", v.removal, v.document, r.listed_hash AS "listedHash",
+       coalesce(v.declared_status, r.declared_status) AS "declaredStatus"
+     FROM unnest($1::text[]) wanted (id) CROSS JOIN LATERAL ${lastVersionSql("wanted.id")} v
+     LEFT JOIN LATERAL (SELECT declared_status, listed_hash FROM tidemark.${name} WHERE id = wanted.id OFFSET 0) r ON true`,
     [ids],
   );
   return new Map(stored.map((record) => [record.id, record]));
+}
+
+/** The same, with their rows locked until the transaction ends. */
+export async function lockStored(tx: Sql, subject: CatalogueSubject, ids: string[]): Promise<Map<string, Stored>> {
+  if (!ids.length) return new Map();
+  // On its own, so that the read sees what a writer that held a lock committed.
+  await tx.query(
+    `SELECT count(*) FROM (SELECT FROM tidemark.${subject.name} WHERE id = ANY ($1) ORDER BY id FOR UPDATE) locked`,
+    [ids],
+  );
+  return readStored(tx, subject, ids);
 }
 
 const SCHEDULED: Record<string, string> = {

@@ -1,10 +1,21 @@
+import { TidemarkError } from "../errors.ts";
 import { diff, sameJson } from "../records/diff.ts";
 import type { CatalogueDocument } from "../records/document.ts";
 import { impliedStatus } from "../records/normalise.ts";
 import { later } from "../records/time.ts";
+import { keepEdits, type Merged } from "./edits/keep.ts";
+import {
+  EDITED,
+  type EditedRecord,
+  forgetEditStates,
+  readEditStates,
+  saveEditStates,
+  saveListedHashes,
+} from "./edits/store.ts";
 import { withoutErased } from "./erased.ts";
 import { checkFollows, count, type ImportRun, reject } from "./import-run.ts";
 import { type Listed, sameListedContent, withoutLastCheck } from "./listed.ts";
+import { noteEdits } from "./report.ts";
 import { asServed, type CatalogueRow, insertRows, lockStored, type Stored, updateRows } from "./rows.ts";
 
 /** The ids of the listing so far. In a table, so that the importer's memory stays flat. */
@@ -12,20 +23,28 @@ export const CREATE_LISTED = `DROP TABLE IF EXISTS pg_temp.listed;
   CREATE TEMPORARY TABLE listed (id text COLLATE "C" PRIMARY KEY, hash text, place text) ON COMMIT DROP`;
 
 type Earlier = Pick<Listed, "hash" | "place">;
-type Triage = { earlier: Earlier | null; state: "new" | "same" | "compare" };
+interface Triage {
+  earlier: Earlier | null;
+  state: "new" | "same" | "compare";
+  /** The edits that stand, if neither they nor the listed record have changed since the last import. */
+  kept: string[] | null;
+}
 
 /** Notes a batch as listed, and sorts it by what must be done, without reading any document. */
-async function triage({ tx, subject }: ImportRun, batch: Listed[]): Promise<Triage[]> {
+async function triage({ tx, subject, options }: ImportRun, batch: Listed[]): Promise<Triage[]> {
   return tx.query<Triage>(
     `WITH batch AS (
        SELECT * FROM ROWS FROM (json_to_recordset($1) AS (id text, hash text, place text))
      ), noted AS (INSERT INTO pg_temp.listed SELECT * FROM batch ON CONFLICT DO NOTHING)
-     SELECT (SELECT to_json(listed) FROM pg_temp.listed WHERE listed.id = batch.id) AS earlier, CASE
-       WHEN (SELECT listed_hash = batch.hash FROM tidemark.${subject.name} r WHERE r.id = batch.id) THEN 'same'
+     SELECT (SELECT to_json(listed) FROM pg_temp.listed WHERE listed.id = batch.id) AS earlier, nullif(kept, '{}') AS kept, CASE
+       WHEN kept IS NOT NULL THEN 'same'
        WHEN (SELECT true FROM tidemark.version WHERE record_id = batch.id AND version = 1) THEN 'compare'
        ELSE 'new' END AS state
-     FROM batch`,
-    [JSON.stringify(batch.map(({ id, hash, place }) => ({ id, hash, place })))],
+     FROM (SELECT id, (
+       SELECT CASE WHEN r.listed_hash = batch.hash THEN '{}' WHEN r.listed_hash = '${EDITED}' AND NOT $2
+         THEN (SELECT kept FROM tidemark.edited_record e WHERE record_id = batch.id AND e.listed_hash = batch.hash) END
+       FROM tidemark.${subject.name} r WHERE r.id = batch.id) AS kept FROM batch OFFSET 0) batch`,
+    [JSON.stringify(batch.map(({ id, hash, place }) => ({ id, hash, place }))), !!options.overwrite],
   );
 }
 
@@ -55,12 +74,16 @@ const declaresNothingNew = ({ declaredStatus }: CatalogueRow, stored: Stored) =>
   declaredStatus === stored.declaredStatus ||
   declaredStatus === (stored.declaredStatus ?? impliedStatus(stored.document));
 
+/** Enough to check that columns fill the right fields. */
+const SHOWN_NEW_RECORDS = 5;
+
 /** Counts a record that was written, whose served document is `after`. */
 function countWritten(run: ImportRun, stored: Stored | undefined, after: CatalogueDocument): void {
   const { id } = after;
   if (stored) checkFollows(run, stored);
   const outcome = stored ? (stored.removal ? "restored" : "updated") : "created";
-  count(run, id, outcome, () => diff(run.subject.name, stored?.document ?? { id }, after));
+  const isShown = stored || run.report.created < SHOWN_NEW_RECORDS;
+  count(run, id, outcome, () => (isShown ? diff(run.subject.name, stored?.document ?? { id }, after) : []));
 }
 
 /** Writes what is new or different in a batch, and nothing else. */
@@ -77,11 +100,13 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
     listedHash: hash,
   });
 
-  (await triage(run, batch)).forEach(({ earlier, state }, index) => {
+  (await triage(run, batch)).forEach(({ earlier, state, kept }, index) => {
     const listed = batch[index] as Listed;
     if (earlier) checkRepeat(run, listed, earlier);
-    else if (state === "same") report.unchanged++;
-    else if (state === "compare") toCompare.push(listed);
+    else if (state === "same") {
+      report.unchanged++;
+      if (kept) noteEdits(report, listed.id, "kept", kept);
+    } else if (state === "compare") toCompare.push(listed);
     else inserts.push(rowOf(listed));
   });
 
@@ -90,22 +115,48 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
     subject,
     toCompare.map(({ id }) => id),
   );
+  const states = await readEditStates(tx, [...storedById.values()]);
   const redeclared = new Set<string>();
+  const edited: EditedRecord[] = [];
+  const unedited: string[] = [];
+  const hashes = new Map<string, string>();
   for (const listed of toCompare) {
     const stored = storedById.get(listed.id);
     if (!stored || stored.removal === "duplicate") {
       report.unchanged++;
       continue;
     }
-    const row = { ...rowOf(listed), at: later(at, stored.validFrom) };
+    const state = states.get(listed.id);
+    let merged: Merged | undefined;
+    try {
+      merged = state && keepEdits(run, listed, stored, state);
+    } catch (error) {
+      if (!(error instanceof TidemarkError)) throw error;
+      reject(run, listed.place, listed.id, `with its edits, ${error.message}`);
+      continue;
+    }
+    const row = { ...rowOf(merged?.record ?? listed), at: later(at, stored.validFrom), listedHash: listed.hash };
+    const differs = !sameJson(comparable(stored.document), comparable(row.document));
+    // Without edits, a version that this import writes is what the source said.
+    if (merged && (merged.hasEdits || !(differs || merged.isInHistory))) {
+      edited.push(merged.state);
+      row.listedHash = EDITED;
+    } else if (merged) unedited.push(listed.id);
+
     if (stored.removal) inserts.push(row);
-    else if (!sameJson(comparable(stored.document), comparable(row.document))) updates.push(row);
-    else if (declaresNothingNew(row, stored)) report.unchanged++;
-    else {
+    else if (differs) updates.push(row);
+    else if (declaresNothingNew(row, stored)) {
+      report.unchanged++;
+      if (merged) hashes.set(listed.id, row.listedHash);
+    } else {
       redeclared.add(listed.id);
       updates.push({ ...row, document: stored.document });
     }
   }
+
+  await saveEditStates(tx, edited);
+  await forgetEditStates(tx, unedited);
+  await saveListedHashes(tx, subject, hashes);
 
   const documents = new Map([...inserts, ...updates].map(({ document }) => [document.id, document]));
   const written = [

@@ -1,9 +1,11 @@
 import { TidemarkError } from "../errors.ts";
+import { asListed } from "./edits/keep.ts";
+import { readEditStates } from "./edits/store.ts";
 import { type ImportRun, reject } from "./import-run.ts";
 import { idOfEntry, type Listed, readEntry } from "./listed.ts";
 import type { Entry, Listing } from "./listing.ts";
 import { overlay } from "./overlay.ts";
-import { asDeclared, lockStored } from "./rows.ts";
+import { lockStored } from "./rows.ts";
 import { writeBatch } from "./write-batch.ts";
 
 const BATCH_RECORDS = 1_000;
@@ -74,9 +76,10 @@ export async function writeEntries(run: ImportRun, entries: Listing["entries"]):
     await batcher.flush();
 
     const storedById = await lockStored(run.tx, run.subject, [...partials.keys()]);
+    const states = await readEditStates(run.tx, [...storedById.values()]);
     for (const [id, ofRecord] of partials) {
       const stored = storedById.get(id);
-      await batcher.add(overlay(stored && asDeclared(stored), ofRecord));
+      await batcher.add(overlay(stored && asListed(stored, states.get(id)), ofRecord));
     }
     await batcher.flush();
     return read;

@@ -56,10 +56,10 @@ test("a bulk loader that turns ordinary triggers off still writes versions", asy
   ]);
 });
 
-test("an import undoes what SQL changed since the same listing", async () => {
+test("an import that overwrites undoes what SQL changed since the same listing", async () => {
   await t.import([call("undone")]);
   await t.sql(setIssuer("test:undone", "By hand"));
-  expect(await t.import([call("undone")])).toMatchObject({ updated: 1 });
+  expect(await t.import([call("undone")], { overwrite: true })).toMatchObject({ updated: 1 });
 });
 
 test("a transaction gives a record one version at most, and none if it ends where it began", async () => {

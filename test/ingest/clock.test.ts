@@ -161,12 +161,14 @@ test("the clock leaves a replaying source alone, and the replay ends at the pres
   expect(await state(t)).toEqual(["CLOSED", day(23)]);
 });
 
-test("an import undoes a status that SQL declared", async () => {
+test("only an import that overwrites undoes a status that SQL declared", async () => {
   const t = await startTidemark();
   await t.import([call("a")]);
   await t.sql("UPDATE tidemark.subsidy SET declared_status = 'closed'");
   expect(await state(t)).toEqual(["CLOSED", null]);
   await t.import([call("a")]);
+  expect(await state(t)).toEqual(["CLOSED", null]);
+  await t.import([call("a")], { overwrite: true });
   expect(await state(t)).toEqual(["OPEN", null]);
 });
 

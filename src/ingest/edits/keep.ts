@@ -1,0 +1,51 @@
+// What an import writes to a record that may have edits.
+import { sameJson } from "../../records/diff.ts";
+import type { JsonObject } from "../../records/document.ts";
+import type { ImportRun } from "../import-run.ts";
+import { type Listed, readEntry } from "../listed.ts";
+import { noteEdits } from "../report.ts";
+import { asDeclared, type Stored } from "../rows.ts";
+import { documentOf, type Fields, fieldsOf } from "./fields.ts";
+import { type EditState, editName, mergeListing, standingEdits } from "./merge.ts";
+import type { EditedRecord, StoredEditState } from "./store.ts";
+
+/** A record as its source last listed it, or as it is stored if none has. */
+export const asListed = (stored: Stored, state: EditState | undefined): JsonObject =>
+  state?.said.size
+    ? { ...documentOf(state.said), id: stored.id, provenance: stored.document.provenance }
+    : asDeclared(stored);
+
+const withoutStatus = (fields: Fields) => ({ ...Object.fromEntries(fields), status: null });
+
+export interface Merged {
+  /** The listed record with the edits that stand. */
+  record: Listed;
+  state: EditedRecord;
+  /** Whether any edit stands. */
+  hasEdits: boolean;
+  /** Whether history tells what the source said, even if this import writes no version. */
+  isInHistory: boolean;
+}
+
+/** Lays a record's edits over its listing, and reports them. Throws if the two together are too large. */
+export function keepEdits(run: ImportRun, listed: Listed, stored: Stored, before: StoredEditState): Merged {
+  const { subject, options, report, at } = run;
+  const { id, place, hash, document, declaredStatus } = listed;
+  const { after, replaced } = mergeListing(before, fieldsOf({ ...document, status: declaredStatus }), {
+    subject,
+    at,
+    servedStatus: stored.document.status,
+    overwrite: options.overwrite,
+  });
+  const kept = standingEdits(after, at).map(editName);
+  const merged = { ...documentOf(after.held), id, provenance: document.provenance };
+  const record = kept.length ? readEntry(subject, options.source, { document: merged, place }) : listed;
+  noteEdits(report, id, "replaced", replaced.map(editName));
+  noteEdits(report, id, "kept", kept);
+  return {
+    record,
+    state: { ...after, id, hash, kept },
+    hasEdits: kept.length > 0,
+    isInHistory: before.isInHistory && sameJson(withoutStatus(before.said), withoutStatus(after.said)),
+  };
+}

@@ -1,0 +1,87 @@
+// The three-way merge of what a source said, what the record holds, and what the source says now.
+import { sameJson } from "../../records/diff.ts";
+import type { Json, Status } from "../../records/document.ts";
+import type { CatalogueSubject } from "../../records/subject.ts";
+import type { Instant } from "../../records/time.ts";
+import { CLOSES_AT, covers, documentOf, type Fields, nameOf, namesIn, put, sameValue, splitField } from "./fields.ts";
+
+export interface EditState {
+  /** What the source last said. Empty if it has never listed the record. */
+  said: Fields;
+  held: Fields;
+  pinned: string[];
+}
+
+export interface Edit {
+  field: string;
+  value: Json | undefined;
+  sourceValue: Json | undefined;
+  pinned: boolean;
+}
+
+export const editName = ({ field, value, sourceValue }: Edit) => nameOf(field, value ?? sourceValue);
+
+export const isOwn = (field: string) => covers("extra", field);
+
+/** The fields that differ from the source's, or are pinned. */
+export function standingEdits({ said, held, pinned }: EditState, at: Instant): Edit[] {
+  return [...new Set([...namesIn(said, held), ...pinned])]
+    .sort()
+    .map((field) => ({
+      field,
+      value: held.get(field),
+      sourceValue: said.get(field),
+      pinned: pinned.some((pin) => covers(pin, field)),
+    }))
+    .filter((edit) => edit.pinned || !sameValue(edit.field, edit.value, edit.sourceValue, held, at));
+}
+
+export interface MergeOptions {
+  subject: CatalogueSubject;
+  at: Instant;
+  servedStatus: Status;
+  overwrite?: boolean;
+}
+
+/** Fields that are valid one by one may not be together, as an amount without its currency. */
+function isValidGroup({ schema }: CatalogueSubject, fields: Fields, group: string): boolean {
+  const members = documentOf(new Map([...fields].filter(([field]) => covers(group, field))));
+  return schema.safeParse({ id: "id", titles: group === "titles" ? {} : { en: "title" }, ...members }).success;
+}
+
+/** The state after a listing, and the edits that it replaced. */
+export function mergeListing(
+  before: EditState,
+  listed: Fields,
+  { subject, at, servedStatus, overwrite }: MergeOptions,
+) {
+  const { pinned } = before;
+  const [said, held] = [new Map(listed), new Map(listed)];
+  const same = (field: string, value: Json | undefined) => sameValue(field, listed.get(field), value, listed, at);
+  // An export holds the status that was served, which the dates may have made of the edit.
+  const repeats = ({ field, value }: Edit) =>
+    same(field, value) ||
+    (field === "status" && same(field, servedStatus) && sameJson(listed.get(CLOSES_AT), before.held.get(CLOSES_AT)));
+
+  // A pin on a group also keeps out the members that the source adds.
+  for (const field of listed.keys()) if (pinned.some((pin) => covers(pin, field))) held.delete(field);
+  const edits = standingEdits(before, at);
+  const kept = edits.filter((edit) => {
+    const { field, sourceValue } = edit;
+    // A listing that repeats an edit may be an export of it, so the source's value is not forgotten.
+    if (repeats(edit) && (edit.pinned || isOwn(field) || (before.said.size && !overwrite))) {
+      put(said, field, sourceValue);
+      return true;
+    }
+    return edit.pinned || (isOwn(field) && !listed.has(field)) || (!overwrite && same(field, sourceValue));
+  });
+  for (const { field, value } of kept) put(held, field, value);
+
+  for (const group of new Set(kept.map(({ field }) => splitField(field)[0]))) {
+    if (isValidGroup(subject, held, group)) continue;
+    const winner = pinned.some((pin) => covers(group, pin)) ? before.held : listed;
+    for (const field of namesIn(held, winner)) if (covers(group, field)) put(held, field, winner.get(field));
+  }
+  const replaced = edits.filter(({ field, value }) => !sameValue(field, held.get(field), value, held, at));
+  return { after: { said, held, pinned }, replaced };
+}
