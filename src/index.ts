@@ -3,6 +3,7 @@ export { type ErrorCode, TidemarkError } from "./errors.ts";
 export type { MappedDocument, Mapping, MappingRow, ValueReaders } from "./ingest/files/mapping.ts";
 export { type ImportOptions, importListing } from "./ingest/import.ts";
 export type { Entry, ImportReport, Listing } from "./ingest/listing.ts";
+export type { CatalogueReport } from "./ingest/report.ts";
 export type {
   Link,
   Page,

@@ -5,6 +5,7 @@ import { checkPolicies } from "./policy.ts";
 import { defineCatalogueDiff } from "./types/catalogue-diff.ts";
 import { changeType } from "./types/change.ts";
 import { defineChanges } from "./types/changes.ts";
+import { defineCorrections } from "./types/corrections.ts";
 import { defineErasures } from "./types/erasure.ts";
 import { defineKeys } from "./types/keys.ts";
 import { defineListingStates } from "./types/listing-state.ts";
@@ -35,6 +36,7 @@ function defineTypes(builder: Builder) {
     defineSync,
     defineCatalogueDiff,
     defineListingStates,
+    defineCorrections,
   ]) {
     define(builder);
   }

@@ -31,7 +31,7 @@ export const FOR_ADMINS = { feature: "admin", parts: [] } as const;
 export const reasonArgument = (arg: ArgumentBuilder) =>
   arg.string({ description: "Why. Admins read it on the versions that this makes." });
 
-const importReportType = perBuilder((builder) =>
+export const importReportType = perBuilder((builder) =>
   builder.objectRef<ImportReport>("ImportReport").implement({
     description: "What an import did, in records.",
     fields: (t) => ({
@@ -59,6 +59,7 @@ export function defineMutations(builder: Builder): void {
           complete: flag("These are all the source's records: remove the open and announced ones that it lacks."),
           grace: t.arg.string({ description: "How long a record must stay absent first, such as `14d`." }),
           allowMassRemoval: flag("Accept a complete listing that is empty or lacks over 20%."),
+          overwrite: flag("Replace edits too, but for pinned ones and those in `extra`."),
           dryRun: flag("Report, and write nothing."),
           reason: reasonArgument(t.arg),
         },
