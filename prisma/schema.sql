@@ -96,6 +96,16 @@ CREATE TABLE tidemark.difference (
 );
 CREATE INDEX difference_by_batch ON tidemark.difference USING btree (subject, batch);
 
+CREATE TABLE tidemark.edited_record (
+  record_id text COLLATE "C" NOT NULL,
+  listed_status text,
+  listed jsonb,
+  pinned text[] DEFAULT '{}'::text[] NOT NULL,
+  listed_hash text,
+  kept text[] DEFAULT '{}'::text[] NOT NULL,
+  CONSTRAINT edited_record_pkey PRIMARY KEY (record_id)
+);
+
 CREATE TABLE tidemark.erasure (
   id integer GENERATED ALWAYS AS IDENTITY NOT NULL,
   erased_at timestamp(3) with time zone DEFAULT tidemark.transaction_start() NOT NULL,
@@ -114,6 +124,7 @@ CREATE TABLE tidemark.erasure (
 );
 CREATE INDEX erasure_by_record ON tidemark.erasure USING btree (subject, record_id);
 CREATE TRIGGER erase_from_search AFTER INSERT OR UPDATE OF record_id ON tidemark.erasure FOR EACH ROW EXECUTE FUNCTION tidemark.erase_from_search(); -- ENABLE ALWAYS
+CREATE TRIGGER erase_listed AFTER INSERT ON tidemark.erasure FOR EACH ROW EXECUTE FUNCTION tidemark.erase_listed(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_by_hand BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON tidemark.erasure FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only `tidemark erase` writes the log of erasures'); -- ENABLE ALWAYS
 
 CREATE TABLE tidemark.event (
@@ -159,6 +170,13 @@ CREATE TABLE tidemark.feed_state (
 ) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
 CREATE TRIGGER refuse_by_hand AFTER UPDATE ON tidemark.feed_state FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only the publisher moves the feed'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_rewrite BEFORE INSERT OR DELETE OR TRUNCATE ON tidemark.feed_state FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('the feed has one state, which every cursor depends on'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.former_field (
+  subject text NOT NULL,
+  field text NOT NULL,
+  former text NOT NULL,
+  CONSTRAINT former_field_pkey PRIMARY KEY (subject, field, former)
+);
 
 CREATE TABLE tidemark.inbox (
   xact xid8 DEFAULT pg_current_xact_id() NOT NULL,
@@ -253,6 +271,8 @@ CREATE INDEX notice_amends ON tidemark.notice USING gin (((provenance #> '{field
 CREATE INDEX notice_due ON tidemark.notice USING btree (due_at) WHERE (due_at IS NOT NULL);
 CREATE INDEX notice_source ON tidemark.notice USING btree (source);
 CREATE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.notice FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text AND new.status = old.status AND NOT new.declared_status IS DISTINCT FROM old.declared_status) EXECUTE FUNCTION tidemark.declare_status(); -- ENABLE ALWAYS
+CREATE TRIGGER keep_status_insert AFTER INSERT ON tidemark.notice REFERENCING NEW TABLE AS written FOR EACH STATEMENT WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text])) EXECUTE FUNCTION tidemark.keep_listed_status(); -- ENABLE ALWAYS
+CREATE TRIGGER keep_status_update AFTER UPDATE ON tidemark.notice FOR EACH ROW WHEN (new.declared_status IS DISTINCT FROM old.declared_status AND (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text]))) EXECUTE FUNCTION tidemark.keep_listed_status(); -- ENABLE ALWAYS
 CREATE TRIGGER normalise BEFORE INSERT OR UPDATE ON tidemark.notice FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text) EXECUTE FUNCTION tidemark.notice_normalise(); -- ENABLE ALWAYS
 CREATE TRIGGER prepare BEFORE INSERT OR UPDATE ON tidemark.notice FOR EACH ROW EXECUTE FUNCTION tidemark.notice_prepare(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.notice FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('it would leave no history; use DELETE'); -- ENABLE ALWAYS
@@ -275,6 +295,7 @@ CREATE TABLE tidemark.pending (
   CONSTRAINT pending_pkey PRIMARY KEY (id)
 ) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
 CREATE TRIGGER queue_for_search AFTER INSERT ON tidemark.pending FOR EACH ROW WHEN (new.closing_soon_at IS NULL AND strpos(split_part(new.record_ids[1], ':'::text, 1), '.'::text) = 0) EXECUTE FUNCTION tidemark.queue_for_search(); -- ENABLE ALWAYS
+CREATE TRIGGER redact_written AFTER INSERT ON tidemark.pending FOR EACH ROW WHEN (strpos(split_part(new.record_ids[1], ':'::text, 1), '.'::text) > 0) EXECUTE FUNCTION tidemark.redact_written(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_by_hand AFTER DELETE OR UPDATE ON tidemark.pending FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('its versions would never reach the feed'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_erased AFTER INSERT ON tidemark.pending FOR EACH ROW EXECUTE FUNCTION tidemark.refuse_erased(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_insert BEFORE INSERT ON tidemark.pending FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0 AND concat(current_setting('tidemark.wrote'::text, true), current_setting('tidemark.cause'::text, true)) = ''::text) EXECUTE FUNCTION tidemark.refuse('write to the record''s own table, which queues its version'); -- ENABLE ALWAYS
@@ -307,6 +328,17 @@ CREATE TABLE tidemark.pull_schedule (
   leased_until timestamp(3) with time zone,
   CONSTRAINT pull_schedule_pkey PRIMARY KEY (source),
   CONSTRAINT pull_schedule_source_fkey FOREIGN KEY (source) REFERENCES tidemark.source(id) ON DELETE CASCADE
+);
+
+CREATE TABLE tidemark.redaction (
+  id integer GENERATED ALWAYS AS IDENTITY NOT NULL,
+  subject text NOT NULL,
+  fields text[] NOT NULL,
+  erasure integer,
+  actor text DEFAULT tidemark.actor(),
+  reason text DEFAULT tidemark.reason(),
+  last_record_id text COLLATE "C" DEFAULT ''::text NOT NULL,
+  CONSTRAINT redaction_pkey PRIMARY KEY (id)
 );
 
 CREATE TABLE tidemark.search_block (
@@ -414,6 +446,8 @@ CREATE TABLE tidemark.subsidy (
 CREATE INDEX subsidy_due ON tidemark.subsidy USING btree (due_at) WHERE (due_at IS NOT NULL);
 CREATE INDEX subsidy_source ON tidemark.subsidy USING btree (source);
 CREATE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.subsidy FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text AND new.status = old.status AND NOT new.declared_status IS DISTINCT FROM old.declared_status) EXECUTE FUNCTION tidemark.declare_status(); -- ENABLE ALWAYS
+CREATE TRIGGER keep_status_insert AFTER INSERT ON tidemark.subsidy REFERENCING NEW TABLE AS written FOR EACH STATEMENT WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text])) EXECUTE FUNCTION tidemark.keep_listed_status(); -- ENABLE ALWAYS
+CREATE TRIGGER keep_status_update AFTER UPDATE ON tidemark.subsidy FOR EACH ROW WHEN (new.declared_status IS DISTINCT FROM old.declared_status AND (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text]))) EXECUTE FUNCTION tidemark.keep_listed_status(); -- ENABLE ALWAYS
 CREATE TRIGGER normalise BEFORE INSERT OR UPDATE ON tidemark.subsidy FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text) EXECUTE FUNCTION tidemark.subsidy_normalise(); -- ENABLE ALWAYS
 CREATE TRIGGER prepare BEFORE INSERT OR UPDATE ON tidemark.subsidy FOR EACH ROW EXECUTE FUNCTION tidemark.subsidy_prepare(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.subsidy FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('it would leave no history; use DELETE'); -- ENABLE ALWAYS
@@ -698,11 +732,14 @@ BEGIN
     SELECT 0, '0/0', xact, started_at, subject, record_id, cause, actor, reason, document
     FROM differing JOIN tidemark.comparison USING (subject)
     WHERE NOT EXISTS (SELECT FROM tidemark.overtaken WHERE (subject, record_id) = (differing.subject, differing.record_id) OFFSET 0)
+  ), with_erasures AS (
+    SELECT subject FROM (SELECT subject FROM noted UNION SELECT subjects[1] OFFSET 0) taken WHERE tidemark.has_erasures(subject)
   ), compared AS (
     SELECT admitted.*, last.version AS last_version, last.valid_from AS last_valid_from, last.created_at,
       lag(admitted.document, 1, CASE WHEN last.removal IS NULL THEN last.document END) OVER by_record AS previous
     FROM (SELECT era, position, xact, date_trunc('milliseconds', started_at, 'UTC') AS started_at, subject, record_id, cause, actor,
-            reason, tidemark.admitted_document(subject, record_id, document) AS document
+            reason, CASE WHEN subject = ANY (ARRAY(TABLE with_erasures))
+              THEN tidemark.admitted_document(subject, record_id, document) ELSE document END AS document
           FROM outcome ORDER BY record_id, era, position OFFSET 0) admitted
     LEFT JOIN LATERAL (SELECT * FROM tidemark.version WHERE record_id = admitted.record_id ORDER BY version DESC LIMIT 1) last ON true
     WINDOW by_record AS (PARTITION BY admitted.record_id ORDER BY era, position)
@@ -761,6 +798,23 @@ BEGIN
   GROUP BY through / 1000000 ORDER BY through / 1000000;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.apply_redaction(begun tidemark.redaction, ids text[], is_last boolean)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+DECLARE
+  own_actor CONSTANT text := coalesce(tidemark.setting('actor'), '');
+  own_reason CONSTANT text := coalesce(tidemark.setting('reason'), '');
+  rewritten integer;
+BEGIN
+  -- Caches are dropped once, at the end: filling them again after each batch would slow every reader.
+  PERFORM tidemark.begin_redaction(begun.subject, drops_caches => is_last);
+  PERFORM set_config('tidemark.actor', begun.actor, true), set_config('tidemark.reason', coalesce(begun.reason, ''), true);
+  rewritten := tidemark.redact(begun.subject, ids, begun.fields, CASE WHEN begun.erasure IS NULL THEN 'column_ignored' ELSE 'erased' END);
+  PERFORM set_config('tidemark.actor', own_actor, true), set_config('tidemark.reason', own_reason, true);
+  UPDATE tidemark.erasure SET versions = versions + rewritten WHERE id = begun.erasure;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.base_type(type oid, OUT base oid, OUT kind text, OUT element oid)
  RETURNS record
  LANGUAGE plpgsql
@@ -794,7 +848,15 @@ BEGIN
     t.dates AND (t.fingerprint IS NOT NULL OR EXISTS (SELECT FROM tidemark.version WHERE subject = t.subject AND version = 1)));
 END $function$;
 
-CREATE OR REPLACE FUNCTION tidemark.begin_redaction(subject_name text)
+CREATE OR REPLACE FUNCTION tidemark.begin_hiding(subject_name text, fields text[])
+ RETURNS void
+ LANGUAGE sql
+AS $function$
+  INSERT INTO tidemark.redaction (subject, fields) SELECT subject_name, tidemark.with_former_fields(subject_name, fields)
+  WHERE cardinality(fields) > 0 AND EXISTS (SELECT FROM tidemark.version WHERE subject = subject_name AND version = 1)
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.begin_redaction(subject_name text, drops_caches boolean DEFAULT true)
  RETURNS void
  LANGUAGE plpgsql
 AS $function$
@@ -802,7 +864,8 @@ BEGIN
   PERFORM set_config('tidemark.redacting', 'on', true), set_config('tidemark.publishing', 'on', true), pg_notify('tidemark_feed', '');
   -- For tidemark.refuse_erased.
   UPDATE tidemark.subject SET public = public WHERE name = subject_name;
-  UPDATE tidemark.feed_state SET turn = turn + 1, redactions = redactions + 1 WHERE turn >= (SELECT turn FROM tidemark.feed);
+  UPDATE tidemark.feed_state SET turn = turn + 1, redactions = redactions + drops_caches::integer
+  WHERE turn >= (SELECT turn FROM tidemark.feed);
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.bounded(value text)
@@ -838,7 +901,7 @@ CREATE OR REPLACE FUNCTION tidemark.changes_at(status text, dates jsonb)
  STABLE
 RETURN LEAST(CASE WHEN (status = 'announced'::text) THEN ((dates ->> 'opens_at'::text))::timestamp with time zone ELSE NULL::timestamp with time zone END, CASE WHEN ((status = ANY (ARRAY['announced'::text, 'open'::text])) OR ((dates ->> 'closes_at'::text) <> (dates #>> '{deadlines,-1}'::text[]))) THEN (COALESCE((dates ->> 'closes_at'::text), (dates #>> '{deadlines,0}'::text[])))::timestamp with time zone ELSE NULL::timestamp with time zone END);
 
-CREATE OR REPLACE FUNCTION tidemark.changes_without(subject_name text, changes json, fields text[], document jsonb)
+CREATE OR REPLACE FUNCTION tidemark.changes_without(subject_name text, changes json, fields text[])
  RETURNS json
  LANGUAGE plpgsql
  IMMUTABLE
@@ -846,12 +909,8 @@ AS $function$
 BEGIN
   RETURN (SELECT coalesce(json_agg(change ORDER BY place), '[]')
     FROM json_array_elements(changes) WITH ORDINALITY listed (change, place), concat(change ->> 'field', '.') path
-    WHERE fields IS NOT NULL AND NOT EXISTS (SELECT FROM unnest(fields) field WHERE CASE
-      WHEN strpos(subject_name, '.') = 0
-        THEN starts_with(path, field || '.') OR starts_with(path, field || '[') OR starts_with(field, path)
-      -- A column's name may hold a dot, and `a.b` is then no part of the column `a`.
-      WHEN starts_with(path, field || '.') THEN path = field || '.' OR NOT EXISTS (SELECT FROM jsonb_object_keys(document) other
-        WHERE starts_with(other, field || '.') AND starts_with(path, other || '.')) END));
+    WHERE fields IS NOT NULL AND NOT EXISTS (SELECT FROM unnest(fields) field WHERE starts_with(path, field || '.')
+      OR strpos(subject_name, '.') = 0 AND (starts_with(path, field || '[') OR starts_with(field, path))));
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.check_size(document jsonb)
@@ -1059,6 +1118,36 @@ BEGIN
       SELECT jsonb_agg(rule - 'provenance') FROM jsonb_array_elements(document #> '{eligibility,rules}') rule));
   END IF;
   RETURN document - 'provenance';
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.continue_redaction(subject_name text)
+ RETURNS boolean
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  batch_size CONSTANT integer := 500;
+  begun tidemark.redaction;
+  ids text[];
+BEGIN
+  -- Only the holder of the inbox appends versions of tracked rows.
+  IF strpos(subject_name, '.') > 0 THEN
+    PERFORM tidemark.lock_inbox();
+  END IF;
+  SELECT * INTO begun FROM tidemark.redaction WHERE subject = subject_name ORDER BY id LIMIT 1;
+  IF NOT FOUND THEN
+    RETURN false;
+  END IF;
+  ids := ARRAY(SELECT record_id FROM tidemark.version
+    WHERE subject = subject_name AND version = 1 AND record_id > begun.last_record_id ORDER BY record_id LIMIT batch_size);
+  PERFORM tidemark.apply_redaction(begun, ids, is_last => cardinality(ids) < batch_size);
+  IF cardinality(ids) < batch_size THEN
+    DELETE FROM tidemark.redaction WHERE id = begun.id;
+  ELSE
+    UPDATE tidemark.redaction SET last_record_id = ids[batch_size] WHERE id = begun.id;
+  END IF;
+  RETURN true;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.count_differences(tracking_id integer, OUT count bigint, OUT example text)
@@ -1271,6 +1360,25 @@ BEGIN
   RETURN NULL;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.erase_listed()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF NEW.fields IS NULL THEN
+    DELETE FROM tidemark.edited_record WHERE record_id = NEW.record_id;
+  ELSE
+    UPDATE tidemark.edited_record e SET listed_hash = NULL, kept = '{}',
+      listed = CASE WHEN listed IS NOT NULL THEN tidemark.without_fields(NEW.subject, listed, NEW.fields) END,
+      pinned = ARRAY(SELECT pin FROM unnest(pinned) pin WHERE NOT EXISTS (
+        SELECT FROM unnest(NEW.fields) field WHERE starts_with(pin || '.', field || '.') OR starts_with(pin, field || '[')))
+    WHERE e.record_id = ANY (CASE WHEN NEW.record_id IS NOT NULL THEN ARRAY[NEW.record_id] ELSE ARRAY(
+      SELECT record_id FROM tidemark.edited_record JOIN tidemark.source s ON s.id = split_part(record_id, ':', 1)
+      WHERE s.subject = NEW.subject) END);
+  END IF;
+  RETURN NULL;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.erasures_of(subject_name text, wanted_id text)
  RETURNS SETOF tidemark.erasure
  LANGUAGE sql
@@ -1309,11 +1417,21 @@ AS $function$
     UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid IN (SELECT typrelid FROM pg_type WHERE oid IN (TABLE types))) catalog (state)
 $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.finish_redactions(subject_name text)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  WHILE tidemark.continue_redaction(subject_name) LOOP END LOOP;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.follow_renames()
  RETURNS trigger
  LANGUAGE plpgsql
 AS $function$
 BEGIN
+  INSERT INTO tidemark.former_field SELECT NEW.subject, field, unnest(former_fields)
+  FROM jsonb_populate_recordset(NULL::tidemark.tracked_column, NEW.columns) ON CONFLICT DO NOTHING;
   PERFORM set_config('tidemark.redacting', 'on', true);
   UPDATE tidemark.erasure e SET fields = e.fields || ARRAY(
     SELECT later.field FROM jsonb_populate_recordset(NULL::tidemark.tracked_column, OLD.columns) earlier
@@ -1356,14 +1474,11 @@ END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.hide_fields(subject_name text, fields text[])
  RETURNS void
- LANGUAGE plpgsql
+ LANGUAGE sql
 AS $function$
-BEGIN
-  IF cardinality(fields) > 0 AND EXISTS (SELECT FROM tidemark.version WHERE subject = subject_name AND version = 1) THEN
-    PERFORM tidemark.begin_redaction(subject_name);
-    PERFORM tidemark.redact_subject(subject_name, fields, 'column_ignored');
-  END IF;
-END $function$;
+  SELECT tidemark.begin_hiding(subject_name, fields);
+  SELECT tidemark.finish_redactions(subject_name);
+$function$;
 
 CREATE OR REPLACE FUNCTION tidemark.id_sql(subject text, columns tidemark.tracked_column[], alias text)
  RETURNS text
@@ -1386,6 +1501,20 @@ CREATE OR REPLACE FUNCTION tidemark.inbox_stamp()
  LANGUAGE sql
  STABLE
 RETURN ((((date_part('epoch'::text, pg_postmaster_start_time()))::bigint)::text || ' '::text) || (('tidemark.inbox'::regclass)::oid)::text);
+
+CREATE OR REPLACE PROCEDURE tidemark.install_edits(IN subject text)
+ LANGUAGE plpgsql
+AS $procedure$
+BEGIN
+  -- Triggers fire in order of name, so a removal is still the last version when these do.
+  EXECUTE format($code$
+    CREATE TRIGGER keep_status_insert AFTER INSERT ON tidemark.%1$I REFERENCING NEW TABLE AS written
+      WHEN (%2$s) EXECUTE FUNCTION tidemark.keep_listed_status();
+    CREATE TRIGGER keep_status_update AFTER UPDATE ON tidemark.%1$I FOR EACH ROW
+      WHEN (NEW.declared_status IS DISTINCT FROM OLD.declared_status AND %2$s) EXECUTE FUNCTION tidemark.keep_listed_status();
+    ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER keep_status_insert, ENABLE ALWAYS TRIGGER keep_status_update;
+  $code$, subject, $$coalesce(current_setting('tidemark.cause', true), '') IN ('', 'revert')$$);
+END $procedure$;
 
 CREATE OR REPLACE PROCEDURE tidemark.install_search(IN subject text)
  LANGUAGE plpgsql
@@ -1623,6 +1752,27 @@ BEGIN
   END CASE;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.keep_listed_status()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SECURITY DEFINER
+ SET search_path TO 'pg_catalog', 'pg_temp'
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+BEGIN
+  IF TG_OP = 'UPDATE' THEN
+    INSERT INTO tidemark.edited_record (record_id, listed_status) VALUES (OLD.id, OLD.declared_status) ON CONFLICT DO NOTHING;
+  ELSE
+    INSERT INTO tidemark.edited_record (record_id, listed_status)
+    SELECT written.id, last.declared_status FROM written,
+      LATERAL (SELECT removal, declared_status FROM tidemark.version WHERE record_id = written.id ORDER BY version DESC LIMIT 1) last
+    WHERE last.removal IS NOT NULL AND last.declared_status IS DISTINCT FROM written.declared_status
+    ON CONFLICT DO NOTHING;
+  END IF;
+  RETURN NULL;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.kept_update_time(id text, returning_as jsonb)
  RETURNS timestamp with time zone
  LANGUAGE plpgsql
@@ -1657,6 +1807,18 @@ AS $function$
   WHERE i.indrelid = relation AND i.indisunique AND i.indisvalid AND i.indimmediate AND i.indpred IS NULL AND i.indexprs IS NULL
     AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attnum = ANY (key.numbers) AND NOT attnotnull)
   ORDER BY i.indisprimary DESC, i.indnkeyatts, i.indexrelid
+$function$;
+
+CREATE OR REPLACE FUNCTION tidemark.last_imported(id text)
+ RETURNS SETOF tidemark.version
+ LANGUAGE sql
+ STABLE ROWS 1
+AS $function$
+  SELECT * FROM tidemark.version v
+  WHERE v.record_id = id COLLATE "C" AND v.removal IS NULL AND (v.cause = 'import' OR v.cause = 'api' AND (
+    SELECT earlier.removal IS NOT NULL AND tidemark.without_clock(earlier.document) = tidemark.without_clock(v.document)
+    FROM tidemark.version earlier WHERE earlier.record_id = v.record_id AND earlier.version = v.version - 1) IS NOT TRUE)
+  ORDER BY v.version DESC LIMIT 1
 $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.layout_of(settings jsonb, target regclass)
@@ -2139,7 +2301,7 @@ BEGIN
       CASE WHEN e.size IS NOT NULL THEN 300 + octet_length(concat(next.changes, next.summary, next.tags)) END,
       CASE WHEN e.removal IS NOT NULL THEN v.removal END, v.canonical_id
     FROM tidemark.version v, LATERAL (
-      SELECT tidemark.changes_without(subject_name, e.changes, fields, v.document) AS changes,
+      SELECT tidemark.changes_without(subject_name, e.changes, fields) AS changes,
         CASE WHEN e.summary IS NOT NULL THEN json_strip_nulls(json_build_object('title', v.document -> 'titles',
           'status', v.document -> 'status', 'instrumentType', v.document -> 'instrument_type', 'issuer', v.document -> 'issuer',
           'closesAt', v.document #> '{application_window,closes_at}', 'regions', coalesce(v.document -> 'regions', '[]'),
@@ -2150,23 +2312,22 @@ BEGIN
   WHERE e.record_id = ANY (ids);
 END $function$;
 
-CREATE OR REPLACE FUNCTION tidemark.redact_subject(subject_name text, fields text[], redaction text)
- RETURNS integer
+CREATE OR REPLACE FUNCTION tidemark.redact_written()
+ RETURNS trigger
  LANGUAGE plpgsql
- SET enable_seqscan TO 'off'
- SET jit TO 'off'
 AS $function$
 DECLARE
-  ids text[] := '{""}';
-  rewritten integer := 0;
+  begun tidemark.redaction;
+  ids text[];
 BEGIN
-  LOOP
-    ids := ARRAY(SELECT record_id FROM tidemark.version
-      WHERE subject = subject_name AND version = 1 AND record_id > ids[cardinality(ids)] COLLATE "C" ORDER BY record_id LIMIT 1000);
-    EXIT WHEN ids = '{}';
-    rewritten := rewritten + tidemark.redact(subject_name, ids, fields, redaction);
+  FOR begun IN SELECT * FROM tidemark.redaction ORDER BY id LOOP
+    EXIT WHEN tidemark.setting('cause') IN ('erased', 'column_ignored');
+    ids := ARRAY(SELECT DISTINCT id FROM unnest(NEW.record_ids) id
+      WHERE starts_with(id, begun.subject || ':') AND id > begun.last_record_id);
+    CONTINUE WHEN ids = '{}';
+    PERFORM tidemark.apply_redaction(begun, ids, is_last => false);
   END LOOP;
-  RETURN rewritten;
+  RETURN NULL;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.redate(t tidemark.tracking, statement text, places tid[], ids text[] DEFAULT NULL::text[])
@@ -2211,6 +2372,12 @@ BEGIN
   ELSIF NOT is_fresh THEN
     -- An old snapshot would not see an erasure made since, and this then fails as a serialization failure.
     PERFORM FROM tidemark.subject WHERE name = subject_name FOR SHARE;
+  END IF;
+  -- Far cheaper than the next statement, which few writes need.
+  IF NOT EXISTS (SELECT FROM tidemark.erasure WHERE subject = subject_name AND record_id IS NULL AND lifted_at IS NULL)
+    AND cardinality(NEW.record_ids) = 1
+    AND NOT EXISTS (SELECT FROM tidemark.erasure WHERE subject = subject_name AND record_id = NEW.record_ids[1] COLLATE "C") THEN
+    RETURN NULL;
   END IF;
   SELECT queued.id, e.id AS erasure, e.fields INTO broken
   FROM unnest(NEW.record_ids, NEW.versions) queued (id, version),
@@ -3014,6 +3181,18 @@ CREATE OR REPLACE FUNCTION tidemark.window_at(dates jsonb, instant timestamp wit
  LANGUAGE sql
  STABLE
 RETURN CASE WHEN ((dates #> '{deadlines,0}'::text[]) IS NULL) THEN dates ELSE jsonb_set(dates, '{closes_at}'::text[], COALESCE(jsonb_path_query_first(dates, '$."deadlines"[*]?(@ > $"now")'::jsonpath, jsonb_build_object('now', tidemark.iso(instant))), (dates #> '{deadlines,-1}'::text[]))) END;
+
+CREATE OR REPLACE FUNCTION tidemark.with_former_fields(subject_name text, fields text[])
+ RETURNS text[]
+ LANGUAGE sql
+ STABLE
+RETURN (fields || ARRAY(SELECT DISTINCT former_field.former FROM tidemark.former_field WHERE ((former_field.subject = with_former_fields.subject_name) AND (former_field.field = ANY (with_former_fields.fields)) AND (former_field.former <> ALL (with_former_fields.fields))) ORDER BY former_field.former));
+
+CREATE OR REPLACE FUNCTION tidemark.without_clock(document jsonb)
+ RETURNS jsonb
+ LANGUAGE sql
+ STABLE
+RETURN ((document - 'status'::text) || jsonb_build_object('application_window', tidemark.window_at((document -> 'application_window'::text), '-infinity'::timestamp with time zone)));
 
 CREATE OR REPLACE FUNCTION tidemark.without_erased(subject_name text, id text, document jsonb)
  RETURNS jsonb
