@@ -1,18 +1,25 @@
 import type { Connections } from "../db/connections.ts";
+import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { takeInInbox } from "../history/inbox.ts";
+import { finishRedactions } from "./redactions.ts";
 import { beginChange, despiteLocks } from "./tracking.ts";
 
 /** How long a batch keeps trying while a writer holds one of the rows that it must date. */
 const PATIENCE_MS = 60_000;
 
-const NEXT_STEP = `SELECT is_scanned AS "isScanned" FROM tidemark.comparison JOIN tidemark.tracking USING (subject) WHERE id = $1`;
+const NEXT_STEP = `SELECT is_scanned AS "isScanned", (SELECT min(subject) FROM tidemark.redaction WHERE subject = c.subject) AS redacting
+  FROM tidemark.comparison c JOIN tidemark.tracking USING (subject) WHERE id = $1`;
 
-/** Gives the number of versions that it made, or null once the comparison is over, whoever finished it. */
-async function takeStep(tx: Sql, id: number): Promise<number | null> {
+/**
+ * Gives the number of versions that it made, null once the comparison is over, whoever finished it, or its subject if
+ * a redaction must end first: the comparison's events would show the values that are being taken out.
+ */
+async function takeStep(tx: Sql, id: number): Promise<number | null | { redacting: string }> {
   await beginChange(tx);
-  const [comparison] = await tx.query<{ isScanned: boolean }>(NEXT_STEP, [id]);
+  const [comparison] = await tx.query<{ isScanned: boolean; redacting: string | null }>(NEXT_STEP, [id]);
   if (!comparison) return null;
+  if (comparison.redacting) return { redacting: comparison.redacting };
   if (!comparison.isScanned) return tx.query("SELECT tidemark.scan_table($1)", [id]).then(() => 0);
   const appended = tx.query<{ versions: number | null }>("SELECT tidemark.append_differences($1) AS versions", [id]);
   return (await onlyRow(appended)).versions;
@@ -22,12 +29,13 @@ async function takeStep(tx: Sql, id: number): Promise<number | null> {
  * Goes on with a table's comparison while its writers go on too, and gives the number of versions that it made. One
  * that is interrupted is taken up by whoever calls this next.
  */
-export async function finishComparison(db: Connections, id: number, signal?: AbortSignal): Promise<number> {
+export async function finishComparison(db: Database, id: number, signal?: AbortSignal): Promise<number> {
   let total = 0;
   while (!signal?.aborted) {
-    const versions = await despiteLocks(() => db.transaction((tx) => takeStep(tx, id)), PATIENCE_MS);
-    if (versions === null) break;
-    total += versions;
+    const step = await despiteLocks(() => db.transaction((tx) => takeStep(tx, id)), PATIENCE_MS);
+    if (step === null) break;
+    if (typeof step === "number") total += step;
+    else await finishRedactions(db, step.redacting, signal);
   }
   return total;
 }

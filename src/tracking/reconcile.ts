@@ -1,8 +1,9 @@
-import type { Connections } from "../db/connections.ts";
+import type { Database } from "../db/database.ts";
 import type { Sql } from "../db/sql.ts";
 import { messageOf } from "../errors.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
 import { finishComparison } from "./compare.ts";
+import { finishRedactions } from "./redactions.ts";
 import { attentionFor, readStandings, type Standing } from "./standing.ts";
 import { beginChange, explainRefusal, GIVE_WAY } from "./tracking.ts";
 
@@ -14,7 +15,7 @@ const WITHDRAW = `WITH marked AS (UPDATE tidemark.tracking SET is_withdrawn = tr
   UPDATE tidemark.subject SET public = false WHERE name = (TABLE marked)`;
 
 /** Runs `work` on what holds once no other node is changing the tracking. */
-const change = (db: Connections, id: number, work: (tx: Sql, standing: Standing) => Promise<unknown>) =>
+const change = (db: Database, id: number, work: (tx: Sql, standing: Standing) => Promise<unknown>) =>
   db.transaction(async (tx) => {
     await beginChange(tx);
     const [standing] = await readStandings(tx, id);
@@ -32,7 +33,7 @@ async function beginComparison(tx: Sql, { id, problem, isStale, comparison }: St
   if (isDue && !problem) await tx.query("SELECT tidemark.begin_comparison($1)", [id]);
 }
 
-async function reconcile(db: Connections, standing: Standing, signal?: AbortSignal): Promise<undefined> {
+async function reconcile(db: Database, standing: Standing, signal?: AbortSignal): Promise<undefined> {
   const { id, problem, isStale, comparison, needsCompiling, isExposed } = standing;
   if (isExposed) await change(db, id, async (tx, now) => now.isExposed && tx.query(WITHDRAW, [id]));
   if (problem || !(needsCompiling || isStale || comparison)) return;
@@ -42,7 +43,7 @@ async function reconcile(db: Connections, standing: Standing, signal?: AbortSign
 }
 
 /** Catches up with one table's changes of schema, which fire no trigger. Gives a line if that failed. */
-const failureOf = (db: Connections, standing: Standing, signal?: AbortSignal) =>
+const failureOf = (db: Database, standing: Standing, signal?: AbortSignal) =>
   reconcile(db, standing, signal)
     .catch(explainRefusal)
     .catch((error) => `${standing.subject} could not be compared with its history: ${messageOf(error)}`);
@@ -57,18 +58,19 @@ function attentionLine(standing: Standing): string | undefined {
 }
 
 /** Tries waiting notes again, and catches up with every table. Gives a line for each that needs a person. */
-export async function reconcileAltered(db: Connections): Promise<string[]> {
+export async function reconcileAltered(db: Database): Promise<string[]> {
   await db.transaction((tx) => tx.query("SELECT tidemark.retry_inbox()"));
   const problems: string[] = [];
   for (const standing of await readStandings(db)) {
     const problem = (await failureOf(db, standing)) ?? attentionLine(standing);
     if (problem) problems.push(problem);
   }
+  await finishRedactions(db);
   return problems;
 }
 
 /** Watches the tracked tables in the background. The signal ends a comparison after its running batch. */
-export function startReconciler(db: Connections, onError: (error: unknown) => void, signal: AbortSignal) {
+export function startReconciler(db: Database, onError: (error: unknown) => void, signal: AbortSignal) {
   const retryAt = new Map<number, number>();
   return new PollingLoop(async () => {
     for (const standing of await readStandings(db)) {
@@ -79,6 +81,7 @@ export function startReconciler(db: Connections, onError: (error: unknown) => vo
       const problem = failure ?? attentionLine(standing);
       if (problem) onError(problem);
     }
+    await finishRedactions(db, undefined, signal);
     return CHECK_EVERY_MS;
   }, onError);
 }

@@ -2,6 +2,7 @@ import type { Connections } from "../db/connections.ts";
 import { messageOf } from "../errors.ts";
 import { takeInInbox } from "../history/inbox.ts";
 import { countDifferences } from "./compare.ts";
+import { readRedacting } from "./redactions.ts";
 import { attentionFor, readStandings, type Standing } from "./standing.ts";
 import { readTrackings } from "./tracking.ts";
 
@@ -35,6 +36,11 @@ export async function trackingStatus(db: Connections, { verify = false } = {}) {
     const whole = `is whole${verify ? ", and equals the table" : ""}.${added.length ? ` Not served yet: ${added.join(", ")}.` : ""}`;
     const state = trouble ?? (standing.tableOid ? whole : "was dropped, and its records are removed.");
     lines.push({ name: standing.subject, needsAttention: !!trouble, state });
+  }
+  for (const name of await readRedacting(db)) {
+    const state =
+      "still has a hidden or erased column in its history. A running server takes it out, and so does tidemark tick.";
+    lines.push({ name, needsAttention: true, state });
   }
   return lines;
 }

@@ -32,6 +32,8 @@ export interface Tracked {
   subject: string;
   table: Table;
   isPublic: boolean;
+  /** It is to be public, but stays private until its history no longer shows a hidden or erased column. */
+  isWithheld: boolean;
   columns: TrackedColumn[];
   /** What was run, or with `dryRun` would be. */
   statements: string[];
@@ -104,6 +106,8 @@ async function readRequests(tx: Sql, declarations: Declaration[]): Promise<Reque
   return requests;
 }
 
+const IS_REDACTING_IN_PRIVATE = `SELECT FROM tidemark.subject JOIN tidemark.redaction ON subject = name WHERE name = $1 AND NOT public`;
+
 const lockSql = ({ sql }: Table) => `LOCK TABLE ${sql} IN SHARE ROW EXCLUSIVE MODE`;
 
 async function install(tx: Sql, { table, declaration }: Request, options: TrackOptions): Promise<Tracked> {
@@ -144,7 +148,14 @@ async function install(tx: Sql, { table, declaration }: Request, options: TrackO
   const columns = chooseColumns(choice, await chooseKey(tx, choice));
 
   await run(`SELECT tidemark.empty_inbox(${literal(subject)})`);
-  await run(`INSERT INTO tidemark.subject (name, public) VALUES (${literal(subject)}, ${isPublic})
+  const hidden = await newlyIgnored(tx, subject, choice, columns);
+  if (hidden.length) await run(`SELECT tidemark.begin_hiding(${literal(subject)}, ARRAY[${hidden.map(literal)}])`);
+  const isWithheld = isPublic && (await tx.query(IS_REDACTING_IN_PRIVATE, [subject])).length > 0;
+  if (isWithheld)
+    statements.push(
+      `-- ${table.sql.replace(/\s/g, " ")} stays private until \`tidemark tick\` has run. Then track it again`,
+    );
+  await run(`INSERT INTO tidemark.subject (name, public) VALUES (${literal(subject)}, ${isPublic && !isWithheld})
 ON CONFLICT (name) DO UPDATE SET public = excluded.public`);
   await run(`INSERT INTO tidemark.tracking (id, subject, table_name, columns, dates, every_row, numbered_in, search_path)
 VALUES (${id}, ${literal(subject)}, ${literal(table.sql)}, ${literal(JSON.stringify(columns))}, ${choice.hasDates}, ${everyRow},
@@ -155,10 +166,8 @@ ON CONFLICT (id) DO UPDATE SET (table_name, columns, dates, every_row, numbered_
   if (obstacle) throw invalid(`${table.sql} cannot be tracked: ${obstacle}.`);
   const triggers = await tx.query<{ sql: string }>("SELECT tidemark.triggers_sql($1, $2) AS sql", [id, table.oid]);
   for (const { sql } of triggers) await run(sql);
-  const hidden = await newlyIgnored(tx, subject, choice, columns);
-  if (hidden.length) await run(`SELECT tidemark.hide_fields(${literal(subject)}, ARRAY[${hidden.map(literal)}])`);
   await run(`SELECT tidemark.begin_comparison(${id})`);
-  return { id, subject, table, isPublic, columns, statements, versions: 0 };
+  return { id, subject, table, isPublic, isWithheld, columns, statements, versions: 0 };
 }
 
 /** A table that gives up its dates may be the parent of one that is not named. */
@@ -174,7 +183,7 @@ async function checkAllParents(tx: Sql, named: Tracked[], declarations: Declarat
  * Starts tracking tables, or brings their tracking up to date: all of them or none. Writers wait only for that, and go
  * on while each table is then compared with its history.
  */
-export async function track(db: Database, declarations: Declaration[], options: TrackOptions = {}) {
+export async function track(db: Database, declarations: Declaration[], options: TrackOptions = {}): Promise<Tracked[]> {
   async function installAll(tx: Sql) {
     await writeAs(tx, { cause: "tracking_started" });
     const requests = await readRequests(tx, declarations);
@@ -195,5 +204,7 @@ export async function track(db: Database, declarations: Declaration[], options: 
     });
   }
   await publishPending(db);
-  return all;
+  if (!all.some(({ isWithheld }) => isWithheld)) return all;
+  const published = await track(db, declarations, options);
+  return published.map((tracked, index) => ({ ...tracked, versions: tracked.versions + (all[index]?.versions ?? 0) }));
 }

@@ -358,12 +358,6 @@ CREATE FUNCTION tidemark.begin_hiding(subject_name text, fields text[]) RETURNS 
   WHERE cardinality(fields) > 0 AND EXISTS (SELECT FROM tidemark.version WHERE subject = subject_name AND version = 1)
 $$;
 
--- The same, all in this transaction.
-CREATE FUNCTION tidemark.hide_fields(subject_name text, fields text[]) RETURNS void LANGUAGE sql AS $$
-  SELECT tidemark.begin_hiding(subject_name, fields);
-  SELECT tidemark.finish_redactions(subject_name);
-$$;
-
 -- Guards against writes by hand ---------------------------------------------------------------------------
 
 DO $$
@@ -395,5 +389,6 @@ ALTER TABLE tidemark.pending ENABLE ALWAYS TRIGGER refuse_erased, ENABLE ALWAYS 
 
 -- Columns that are ignored already ------------------------------------------------------------------------
 
-SELECT tidemark.hide_fields(subject, ARRAY(SELECT c ->> 'field' FROM jsonb_array_elements(columns) c WHERE c ->> 'role' = 'ignored'))
+SELECT tidemark.begin_hiding(subject, ARRAY(SELECT c ->> 'field' FROM jsonb_array_elements(columns) c WHERE c ->> 'role' = 'ignored'))
 FROM tidemark.tracking;
+SELECT tidemark.finish_redactions(subject) FROM tidemark.tracking;
