@@ -24,18 +24,26 @@ test.each([
   "Date limite : 15/07/2031 à 12h, le reste est inchangé",
   "Prolongation de date limite de réception des offres au 15/07/2031 - 12h00.",
   "Date et heure limite de réception des plis : 15 juillet 2031 à 12h00",
+  `${LIMIT} est fixée au 15/07/2031 à 12h00, la visite reste obligatoire.`,
+  `Les autres dispositions sont inchangées, mais ${LIMIT} est modifiée : 15/07/2031 à 12h00`,
+  `Suite à une question, le délai de réponse est prolongé de deux semaines, soit jusqu'au 15/07/2031 à 12h.`,
+  `${LIMIT} est décalée au 15/07/2031 à 12h00 pour tous les lots, en raison de la mise à jour du bordereau.`,
+  "La Date de Limite de Remise\ndes Offres est modifiée au 15/07/2031 à 12h00.",
+  `Au lieu de : ${LIMIT} : 01/07/2031 à 12:00 Lire : ${LIMIT} : 15/07/2031 à 12:00`,
+  `${LIMIT} du 01/07/2031 à 12h00 est annulée et remplacée par le 15/07/2031 à 12h00`,
 ])("%j moves the deadline", (text) => expect(read(text)).toEqual({ deadline: NOON }));
 
 test.each([
   "Rubrique : Lot 1, Au lieu de N°2031090, lire N°20312090",
   "6.3 Critères d'attribution, lire Valeur technique",
   "La date limite pour poser des questions est reportée au 25/06/2031 à 12h.",
-  "Visite obligatoire, date limite : au lieu de 10/06/2031, lire 20/06/2031 à 12h",
   "Les questions sont admises 8 jours avant la date limite de remise des offres, soit le 23/06/2031 à 12h.",
   "Date d'ouverture des offres : Au lieu du 02/07/2031, lire 16/07/2031",
   "Délai de validité des offres : 120 jours à compter de la date limite de réception des offres",
   `Le bordereau des prix a été remplacé. ${LIMIT} reste inchangée.`,
   `${LIMIT} n'est pas modifiée : 01/07/2031`,
+  `${LIMIT} reste fixée au 01/07/2031 à 12h00.`,
+  "La date limite de fin des travaux est reportée au 30/06/2032 à 12h00.",
 ])("%j leaves it", (text) => expect(read(text)).toEqual({}));
 
 test.each([
@@ -52,11 +60,42 @@ test.each([
   "Au lieu de 01/07/2031 à 12h00, lire 15/07/2031 à 12h00",
   "Une visite est ajoutée et la date limite est reportée au 15/07/2031 à 12h.",
   "Le délai de consultation est prolongé d'une semaine.",
+  // Another date.
+  "Visite obligatoire, date limite : au lieu de 10/06/2031, lire 20/06/2031 à 12h",
+  "La date limite de téléchargement du dossier est reportée au 20/06/2031 à 12h00.",
+  "La visite préalable à la remise des offres est reportée au 20/06/2031 à 10h00",
+  "La plateforme de dépôt des offres sera indisponible le 20/06/2031 à 8h00",
+  `${LIMIT} finales est reportée au 15/07/2031 à 12h`,
+  `${LIMIT} est reportée. Le dossier modifié sera mis en ligne le 20/06/2031 à 14h00.`,
+  `${LIMIT} est prolongée de 15 jours après le 01/07/2031 à 12h.`,
+  // The old date.
+  "Report de la date limite de remise des offres prévue le 01/07/2031 à 12h00.",
+  `${LIMIT} fixée au 01/07/2031 à 12h00 est suspendue.`,
+  `${LIMIT} : 01/07/2031 à 12h00. Cette date est repoussée d'une semaine.`,
+  `${LIMIT} : 01/07/2031 à 10h00, lire 12h00`,
+  `Supprimer : ${LIMIT} : 01/07/2031 à 12h00`,
+  // Not decided, or not for all.
+  "La demande de report de la date limite de remise des offres au 15/07/2031 à 12h00 est refusée.",
+  `${LIMIT} pourrait être reportée au 15/07/2031 à 12h00.`,
+  `Si le dossier change, ${LIMIT} est reportée au 15/07/2031 à 12h00.`,
+  `Pour les lots A et B, ${LIMIT} est reportée au 15/07/2031 à 12h00.`,
+  `${LIMIT} est reportée au 15/07/2031 à 12h00 sauf pour la plomberie.`,
+  // An hour or a year that would be misread.
+  `${LIMIT} est reportée au 15/07/2031 à 12h.30`,
+  `${LIMIT} est reportée au 15/07/2031 à midi et demi`,
+  `${LIMIT} est reportée au 15/07/2031 à 4h de l'après-midi`,
+  `${LIMIT} est reportée au 15/07/2301 à 12h00`,
+  // Other words for it.
+  "Suite aux questions des candidats, la clôture est repoussée au 15/07/2031 à 12h00.",
+  "Un délai supplémentaire de deux semaines est accordé.",
+  `${LIMIT} du 01/07/2031 n'est pas maintenue.`,
+  "Le montant dépasse le seuil - Le marché est annulé",
 ])("%j puts it in doubt", (text) => expect(read(text)).toEqual({ doubt: text }));
 
 test.each([
   [`${LIMIT} est reportée au 15 juillet 2031.`, false, "2031-07-15T21:59:59.999Z"],
   [`${LIMIT} est reportée au 15 juillet 2031 à 12h (heure locale).`, false, NOON],
+  [`${LIMIT} est reportée au 15 juillet 2031 à 12h (heure Antilles).`, false, NOON],
   [`${LIMIT} est reportée au 15 juillet 2031 à 12h.`, true, NOON],
 ])("%j gives the day, and leaves the hour in doubt", (text, isOverseas, deadline) => {
   expect(read(text, isOverseas)).toEqual({ deadline, doubt: text });
@@ -65,5 +104,6 @@ test.each([
 test("several texts must agree", () => {
   const moved = `${LIMIT} est reportée au 15/07/2031 à 12h00`;
   expect(read([moved, "Visite : lire 20/06/2031", moved])).toEqual({ deadline: NOON });
+  expect(read(["Concerne uniquement le lot 2", moved]).deadline).toBeUndefined();
   expect(read([moved, moved.replace("15/", "16/")]).deadline).toBeUndefined();
 });

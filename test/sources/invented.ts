@@ -180,7 +180,7 @@ const boampRecords = [
   avis("91-3", {
     etat: "RECTIFICATIF",
     donnees: JSON.stringify({
-      RECTIF: { RUB_INIT: "Date limite de réception des offres", LIRE: "1er août 2091, à 12 heures" },
+      MAPA: { rectificatif: { infosRectif: { rubDelais: "ReceptionOffres", lireDate: "2091-08-01T12:00:00" } } },
     }),
   }),
   avis("91-4", { etat: "ANNULATION", annonce_lie: "91-2" }),

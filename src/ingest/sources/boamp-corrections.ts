@@ -1,10 +1,8 @@
-// What a correction's French prose does to the deadline. Patterns match text in lower case and without accents.
-import { Temporal } from "temporal-polyfill";
+// What a correction's French prose does to the deadline. A date is taken only from a statement whose every word is
+// known, since one unknown word ("refusée", "éventuellement") can reverse it. Other talk of the deadline is a doubt.
 import type { Instant } from "../../records/time.ts";
-import { calendarNames } from "../files/calendar-names.ts";
+import { datesIn, fold, PARIS, type WrittenDate } from "./french-dates.ts";
 import { END_OF_DAY, instantIn } from "./values.ts";
-
-export const PARIS = "Europe/Paris";
 
 /** With both, the day is known and the hour is not. With neither, the deadline stays. */
 interface Move {
@@ -13,131 +11,146 @@ interface Move {
   doubt?: string;
 }
 
-const DEADLINE =
-  /(?:remise|reception|depot|transmission|envoi) +(?:[a-z]+ +)?(?:des |de l'|de la |d')(?:offre|pli|candidature|dossier|reponse)|limites? de reponse|\bdlr[ocp]\b/g;
-/** These mean the deadline only in a text that names no other date. */
-const ANY_LIMIT = /(?:date|heure)s? limites?|consultation (?:est |a ete )?(?:prolong|prorog)/g;
-/** A deadline that another date is counted from. */
-const AS_REFERENCE = /(?:avant|apres|compter de|partir de|suivant|precedant) +(?:[a-z']+ +){0,6}$/;
-const OTHER_DATE =
-  /visite|question|renseignement|ouverture|validite|execution|demarrage|livraison|notification|publication|parution|audition|negociation|retrait|echantillon|achevement|duree|reunion|jury/g;
-const MOVES = /\breport|repouss|prolong|prorog|decal|avancee/;
-const STAYS =
-  /inchang|maintenu|\breste|demeure|\b(?:pas|aucune?|sans|ni) +(?:[a-z]+ +){0,2}(?:modifi|report|prolong|chang)/g;
-/** As in "le reste est inchangé", which says nothing of the deadline. */
-const ALL_ELSE = /\b(?:le reste|les autres|toute? autre|aucune? autre|pas d'autre)[^.;,\n]*/g;
-const LIMIT_MOVES = new RegExp(`limites? +(?:est +|a ete +)?(?:donc +)?(?:${MOVES.source}|modifi)`);
-const OLD = "au lieu d[eu](?: lire)?|initial|ancien|precedem|anterieur|et non|\\bdu +$";
-const MARKER = new RegExp(`(${OLD})|${MOVES.source}|\\blire|modifi|nouvel|desormais|mise a jour`, "g");
-const SENTENCE_END = /[.;!](?:\s|$)/;
-const SOME_LOTS = /\blots? *(?:n\W*|no )?\d/;
-const OTHER_ZONE = /heure (?:locale|d(?!e paris|e metropole|e france))|\b(?:utc|gmt)\b/;
+// Texts are first reduced to words with one space between them, where DEADLINE stands for any name of the deadline,
+// SUBMISSION for "remise des offres", LIMIT for a bare "date limite", and @0 for the first date.
+const BIDS = "(?:offres?|plis?|candidatures?|propositions?|reponses?|dossiers?(?: de candidatures?)?)";
+const SUBMITTING = "(?:remise|reception|depot|transmission|envoi|retour|soumission)";
+const OF_BIDS = `(?:des |de l'|de la |d')${BIDS}(?: et (?:des )?${BIDS}| \\(${BIDS} et ${BIDS}\\))?`;
+const WHEN = "(?:date|heure|delai)s?(?: (?:et|/) (?:de )?(?:l')?heures?)?";
+const AT_LATEST = "(?: (?:de )?limites?)";
+const NAMES: [string, string][] = [
+  [
+    `${WHEN}${AT_LATEST}? (?:(?:(?:fixee )?pour l[ae] |de |d')${SUBMITTING}(?: electronique)? )?${OF_BIDS}|dlr[ocp]|dldo`,
+    "DEADLINE",
+  ],
+  [`${WHEN}${AT_LATEST}? de (?:reponse|remise|soumission)(?! d[eu'])`, "DEADLINE"],
+  [`${SUBMITTING} ${OF_BIDS}`, "SUBMISSION"],
+  [`${WHEN}${AT_LATEST}|(?<=nouvelle )date`, "LIMIT"],
+];
 
-const HOUR = String.raw`(?<hour>\d\d?) ?(?:h(?:eures?|rs?)?(?![a-z])|:) ?(?<minute>[0-5]\d)?|(?<noon>midi)`;
-const DATE = new RegExp(
-  String.raw`(?:\b(?<weekday>[a-z]+),? +)?(?<![\d/.-])(?<day>\d\d?)(?:er)?` +
-    String.raw`(?:[/.-](?<month>\d\d?)(?:[/.-](?<year>\d{4}|\d\d))?| +(?<name>[a-z]+)\.?(?: +(?<longYear>\d{4}))?)(?![\d/])` +
-    String.raw`(?:[\s,:(–-]*(?:(?:a|avant|jusqu'a|au plus tard|heure)[\s:]+)*(?:${HOUR}))?`,
-  "dg",
+/** A pattern in which a space may also hold a comma, which stands for any mark within a sentence. */
+const words = (pattern: string, flags = "") => new RegExp(pattern.replaceAll(" ", " (?:, )?"), flags);
+
+const NAME = "(?:DEADLINE|SUBMISSION|LIMIT)";
+const THE = "(?:la |le |les |l')?";
+const CLAUSE_START = `(?<=^ |[.,] |@\\d+ (?=nouvelle)|\\b(?:que|et|mais|seule|hormis|rubrique|lire) )${THE}`;
+const OLD = String.raw`(?:qui etait )?(?:initiale(?:ment)? |precedemment )?(?:(?:prevu|fixe)e?s? )?(?:initialement )?(?:le |au |du )?@\d+`;
+const NEW = String.raw`(?:le )?@(\d+)`;
+const IS = "(?:est |sont |a ete |ont ete )?(?:donc |ainsi |desormais |exceptionnellement )?";
+const MOVED = "(?:(?:report|repouss|prolong|prorog|decal|avanc|modifi|port)ee?s?(?: et fixee?s?)?|passe)";
+const BY = String.raw`(?:(?:de |d')\w+ (?:jours?|semaines?|mois) (?:soit )?)?`;
+const TO = "(?:au|jusqu'au|comme suit|a la date du|,)";
+const INSTEAD_OF = `(?:au lieu d[eu]|et non|initialement) (?:lire )?${OLD}`;
+const STATEMENTS = [
+  `(?:nouvelles? )?${NAME} (?:mise a jour )?${IS}(?:fixee?s? )?(?:au )?${NEW}`,
+  `${NAME} (?:${OLD} )?${IS}${MOVED} ${BY}(?:du @\\d+ )?${TO} ${NEW}`,
+  `${NAME} ${OLD} ${IS}(?:(?:annulee et )?remplacee?s? par|devient) ${NEW}`,
+  `${NAME} (?:\\. )?(?:${INSTEAD_OF} (?:\\. )?)?(?:il faut |il convient de )?lire ${NEW}`,
+  `(?:report|prolongation|prorogation|decalage|modification) d[eu] ${THE}${NAME} (?:${OLD} (?=au))?${TO} ${NEW}`,
+];
+const REASON = "(?:afin|suite|en raison|compte tenu|pour permettre|pour tenir compte)";
+const ZONE = "(?:heures? (?:de |d')?(?:la )?[a-z]+|utc|gmt|tu)";
+const STATEMENT = words(
+  `${CLAUSE_START}(?:${STATEMENTS.join("|")})` +
+    `(?: (?:${ZONE}|${INSTEAD_OF}|precises|dernier delai|(?:delai|terme) de rigueur))*` +
+    `(?= (?:\\. |${REASON}|(?:,|et) (?:l[ae] |les |l'|une? )))`,
+  "g",
 );
-/** A date without a year is the next such day, if that is this near. */
-const MAX_DAYS_AHEAD = 183;
 
-const fold = (text: string) => text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "").replaceAll("’", "'");
+const MOVES = /\breport|repouss|prolong|prorog|decal|avancee/;
+const CONDITION = /\b(?:si|en cas|phase|tour)\b[^.]*$/;
+const SAYS_CHANGE = new RegExp(`${MOVES.source}|modifi|passe|rempla|devient|lire|nouvel|mise a jour|au lieu`);
+/** A statement that tells of no change may be quoting the old deadline, unless it follows one of these. */
+const BEFORE_PLAIN = new RegExp(`(?:^|\\.|lire|rubrique|rappel|informons que|${REASON}[^,.]*,) (?:, )?$`);
+/** A bare "date limite" is the deadline only if nothing else comes before it. */
+const BEFORE_BARE_LIMIT = /^[ ,]*(?:rubrique[ ,]*)?$|DEADLINE(?: est \w+)? [.,] $/;
 
-/** Midnight is left out, since it may start or end its day. */
-function timeOf({ hour, minute = "00", noon }: Record<string, string | undefined>): string | undefined {
-  if (noon) return "12:00";
-  return Number(hour) > 0 && Number(hour) < 24 ? `${hour?.padStart(2, "0")}:${minute}` : undefined;
-}
+/** What leaves the deadline where it is, or only counts another date from it. */
+const HARMLESS = words(
+  [
+    `${NAME} (?:${OLD} )?(?:(?:reste|demeure|est|sont)(?:nt)? )?(?:inchangee?s?|maintenue?s?|identiques?)`,
+    `${NAME} (?:reste|demeure)(?:nt)? fixee?s?`,
+    `${NAME} (?:${OLD} )?(?:n'est|ne sera) pas ${MOVED}`,
+    `(?:pas de|aucune?|sans) (?:report|modification|prolongation|changement) d[eu] ${THE}${NAME}`,
+    `(?:avant|apres|compter de|partir de|suivant|precedant) ${THE}${NAME}`,
+  ]
+    .map((pattern) => `${pattern}(?: (?:au |le )?@\\d+)?`)
+    .concat("pour (?:tous les|l'ensemble des) lots")
+    .join("|"),
+  "g",
+);
+/** Beside a statement, these say nothing more. */
+const PREAMBLE = words(
+  `(?:(?:ancienne|au lieu de) ${THE}${NAME}|${NAME} initiale) (?:le )?@\\d+|${NAME} ${IS}${MOVED}(?= \\.)|` +
+    `(?:report|prolongation|modification|changement) d[eu] ${THE}${NAME}(?= [.,] [^@])`,
+  "g",
+);
+const OTHER_DATE =
+  /visite|question|renseignement|precision|ouverture|validite|execution|demarrage|commencement|travaux|livraison|notification|publication|parution|audition|negociation|retrait|echantillon|achevement|duree|reunion|jury|recours/;
+/** These may mean the deadline, whatever else their sentence is about. */
+const HINT =
+  /DEADLINE|LIMIT(?! (?:de |d'|des |pour ))|(?:SUBMISSION|(?<!ouverture des )(?:offres|plis)|cloture|echeance).*(?:@|report|prolong)|report.*(?:SUBMISSION|echeance)|delai supplementaire|(?:consultation|procedure|marche) (?:est |a ete )?(?:annul|suspend|declaree? sans suite)|(?:consultation|procedure) (?:est |a ete )?(?:prolong|prorog|report)/;
+const REASON_CLAUSE = new RegExp(`\\b${REASON}\\b[^,.@]*,`, "g");
+const ONLY_SOME_LOTS = /(?:uniquement|seul|ne concerne que)[^.]*\blots?\b|\blots?\b[^.]*(?:uniquement|seulement)/;
+const PARIS_TIME = /heures? (?:de )?(?:paris|metropole|france|francaise)/;
+const OTHER_ZONE = /heures? (?:locale|d[eu'])|\b(?:utc|gmt)\b/;
 
-/** Of `, à 16 h 30` or `à 12 heures`. */
-export const hourIn = (prose = "") => timeOf(new RegExp(`\\ba (?:${HOUR})`).exec(fold(prose))?.groups ?? {});
-
-interface Written {
-  start: number;
-  end: number;
-  /** Undefined if it is no real day, has another weekday, or is before the correction was published. */
-  day: string | undefined;
-  time: string | undefined;
-}
-
-function dayOf(month: number, parts: Record<string, string | undefined>, published: string | undefined) {
-  const written = parts.year ?? parts.longYear;
-  const thisYear = Number(published?.slice(0, 4));
-  const years = written ? [Number(written.padStart(4, "20"))] : [thisYear, thisYear + 1];
-  const weekday = calendarNames("fr").weekdays.get(parts.weekday ?? "");
-  for (const year of years.filter(Number.isFinite)) {
-    const date = Temporal.PlainDate.from({ year, month, day: Number(parts.day) });
-    const ahead = published ? date.since(published).days : 0;
-    if (ahead < 0 || (!written && ahead > MAX_DAYS_AHEAD)) continue;
-    if (date.day === Number(parts.day) && (weekday ?? date.dayOfWeek) === date.dayOfWeek) return String(date);
-  }
-  return undefined;
-}
-
-function datesIn(text: string, published: string | undefined): Written[] {
-  const { months, weekdays } = calendarNames("fr");
-  return [...text.matchAll(DATE)].flatMap(({ groups: parts = {}, indices, index, 0: whole }) => {
-    const month = parts.name ? months.get(parts.name) : Number(parts.month);
-    // `6.3` is a heading's number.
-    const isDate = parts.name || parts.year || whole.includes("/");
-    if (!month || month > 12 || !Number(parts.day) || !isDate) return [];
-    const start = weekdays.has(parts.weekday ?? "") ? index : (indices?.groups?.day?.[0] as number);
-    return { start, end: index + whole.length, day: dayOf(month, parts, published), time: timeOf(parts) };
-  });
-}
-
-/** Where a text names the deadline or another date, in order. */
-function topicsIn(text: string) {
-  const found = (pattern: RegExp, isDeadline: boolean) =>
-    [...text.matchAll(pattern)].map(({ index }) => ({ index, isDeadline }));
-  const others = found(OTHER_DATE, false);
-  const limits = [...found(DEADLINE, true), ...(others.length ? [] : found(ANY_LIMIT, true))];
-  const own = limits.filter(({ index }) => !AS_REFERENCE.test(text.slice(Math.max(0, index - 80), index)));
-  return [...own, ...others].sort((a, b) => a.index - b.index);
-}
-
-/** The dates that one text gives the deadline. None if it may move it without saying where to, and undefined if it stays. */
-function newDeadlines(whole: string, published: string | undefined): Written[] | undefined {
-  const isReassurance = (sentence: string) => {
-    const rest = sentence.replace(STAYS, "");
-    return rest !== sentence && !MOVES.test(rest) && !/\blire|nouvel/.test(rest);
-  };
-  const text = whole
-    .replace(ALL_ELSE, "")
-    .split(new RegExp(`(?<=${SENTENCE_END.source})`))
-    .filter((sentence) => !isReassurance(sentence))
-    .join("");
-  const topics = topicsIn(text);
+function reduce(prose: string, published: string | undefined) {
+  // Lines may be wrapped within a sentence, or be sentences with no full stop.
+  let text = fold(prose.replace(/(?<![:,]\s*)\n\s*(?=[\p{Lu}•-])/gu, ". "));
   const dates = datesIn(text, published);
-  if (!topics.some(({ isDeadline }) => isDeadline)) {
-    const namesALimit = text
-      .split(SENTENCE_END)
-      .some((sentence) => topicsIn(sentence).some(({ isDeadline }) => isDeadline));
-    return namesALimit || LIMIT_MOVES.test(text) || (!topics.length && (dates.length || MOVES.test(text)))
-      ? []
-      : undefined;
+  for (const [number, { start, end }] of [...dates.entries()].reverse()) {
+    text = `${text.slice(0, start)} @${number} ${text.slice(end)}`;
   }
-  if (SOME_LOTS.test(text)) return [];
+  for (const [pattern, name] of NAMES) text = text.replace(new RegExp(`\\b(?:${pattern})(?![a-z])`, "g"), name);
+  text = ` ${text} . `
+    .replace(/[.;!]+(?=[ "»)])/g, " . ")
+    .replace(/[,:()"«»“”•–-]/g, " , ")
+    .replace(/[ ,]*\.[ ,.]* /g, " . ")
+    .replace(/[ ,]*,[ ,]*/g, " , ")
+    .replace(/ +/g, " ");
+  return { text, dates };
+}
 
-  const marked: Written[] = [];
-  const unmarked: Written[] = [];
-  dates.forEach((date, position) => {
-    const topic = topics.findLast(({ index }) => index < date.start);
-    if (!topic?.isDeadline) return;
-    const before = text
-      .slice(dates[position - 1]?.end, date.start)
-      .split(SENTENCE_END)
-      .at(-1) as string;
-    const after = text.slice(date.end, dates[position + 1]?.start).split(SENTENCE_END)[0] as string;
-    const marker = [...before.matchAll(MARKER)].at(-1);
-    const followsOld = /^ *au +$/.test(before);
-    if (marker?.[1] || (!marker && MOVES.test(after))) return;
-    if (marker || followsOld) marked.push(date);
-    else if (!SENTENCE_END.test(text.slice(topic.index, date.start))) unmarked.push(date);
+/** Whether what is left of a text may move the deadline. Once it is said to have changed, a mere date is another's. */
+function mayMove(rest: string, saysChange: boolean): boolean {
+  let isOfOther = false;
+  return rest.split(" . ").some((sentence) => {
+    isOfOther ||= OTHER_DATE.test(sentence.replace(REASON_CLAUSE, ""));
+    const changes = MOVES.test(sentence) || (saysChange ? /(?:lire|rempla).*(?:@|\d ?h)/ : /@|LIMIT/).test(sentence);
+    return HINT.test(sentence) || (changes && !isOfOther);
   });
-  return [...marked, ...unmarked];
+}
+
+interface Reading {
+  prose: string;
+  /** The dates that it states for the deadline. */
+  stated: WrittenDate[];
+  isDoubtful: boolean;
+  hasOtherZone: boolean;
+}
+
+function read(prose: string, published: string | undefined): Reading {
+  const { text: whole, dates } = reduce(prose, published);
+  const text = whole.replace(HARMLESS, "").replace(/ +/g, " ");
+  const stated: WrittenDate[] = [];
+  let hasOtherZone = OTHER_ZONE.test(text.replace(PARIS_TIME, ""));
+  let saysChange = false;
+  const rest = text.replace(STATEMENT, (statement, ...found) => {
+    const before = text.slice(0, found.at(-2));
+    const isPlain = !SAYS_CHANGE.test(statement);
+    if (CONDITION.test(before) || (isPlain && !BEFORE_PLAIN.test(before))) return statement;
+    if (statement.includes("LIMIT") && !BEFORE_BARE_LIMIT.test(before)) return statement;
+    saysChange ||= !isPlain;
+    stated.push(dates[Number(found.find(Boolean))] as WrittenDate);
+    hasOtherZone ||= new RegExp(`@.* ${ZONE}\\b`).test(statement.replace(PARIS_TIME, ""));
+    return "";
+  });
+  if (!stated.length) return { prose, stated, isDoubtful: mayMove(rest, false), hasOtherZone };
+  const others = rest.replace(PREAMBLE, "");
+  const isDoubtful = mayMove(others, saysChange) || /annul|errone|caduc/.test(others);
+  const isContested = /\blots?\b|\bsauf\b/.test(text) || (isDoubtful && (!saysChange || others.includes("@")));
+  return { prose, stated: isContested ? [] : stated, isDoubtful: isDoubtful || isContested, hasOtherZone };
 }
 
 /**
@@ -145,17 +158,14 @@ function newDeadlines(whole: string, published: string | undefined): Written[] |
  * date. `isOverseas` says that an hour may be local time.
  */
 export function readMove(texts: string[], published: string | undefined, isOverseas: boolean): Move {
-  const readings = texts.flatMap((text) => {
-    const dates = newDeadlines(fold(text), published);
-    return dates ? [{ text, dates }] : [];
-  });
+  const readings = texts.map((text) => read(text, published)).filter((one) => one.stated.length || one.isDoubtful);
   if (!readings.length) return {};
-  const doubt = readings.map(({ text }) => text).join(" ");
-  const dates = readings.flatMap((reading) => reading.dates);
+  const doubt = readings.map(({ prose }) => prose).join(" ");
+  const dates = readings.flatMap(({ stated }) => stated);
   const [day, ...otherDays] = new Set(dates.map((date) => date.day));
   const [time, ...otherTimes] = new Set(dates.flatMap((date) => date.time ?? []));
-  if (!day || otherDays.length || otherTimes.length) return { doubt };
-  const inParis = isOverseas ? /heure de (?:paris|metropole)/.test(fold(doubt)) : !OTHER_ZONE.test(fold(doubt));
-  const isCertain = time && inParis && readings.every((reading) => reading.dates.length);
+  if (!day || otherDays.length || otherTimes.length || ONLY_SOME_LOTS.test(fold(texts.join(". ")))) return { doubt };
+  const inParis = !isOverseas || PARIS_TIME.test(fold(doubt));
+  const isCertain = time && inParis && readings.every((one) => !one.isDoubtful && !one.hasOtherZone);
   return { deadline: instantIn(PARIS, day, time ?? END_OF_DAY), doubt: isCertain ? undefined : doubt };
 }

@@ -1,7 +1,7 @@
 import { isJsonObject } from "../../records/document.ts";
 import type { Money } from "../../records/notice.ts";
 import type { Instant } from "../../records/time.ts";
-import { hourIn, PARIS } from "./boamp-corrections.ts";
+import { hourIn, PARIS } from "./french-dates.ts";
 import { END_OF_DAY, eformsDeadline, instantIn, totalOf } from "./values.ts";
 
 /** What the form in a notice's `donnees` adds to the record's own fields. */
@@ -129,7 +129,8 @@ function national(form: unknown): Form {
     cpvCodes: codes(/\b\d{8}\b/g, cpv.flat()),
     nutsCodes: codes(/\bFR[\dA-Z]{0,3}\b/g, texts(subject, "CODE_NUTS")),
     value: totalOf(texts(contract, "valeurEstimee", "valeur"), texts(contract, "valeurEstimee", "@devise")),
-    deadlines: deadlines.map((deadline) => instantIn(PARIS, deadline, END_OF_DAY)),
+    // A `Z` is only a label: a deadline moved from summer to winter keeps its hour.
+    deadlines: deadlines.map((deadline) => instantIn(PARIS, deadline.replace(/Z$/, ""), END_OF_DAY)),
     hour: hourIn(texts(form, "DELAI", "AUTRES")[0]),
     isNational: body.length > 0,
     corrections: corrections.filter((correction) => !isNewDeadline(correction)).flatMap(correctionTexts),

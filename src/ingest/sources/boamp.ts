@@ -3,8 +3,9 @@ import { z } from "zod";
 import type { NoticeInput } from "../../records/notice.ts";
 import type { Instant } from "../../records/time.ts";
 import { htmlToText } from "../files/html.ts";
-import { PARIS, readMove } from "./boamp-corrections.ts";
+import { readMove } from "./boamp-corrections.ts";
 import { type Form, readForm } from "./boamp-forms.ts";
+import { datesIn, fold, PARIS } from "./french-dates.ts";
 import { changesBy, doubtWarning, type NoticeType, statusOf } from "./notice-types.ts";
 import { envelope, items, optionalText, rowsOf, strings } from "./reply.ts";
 import { type RequestedFields, requestedFields } from "./requested-fields.ts";
@@ -25,6 +26,7 @@ const TYPES: Record<string, NoticeType> = {
   RECTIFICATIF: "correction",
   ANNULATION: "cancellation",
 };
+const NATIONAL_FAMILY = /^FNS$|MAPA|entre 90/;
 const NATURES: Record<string, string> = { TRAVAUX: "works", FOURNITURES: "supplies", SERVICES: "services" };
 
 const v2Reply = z.object({ total_count: z.int(), results: items });
@@ -52,9 +54,15 @@ const requested = z.object({
   donnees: z.unknown().optional(),
 });
 const NEEDED = /^(idweb|dateparution|datelimitereponse|etat|nature|annonce_lie|donnees)$/;
-/** Saved replies may have a field that the dataset has lost. */
-const record = requested.extend({ annonces_anterieures_schema_v110: optionalText });
+/** Saved replies may have a field that the dataset has lost, or the form's family and not the form. */
+const record = requested.extend({
+  annonces_anterieures_schema_v110: optionalText,
+  famille: optionalText,
+  famille_libelle: optionalText,
+});
 type Notice = z.output<typeof record>;
+
+const dayOf = (instant: Instant) => wallClock(instant, PARIS).toPlainDate();
 
 /** Midnight UTC stands for a bare date. */
 function listedDeadline(text: string, { hour = END_OF_DAY, isNational }: Form): Instant {
@@ -65,7 +73,10 @@ function listedDeadline(text: string, { hour = END_OF_DAY, isNational }: Form): 
 
 /** A correction's form has the last word, then its prose, then the record's own field. */
 function deadlinesOf(notice: Notice, form: Form, type: NoticeType | undefined) {
-  const listed = notice.datelimitereponse ? [listedDeadline(notice.datelimitereponse, form)] : [];
+  const isNational = notice.donnees
+    ? form.isNational
+    : NATIONAL_FAMILY.test(notice.famille ?? notice.famille_libelle ?? "");
+  const listed = notice.datelimitereponse ? [listedDeadline(notice.datelimitereponse, { ...form, isNational })] : [];
   const stated = unlessEmpty(form.deadlines) ?? listed;
   if (type !== "correction") return { deadlines: stated };
   if (!form.corrections.length) return { deadlines: stated, doubt: stated.length ? undefined : "" };
@@ -74,9 +85,10 @@ function deadlinesOf(notice: Notice, form: Form, type: NoticeType | undefined) {
   const { deadline, doubt } = readMove(form.corrections.map(htmlToText), published, isOverseas);
   if (!form.deadlines.length) return { deadlines: deadline ? [deadline] : listed, doubt };
   // Some buyers write the new date in words, and leave the old one in the form.
-  const isSameDay = (other: Instant) =>
-    deadline && wallClock(other, PARIS).toPlainDate().equals(wallClock(deadline, PARIS));
-  const disagrees = deadline && !(doubt ? stated.some(isSameDay) : stated.includes(deadline));
+  const days = stated.map((instant) => String(dayOf(instant)));
+  const disagrees = deadline
+    ? !(doubt ? days.includes(String(dayOf(deadline))) : stated.includes(deadline))
+    : datesIn(fold(doubt ?? ""), published).some(({ day }) => day && days.every((other) => day > other));
   return { deadlines: stated, doubt: disagrees ? form.corrections.join(" ") : undefined };
 }
 
@@ -156,7 +168,6 @@ export const boamp = defineSource({
   },
   fetch(reader) {
     const fields = requestedFields(reader, Object.keys(requested.shape), NEEDED, unknownField);
-    const dayOf = (instant: Instant) => wallClock(instant, PARIS).toPlainDate();
     return readDays(reader, fields, dayOf(reader.since), dayOf(reader.until));
   },
 });
