@@ -127,6 +127,26 @@ describe("boamp", () => {
     expect(Object.values(await records())).toMatchObject(replies.map(() => closing("2031-07-20T10:00Z")));
   });
 
+  test.each([
+    ["a form's time that is labelled UTC", correction(9, movedTo("2031-07-01T12:00:00Z"), "31-8")],
+    [
+      "an old form's correction",
+      reply(
+        9,
+        { RECTIF: { RUB_INIT: "Date limite de réception des offres", LIRE: "1er juillet 2031, à 12 heures" } },
+        { etat: "RECTIFICATIF" },
+      ),
+    ],
+    ...[{ famille: "FNS" }, { famille_libelle: "Marchés <90 k€ (MAPA)" }].map((family): [string, object] => [
+      `a reply saved with ${Object.keys(family)} and without the form`,
+      reply(9, {}, { ...family, donnees: undefined, datelimitereponse: "2031-07-01T12:00:00+00:00" }),
+    ]),
+  ])("%s is in Paris time", async (_, given) => {
+    const { save, records } = fresh("boamp");
+    await save(given);
+    expect((await records())["31-9"]).toMatchObject(closing("2031-07-01T10:00Z"));
+  });
+
   test("reading a stored correction again mends a deadline that it had not moved", async () => {
     const { save, records, db, id } = fresh("boamp");
     const replies = [original, correction(10, "Date limite de remise des offres reportée au 15/07/2031 à 12h")];
@@ -140,13 +160,15 @@ describe("boamp", () => {
   });
 
   test.each([
-    [undefined, { closes_at: "2031-07-15T10:00:00.000Z" }],
-    ["2031-07-15+02:00", { closes_at: "2031-07-15T10:00:00.000Z" }],
-    ["2031-07-01+02:00", { closes_at: "2031-07-01T10:00:00.000Z", may_have_moved: true }],
-  ])("an eForms correction's words are held against its own deadline, %s", async (date, window) => {
+    [undefined, "Lire", { closes_at: "2031-07-15T10:00:00.000Z" }],
+    ["2031-07-15+02:00", "Lire", { closes_at: "2031-07-15T10:00:00.000Z" }],
+    ["2031-07-01+02:00", "Lire", { closes_at: "2031-07-01T10:00:00.000Z", may_have_moved: true }],
+    ["2031-07-15+02:00", "retenez", { closes_at: "2031-07-15T10:00:00.000Z" }],
+    ["2031-07-01+02:00", "retenez", { closes_at: "2031-07-01T10:00:00.000Z", may_have_moved: true }],
+  ])("an eForms correction's own deadline, %s, is held against its words (%s)", async (date, verb, window) => {
     const { save, records } = fresh("boamp");
     const change = {
-      "efbc:ChangeDescription": "Remise des offres : Au lieu du 01/07/2031 à 12h00 Lire 15/07/2031 à 12h00",
+      "efbc:ChangeDescription": `Remise des offres : Au lieu du 01/07/2031 à 12h00 ${verb} 15/07/2031 à 12h00`,
     };
     const ContractNotice = {
       "ext:UBLExtensions": { a: { b: { "efext:EformsExtension": { "efac:Changes": { "efac:Change": change } } } } },
@@ -232,6 +254,18 @@ describe("ocds", () => {
         ["T/1"],
       ]);
     }
+  });
+
+  test.each([
+    ["ocds-r6ebe6-1", "2031-07-01T11:00Z"],
+    ["ocds-kuma6s-1", "2031-07-01T11:00Z"],
+    ["ocds-h6vhtk-1", "2031-07-01T12:00Z"],
+  ])("%s, due at 12:00Z in summer, closes at %s, and has its contract notice's address", async (ocid, closesAt) => {
+    const { save, records } = fresh("ocds");
+    const documents = [{ id: "1", documentType: "contractNotice", url: "https://example.org/1" }];
+    const call = { title: "Bridge", tenderPeriod: { endDate: "2031-07-01T12:00:00Z" }, documents };
+    await save({ releases: [release(ocid, "2026-01-01T00:00:00Z", { tender: call })] });
+    expect((await records())[ocid]).toMatchObject({ ...closing(closesAt), url: "https://example.org/1" });
   });
 
   test("a framework takes bids after an award, until its deadline", async () => {

@@ -34,12 +34,18 @@ const MOVES = /exten[ds]|postpon|chang|amend|revis|updat|moved|\bnew\b|\bnow\b/i
 const isOfDeadline = ({ where }: Change) =>
   DEADLINE_SECTION.test(where?.section?.trim() ?? "") || DEADLINE_LABEL.test(where?.label ?? "");
 
-/** The standard requires an offset, so UTC is only a last resort. */
-export const deadlineOf = (text: string) => instantIn("UTC", text, END_OF_DAY);
+/** Public Contracts Scotland and Sell2Wales write noon in summer as `12:00:00Z`. */
+const UK_TIME_AS_UTC = /^ocds-(?:r6ebe6|kuma6s)-/;
 
-function instantOf(changed: Change["newValue"]): Instant | undefined {
+/** A time of a process. The standard requires an offset, so UTC is only a last resort. */
+export const timeOf = (ocid: string, text: string, hourOfBareDate = END_OF_DAY) =>
+  UK_TIME_AS_UTC.test(ocid)
+    ? instantIn("Europe/London", text.replace(/Z$/, ""), hourOfBareDate)
+    : instantIn("UTC", text, hourOfBareDate);
+
+function instantOf(ocid: string, changed: Change["newValue"]): Instant | undefined {
   try {
-    return changed?.date ? deadlineOf(changed.date) : undefined;
+    return changed?.date ? timeOf(ocid, changed.date) : undefined;
   } catch {
     return undefined;
   }
@@ -52,7 +58,7 @@ const proseOf = ({ description, rationale, unstructuredChanges }: Amendment) =>
   ) ?? undefined;
 
 /** A release's deadlines after its corrigenda, oldest first. `doubt` quotes one that could not be read with certainty. */
-export function amendDeadlines(stated: Instant[], amendments: Amendment[]): { deadlines: Instant[]; doubt?: string } {
+export function amendDeadlines(ocid: string, stated: Instant[], amendments: Amendment[]) {
   let deadlines = stated;
   let doubt: string | undefined;
   for (const amendment of amendments) {
@@ -62,8 +68,8 @@ export function amendDeadlines(stated: Instant[], amendments: Amendment[]): { de
       if (!stated.length) doubt = proseOf(amendment) ?? doubt;
       continue;
     }
-    const [after, ...others] = new Set(changes.map(({ newValue }) => instantOf(newValue)));
-    const before = instantOf(change.oldValue);
+    const [after, ...others] = new Set(changes.map(({ newValue }) => instantOf(ocid, newValue)));
+    const before = instantOf(ocid, change.oldValue);
     doubt = changes.map(({ newValue }) => newValue?.text ?? newValue?.date ?? "no new value").join("; ");
     if (!after || others.length || changes.some(({ relatedLot }) => relatedLot)) continue;
     if (before && deadlines.includes(before)) deadlines = deadlines.map((end) => (end === before ? after : end));

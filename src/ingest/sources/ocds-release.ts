@@ -3,7 +3,7 @@ import { isJsonObject, type Status } from "../../records/document.ts";
 import type { NoticeInput } from "../../records/notice.ts";
 import { htmlToText } from "../files/html.ts";
 import { doubtWarning, type NoticeType } from "./notice-types.ts";
-import { amendDeadlines, amendment, deadlineOf } from "./ocds-deadlines.ts";
+import { amendDeadlines, amendment, timeOf } from "./ocds-deadlines.ts";
 import { many, optionalText, strings } from "./reply.ts";
 import { amountOf, closingInDoubt, instantIn, languageCode, textIn, totalOf, unlessEmpty } from "./values.ts";
 
@@ -93,14 +93,15 @@ const regionsOf = (stages: Stage[]) =>
     .flatMap(({ items }) => items.flatMap((item) => [...item.deliveryAddress, ...item.deliveryAddresses]))
     .flatMap(({ region }) => region || []);
 
-function windowOf({ tenderPeriod, lots, expressionOfInterestDeadline, amendments }: Release["tender"]) {
+function windowOf(ocid: string, { tenderPeriod, lots, expressionOfInterestDeadline, amendments }: Release["tender"]) {
   const ends = [expressionOfInterestDeadline, tenderPeriod?.endDate, ...lots.map((lot) => lot.tenderPeriod?.endDate)];
   const { deadlines, doubt } = amendDeadlines(
-    ends.flatMap((end) => (end ? deadlineOf(end) : [])),
+    ocid,
+    ends.flatMap((end) => (end ? timeOf(ocid, end) : [])),
     amendments,
   );
   const window = {
-    opens_at: tenderPeriod?.startDate && instantIn("UTC", tenderPeriod.startDate),
+    opens_at: tenderPeriod?.startDate && timeOf(ocid, tenderPeriod.startDate, "00:00"),
     ...(tenderPeriod?.endDate === null && { closes_at: null, deadlines: null }),
     ...closingInDoubt(deadlines, doubt),
   };
@@ -148,7 +149,9 @@ function urlOf(stages: Stage[], id: Release["id"], type: NoticeType | undefined)
   const documents = stages.flatMap((stage) => stage.documents).filter(({ url }) => url);
   const ofType = (pattern?: RegExp) => documents.findLast(({ documentType }) => pattern?.test(documentType ?? ""));
   const own = documents.find((document) => document.id === id && /^$|Notice$/.test(document.documentType ?? ""));
-  return (own ?? ofType(type && NOTICE_DOCUMENTS[type]) ?? ofType(/^tenderNotice$/))?.url ?? undefined;
+  // Scotland and Wales follow the EU's forms, where a contract notice is the call for tenders.
+  const call = ofType(/^tenderNotice$/) ?? ofType(/^contractNotice$/);
+  return (own ?? ofType(type && NOTICE_DOCUMENTS[type]) ?? call)?.url ?? undefined;
 }
 
 /** A release updates the record of its process. As in OCDS, null erases and what is missing stays. */
@@ -159,7 +162,7 @@ export function rowOf(item: Record<string, unknown>) {
   const { ocid, id, date, tender, planning, awards, contracts, ...fields } = parsed;
   const language = languageCode(fields.language || "en");
   const publishedAt = date ? instantIn("UTC", date) : undefined;
-  const { window, deadlines, doubt } = windowOf(tender);
+  const { window, deadlines, doubt } = windowOf(ocid, tender);
   const type = typeOf(parsed);
   const status = statusOf(
     parsed,
