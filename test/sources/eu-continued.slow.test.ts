@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { gunzipSync } from "node:zlib";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { root } from "../support/cli.ts";
 import { startTidemark } from "../support/tidemark.ts";
 import { euService } from "./services.ts";
@@ -26,10 +27,16 @@ const asReply = (call: any) => ({
 });
 
 test.skipIf(!existsSync(FOLDER))("a replay of the real EU listings goes on as `pull eu`", async () => {
+  const listings = readdirSync(FOLDER).sort();
+  const folder = mkdtempSync(`${tmpdir()}/tidemark-`);
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  // Enough of them for a grace period to run out.
+  for (const name of [0, 5, 10, -1].map((index) => listings.at(index)))
+    copyFileSync(`${FOLDER}/${name}`, `${folder}/${name}`);
   const t = await startTidemark();
   const replay = ["--source", "eu", "--map", "examples/eu-history.mjs", "--complete", "--grace", "14d"];
-  expect((await t.cli("import", FOLDER, ...replay)).code).toBe(0);
-  const { grants } = JSON.parse(gunzipSync(readFileSync(`${FOLDER}/${readdirSync(FOLDER).sort().at(-1)}`)).toString());
+  expect((await t.cli("import", folder, ...replay)).code).toBe(0);
+  const { grants } = JSON.parse(gunzipSync(readFileSync(`${FOLDER}/${listings.at(-1)}`)).toString());
   const { url } = await upstream(euService(grants.map(asReply)));
 
   const { stdout, stderr, code } = await t.cli("pull", "eu", "--base-url", url, "--json");

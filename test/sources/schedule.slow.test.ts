@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { expect, onTestFinished, test } from "vitest";
+import { sourceStatus } from "../../src/ingest/schedule/freshness.ts";
 import { claim, dropOtherSchedules, release, renew, saveSchedule } from "../../src/ingest/schedule/leases.ts";
 import { checkConfig } from "../../src/server/config.ts";
 import { runCli, serveCli } from "../support/cli.ts";
@@ -81,7 +82,9 @@ test("a failed pull is stored, and waits as long as the service asks", async () 
     stdout: expect.stringMatching(/!! eu has never.*answered 429/),
   });
   await t.sql("UPDATE tidemark.source SET last_pull_at = now()");
-  expect(await t.cli("status")).toMatchObject({ code: 0, stdout: expect.stringContaining("ok eu was last pulled") });
+  expect(await sourceStatus(t.db)).toMatchObject([
+    { needsAttention: false, state: expect.stringMatching(/^was last/) },
+  ]);
 });
 
 test("another node takes over from one that dies during a pull, and `pull` reads the same config", async () => {
