@@ -7,6 +7,7 @@ export type Summary = {
   instrumentType?: string;
   issuer?: string;
   closesAt?: Instant;
+  mayHaveMoved?: boolean;
   regions: string[];
   topics: string[];
   url?: string;
@@ -19,6 +20,7 @@ export const summarise = (document: CatalogueDocument & { instrument_type?: stri
   instrumentType: document.instrument_type,
   issuer: document.issuer,
   closesAt: document.application_window?.closes_at,
+  mayHaveMoved: document.application_window?.may_have_moved,
   regions: document.regions ?? [],
   topics: document.topics ?? [],
   url: document.url,

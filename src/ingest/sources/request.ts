@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
 import { messageOf, TidemarkError } from "../../errors.ts";
 import { excerpt } from "./reply.ts";
+import { parseReply } from "./reply-text.ts";
 import type { PageRequest } from "./source.ts";
 
 export interface RequestSettings {
@@ -63,18 +64,6 @@ function refusal({ status, headers }: Response, body: string, url: URL, { waitAf
   const transient = (status === 408 || isOverRate || status >= 500) && waitMs <= MAX_RETRY_AFTER_MS;
   const message = `${addressOf(url)} answered ${status}${wait}: ${excerpt(body) || "no reason given"}`;
   return new RequestError(message, transient, { status, body }, waitMs);
-}
-
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|[-+.\dNI][-+.\w]*/g;
-
-/** Find a Tender has sent numbers such as `000`. One that JavaScript cannot read either becomes null. */
-function parseReply(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    if (!/^\s*[{[]/.test(text)) throw error;
-    return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : JSON.stringify(+token))));
-  }
 }
 
 function textOf(response: Response, url: URL): Promise<string> {
