@@ -97,7 +97,7 @@ const OTHER_ZONE = /heures? (?:locale|d[eu'])|\b(?:utc|gmt)\b/;
 
 function reduce(prose: string, published: string | undefined) {
   // Lines may be wrapped within a sentence, or be sentences with no full stop.
-  let text = fold(prose.replace(/(?<![:,]\s*)\n\s*(?=[\p{Lu}•-])/gu, ". "));
+  let text = fold(prose.replace(/(?<![:,] ?)\n\s*(?=[\p{Lu}•-])/gu, ". "));
   const dates = datesIn(text, published);
   for (const [number, { start, end }] of [...dates.entries()].reverse()) {
     text = `${text.slice(0, start)} @${number} ${text.slice(end)}`;
