@@ -47,12 +47,14 @@ function progressOf(source: string) {
 }
 
 async function pullSource(name: string, { every, json, grace, timeout, ...given }: Options) {
-  const [{ checkPull, pull }, { isBuiltIn }, { retryAfterOf }, { resolvePull }] = await Promise.all([
-    import("../ingest/pull.ts"),
-    import("../ingest/sources/load.ts"),
-    import("../ingest/sources/request.ts"),
-    import("../ingest/schedule/resolve.ts"),
-  ]);
+  const [{ checkPull, pull }, { isBuiltIn }, { retryAfterOf }, { resolvePull }, { editLines, reportText }] =
+    await Promise.all([
+      import("../ingest/pull.ts"),
+      import("../ingest/sources/load.ts"),
+      import("../ingest/sources/request.ts"),
+      import("../ingest/schedule/resolve.ts"),
+      import("./import-output.ts"),
+    ]);
   const id = given.source ?? name;
   const { sources = {} } = await loadConfig();
   const configured = Object.hasOwn(sources, id) ? sources[id] : undefined;
@@ -81,8 +83,8 @@ async function pullSource(name: string, { every, json, grace, timeout, ...given 
       try {
         const { report, warnings, failed } = await pull(db, source, options);
         for (const warning of warnings) onProgress(warning);
-        const counts = Object.entries(report).map(([outcome, count]) => `${count} ${outcome}`);
-        console.log(json ? JSON.stringify(report) : `${id}: ${counts.join(", ")}${given.dryRun ? " (dry run)" : ""}`);
+        if (!json) for (const line of editLines(report)) console.log(`${id}: ${line}`);
+        console.log(json ? JSON.stringify(report) : `${id}: ${reportText(report)}${given.dryRun ? " (dry run)" : ""}`);
         if (failed && !every) process.exitCode = 1;
       } catch (error) {
         if (!every) throw signal.aborted ? invalid("Stopped before the pull had finished.") : error;

@@ -5,7 +5,7 @@ import { cleanText } from "../records/fields.ts";
 import { checkSourceId } from "../records/normalise.ts";
 import { addMs, type Instant, instantAt, later } from "../records/time.ts";
 import { emptyReport, importListing } from "./import.ts";
-import type { ImportReport } from "./listing.ts";
+import { addReport, type CatalogueReport } from "./report.ts";
 import { type Fetched, fetchRows } from "./sources/fetch-loop.ts";
 import { mergePeriods, outside, type Period, weeksOf } from "./sources/periods.ts";
 import { addressOf, mayBeOfOnePage, type RequestSettings } from "./sources/request.ts";
@@ -26,7 +26,7 @@ export interface PullOptions extends RequestSettings {
 }
 
 export interface PullResult {
-  report: ImportReport;
+  report: CatalogueReport;
   /** What was missing or skipped. The rest was imported. */
   warnings: string[];
   /** Whether a page or period never arrived, those that an earlier pull lacked already aside. */
@@ -99,7 +99,7 @@ async function readListing({ db, source, options, state, result }: Run, period: 
   const { report, warnings } = await importFetched(db, source, fetched, options);
   // A source's notes may say that it has read what was lost.
   if (!fetched.lostPages) state.notes = notes;
-  for (const count of Object.keys(report) as (keyof ImportReport)[]) result.report[count] += report[count];
+  addReport(result.report, report);
   const shortfall = [...new Set(fetched.shortfalls)].join("; ");
   if (shortfall) result.warnings.push(`The listing is incomplete: ${shortfall}. ${remedy}`);
   result.warnings = [...new Set([...result.warnings, ...warnings])];
