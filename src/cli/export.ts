@@ -4,6 +4,7 @@ import { Command, Option } from "commander";
 import { invalid } from "../errors.ts";
 import type { Export } from "../export/export.ts";
 import { EXPORT_FORMATS, type ExportOptions, readExportRequest } from "../export/request.ts";
+import { MAX_SHEET_ROWS } from "../records/cell-text.ts";
 import { withDatabase } from "./database.ts";
 import { type FilterOptions, filterOf, withFilterOptions } from "./filter-options.ts";
 import { printable } from "./printable.ts";
@@ -12,7 +13,7 @@ import { keyOption, rethrowPrintable, stopSignal } from "./remote.ts";
 type Options = ExportOptions & FilterOptions & { search?: string; url?: string; key?: string };
 
 /** Of one sheet, below its header. */
-const EXCEL_ROWS = 1_048_575;
+const EXCEL_ROWS = MAX_SHEET_ROWS - 1;
 
 /** A file never gets content that its name belies. */
 function formatFor(path: string, given: string | undefined): string {

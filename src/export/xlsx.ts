@@ -1,5 +1,5 @@
 import { writeXlsxStream } from "hucre/xlsx";
-import { withCharacterCodes } from "../records/cell-text.ts";
+import { MAX_SHEET_ROWS, withCharacterCodes } from "../records/cell-text.ts";
 import { readInstant } from "../records/time.ts";
 import type { Column, Layout } from "./layout.ts";
 import { type Cell, isExactInExcel, type Row } from "./row.ts";
@@ -20,8 +20,13 @@ function typedValue(cell: Cell | undefined, { type }: Column) {
   return type === "instant" && readInstant(cell) === cell ? new Date(cell) : withCharacterCodes(cell);
 }
 
-/** Rows past a sheet's 1,048,576 go on in further sheets. */
-export function writeXlsx(layout: Layout, batches: AsyncIterable<Row[]>, subject: string): AsyncIterable<Uint8Array> {
+/** Rows past a sheet's last, which counts the header, go on in further sheets. */
+export function writeXlsx(
+  layout: Layout,
+  batches: AsyncIterable<Row[]>,
+  subject: string,
+  maxRowsPerSheet = MAX_SHEET_ROWS,
+): AsyncIterable<Uint8Array> {
   const { columns } = layout;
   async function* rows() {
     for await (const batch of batches) {
@@ -40,6 +45,7 @@ export function writeXlsx(layout: Layout, batches: AsyncIterable<Row[]>, subject
       numFmt: FORMATS[type],
       width: Math.min(MAX_WIDTH, Math.max(name.length, width) + 2),
     })),
+    maxRowsPerSheet,
     freezePane: { rows: 1 },
     zip64: needsZip64(layout),
   });

@@ -2,6 +2,8 @@
 
 /** The most UTF-16 code units that Excel holds in a cell. */
 export const MAX_CELL_LENGTH = 32_767;
+/** The most rows that Excel holds in a sheet, with the header. */
+export const MAX_SHEET_ROWS = 1_048_576;
 
 /** With the full-width signs, which Excel takes for these in East Asian locales. */
 const FORMULA = /^'*\s*[=+\-@＝＋－＠]/;

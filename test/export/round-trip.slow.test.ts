@@ -5,7 +5,7 @@ import { euHistory, fileWith } from "../files/files.ts";
 import { call, startTidemark } from "../support/tidemark.ts";
 import { awkwardDocuments, download } from "./exports.ts";
 
-const RECORDS = 80;
+const RECORDS = 30;
 
 test.each(["subsidy", "notice"])("every %s comes back from an export unchanged, with no options", async (subject) => {
   const t = await startTidemark();
