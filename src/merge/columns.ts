@@ -13,8 +13,8 @@ import { isJsonKind, isTimeKind, readCell, type Value } from "./values.ts";
 export interface ColumnReader {
   column: TargetColumn;
   position: number;
-  /** The field of the source that `--column` gives it. */
-  field?: string;
+  /** The fields of the source that `--column` gives it: one, or a day and its time. */
+  fields: string[];
   constant?: Value;
   read(cell: Cell): Value;
   /** Whether a text in JSON is read as a cell is, and not passed to Postgres as it stands. */
@@ -34,7 +34,9 @@ function columnNamed({ table, columns, unwritable }: Target, field: string, advi
 
 function columnReader(rule: FieldRule<TargetColumn>, target: Target, { onOtherKind }: SourceOptions): ColumnReader {
   const { field: column, columns, constant, otherwise, conventions } = rule;
-  if (columns.length > 1) throw invalid(`--column gives ${column.name} twice.`);
+  if (columns.length > 1 && !isTimeKind(column.kind)) {
+    throw invalid(`--column gives ${column.name} twice, and only a date takes its time from a second column.`);
+  }
   const values = valueReaders(conventions);
   const isKey = target.key.includes(column);
   const plain = (cell: Cell) => readCell(values, cell, column, isKey, conventions);
@@ -42,7 +44,7 @@ function columnReader(rule: FieldRule<TargetColumn>, target: Target, { onOtherKi
   return {
     column,
     position: target.columns.indexOf(column),
-    field: columns[0],
+    fields: columns,
     constant: constant && checkOption(`--set ${column.name}`, () => plain(constant)),
     read: translating(plain, rule, { name: column.name, onOtherKind }),
     takesAsCell: (text) => isAlwaysCell || (hasTranslations(rule) && translated(text.trim(), rule) !== undefined),
@@ -51,7 +53,7 @@ function columnReader(rule: FieldRule<TargetColumn>, target: Target, { onOtherKi
 
 export class ColumnReaders {
   /** Those that `--column` names. If there are none, each field fills the column of its name. */
-  readonly picked: (ColumnReader & { field: string })[];
+  readonly picked: ColumnReader[];
   /** The source's fields that hold the natural key. */
   readonly keys: string[];
   readonly #target: Target;
@@ -72,10 +74,10 @@ export class ColumnReaders {
       return columnReader(rule ?? plainRule(field, options), target, options);
     });
     this.#constants = this.#all.filter(({ constant }) => constant !== undefined);
-    this.picked = this.#all.flatMap(({ field, ...reader }) => (field ? [{ ...reader, field }] : []));
+    this.picked = this.#all.filter(({ fields }) => fields.length);
     this.keys = target.key.flatMap((column) => {
-      const { field, constant } = this.#all[target.columns.indexOf(column)] as ColumnReader;
-      if (field || constant !== undefined) return field ?? [];
+      const { fields, constant } = this.#all[target.columns.indexOf(column)] as ColumnReader;
+      if (fields.length || constant !== undefined) return fields;
       if (this.picked.length === 0) return column.name;
       throw invalid(`${column.name} is in the key, so give it a --column or a --set.`);
     });

@@ -1,6 +1,7 @@
 import { invalid, messageOf } from "../errors.ts";
 import type { ColumnOptions } from "../ingest/files/column-options.ts";
 import { type Conventions, checkSpelling, quoted } from "../ingest/files/conventions.ts";
+import { joinedDate } from "../ingest/files/field-readers.ts";
 import { FILE_FORMATS, formatOf, isFileFormat } from "../ingest/files/format.ts";
 import { columnList } from "../ingest/files/header.ts";
 import type { Input } from "../ingest/files/input.ts";
@@ -48,6 +49,15 @@ function at<Result>(place: string, field: string | undefined, read: () => Result
   }
 }
 
+const nameOf = (fields: string[]) => (fields.length === 1 ? (fields[0] as string) : fields.join(" + "));
+
+/** Undefined if the record has none of the fields. */
+function valueIn<Given>(fields: string[], valueAt: (field: string) => Given): Given | string | undefined {
+  if (fields.length === 1) return valueAt(fields[0] as string);
+  const parts = fields.map((field) => valueAt(field));
+  return parts.every((part) => part === undefined) ? undefined : joinedDate(parts);
+}
+
 async function* fromTable(
   input: Input,
   format: TableOptions["format"],
@@ -58,15 +68,18 @@ async function* fromTable(
   const table = await openTable(input, { ...options, format, keyColumns: readers.keys, isPicking });
   const byName = (field: string) => {
     const reader = at(table.name, undefined, () => readers.named(field));
-    return reader ? [{ ...reader, field }] : [];
+    return reader ? [{ ...reader, fields: [field] }] : [];
   };
-  const fields = isPicking ? readers.picked : table.columns.flatMap(byName);
-  for (const { field } of fields) table.positionOf(field, isPicking);
+  const used = isPicking ? readers.picked : table.columns.flatMap(byName);
+  for (const field of used.flatMap(({ fields }) => fields)) table.positionOf(field, isPicking);
   for await (const batch of table.rows) {
     yield batch.map(({ row, place, problem }): SourceRow => {
       if (problem) throw invalid(`${place}: ${problem}`);
       const values: SourceRow["values"] = [];
-      for (const { field, position, read } of fields) values[position] = at(place, field, () => read(row.cell(field)));
+      const cellAt = (field: string) => row.cell(field);
+      for (const { fields, position, read } of used) {
+        values[position] = at(place, nameOf(fields), () => read(valueIn(fields, cellAt)));
+      }
       return { place, values: readers.withConstants(values) };
     });
   }
@@ -74,7 +87,7 @@ async function* fromTable(
 
 async function* fromRecords(batches: AsyncIterable<JsonRecord[]> | Iterable<JsonRecord[]>, readers: ColumnReaders) {
   const { picked } = readers;
-  const unseen = new Set(picked.map(({ field }) => field));
+  const unseen = new Set(picked.flatMap(({ fields }) => fields));
   let first: unknown;
   for await (const batch of batches) {
     yield batch.map(({ value: record, place, problem }): SourceRow => {
@@ -84,13 +97,21 @@ async function* fromRecords(batches: AsyncIterable<JsonRecord[]> | Iterable<Json
       function take(field: string, given: unknown, reader: ColumnReader | undefined) {
         if (!reader || given === undefined) return;
         if (values[reader.position] !== undefined) throw invalid(`${place}: gives ${reader.column.name} twice`);
-        unseen.delete(field);
         values[reader.position] = at(place, field, () => {
           const value = readValue(given, reader.column);
           return typeof value === "string" && reader.takesAsCell(value) ? reader.read(value) : value;
         });
       }
-      for (const reader of picked) take(reader.field, valueAtPath(record, reader.field), reader);
+      const valueAt = (path: string) => valueAtPath(record, path);
+      for (const path of unseen) if (valueAt(path) !== undefined) unseen.delete(path);
+      for (const reader of picked) {
+        const name = nameOf(reader.fields);
+        take(
+          name,
+          at(place, name, () => valueIn(reader.fields, valueAt)),
+          reader,
+        );
+      }
       for (const [field, given] of picked.length ? [] : Object.entries(record)) {
         take(
           field,

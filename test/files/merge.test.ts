@@ -45,3 +45,12 @@ test.each([
   await expect(run({ column: [...column, "When=seen"] })).rejects.toThrow('"When". It has "No"');
   await expect(run({ set: [] })).rejects.toThrow("site is in the key");
 });
+
+test.each([
+  ["day.csv", "No,Day,Time\na,2028-03-04 00:00:00,5 pm\nb,2028-03-04,\nc,,"],
+  ["day.json", '[{"No":"a","Day":"2028-03-04","Time":"17:00"},{"No":"b","Day":"2028-03-04"},{"No":"c","Day":null}]'],
+])("a day and its time in %s fill one column", async (name, content) => {
+  const options = { key: ["site", "ref"], column: ["No=ref", "Day=seen", "Time=seen"], set: [`site=${name}`] };
+  await merge(database.db, "visit", fileWith(name, content), options);
+  expect((await rowsOf(name)).map(({ seen }) => seen)).toEqual(["2028-03-04 17:00:00", "2028-03-04 00:00:00", null]);
+});

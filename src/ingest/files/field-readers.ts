@@ -86,6 +86,14 @@ function columnReader(rule: FieldRule<Field>, onOtherKind?: OnOtherKind): (value
   };
 }
 
+const givenText = ifGiven((text) => text);
+
+/** One text of a day, its time and perhaps its zone. */
+export function joinedDate(values: unknown[]): string {
+  const [day = "", ...rest] = values.map((value) => givenText(asCell(value)));
+  return [day.replace(MIDNIGHT, ""), ...rest].filter(Boolean).join(" ");
+}
+
 function named<Value>(column: string, read: () => Value): Value {
   try {
     return read();
@@ -115,11 +123,6 @@ export function fieldReader(rule: FieldRule<Field>, onOtherKind?: OnOtherKind): 
   }
   if (field.group === "descriptions") return (valueAt) => [...new Set(filled(valueAt))].join("\n\n") || constant;
   if (field.kind !== "instant" && field.kind !== "deadline") return (valueAt) => filled(valueAt)[0] ?? constant;
-  const given = ifGiven((text) => text);
   return (valueAt) =>
-    named(columns.join(" + "), () => {
-      const [day, ...rest] = columns.map((column) => given(asCell(valueAt(column))));
-      const time = rest.filter(Boolean).join(" ");
-      return read(`${day?.replace(MIDNIGHT, "") ?? ""} ${time}`.trim());
-    }) ?? constant;
+    named(columns.join(" + "), () => read(joinedDate(columns.map((column) => valueAt(column))))) ?? constant;
 }
