@@ -14,8 +14,10 @@ import {
   isUnionType,
 } from "graphql";
 
-/** What tells an object without an id from the others in its list. SDL has no way to say it. */
-const ITEM_KEYS: Record<string, string> = {
+/** What tells an object without an id from the others in its list. Null if only a mutation gives it, once. */
+const ITEM_KEYS: Record<string, string | null> = {
+  Correction: "field",
+  EditedField: null,
   FieldChange: "field",
   RelatedNotice: "noticeId",
   RevertedRecord: "subjectId",
@@ -33,6 +35,7 @@ function itemKeyOf({ type }: GraphQLField<unknown, unknown>): string | undefined
   const item = getNamedType(type);
   if (!isListType(getNullableType(type)) || !isObjectType(item) || hasId(item)) return undefined;
   const key = ITEM_KEYS[item.name];
+  if (key === null) return undefined;
   if (key && key in item.getFields()) return key;
   throw new Error(`${item.name} is in a list and has no id. Name the field that identifies it in ITEM_KEYS.`);
 }
