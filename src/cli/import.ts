@@ -9,11 +9,12 @@ import { addColumnOptions, addSpellingOptions } from "./spelling-options.ts";
 type Options = PathOptions & { grace?: number; json?: boolean };
 
 async function runImport(path: string, { grace, json, ...options }: Options) {
-  const [{ prepareImport }, { flagsOf }, { otherKinds, outcomeLines, progressBar, reportText }] = await Promise.all([
-    import("../ingest/files/import-path.ts"),
-    import("../ingest/files/flags.ts"),
-    import("./import-output.ts"),
-  ]);
+  const [{ prepareImport }, { flagsOf }, { editLines, otherKinds, outcomeLines, progressBar, reportText }] =
+    await Promise.all([
+      import("../ingest/files/import-path.ts"),
+      import("../ingest/files/flags.ts"),
+      import("./import-output.ts"),
+    ]);
   const bar = progressBar();
   const say = (line: string) => bar.print(json ? process.stderr : process.stdout, line);
   const tell = (line: string) => bar.print(process.stderr, line);
@@ -41,6 +42,7 @@ async function runImport(path: string, { grace, json, ...options }: Options) {
       `Passed over ${earlier} of the ${options.git ? "commits" : "listings"}: not later than the last import of ${options.source}.`,
     );
   }
+  if (!json) for (const line of editLines(report)) console.log(line);
   console.log(json ? JSON.stringify(report) : reportText(report));
   if (options.dryRun) note("This was a dry run: nothing was written.");
 }
@@ -61,6 +63,7 @@ export const importCommand = new Command("import")
   .option("--map <module>", "a JavaScript or TypeScript module that turns records of another shape into documents")
   .option("--format <name>", "json, jsonl, csv, tsv, xlsx, or the built-in source whose saved reply this is")
   .option("--skip-invalid", "import the valid records and listings, and name the others")
+  .option("--overwrite", "replace edits too, but for pinned ones and those in extra that the file does not name")
   .option("--dry-run", "show what would change, and write nothing")
   .option("--json", "print only the report, as JSON")
   .addOption(listOption("--ignore-columns <names>", "columns of a spreadsheet to leave out"))

@@ -7,6 +7,7 @@ import { clockPass, type Transact } from "./clock.ts";
 import { applyListing, emptyReport, type ImportOptions } from "./import.ts";
 import { LaterVersionError } from "./import-run.ts";
 import type { ImportReport, Listing } from "./listing.ts";
+import { addReport } from "./report.ts";
 import { ofSource } from "./rows.ts";
 
 export interface DatedListing extends Pick<ImportOptions, "onWritten"> {
@@ -70,7 +71,7 @@ class Replay {
         continue;
       }
       if (!dryRun) await publishPending(this.#db);
-      for (const outcome of Object.keys(total) as (keyof ImportReport)[]) total[outcome] += report[outcome];
+      addReport(total, report);
       onListing?.(dated, report);
     }
     if (refused && refused === listings.length)
