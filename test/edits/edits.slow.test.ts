@@ -189,3 +189,20 @@ test.each([
   if (request.forgetId) expect(await tablesHolding(t, "test:a")).toEqual([]);
   else expect((await t.import([call("a", { issuer: SECRET })])).edits).toBeUndefined();
 });
+
+test("a source that replaces its only title by an editor's still has one", async () => {
+  const { t, a } = await start(call("a"));
+  await a.correct({ "titles.fr": "Appel" });
+  await t.import([{ id: "a", titles: { fr: "Appel" } }]);
+  await a.release();
+  expect((await a.document()).titles).toEqual({ fr: "Appel" });
+});
+
+test("an erasure gives no source to a record that has none", async () => {
+  const t = await startTidemark();
+  const a = editorOf(t);
+  await t.sql(`INSERT INTO tidemark.subsidy (id, titles, issuer) VALUES ('test:a', '{"en": "Mine"}', 'Ada')`);
+  await a.correct({ url: "u" });
+  await eraseIn(t, { id: "test:a", fields: ["issuer"] });
+  expect(await a.edits()).toEqual([]);
+});

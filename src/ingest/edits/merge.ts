@@ -43,10 +43,11 @@ export interface MergeOptions {
   overwrite?: boolean;
 }
 
-/** Fields that are valid one by one may not be together, as an amount without its currency. */
-function isValidGroup({ schema }: CatalogueSubject, fields: Fields, group: string): boolean {
+/** Takes a whole group from `fallback` if its members are not valid together, as an amount without its currency. */
+function mendGroup({ schema }: CatalogueSubject, fields: Fields, group: string, fallback: Fields): void {
   const members = documentOf(new Map([...fields].filter(([field]) => covers(group, field))));
-  return schema.safeParse({ id: "id", titles: group === "titles" ? {} : { en: "title" }, ...members }).success;
+  if (schema.safeParse({ id: "id", titles: group === "titles" ? {} : { en: "title" }, ...members }).success) return;
+  for (const field of namesIn(fields, fallback)) if (covers(group, field)) put(fields, field, fallback.get(field));
 }
 
 /** The state after a listing, and the edits that it replaced. */
@@ -78,9 +79,8 @@ export function mergeListing(
   for (const { field, value } of kept) put(held, field, value);
 
   for (const group of new Set(kept.map(({ field }) => splitField(field)[0]))) {
-    if (isValidGroup(subject, held, group)) continue;
-    const winner = pinned.some((pin) => covers(group, pin)) ? before.held : listed;
-    for (const field of namesIn(held, winner)) if (covers(group, field)) put(held, field, winner.get(field));
+    mendGroup(subject, said, group, listed);
+    mendGroup(subject, held, group, pinned.some((pin) => covers(group, pin)) ? before.held : listed);
   }
   const replaced = edits.filter(({ field, value }) => !sameValue(field, held.get(field), value, held, at));
   return { after: { said, held, pinned }, replaced };

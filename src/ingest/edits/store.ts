@@ -27,9 +27,10 @@ interface Row {
 export async function readEditStates(sql: Sql, records: Stored[]): Promise<Map<string, StoredEditState>> {
   const doubtful = records.filter(({ listedHash }) => !listedHash || listedHash === EDITED);
   if (!doubtful.length) return new Map();
+  // History may still hold a field whose erasure is under way.
   const rows = await sql.query<Row>(
     `SELECT wanted.id, e.record_id IS NOT NULL AS "hasRow", e.listed IS NULL AS "isInHistory", e.listed_status AS status, e.pinned,
-       coalesce(e.listed, (SELECT document FROM tidemark.last_imported(wanted.id))) AS listed
+       coalesce(e.listed, (SELECT tidemark.admitted_document(subject, record_id, document) FROM tidemark.last_imported(wanted.id))) AS listed
      FROM unnest($1::text[]) WITH ORDINALITY wanted (id, place)
      LEFT JOIN LATERAL (SELECT * FROM tidemark.edited_record WHERE record_id = wanted.id OFFSET 0) e ON true ORDER BY place`,
     [doubtful.map(({ id }) => id)],
