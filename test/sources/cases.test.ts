@@ -147,6 +147,10 @@ describe("boamp", () => {
     expect((await records())["31-9"]).toMatchObject(closing("2031-07-01T10:00Z"));
   });
 
+  test("a form that is not JSON is named", () => {
+    expect(fresh("boamp").source.read(reply(9, {}, { donnees: "{" }), "reply").rows[0].problem).toMatch(/^donnees: /);
+  });
+
   test("reading a stored correction again mends a deadline that it had not moved", async () => {
     const { save, records, db, id } = fresh("boamp");
     const replies = [original, correction(10, "Date limite de remise des offres reportée au 15/07/2031 à 12h")];
@@ -200,6 +204,22 @@ test("cancelling a TED call leaves the earlier procedure that it cites", async (
     await save({ totalNoticeCount: 1, notices: [each] });
   }
   expect(await records()).toMatchObject({ "1-2026": { status: "open" }, "2-2026": { status: "cancelled" } });
+});
+
+test.each([
+  ["cn-standard", "tender", "open"],
+  ["pin-only", "planning", "announced"],
+  ["can-standard", "award", "closed"],
+])("a saved TED notice with only the type %s is a %s", async (type, notice_type, status) => {
+  const { save, records } = fresh("ted");
+  await save({ totalNoticeCount: 1, notices: [{ "publication-number": "1-2026", "notice-type": type }] });
+  expect((await records())["1-2026"]).toMatchObject({ notice_type, status });
+});
+
+test("a cascade call's budget may be a number", async () => {
+  const { save, records } = fresh("eu");
+  await save({ totalResults: 1, results: [euRow("A", { type: ["8"], budget: [100_000] }, "1")] });
+  expect((await records())[1].funding).toEqual({ budget_total: 100_000, currency: "EUR" });
 });
 
 test("an EU topic's copy in the older index does not bring back a deadline", async () => {

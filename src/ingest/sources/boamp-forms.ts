@@ -1,3 +1,4 @@
+import { messageOf } from "../../errors.ts";
 import { isJsonObject } from "../../records/document.ts";
 import type { Money } from "../../records/notice.ts";
 import type { Instant } from "../../records/time.ts";
@@ -139,8 +140,16 @@ function national(form: unknown): Form {
   };
 }
 
+function parseForm(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new Error(`donnees: is not JSON (${messageOf(error)})`);
+  }
+}
+
 export function readForm(donnees: unknown): Form {
-  const form: unknown = typeof donnees === "string" && donnees ? JSON.parse(donnees) : donnees;
+  const form = typeof donnees === "string" && donnees ? parseForm(donnees) : donnees;
   const notice = nodes(form, "EFORMS", "*");
   return notice.length ? eforms(notice) : national(form);
 }

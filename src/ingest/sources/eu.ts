@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { SubsidyInput } from "../../records/subsidy.ts";
-import { envelope, items, optionalText, rowsOf, strings } from "./reply.ts";
+import { envelope, items, many, optionalText, rowsOf, strings } from "./reply.ts";
 import { DAY_MS, defineSource, type Reader } from "./source.ts";
 import { amountOf, closing, instantIn, languageCode, textIn, unlessEmpty } from "./values.ts";
 
@@ -16,7 +16,7 @@ const PAGE_SIZE = 100;
 const CANCELLED = /-CANCELLED$/i;
 
 const searchReply = z.object({ totalResults: z.int(), results: items });
-const first = strings.transform((values) => values[0]);
+const first = many(z.union([z.string(), z.number()])).transform((values) => values[0]?.toString());
 const result = z.object({
   reference: optionalText,
   url: optionalText,

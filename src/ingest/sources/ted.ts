@@ -60,9 +60,25 @@ const requested = z.object({
   "previous-notice-id-proc": strings,
 });
 const NEEDED = /^(publication-|form-type|notice-identifier|deadline-receipt-(tender|request)|change-)/;
-/** Saved replies may use the short names for the number, the date and the notice referred to. */
-const notice = requested.extend({ "publication-number": optionalText, ND: optionalText, PD: strings, RN: strings });
+/** Saved replies may have `notice-type` alone, and short names for the number, the date and the notice referred to. */
+const notice = requested.extend({
+  "publication-number": optionalText,
+  "notice-type": strings,
+  ND: optionalText,
+  PD: strings,
+  RN: strings,
+});
 type Notice = z.output<typeof notice>;
+
+const FORMS: [noticeType: RegExp, formType: string][] = [
+  [/^(cn-|pin-cfc-|qu-sy$|subco$)/, "competition"],
+  [/^pin-/, "planning"],
+  [/^can-modif$/, "cont-modif"],
+  [/^(can-|veat$)/, "result"],
+];
+
+const formOf = (fields: Notice) =>
+  fields["form-type"][0] ?? FORMS.find(([pattern]) => pattern.test(fields["notice-type"][0] ?? ""))?.[1] ?? "";
 
 function textsOf(texts: Notice["notice-title"]) {
   const pairs = Object.entries(texts ?? {}).filter(([, values]) => values.join("").trim());
@@ -84,7 +100,7 @@ const linkTo = (cited: string): Link =>
 
 function typeOf(fields: Notice): NoticeType | undefined {
   if (fields["change-reason-code"].includes("cancel")) return "cancellation";
-  const type = TYPES[fields["form-type"][0] ?? ""];
+  const type = TYPES[formOf(fields)];
   return type === "tender" && fields["change-notice-version-identifier"].length ? "correction" : type;
 }
 
@@ -98,7 +114,7 @@ function rowOf(item: unknown) {
   const buyers = fields["buyer-name"]?.eng ?? Object.values(fields["buyer-name"] ?? {})[0];
   // After an award the total is what was paid, not an estimate.
   const awarded = type === "award" || type === "modification";
-  const isCall = window || fields["form-type"][0] === "competition";
+  const isCall = window || formOf(fields) === "competition";
   const status = statusOf(type === "correction" && isCall ? "tender" : (type ?? (window && "tender")), window);
   const document: Partial<NoticeInput> = {
     id,
