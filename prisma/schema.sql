@@ -1369,7 +1369,8 @@ BEGIN
     DELETE FROM tidemark.edited_record WHERE record_id = NEW.record_id;
   ELSE
     UPDATE tidemark.edited_record e SET listed_hash = NULL, kept = '{}',
-      listed = CASE WHEN listed IS NOT NULL THEN tidemark.without_fields(NEW.subject, listed, NEW.fields) END,
+      -- It is empty if no source has listed the record, and must not gain the title that stands for an erased one.
+      listed = CASE WHEN listed <> '{}' THEN tidemark.without_fields(NEW.subject, listed, NEW.fields) ELSE listed END,
       pinned = ARRAY(SELECT pin FROM unnest(pinned) pin WHERE NOT EXISTS (
         SELECT FROM unnest(NEW.fields) field WHERE starts_with(pin || '.', field || '.') OR starts_with(pin, field || '[')))
     WHERE e.record_id = ANY (CASE WHEN NEW.record_id IS NOT NULL THEN ARRAY[NEW.record_id] ELSE ARRAY(
@@ -1471,14 +1472,6 @@ AS $function$
 BEGIN
   RETURN EXISTS (SELECT FROM tidemark.waiting_note);
 END $function$;
-
-CREATE OR REPLACE FUNCTION tidemark.hide_fields(subject_name text, fields text[])
- RETURNS void
- LANGUAGE sql
-AS $function$
-  SELECT tidemark.begin_hiding(subject_name, fields);
-  SELECT tidemark.finish_redactions(subject_name);
-$function$;
 
 CREATE OR REPLACE FUNCTION tidemark.id_sql(subject text, columns tidemark.tracked_column[], alias text)
  RETURNS text
