@@ -22,6 +22,11 @@ const summaryType = perBuilder((builder) =>
       instrumentType: t.exposeString("instrumentType", { nullable: true, description: "A subsidy's kind of support." }),
       issuer: t.exposeString("issuer", { nullable: true, description: "The funder or the buyer." }),
       closesAt: t.expose("closesAt", { type: "DateTime", nullable: true, description: "Its deadline." }),
+      mayHaveMoved: t.boolean({
+        description: "Its deadline may be out of date.",
+        ...pure(),
+        resolve: (summary) => summary.mayHaveMoved ?? false,
+      }),
       regions: t.exposeStringList("regions", { description: "Where it applies." }),
       topics: t.exposeStringList("topics", { description: "Its topics or CPV codes." }),
       url: t.exposeString("url", { nullable: true, description: "Its page, as the source gave it." }),
