@@ -14,6 +14,8 @@ export interface Input {
   encoding?: string;
   /** For JSON: a number of any form that a double would change comes back as text. */
   keepDigits?: boolean;
+  /** For JSON that does not parse: gives the text to try instead. */
+  repair?(text: string): string;
   /** For a file that is not on disk, such as one in a commit. */
   stored?: { name: string; open(): Readable };
   /** Called with the size of each piece taken from disk. */

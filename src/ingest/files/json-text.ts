@@ -28,6 +28,7 @@ export function parseJson(text: string, input: Input): unknown {
   try {
     return parseStrictly(text, input);
   } catch (error) {
+    if (input.repair) return parseStrictly(input.repair(text), input);
     if (input.keepDigits || !text.includes("NaN")) throw error;
     return parseStrictly(
       text.replace(STRING_OR_NAN, (token) => (token === "NaN" ? "null" : token)),

@@ -1,4 +1,5 @@
 import { invalid } from "../../errors.ts";
+import { repairNumbers } from "../sources/reply-text.ts";
 import type { Page, Row, Source } from "../sources/source.ts";
 import { FILE_FORMATS } from "./format.ts";
 import { type Input, nameOf } from "./input.ts";
@@ -43,7 +44,7 @@ function readInParts(builtIn: Source, file: JsonFile, place: string): Page | und
 /** The rows of a source's saved reply. */
 export async function readReply(builtIn: Source, input: Input, spool: Spool, complete?: boolean): Promise<Row[]> {
   const place = nameOf(input);
-  const file = await readJsonFile(input, spool);
+  const file = await readJsonFile({ ...input, repair: repairNumbers }, spool);
   const page = readInParts(builtIn, file, place) ?? builtIn.read(file.with(file.lazyArrays), place);
   const { rows, total = 0, next, shortfall } = page;
   if (complete && (next || shortfall || total > rows.length)) {
