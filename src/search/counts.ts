@@ -17,7 +17,7 @@ export interface Found {
   matches: SegmentMatches[];
 }
 
-export interface CountArguments {
+interface CountArguments {
   first?: number | null;
   after?: string | null;
   q?: string | null;

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { call, openTidemark, type Tidemark } from "../support/tidemark.ts";
@@ -115,4 +116,16 @@ test("counts are paged and searched", async () => {
   expect(await counts(`regions(first: 3, after: "${all[1].cursor}")`)).toEqual(all.slice(2, 5));
   expect((await counts('issuers(q: "REGION")')).map(({ value }: any) => value)).toEqual(["Région Sud"]);
   expect((await t.failure('{ notices { counts { regions(after: "x") { value } } } }')).code).toBe("INVALID_CURSOR");
+});
+
+test("the migration gives earlier events the tags that new ones get", async () => {
+  const tags = () => t.sql("SELECT ARRAY(SELECT unnest(tags) ORDER BY 1) AS tags FROM tidemark.event ORDER BY seq");
+  const published = await tags();
+  await t.sql(`SELECT set_config('tidemark.redacting', 'on', true);
+    UPDATE tidemark.event SET tags = ARRAY(SELECT tag FROM unnest(tags) tag
+      WHERE tag NOT LIKE 'region=%' OR (summary::jsonb -> 'regions') ? substr(tag, 8))`);
+  expect(await tags()).not.toEqual(published);
+  const migration = readFileSync("prisma/migrations/0016_search/migration.sql", "utf8");
+  await t.sql(migration.slice(migration.indexOf("-- Events are tagged")));
+  expect(await tags()).toEqual(published);
 });

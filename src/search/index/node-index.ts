@@ -45,7 +45,7 @@ const storedIdOf = ({ segment }: Part) => ("storedId" in segment ? segment.store
 /** Only a tracked row's id has a dot before its first colon. */
 const isOfCatalogue = (id: string) => !/^[^:]*\./.test(id);
 
-export class NodeIndex {
+class NodeIndex {
   #parts: Part[] = [];
   readonly #subject: CatalogueSubject;
   readonly #db: Reader;

@@ -16,7 +16,7 @@ const LETTERS: Record<string, string> = { ß: "ss", œ: "oe", æ: "ae", ø: "o",
 const ACCENT = new RegExp(`[\\u0300-\\u036f]|[${Object.keys(LETTERS).join("")}]`, "g");
 
 /** Longer words are cut short. */
-export const MAX_WORD_LENGTH = 100;
+const MAX_WORD_LENGTH = 100;
 
 export const lowerCase = (word: string) =>
   (word.length > MAX_WORD_LENGTH ? word.slice(0, MAX_WORD_LENGTH).toWellFormed() : word).toLowerCase();
