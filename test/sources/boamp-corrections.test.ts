@@ -68,7 +68,10 @@ test.each([
   `${LIMIT} finales est reportée au 15/07/2031 à 12h`,
   `${LIMIT} est reportée. Le dossier modifié sera mis en ligne le 20/06/2031 à 14h00.`,
   `${LIMIT} est prolongée de 15 jours après le 01/07/2031 à 12h.`,
+  `La visite et ${LIMIT} sont reportées : 20/06/2031 à 10h00, le 15/07/2031 à 12h00`,
   // The old date.
+  `${LIMIT} est reportée au 08/07/2031 à 12h00. Erratum : il s'agit du 15/07/2031.`,
+  `Par un précédent avis, ${LIMIT} a été reportée au 08/07/2031 à 12h00.`,
   "Report de la date limite de remise des offres prévue le 01/07/2031 à 12h00.",
   `${LIMIT} fixée au 01/07/2031 à 12h00 est suspendue.`,
   `${LIMIT} : 01/07/2031 à 12h00. Cette date est repoussée d'une semaine.`,

@@ -46,7 +46,7 @@ const STATEMENTS = [
   `${NAME} (?:${OLD} )?${IS}${MOVED} ${BY}(?:du @\\d+ )?${TO} ${NEW}`,
   `${NAME} ${OLD} ${IS}(?:(?:annulee et )?remplacee?s? par|devient) ${NEW}`,
   `${NAME} (?:\\. )?(?:${INSTEAD_OF} (?:\\. )?)?(?:il faut |il convient de )?lire ${NEW}`,
-  `(?:report|prolongation|prorogation|decalage|modification) d[eu] ${THE}${NAME} (?:${OLD} (?=au))?${TO} ${NEW}`,
+  `(?:report|prolongation|prorogation|decalage|modification) (?:d[eu] ${THE})?${NAME} (?:${OLD} (?=au))?${TO} ${NEW}`,
 ];
 const REASON = "(?:afin|suite|en raison|compte tenu|pour permettre|pour tenir compte)";
 const ZONE = "(?:heures? (?:de |d')?(?:la )?[a-z]+|utc|gmt|tu)";
@@ -58,7 +58,9 @@ const STATEMENT = words(
 );
 
 const MOVES = /\breport|repouss|prolong|prorog|decal|avancee/;
-const CONDITION = /\b(?:si|en cas|phase|tour)\b[^.]*$/;
+const CONDITION = /\b(?:si|en cas|phase|tour|precedent)\b[^.]*$/;
+/** After "et", this gives the statement a second subject, whose date may come first. */
+const PLURAL = / (?:sont|ont) |ees /;
 const SAYS_CHANGE = new RegExp(`${MOVES.source}|modifi|passe|rempla|devient|lire|nouvel|mise a jour|au lieu`);
 /** A statement that tells of no change may be quoting the old deadline, unless it follows one of these. */
 const BEFORE_PLAIN = new RegExp(`(?:^|\\.|lire|rubrique|rappel|informons que|${REASON}[^,.]*,) (?:, )?$`);
@@ -86,7 +88,7 @@ const PREAMBLE = words(
   "g",
 );
 const OTHER_DATE =
-  /visite|question|renseignement|precision|ouverture|validite|execution|demarrage|commencement|travaux|livraison|notification|publication|parution|audition|negociation|retrait|echantillon|achevement|duree|reunion|jury|recours/;
+  /visite|question|renseignement|precision|ouverture|validite|execution|demarrage|commencement|debut|travaux|livraison|notification|publication|parution|audition|negociation|retrait|echantillon|achevement|duree|reunion|jury|recours/;
 /** These may mean the deadline, whatever else their sentence is about. */
 const HINT =
   /DEADLINE|LIMIT(?! (?:de |d'|des |pour ))|(?:SUBMISSION|(?<!ouverture des )(?:offres|plis)|cloture|echeance).*(?:@|report|prolong)|report.*(?:SUBMISSION|echeance)|delai supplementaire|(?:consultation|procedure|marche) (?:est |a ete )?(?:annul|suspend|declaree? sans suite)|(?:consultation|procedure) (?:est |a ete )?(?:prolong|prorog|report)/;
@@ -112,12 +114,12 @@ function reduce(prose: string, published: string | undefined) {
   return { text, dates };
 }
 
-/** Whether what is left of a text may move the deadline. Once it is said to have changed, a mere date is another's. */
-function mayMove(rest: string, saysChange: boolean): boolean {
+/** Whether what is left of a text, without its statements, may move the deadline. */
+function mayMove(rest: string): boolean {
   let isOfOther = false;
   return rest.split(" . ").some((sentence) => {
     isOfOther ||= OTHER_DATE.test(sentence.replace(REASON_CLAUSE, ""));
-    const changes = MOVES.test(sentence) || (saysChange ? /(?:lire|rempla).*(?:@|\d ?h)/ : /@|LIMIT/).test(sentence);
+    const changes = MOVES.test(sentence) || /@|LIMIT|(?:lire|rempla).*\d ?h\b/.test(sentence);
     return HINT.test(sentence) || (changes && !isOfOther);
   });
 }
@@ -141,14 +143,16 @@ function read(prose: string, published: string | undefined): Reading {
     const isPlain = !SAYS_CHANGE.test(statement);
     if (CONDITION.test(before) || (isPlain && !BEFORE_PLAIN.test(before))) return statement;
     if (statement.includes("LIMIT") && !BEFORE_BARE_LIMIT.test(before)) return statement;
+    if (before.endsWith(" et ") && PLURAL.test(statement)) return statement;
     saysChange ||= !isPlain;
     stated.push(dates[Number(found.find(Boolean))] as WrittenDate);
     hasOtherZone ||= new RegExp(`@.* ${ZONE}\\b`).test(statement.replace(PARIS_TIME, ""));
     return "";
   });
-  if (!stated.length) return { prose, stated, isDoubtful: mayMove(rest, false), hasOtherZone };
-  const others = rest.replace(PREAMBLE, "");
-  const isDoubtful = mayMove(others, saysChange) || /annul|errone|caduc/.test(others);
+  if (!stated.length) return { prose, stated, isDoubtful: mayMove(rest), hasOtherZone };
+  const isAhead = (number: string) => (dates[Number(number)]?.day ?? "") > (published ?? "");
+  const others = rest.replace(PREAMBLE, "").replace(/@(\d+)/g, (date, number) => (isAhead(number) ? date : ""));
+  const isDoubtful = mayMove(others) || /annul|errone|caduc/.test(others);
   const isContested = /\blots?\b|\bsauf\b/.test(text) || (isDoubtful && (!saysChange || others.includes("@")));
   return { prose, stated: isContested ? [] : stated, isDoubtful: isDoubtful || isContested, hasOtherZone };
 }
