@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Connections } from "../db/connections.ts";
 import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
@@ -7,6 +8,26 @@ import { beginChange, despiteLocks } from "./tracking.ts";
 
 /** How long a batch keeps trying while a writer holds one of the rows that it must date. */
 const PATIENCE_MS = 60_000;
+
+const WRITERS_PATIENCE_MS = 5_000;
+
+const FINGERPRINT = `SELECT tidemark.fingerprint(t, relation), tidemark.outdated_writers(t, relation)::text AS writers
+  FROM tidemark.tracking t, tidemark.find_table(id) relation WHERE id = $1`;
+const STILL_OPEN = "SELECT FROM pg_locks WHERE transactionid = ANY ($1::text::xid[])";
+
+/** Gives the table's fingerprint, once the writes that began under an earlier one have ended. It holds up no writer. */
+export async function settledFingerprint(sql: Sql, id: number): Promise<string> {
+  const { fingerprint, writers } = await onlyRow(
+    sql.query<{ fingerprint: string; writers: string }>(FINGERPRINT, [id]),
+  );
+  const until = performance.now() + WRITERS_PATIENCE_MS;
+  while ((await sql.query(STILL_OPEN, [writers])).length) {
+    if (performance.now() > until)
+      throw new Error("one of its types has changed, and a transaction that wrote to it is still open");
+    await sleep(100);
+  }
+  return fingerprint;
+}
 
 const NEXT_STEP = `SELECT is_scanned AS "isScanned", (SELECT min(subject) FROM tidemark.redaction WHERE subject = c.subject) AS redacting
   FROM tidemark.comparison c JOIN tidemark.tracking USING (subject) WHERE id = $1`;
@@ -40,10 +61,14 @@ export async function finishComparison(db: Database, id: number, signal?: AbortS
   return total;
 }
 
-/** Counts the records whose last version is not what the table holds, and changes nothing. */
+const MARK = "UPDATE tidemark.tracking SET missed = 'status --verify found records that differ' WHERE id = $1";
+
+/** Counts the records whose last version is not what the table holds. If there are any, history is no longer whole. */
 export async function countDifferences(db: Connections, id: number) {
   await takeInInbox(db);
-  return onlyRow(
+  const found = await onlyRow(
     db.query<{ count: number; example: string | null }>("SELECT * FROM tidemark.count_differences($1)", [id]),
   );
+  if (found.count) await db.query(MARK, [id]);
+  return found;
 }

@@ -2,7 +2,7 @@ import type { Database } from "../db/database.ts";
 import type { Sql } from "../db/sql.ts";
 import { messageOf } from "../errors.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
-import { finishComparison } from "./compare.ts";
+import { finishComparison, settledFingerprint } from "./compare.ts";
 import { finishRedactions } from "./redactions.ts";
 import { attentionFor, readStandings, type Standing } from "./standing.ts";
 import { beginChange, explainRefusal, GIVE_WAY } from "./tracking.ts";
@@ -28,9 +28,9 @@ async function recompile(tx: Sql, { id, tableOid, problem, needsCompiling }: Sta
   await tx.query("SELECT tidemark.recompile($1, $2)", [id, tableOid]);
 }
 
-async function beginComparison(tx: Sql, { id, problem, isStale, comparison }: Standing) {
+async function beginComparison(tx: Sql, { id, problem, isStale, comparison }: Standing, fingerprint: string) {
   const isDue = comparison ? comparison === "outdated" : isStale;
-  if (isDue && !problem) await tx.query("SELECT tidemark.begin_comparison($1)", [id]);
+  if (isDue && !problem) await tx.query("SELECT tidemark.begin_comparison($1, $2)", [id, fingerprint]);
 }
 
 async function reconcile(db: Database, standing: Standing, signal?: AbortSignal): Promise<undefined> {
@@ -38,7 +38,8 @@ async function reconcile(db: Database, standing: Standing, signal?: AbortSignal)
   if (isExposed) await change(db, id, async (tx, now) => now.isExposed && tx.query(WITHDRAW, [id]));
   if (problem || !(needsCompiling || isStale || comparison)) return;
   await change(db, id, recompile);
-  await change(db, id, beginComparison);
+  const fingerprint = await settledFingerprint(db, id);
+  await change(db, id, (tx, now) => beginComparison(tx, now, fingerprint));
   await finishComparison(db, id, signal);
 }
 

@@ -6,18 +6,21 @@ import { readRedacting } from "./redactions.ts";
 import { attentionFor, readStandings, type Standing } from "./standing.ts";
 import { readTrackings } from "./tracking.ts";
 
+const CURE = "A running server does that within seconds, and so does tidemark tick.";
+
 function awaitedComparison({ isStale, missed, comparison }: Standing): string | undefined {
   if (!isStale) return undefined;
   const cause = missed ? `missed a write (${missed})` : "has changed in a way that no trigger sees";
   const state = comparison === "current" ? "is being compared with its history" : `${cause}, and awaits a comparison`;
-  return `${state}. A running server does that within seconds, and so does tidemark tick.`;
+  return `${state}. ${CURE}`;
 }
 
 async function difference(db: Connections, { id }: Standing): Promise<string | undefined> {
   try {
     const { count, example } = await countDifferences(db, id);
     if (!count) return undefined;
-    return `differs from its history in ${count.toLocaleString("en")} records, such as ${example}. Run tidemark track on it.`;
+    const records = count > 1 ? `${count.toLocaleString("en")} records, such as` : "the record";
+    return `differs from its history in ${records} ${example}, and awaits a comparison. ${CURE}`;
   } catch (error) {
     return `could not be verified: ${messageOf(error)}`;
   }

@@ -102,6 +102,18 @@ test("a function that writes a row again inside the statement that wrote it has 
   expect(positions(await t.documents("public.votes:1"))).toEqual(["for", "inner"]);
 });
 
+test.each([
+  "CLUSTER votes USING votes_pkey",
+  "ALTER TABLE votes ADD noise float DEFAULT random(); DELETE FROM votes WHERE id = 1",
+  "TRUNCATE votes; INSERT INTO votes VALUES (2, 'brief'), (1, 'brief'), (3, 'brief')",
+])("rows that are loaded again after a TRUNCATE in place stay: %s", async (rewrite) => {
+  const t = await startUnserved(VOTES, votes);
+  await t.rows(`${rewrite}; TRUNCATE votes; INSERT INTO votes VALUES (1, 'again'), (2, 'against')`);
+  expect(positions(await t.documents("public.votes:1"))).toEqual(["for", "again"]);
+  expect(positions(await t.documents("public.votes:2"))).toEqual(["against"]);
+  expect(await t.documents("public.votes:3")).toEqual([]);
+});
+
 test("values that are not served never rest in Tidemark's tables", async () => {
   const t = await startUnserved(
     `${VOTES} CREATE TABLE link (id int PRIMARY KEY REFERENCES votes, token text)`,
@@ -221,7 +233,9 @@ test("a backlog too large for a short statement is taken in whole", async () => 
 });
 
 test.skipIf(!hasPostgres)("notes in a dump come before the writes that follow its restore", async () => {
-  const t = await startUnserved(VOTES, votes);
+  const t = await startUnserved(VOTES, datedVotes);
+  // Postgres refuses some triggers on a table with a generated column, but only when it creates them.
+  await t.rows("ALTER TABLE votes ADD twice int GENERATED ALWAYS AS (id * 2) STORED");
   await t.rows("UPDATE votes SET position = 'dumped' WHERE id = 1");
   // As if from a server whose transaction ids and log were far ahead.
   await t.rows(`SET LOCAL tidemark.taking_in = on; UPDATE tidemark.inbox SET xact = '4000000000', position = 'FFFF/0', server = now() + '1 day';

@@ -1,5 +1,9 @@
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { openDatabase } from "../../src/db/database.ts";
+import { readSettings } from "../../src/settings.ts";
+import { reconcileAltered } from "../../src/tracking/reconcile.ts";
+import { trackingStatus } from "../../src/tracking/status.ts";
 import { track } from "../../src/tracking/track.ts";
 import { type Cluster, runSql } from "../support/cluster.ts";
 import { hasPgBouncer, startPgBouncer } from "../support/pgbouncer.ts";
@@ -83,5 +87,25 @@ describe.skipIf(!hasPostgres || !canStartCluster)("on a server of its own", () =
     const bouncer = await startPgBouncer(url, 4);
     onTestFinished(bouncer.stop);
     await expectFreshReads(await start(bouncer.url), bouncer.url);
+  });
+
+  test("a crash loses no note, and an unlogged table that it empties is noticed", async () => {
+    const settings = readSettings({ DATABASE_URL: await primary.createDatabase() });
+    const before = await openDatabase(settings);
+    await before.query(`${VOTES} CREATE UNLOGGED TABLE drafts (id int PRIMARY KEY); INSERT INTO drafts VALUES (1)`);
+    await track(before, [votes, { table: "drafts" }]);
+    expect(await trackingStatus(before)).toMatchObject([{ needsAttention: false }, { needsAttention: false }]);
+    await before.query("UPDATE votes SET position = 'noted'");
+    await before.close();
+    await primary.crash();
+    await primary.start();
+    const db = await openDatabase(settings);
+    onTestFinished(() => db.close());
+    expect(await trackingStatus(db)).toMatchObject([{ needsAttention: true }, { needsAttention: false }]);
+    await reconcileAltered(db);
+    expect(await trackingStatus(db, { verify: true })).toMatchObject([
+      { needsAttention: false },
+      { needsAttention: false },
+    ]);
   });
 });

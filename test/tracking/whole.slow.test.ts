@@ -99,10 +99,49 @@ test("status --verify finds what nothing else can, and status and tick exit with
   const { code, stdout } = await t.cli("status", "--verify", "--json");
   expect([code, JSON.parse(stdout)]).toMatchObject([
     1,
-    { needsAttention: true, tables: [{ state: expect.stringContaining("such as public.votes:2") }] },
+    { needsAttention: true, tables: [{ state: expect.stringContaining("the record public.votes:2") }] },
   ]);
   await t.sql("ALTER TABLE votes DISABLE TRIGGER USER");
   expect(await t.cli("tick")).toMatchObject({ code: 1, stderr: expect.stringContaining("triggers are disabled") });
+});
+
+test("what status --verify finds is refused by sync until a comparison has mended it", async () => {
+  const t = await startTracking(VOTES, open);
+  await t.db.query("UPDATE votes SET position = 'x'; SET LOCAL tidemark.taking_in = on; DELETE FROM tidemark.inbox");
+  await trackingStatus(t.db, { verify: true });
+  expect(await standingOf(t)).toEqual(BROKEN);
+  await t.sql("SELECT tidemark.begin_comparison(1)");
+  expect(await standingOf(t)).toEqual(BROKEN);
+  await reconcileAltered(t.db);
+  expect(await standingOf(t)).toEqual(WHOLE);
+  expect((await t.documents("public.votes:1")).at(-1)).toEqual({ id: 1, position: "x" });
+});
+
+test.skipIf(!hasPostgres)("a write that is open while its enum value is renamed ends with the new name", async () => {
+  const t = await startUnserved(
+    "CREATE TYPE side AS ENUM ('for'); CREATE TABLE votes (id int PRIMARY KEY, position side)",
+    "votes",
+  );
+  const writer = await t.session();
+  await writer.query("BEGIN; INSERT INTO votes VALUES (1, 'for')");
+  await t.rows("ALTER TYPE side RENAME VALUE 'for' TO 'aye'");
+  await Promise.all([reconcileAltered(t.db), writer.query("SELECT pg_sleep(1); COMMIT")]);
+  expect((await t.documents("public.votes:1")).at(-1)).toEqual({ id: 1, position: "aye" });
+});
+
+test.skipIf(!hasPostgres)("a migration that commits just as a comparison begins gets one of its own", async () => {
+  const t = await startUnserved(VOTES, votes);
+  await t.rows("UPDATE tidemark.tracking SET missed = 'invented'");
+  const holder = await t.session();
+  await holder.query("BEGIN; SELECT FROM tidemark.tracking FOR UPDATE");
+  const reconciled = reconcileAltered(t.db);
+  const waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'";
+  await expect.poll(() => t.rows(waiting)).toHaveLength(1);
+  await t.rows("UPDATE votes SET position = 'x'; ALTER TABLE votes ALTER position TYPE text USING upper(position)");
+  await holder.query("COMMIT");
+  await reconciled;
+  await reconcileAltered(t.db);
+  expect((await t.documents("public.votes:1")).at(-1)).toEqual({ id: 1, position: "X" });
 });
 
 test("a column that came later is served by no later track, untrack or rebuild, until it is named", async () => {

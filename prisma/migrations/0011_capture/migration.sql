@@ -27,7 +27,7 @@ CREATE TABLE tidemark.inbox (
   -- positions alone start again in a restored database.
   server timestamptz DEFAULT pg_postmaster_start_time(),
   position pg_lsn NOT NULL DEFAULT pg_current_wal_insert_lsn(),
-  -- The table's file, and the places in it of the tuple that the write ended and the one that it made.
+  -- The table's file, or 0 once that is truncated, and the places in it of the tuple that the write ended and the one that it made.
   file oid,
   old_place tid,
   new_place tid,
@@ -80,6 +80,8 @@ CREATE TABLE tidemark.comparison (
   reason text DEFAULT tidemark.reason(),
   -- Whether rows that differ get a new updated_at.
   redates boolean NOT NULL,
+  -- Whether history was stale when it began, and so is until it ends.
+  is_mending boolean NOT NULL,
   fingerprint text NOT NULL,
   is_scanned boolean NOT NULL DEFAULT false
 );
@@ -97,6 +99,9 @@ ALTER TABLE tidemark.difference REPLICA IDENTITY FULL;
 
 -- The records written since it began. Their notes are newer than the scan, or as new.
 CREATE TABLE tidemark.overtaken (subject text, record_id text COLLATE "C", PRIMARY KEY (subject, record_id));
+
+-- The subjects whose comparison began after the last crash, which empties this like every unlogged table.
+CREATE UNLOGGED TABLE tidemark.compared_since_crash (subject text PRIMARY KEY);
 
 -- The dates of rows that open transactions have deleted, in case they put them back. Only for tables with `dates`.
 CREATE UNLOGGED TABLE tidemark.deleted_row (
@@ -358,7 +363,7 @@ $$;
 CREATE FUNCTION tidemark.wanted_triggers(t tidemark.tracking, relation regclass)
 RETURNS TABLE (target regclass, name text, event text, level text, function text) LANGUAGE sql STABLE AS $$
   WITH root AS (
-    SELECT relkind = 'p' AS is_partitioned, bool_or(is_generated) AS has_generated, bool_or(role IN ('created_at', 'updated_at')) AS has_dates
+    SELECT relkind = 'p' AS is_partitioned, bool_or(role IN ('created_at', 'updated_at')) AS has_dates
     FROM pg_class, tidemark.columns_of(t, relation) WHERE oid = relation GROUP BY 1)
   -- A condition on the whole row spares an identical one the call, and depends on no column. A tuple of the writer's own
   -- is always followed, so that its notes tell which tuple it left.
@@ -368,7 +373,8 @@ RETURNS TABLE (target regclass, name text, event text, level text, function text
     ('tidemark_update', 'AFTER UPDATE', CASE WHEN NOT is_partitioned THEN 'OLD.* *<> NEW.* OR age(OLD.xmin) <= 0' END, 'capture'),
     -- Triggers run in order of name, and these two have the last word.
     ('~tidemark_created', 'BEFORE INSERT OR DELETE', NULL, 'dates'),
-    ('~tidemark_dates', 'BEFORE UPDATE', CASE WHEN NOT (is_partitioned OR has_generated) THEN 'OLD.* *<> NEW.*' END, 'dates')
+    -- With such a condition here, a backup would not restore once the table has gained a generated column.
+    ('~tidemark_dates', 'BEFORE UPDATE', NULL, 'dates')
   ) wanted (name, event, condition, job) WHERE job = 'capture' OR has_dates
   UNION ALL SELECT oid, 'tidemark_truncate', 'BEFORE TRUNCATE', 'FOR EACH STATEMENT', format('tidemark.tracked_%s_capture', t.id)
   FROM tidemark.tree(relation) WHERE oid = relation OR relkind = 'r'
@@ -409,29 +415,55 @@ CREATE FUNCTION tidemark.structure(tracking_id integer, relation regclass) RETUR
     UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid = relation) catalog (state)
 $$;
 
--- Changes with anything that could alter documents or let a write pass unseen, and not with grants, indexes or other columns.
-CREATE FUNCTION tidemark.fingerprint(t tidemark.tracking, relation regclass) RETURNS text LANGUAGE sql STABLE AS $$
-  WITH RECURSIVE served AS (SELECT * FROM tidemark.columns_of(t, relation) WHERE role = 'served'),
-  triggers AS (SELECT * FROM tidemark.own_triggers(t.id) WHERE is_capture),
-  types AS (
-    SELECT type AS oid FROM served
+-- Changes with the enums and composite types of served columns, which are altered without waiting for the table's writers.
+-- Null if there are none.
+CREATE FUNCTION tidemark.types_fingerprint(t tidemark.tracking, relation regclass) RETURNS text LANGUAGE sql STABLE AS $$
+  WITH RECURSIVE types AS (
+    SELECT type AS oid FROM tidemark.columns_of(t, relation) WHERE role = 'served'
     UNION SELECT part FROM types JOIN pg_type t USING (oid), LATERAL (
       VALUES (t.typbasetype), (t.typelem) UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid) parts (part))
-  SELECT md5(concat(string_agg(state, ' ' ORDER BY state))) FROM (
+  SELECT md5(string_agg(state, ' ' ORDER BY state)) FROM (
+    SELECT xmin::text FROM pg_enum WHERE enumtypid IN (TABLE types)
+    UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid IN (SELECT typrelid FROM pg_type WHERE oid IN (TABLE types))) catalog (state)
+$$;
+
+-- Changes with anything that could alter documents or let a write pass unseen, and not with grants, indexes or other columns.
+CREATE FUNCTION tidemark.fingerprint(t tidemark.tracking, relation regclass) RETURNS text LANGUAGE sql STABLE AS $$
+  WITH served AS (SELECT * FROM tidemark.columns_of(t, relation) WHERE role = 'served'),
+  triggers AS (SELECT * FROM tidemark.own_triggers(t.id) WHERE is_capture)
+  SELECT concat_ws(' ', md5(concat(string_agg(state, ' ' ORDER BY state))), tidemark.types_fingerprint(t, relation)) FROM (
     -- TRUNCATE gives a table a new file.
     SELECT concat(oid, CASE WHEN oid NOT IN (SELECT target FROM triggers WHERE name = 'tidemark_truncate') THEN ':' || relfilenode END)
     FROM tidemark.tree(relation)
     UNION ALL SELECT state FROM triggers
     UNION ALL SELECT tidemark.key_index(t, relation)::text
     UNION ALL SELECT concat_ws(':', field, key_position, a.xmin, (SELECT xmin FROM pg_attrdef WHERE is_generated AND (adrelid, adnum) = (relation, number)))
-      FROM served JOIN pg_attribute a ON (attrelid, attnum) = (relation, number)
-    UNION ALL SELECT xmin::text FROM pg_enum WHERE enumtypid IN (TABLE types)
-    UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid IN (SELECT typrelid FROM pg_type WHERE oid IN (TABLE types))) catalog (state)
+      FROM served JOIN pg_attribute a ON (attrelid, attnum) = (relation, number)) catalog (state)
 $$;
+
+-- The open transactions whose notes may spell a value as its type was before a change.
+CREATE FUNCTION tidemark.outdated_writers(t tidemark.tracking, relation regclass) RETURNS xid[] LANGUAGE sql
+RETURN ARRAY(
+  WITH locks AS MATERIALIZED (SELECT * FROM pg_locks)
+  SELECT own.transactionid FROM locks own JOIN locks writing USING (virtualtransaction)
+  WHERE tidemark.types_fingerprint(t, outdated_writers.relation) <> split_part(coalesce(t.fingerprint, ''), ' ', 2)
+    AND own.locktype = 'transactionid' AND own.mode = 'ExclusiveLock' AND writing.mode = 'RowExclusiveLock'
+    AND writing.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+    AND writing.relation IN (SELECT oid FROM tidemark.tree(outdated_writers.relation)));
+
+-- Whether a crash or a failover may have emptied an unlogged table. A replica cannot tell.
+CREATE FUNCTION tidemark.may_be_emptied(of_subject text, relation regclass) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  IF pg_is_in_recovery() OR NOT EXISTS (SELECT FROM tidemark.tree(relation) WHERE relpersistence = 'u') THEN
+    RETURN false;
+  END IF;
+  RETURN NOT EXISTS (SELECT FROM tidemark.compared_since_crash WHERE subject = of_subject);
+END $$;
 
 -- Whether history may differ from the table until the two have been compared.
 CREATE FUNCTION tidemark.is_stale(t tidemark.tracking, relation regclass) RETURNS boolean LANGUAGE sql STABLE
-RETURN t.missed IS NOT NULL OR t.fingerprint IS DISTINCT FROM tidemark.fingerprint(t, relation);
+RETURN t.missed IS NOT NULL OR t.fingerprint IS DISTINCT FROM tidemark.fingerprint(t, relation) OR tidemark.may_be_emptied(t.subject, relation)
+  OR EXISTS (SELECT FROM tidemark.comparison WHERE subject = t.subject AND is_mending);
 
 -- Why history is not whole and will not be until a person acts, or null.
 CREATE FUNCTION tidemark.problem(t tidemark.tracking, relation regclass) RETURNS text LANGUAGE sql STABLE
@@ -781,8 +813,15 @@ BEGIN
     FOR leaf IN SELECT oid FROM tidemark.tree(target) WHERE relkind = 'r'
       AND (oid = target OR NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tree.oid AND tgname = 'tidemark_truncate'))
     LOOP
-      EXECUTE format('INSERT INTO tidemark.inbox (subject, record_id, file, old_place) SELECT $1, %s, $2, r.ctid FROM ONLY %s r',
-        (layout.r).id, leaf) USING layout.subject, pg_relation_filenode(leaf);
+      -- A file that this transaction made is emptied in place, so later writes take the places that earlier notes name.
+      IF (SELECT age(xmin) <= 0 FROM pg_class WHERE oid = leaf) THEN
+        PERFORM set_config('tidemark.taking_in', 'on', true);
+        UPDATE tidemark.inbox SET file = 0, old_place = coalesce(old_place, new_place), new_place = NULL, document = NULL
+        WHERE xact = pg_current_xact_id() AND started_at = now() AND file = pg_relation_filenode(leaf);
+        PERFORM set_config('tidemark.taking_in', '', true);
+      END IF;
+      EXECUTE format('INSERT INTO tidemark.inbox (subject, record_id, file, old_place) SELECT $1, %s, 0, r.ctid FROM ONLY %s r',
+        (layout.r).id, leaf) USING layout.subject;
       IF layout.set_dates <> '' THEN
         EXECUTE format('SELECT count(tidemark.keep_dates(%s, %s, %s)) FROM ONLY %s r', (layout.r).id, (layout.r).dates, (layout.r).content_hash, leaf);
       END IF;
@@ -868,7 +907,9 @@ END$code$, settings, t.subject, fits, present_layout, (layout.new_row).id, (layo
 DECLARE
   dates timestamptz[];
 BEGIN
-  IF %s THEN
+  IF TG_OP = 'UPDATE' AND OLD *= NEW AND coalesce(current_setting('tidemark.redating', true), '') = '' THEN
+    RETURN NEW;
+  ELSIF %s THEN
     IF TG_OP = 'INSERT' THEN
       dates := %s;
     ELSIF TG_OP = 'UPDATE' THEN
@@ -962,15 +1003,20 @@ BEGIN
   DELETE FROM tidemark.overtaken WHERE subject = of_subject;
 END $$;
 
-CREATE FUNCTION tidemark.begin_comparison(tracking_id integer) RETURNS void LANGUAGE plpgsql AS $$
+-- Every write from before the table had this fingerprint must have ended, or its note would overrule the scan. A caller
+-- that keeps writers out need not give one.
+CREATE FUNCTION tidemark.begin_comparison(tracking_id integer, settled_fingerprint text DEFAULT NULL) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   t tidemark.tracking;
+  was_stale boolean;
 BEGIN
   PERFORM tidemark.take_in_inbox();
+  SELECT tidemark.is_stale(tracking, tidemark.find_table(id)) INTO was_stale FROM tidemark.tracking WHERE id = tracking_id;
   UPDATE tidemark.tracking SET missed = NULL WHERE id = tracking_id RETURNING * INTO t;
   PERFORM tidemark.end_comparison(t.subject);
-  INSERT INTO tidemark.comparison (subject, fingerprint, redates)
-  VALUES (t.subject, tidemark.fingerprint(t, tidemark.find_table(t.id)),
+  INSERT INTO tidemark.compared_since_crash VALUES (t.subject) ON CONFLICT DO NOTHING;
+  INSERT INTO tidemark.comparison (subject, is_mending, fingerprint, redates)
+  VALUES (t.subject, was_stale, coalesce(settled_fingerprint, tidemark.fingerprint(t, tidemark.find_table(t.id))),
     t.dates AND (t.fingerprint IS NOT NULL OR EXISTS (SELECT FROM tidemark.version WHERE subject = t.subject AND version = 1)));
 END $$;
 
