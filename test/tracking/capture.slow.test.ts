@@ -255,6 +255,15 @@ test.skipIf(!hasPostgres)("notes in a dump come before the writes that follow it
   expect(history.map(({ document }) => document.position)).toEqual(["for", "dumped", "restored"]);
 });
 
+test("a restored note is taken in by a transaction that happens to have its id", async () => {
+  const t = await startUnserved(VOTES, votes);
+  await t.rows("UPDATE votes SET position = 'dumped' WHERE id = 1");
+  await t.rows("UPDATE votes SET position = 'restored' WHERE id = 1");
+  await t.rows(`SET LOCAL tidemark.taking_in = on;
+    UPDATE tidemark.inbox SET xact = pg_current_xact_id() WHERE document ->> 'position' = 'dumped'; SELECT tidemark.take_in_inbox()`);
+  expect(positions(await t.documents("public.votes:1"))).toEqual(["for", "dumped", "restored"]);
+});
+
 /** The buffers that a statement reads, in all that it calls. */
 async function buffersOf(rows: (text: string) => Promise<any[]>, statement: string): Promise<number> {
   const [{ Plan }] = (await rows(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${statement}`))[0]["QUERY PLAN"];

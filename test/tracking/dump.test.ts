@@ -151,7 +151,9 @@ test.skipIf(!hasPostgres)(
     const t = await startTracking(
       `CREATE SCHEMA kit; CREATE SEQUENCE kit.free START 41; CREATE SEQUENCE for_domain; CREATE SEQUENCE unneeded_sequence;
      CREATE TABLE unneeded_owner (id serial); CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('calm');
-     CREATE FUNCTION kit.is_even(n int) RETURNS boolean IMMUTABLE RETURN n % 2 = 0; CREATE FUNCTION unneeded() RETURNS int RETURN 1;
+     CREATE FUNCTION kit."Rest"(n int) RETURNS int IMMUTABLE RETURN n % 2;
+     CREATE FUNCTION kit.is_even(n int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN KIT."Rest"(n) = pg_catalog.abs(0); END';
+     CREATE FUNCTION unneeded() RETURNS int RETURN 1;
      CREATE DOMAIN even AS int DEFAULT 2 * nextval('for_domain') CHECK (kit.is_even(VALUE)); CREATE TYPE pair AS (n even, mood mood);
      CREATE TABLE film (id int PRIMARY KEY DEFAULT nextval('kit.free'), borrowed int DEFAULT nextval('unneeded_owner_id_seq'),
        own serial, counted int GENERATED ALWAYS AS IDENTITY, n even, pairs pair[], title citext);

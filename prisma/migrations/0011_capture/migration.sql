@@ -132,7 +132,9 @@ BEGIN
   WITH noted AS (
     DELETE FROM tidemark.inbox USING (
       SELECT place FROM tidemark.waiting_note
-      WHERE difference_batch IS NULL AND subject = ANY (subjects) AND xact <> pg_current_xact_id() OFFSET 0) waiting
+      WHERE difference_batch IS NULL AND subject = ANY (subjects)
+        -- A restored note can have this transaction's id.
+        AND (xact <> pg_current_xact_id() OR started_at <> now()) OFFSET 0) waiting
     WHERE ctid = waiting.place RETURNING inbox.*
   ), differing AS (
     DELETE FROM tidemark.difference WHERE subject = subjects[1] AND batch = difference_batch RETURNING *
@@ -390,7 +392,7 @@ $$;
 -- Why the table's versions could not be trusted, or null.
 CREATE OR REPLACE FUNCTION tidemark.obstacle(t tidemark.tracking, relation regclass) RETURNS text LANGUAGE sql STABLE AS $$
   SELECT CASE
-    WHEN tidemark.key_index(t, relation) IS NULL THEN 'its key is no longer unique and NOT NULL'
+    WHEN tidemark.key_index(t, relation) IS NULL THEN 'its key is gone, deferrable, or no longer unique and NOT NULL'
     WHEN EXISTS (SELECT FROM pg_inherits JOIN pg_class ON oid = inhparent
                  WHERE inhrelid = relation OR inhparent = relation AND relkind <> 'p')
       THEN 'it inherits from a table or is inherited from'
