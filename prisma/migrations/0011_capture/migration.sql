@@ -392,7 +392,7 @@ $$;
 -- Why the table's versions could not be trusted, or null.
 CREATE OR REPLACE FUNCTION tidemark.obstacle(t tidemark.tracking, relation regclass) RETURNS text LANGUAGE sql STABLE AS $$
   SELECT CASE
-    WHEN tidemark.key_index(t, relation) IS NULL THEN 'its key is gone, deferrable, or no longer unique and NOT NULL'
+    WHEN tidemark.key_index(t, relation) IS NULL THEN 'its key is no longer unique and NOT NULL, or has become deferrable'
     WHEN EXISTS (SELECT FROM pg_inherits JOIN pg_class ON oid = inhparent
                  WHERE inhrelid = relation OR inhparent = relation AND relkind <> 'p')
       THEN 'it inherits from a table or is inherited from'
