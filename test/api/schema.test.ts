@@ -53,7 +53,18 @@ test("schema.prisma has the tables and columns that the migrations make", async 
     Bytes: "bytea",
   };
   // Work in progress, which only SQL reads and writes.
-  const SQL_ONLY = ["migration", "inbox", "inbox_state", "overtaken", "comparison", "difference"];
+  const SQL_ONLY = [
+    "migration",
+    "inbox",
+    "inbox_state",
+    "overtaken",
+    "comparison",
+    "difference",
+    "deleted_row",
+    "former_field",
+    "link_write",
+    "redaction",
+  ];
   const models = readFileSync(`${root}prisma/schema.prisma`, "utf8").matchAll(/^model \w+ \{(.*?)^\}/gms);
   const declared = new Map<string, RegExp>();
   for (const [, body] of models) {
