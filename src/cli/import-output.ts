@@ -13,13 +13,19 @@ export function reportText({ edits, ...counts }: CatalogueReport): string {
 /** Kept edits are the same at every import, so they get few lines. */
 const SHOWN_KEPT_EDITS = 20;
 
-/** A line for each edit that an import replaced, and for the first that it kept. */
+/** A line for each edit that an import replaced or kept against a change, and for the first others. */
 export function editLines({ edits }: CatalogueReport): string[] {
   if (!edits) return [];
   return (["kept", "replaced"] as const).flatMap((outcome) => {
     const named = edits.named.filter((edit) => edit.outcome === outcome);
-    const shown = outcome === "kept" ? named.slice(0, SHOWN_KEPT_EDITS) : named;
-    const lines = shown.map(({ id, field }) => printable(`${outcome} the edit of ${field} in ${id}`));
+    const shown = named.filter(
+      (edit, index) => outcome === "replaced" || edit.sourceChanged || index < SHOWN_KEPT_EDITS,
+    );
+    const lines = shown.map(({ id, field, sourceChanged }) =>
+      printable(
+        `${outcome} the edit of ${field} in ${id}${sourceChanged ? ", which is pinned, though the source changed it" : ""}`,
+      ),
+    );
     const more = edits[outcome] - shown.length;
     return more ? [...lines, `${outcome} ${count(more)} more`] : lines;
   });

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { invalid } from "../errors.ts";
 import { bookkeepingOf, contentOf } from "../records/content.ts";
-import { type CatalogueDocument, isJsonObject, type Status } from "../records/document.ts";
+import { type CatalogueDocument, isJsonObject, type JsonObject, type Status } from "../records/document.ts";
 import { MAX_RECORD_BYTES } from "../records/fields.ts";
 import { declaresStatus, normalise, recordId } from "../records/normalise.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
@@ -15,6 +15,8 @@ export interface Listed {
   /** Null if the source gave none. */
   declaredStatus: Status | null;
   place: string;
+  /** Whether it was listed by its full id, as in an export, a dump or a mirror, and so may be a copy of the served record. */
+  mayBeCopy: boolean;
   /** `<content> <bookkeeping>`, and a mark if no status is declared. Equal hashes mean there is nothing to write. */
   hash: string;
 }
@@ -51,6 +53,7 @@ export function readEntry(subject: CatalogueSubject, source: string, entry: Entr
     document,
     declaredStatus: isDeclared ? document.status : null,
     place: entry.place,
+    mayBeCopy: (entry.document as JsonObject).id === document.id,
     hash: `${shortHash(content)} ${shortHash(bookkeeping)}${isDeclared ? "" : " -"}`,
   };
 }

@@ -5,6 +5,8 @@ export interface EditOutcome {
   id: string;
   field: string;
   outcome: "kept" | "replaced";
+  /** Set if this listing changed the field, and a pin kept that out. */
+  sourceChanged?: true;
 }
 
 export interface EditReport {
@@ -21,10 +23,17 @@ export interface CatalogueReport extends ImportReport {
 
 export const MAX_NAMED_EDITS = 1_000;
 
-export function noteEdits(report: CatalogueReport, id: string, outcome: EditOutcome["outcome"], fields: string[]) {
+export function noteEdits(
+  report: CatalogueReport,
+  id: string,
+  outcome: EditOutcome["outcome"],
+  fields: string[],
+  changed: string[] = [],
+) {
   for (const field of fields) {
     report.edits ??= { kept: 0, replaced: 0, named: [] };
-    if (report.edits[outcome]++ < MAX_NAMED_EDITS) report.edits.named.push({ id, field, outcome });
+    if (report.edits[outcome]++ >= MAX_NAMED_EDITS) continue;
+    report.edits.named.push({ id, field, outcome, ...(changed.includes(field) && { sourceChanged: true }) });
   }
 }
 

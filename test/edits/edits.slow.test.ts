@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { editLines } from "../../src/cli/import-output.ts";
 import { importListing } from "../../src/ingest/import.ts";
 import { revertRecord } from "../../src/revert/revert.ts";
 import { eraseIn, SECRET, tablesHolding } from "../erasure/erasing.ts";
@@ -62,6 +63,44 @@ test("closes_at and deadlines are one field", async () => {
   expect((await t.import([listed(2)])).edits?.named).toEqual([named("kept", "application_window.deadlines")]);
   await t.import([listed(7)]);
   expect((await a.document()).application_window).toEqual({ closes_at: day(7) });
+});
+
+test("SQL cannot set a closes_at that the deadlines would undo", async () => {
+  const { a } = await start(call("a", { application_window: { deadlines: [day(-1), day(3)] } }));
+  const closing = (time: string) => a.update(`application_window = application_window || '{"closes_at": "${time}"}'`);
+  await expect(closing(day(9))).rejects.toThrow("follows from the record's deadlines");
+  // As a writer does that read the record before the phase passed.
+  await closing(day(-1).replace(".000Z", "+00:00"));
+  expect((await a.document()).application_window.closes_at).toBe(day(3));
+});
+
+test("a source that adopts an edit and then goes back is followed, even after a copy has repeated the edit", async () => {
+  const listed = (status: string, offset: number, id = "a") =>
+    call("a", { id, status, application_window: { closes_at: day(offset) } });
+  const { t, a } = await start(listed("open", 2));
+  await a.correct({ status: "closed", "application_window.closes_at": day(5) });
+  expect(await t.import([listed("closed", 5, "test:a")])).toMatchObject({ edits: { kept: 2 } });
+  expect((await t.import([listed("closed", 5)])).edits).toBeUndefined();
+  await t.import([listed("open", 2)]);
+  expect(await a.document()).toMatchObject({ status: "open", application_window: { closes_at: day(2) } });
+});
+
+test("a source that declares the closing that its deadline had made replaces no status", async () => {
+  const listed = (status?: string) => call("a", { status, application_window: { closes_at: day(-2) } });
+  const { t, a } = await start(listed());
+  await a.update("status = 'cancelled'");
+  expect((await t.import([listed("closed")])).edits?.named).toEqual([named("kept", "status")]);
+});
+
+test("the report says when a pin keeps out a change by the source", async () => {
+  const { t, a } = await start(funded(1));
+  await a.correct({ "funding.amount_max": 9 }, true);
+  const kept = named("kept", "funding.amount_max");
+  expect((await t.import([funded(1)])).edits?.named).toEqual([kept]);
+  const report = await t.import([funded(2)]);
+  expect(report.edits?.named).toEqual([{ ...kept, sourceChanged: true }]);
+  expect(editLines(report)[0]).toContain("though the source changed it");
+  expect((await t.import([funded(2)])).edits?.named).toEqual([kept]);
 });
 
 test("rules are edited one by one", async () => {

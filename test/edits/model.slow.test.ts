@@ -56,7 +56,7 @@ test("imports, edits, pins and removals in any order leave what a three-way merg
     let isRemoved = false;
     const standing = () => FIELDS.filter((field) => held[field] !== said[field] || pins.has(field));
 
-    async function list(listed: Values, byApi: boolean, overwrite = false) {
+    async function list(listed: Values, byApi: boolean, overwrite = false, isCopy = false) {
       const replaced: Field[] = [];
       const edits = standing();
       const looksServed = isClosedByDate(held) && listed.status === 1 && listed["application_window.closes_at"] === 1;
@@ -64,14 +64,14 @@ test("imports, edits, pins and removals in any order leave what a three-way merg
         const isEdit = edits.includes(field);
         const isOwn = field === "extra.owner";
         const repeats = listed[field] === held[field] || (field === "status" && looksServed);
-        if (isEdit && repeats && (!overwrite || isOwn || pins.has(field))) continue;
+        if (isCopy && isEdit && repeats && (!overwrite || isOwn || pins.has(field))) continue;
         const stands = pins.has(field) || (isOwn && !listed[field]) || (!overwrite && listed[field] === said[field]);
         if (isEdit && !stands && listed[field] !== held[field]) replaced.push(field);
         if (!(isEdit && stands)) held[field] = listed[field];
         said[field] = listed[field];
       }
       isRemoved = false;
-      const report = await t.import([{ id, ...documentOf(listed) }], {
+      const report = await t.import([{ id: isCopy ? id : "a", ...documentOf(listed) }], {
         source,
         overwrite,
         cause: byApi ? "api" : "import",
@@ -107,7 +107,8 @@ test("imports, edits, pins and removals in any order leave what a three-way merg
         });
         isRemoved = false;
       } else if (isRemoved) continue;
-      else if (kind === "export") await list({ ...held, status: isClosedByDate(held) ? 1 : held.status }, byApi);
+      else if (kind === "export")
+        await list({ ...held, status: isClosedByDate(held) ? 1 : held.status }, byApi, false, true);
       else if (kind === "correct" || kind === "pin") {
         await correctRecord(t.db, id, { [field]: VALUES[field][value] }, kind === "pin" || undefined);
         held[field] = value;

@@ -6,14 +6,16 @@ import { hasPostgres } from "../support/postgres.ts";
 
 const as = (cause: string, statement: string) => `SET LOCAL tidemark.cause = '${cause}'; ${statement}`;
 
-// Invented. An editor cancels `a` and renames `b`, whose source declared it closed once its deadline had.
+// Invented. An editor cancels `a` and renames `b`, whose source declared it closed once its deadline had, and reopens `c`.
 const WRITES = [
   as(
     "import",
     `INSERT INTO tidemark.subsidy (id, titles, status, declared_status, application_window, listed_hash) VALUES
       ('s:a', '{"en": "A"}', 'announced', 'announced', '{}', 'hash'),
-      ('s:b', '{"en": "B"}', 'closed', 'closed', '{"closes_at": "2020-01-01T00:00:00.000Z"}', 'hash')`,
+      ('s:b', '{"en": "B"}', 'closed', 'closed', '{"closes_at": "2020-01-01T00:00:00.000Z"}', 'hash'),
+      ('s:c', '{"en": "C"}', 'closed', 'closed', '{"closes_at": "2020-01-01T00:00:00.000Z"}', 'hash')`,
   ),
+  `UPDATE tidemark.subsidy SET status = 'open', application_window = '{"closes_at": "2090-01-01T00:00:00.000Z"}' WHERE id = 's:c'`,
   "UPDATE tidemark.subsidy SET status = 'cancelled' WHERE id = 's:a'",
   `UPDATE tidemark.subsidy SET titles = '{"en": "Mine"}' WHERE id = 's:b'`,
 ];
@@ -34,5 +36,6 @@ test.skipIf(!hasPostgres)("an upgrade finds what the source said of records that
   expect(rows).toEqual([
     { id: "s:a", hasStatus: true, listed_status: "announced", titles: { en: "A" } },
     { id: "s:b", hasStatus: false, listed_status: null, titles: { en: "B" } },
+    { id: "s:c", hasStatus: true, listed_status: "closed", titles: { en: "C" } },
   ]);
 });

@@ -41,6 +41,18 @@ BEGIN
   RETURN NULL;
 END $$;
 
+-- Any of the deadlines passes, as a writer may have read the record in an earlier phase.
+CREATE FUNCTION tidemark.check_closes_at() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  IF (OLD.application_window -> 'deadlines' @> tidemark.conform('application_window.closes_at',
+      NEW.application_window -> 'closes_at', '"deadline"', OLD.source)) IS NOT FALSE THEN
+    RETURN NEW;
+  END IF;
+  RAISE check_violation USING
+    MESSAGE = format('%s: application_window.closes_at follows from the record''s deadlines, so this change would be lost', NEW.id),
+    HINT = 'Change application_window.deadlines, or remove them.';
+END $$;
+
 CREATE PROCEDURE tidemark.install_edits(subject text) LANGUAGE plpgsql AS $install$
 BEGIN
   -- Triggers fire in order of name, so a removal is still the last version when these do.
@@ -49,7 +61,13 @@ BEGIN
       WHEN (%2$s) EXECUTE FUNCTION tidemark.keep_listed_status();
     CREATE TRIGGER keep_status_update AFTER UPDATE ON tidemark.%1$I FOR EACH ROW
       WHEN (NEW.declared_status IS DISTINCT FROM OLD.declared_status AND %2$s) EXECUTE FUNCTION tidemark.keep_listed_status();
-    ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER keep_status_insert, ENABLE ALWAYS TRIGGER keep_status_update;
+    -- Named to fire before `normalise`, which derives closes_at.
+    CREATE TRIGGER check_closes_at BEFORE UPDATE OF application_window ON tidemark.%1$I FOR EACH ROW
+      WHEN (NEW.application_window -> 'deadlines' = OLD.application_window -> 'deadlines'
+        AND NEW.application_window -> 'closes_at' <> OLD.application_window -> 'closes_at' AND %2$s)
+      EXECUTE FUNCTION tidemark.check_closes_at();
+    ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER keep_status_insert, ENABLE ALWAYS TRIGGER keep_status_update,
+      ENABLE ALWAYS TRIGGER check_closes_at;
   $code$, subject, $$coalesce(current_setting('tidemark.cause', true), '') IN ('', 'revert')$$);
 END $install$;
 
@@ -59,11 +77,13 @@ DECLARE
 BEGIN
   FOR installed IN SELECT name FROM tidemark.subject WHERE strpos(name, '.') = 0 LOOP
     CALL tidemark.install_edits(installed);
-    -- Statuses that SQL has set already. The source is taken to have declared none if its dates explain what was served.
+    -- Statuses that SQL has set already. The source is taken to have declared none if its dates explain what was served,
+    -- unless SQL reopened the call, which would then be no edit.
     EXECUTE format($code$
       INSERT INTO tidemark.edited_record (record_id, listed_status)
-      SELECT r.id, nullif(imported.document ->> 'status',
-        tidemark.status_at(NULL, imported.document -> 'application_window', imported.valid_from))
+      SELECT r.id, CASE WHEN imported.document ->> 'status' = 'closed' AND r.declared_status IN ('announced', 'open') THEN 'closed'
+        ELSE nullif(imported.document ->> 'status',
+          tidemark.status_at(NULL, imported.document -> 'application_window', imported.valid_from)) END
       FROM tidemark.%I r, tidemark.last_imported(r.id) imported
       WHERE r.listed_hash IS NULL AND EXISTS (
         SELECT FROM tidemark.version edit JOIN tidemark.version earlier ON (earlier.record_id, earlier.version) = (edit.record_id, edit.version - 1)

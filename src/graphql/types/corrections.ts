@@ -46,6 +46,10 @@ function defineReportFields(builder: Builder): void {
     fields: (t) => ({
       subjectId: t.exposeID("id", { description: "The record." }),
       field: t.exposeString("field", { description: "Its name in the document." }),
+      sourceChanged: t.boolean({
+        description: "Whether this listing changed the field, and a pin kept that out.",
+        resolve: ({ sourceChanged }) => sourceChanged ?? false,
+      }),
     }),
   });
   for (const outcome of ["kept", "replaced"] as const) {

@@ -30,21 +30,25 @@ export interface Merged {
 /** Lays a record's edits over its listing, and reports them. Throws if the two together are too large. */
 export function keepEdits(run: ImportRun, listed: Listed, stored: Stored, before: StoredEditState): Merged {
   const { subject, options, report, at } = run;
-  const { id, place, hash, document, declaredStatus } = listed;
-  const { after, replaced } = mergeListing(before, fieldsOf({ ...document, status: declaredStatus }), {
+  const { id, place, hash, document, declaredStatus, mayBeCopy } = listed;
+  const fields = fieldsOf({ ...document, status: declaredStatus });
+  const { after, replaced, overruling } = mergeListing(before, fields, {
     subject,
     at,
     servedStatus: stored.document.status,
+    mayBeCopy,
     overwrite: options.overwrite,
   });
   const kept = standingEdits(after, at).map(editName);
   const merged = { ...documentOf(after.held), id, provenance: document.provenance };
   const record = kept.length ? readEntry(subject, options.source, { document: merged, place }) : listed;
   noteEdits(report, id, "replaced", replaced.map(editName));
-  noteEdits(report, id, "kept", kept);
+  noteEdits(report, id, "kept", kept, overruling.map(editName));
+  // The source may list next what a copy has just repeated, and that must not be skipped as seen.
+  const isSaid = sameJson(Object.fromEntries(fields), Object.fromEntries(after.said));
   return {
     record,
-    state: { ...after, id, hash, kept },
+    state: { ...after, id, hash: isSaid ? hash : undefined, kept },
     hasEdits: kept.length > 0,
     isInHistory: before.isInHistory && sameJson(withoutStatus(before.said), withoutStatus(after.said)),
   };

@@ -40,7 +40,13 @@ export interface MergeOptions {
   subject: CatalogueSubject;
   at: Instant;
   servedStatus: Status;
+  mayBeCopy: boolean;
   overwrite?: boolean;
+}
+
+function hasClosed(fields: Fields, at: Instant): boolean {
+  const last = [fields.get(CLOSES_AT)].flat().at(-1);
+  return typeof last === "string" && last <= at;
 }
 
 /** Takes a whole group from `fallback` if its members are not valid together, as an amount without its currency. */
@@ -50,11 +56,11 @@ function mendGroup({ schema }: CatalogueSubject, fields: Fields, group: string, 
   for (const field of namesIn(fields, fallback)) if (covers(group, field)) put(fields, field, fallback.get(field));
 }
 
-/** The state after a listing, and the edits that it replaced. */
+/** The state after a listing, the edits that it replaced, and the pinned ones that kept out a change of its. */
 export function mergeListing(
   before: EditState,
   listed: Fields,
-  { subject, at, servedStatus, overwrite }: MergeOptions,
+  { subject, at, servedStatus, mayBeCopy, overwrite }: MergeOptions,
 ) {
   const { pinned } = before;
   const [said, held] = [new Map(listed), new Map(listed)];
@@ -63,18 +69,22 @@ export function mergeListing(
   const repeats = ({ field, value }: Edit) =>
     same(field, value) ||
     (field === "status" && same(field, servedStatus) && sameJson(listed.get(CLOSES_AT), before.held.get(CLOSES_AT)));
+  // Declaring the closing that its own deadline has made already is no news from the source.
+  const isAsBefore = ({ field, sourceValue }: Edit) =>
+    same(field, sourceValue) ||
+    (field === "status" && !sourceValue && same(field, "closed") && hasClosed(before.said, at));
 
   // A pin on a group also keeps out the members that the source adds.
   for (const field of listed.keys()) if (pinned.some((pin) => covers(pin, field))) held.delete(field);
   const edits = standingEdits(before, at);
   const kept = edits.filter((edit) => {
     const { field, sourceValue } = edit;
-    // A listing that repeats an edit may be an export of it, so the source's value is not forgotten.
-    if (repeats(edit) && (edit.pinned || isOwn(field) || (before.said.size && !overwrite))) {
+    // A copy that repeats an edit says nothing of the source, whose value is therefore not forgotten.
+    if (mayBeCopy && repeats(edit) && (edit.pinned || isOwn(field) || (before.said.size && !overwrite))) {
       put(said, field, sourceValue);
       return true;
     }
-    return edit.pinned || (isOwn(field) && !listed.has(field)) || (!overwrite && same(field, sourceValue));
+    return edit.pinned || (isOwn(field) && !listed.has(field)) || (!overwrite && isAsBefore(edit));
   });
   for (const { field, value } of kept) put(held, field, value);
 
@@ -83,5 +93,10 @@ export function mergeListing(
     mendGroup(subject, held, group, pinned.some((pin) => covers(group, pin)) ? before.held : listed);
   }
   const replaced = edits.filter(({ field, value }) => !sameValue(field, held.get(field), value, held, at));
-  return { after: { said, held, pinned }, replaced };
+  const after = { said, held, pinned };
+  const overruling = standingEdits(after, at).filter(
+    ({ field, value, sourceValue, pinned }) =>
+      pinned && !same(field, value) && !sameValue(field, sourceValue, before.said.get(field), listed, at),
+  );
+  return { after, replaced, overruling };
 }
