@@ -4,7 +4,9 @@ import { type PublishedPosition, readFeedCursor, resyncRequired } from "../feed/
 import { seqBefore, verifyPosition } from "../feed/read/locate.ts";
 import type { ReadState, Visibility } from "../feed/state/read-state.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
+import { codeOf, REGION_TREE } from "../records/facets.ts";
 import type { RecordFilter } from "../records/filter.ts";
+import { NUTS } from "../records/regions.ts";
 import { addMs, type Instant } from "../records/time.ts";
 import { type CatalogueSubset, checkSubset } from "./subset.ts";
 import { checkWhole } from "./whole.ts";
@@ -58,7 +60,10 @@ export async function openPass(
 ): Promise<Pass> {
   const { readState } = visibility;
   const subset = await checkSubset(visibility, subject, filter);
-  const bound = { ...subset, argumentsHash: argumentsHash(subject, subset.filter, updatedSince ?? null) };
+  const given = [subject, subset.filter, updatedSince ?? null];
+  // A cursor of format 1 stands for a copy without the parts of its regions.
+  const hasParts = subset.filter.regions?.some((region) => NUTS.test(codeOf(region, REGION_TREE)));
+  const bound = { ...subset, argumentsHash: argumentsHash(...given, ...(hasParts ? ["parts"] : [])) };
   async function startAt(since: number | null) {
     await checkWhole(readState.db, subject, visibility);
     return { ...bound, since, pinned: readState.head, after: since ?? 0, isFirstPage: true };
@@ -73,7 +78,11 @@ export async function openPass(
 
   const [hash, seq, nonce, since, walked] = matchCursor(after, CURSOR) ?? [];
   if (!nonce) throw invalidCursor("sync");
-  if (hash !== bound.argumentsHash) throw otherArguments("subject, filter or updatedSince");
+  if (hash !== bound.argumentsHash) {
+    throw hash === argumentsHash(...given)
+      ? resyncRequired("The regions of this filter now match their parts too.")
+      : otherArguments("subject, filter or updatedSince");
+  }
   const pinned = await verifyPosition(readState, { seq: Number(seq), nonce });
   if (walked === undefined) return startAt(pinned.seq);
   return { ...bound, since: since ? Number(since) : null, pinned, after: Number(walked), isFirstPage: false };

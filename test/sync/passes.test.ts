@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
+import { argumentsHash, encodeCursor, matchCursor } from "../../src/paging/cursor.ts";
 import { call, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const SYNC = `query ($subject: String! = "subsidy", $filter: RecordFilter, $updatedSince: DateTime, $first: Int, $after: String) {
@@ -156,4 +157,17 @@ test("catalogueAsOf is the filtered catalogue as it was known, in id order", asy
     code: "INVALID_CURSOR",
   });
   expect(await t.failure(query, { at: "2999-01-01" })).toMatchObject({ code: "INVALID_PARAMETER" });
+});
+
+test("a copy that was made before regions matched their parts is told to start again", async () => {
+  const t = await startTidemark();
+  await t.import([call("a", { regions: ["FR108"] }), call("b", { regions: ["flanders"] })]);
+  async function resumeEarlier(filter: object) {
+    const [seq, nonce] = matchCursor((await page(t, { filter })).after, /^s\.\w+\.(\d+)\.(\w+)$/)!;
+    return { filter, after: encodeCursor("s", argumentsHash("subsidy", filter, null), seq!, nonce!) };
+  }
+  expect(await t.failure(SYNC, await resumeEarlier({ regions: ["FR1"] }))).toMatchObject({ code: "RESYNC_REQUIRED" });
+  expect((await page(t, await resumeEarlier({ regions: ["flanders"] }))).brief).toEqual([]);
+  const { brief, after } = await page(t, { filter: { regions: ["FR1"] } });
+  expect([brief, (await page(t, { filter: { regions: ["FR1"] }, after })).brief]).toEqual([["a 1"], []]);
 });
