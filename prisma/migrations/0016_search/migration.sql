@@ -126,6 +126,6 @@ UPDATE tidemark.event SET tags = tags || ARRAY(
   SELECT left(tag, length) FROM unnest(tags) tag, generate_series(9, length(tag) - 1) length WHERE tag ~ nuts
   EXCEPT SELECT unnest(tags))
 FROM (VALUES ('^region=((AL|AT|BA|BE|BG|CH|CY|CZ|DE|DK|EE|EL|ES|FI|FR|HR|HU|IE|IS|IT|LI|LT|LU|LV|ME|MK|MT|NL|NO|PL|PT|RO|RS'
-  '|SE|SI|SK|TR|UA|UK)[0-9Z]|DE[A-G]|FR[B-MY]|IT[C-I]|TR[A-C]|UK[C-N])[0-9A-Z]{0,2}$')) pattern (nuts)
+  '|SE|SI|SK|TR|UA|UK|XK)[0-9Z]|DE[A-G]|FR[B-MY]|IT[C-I]|TR[A-C]|UK[C-N])[0-9A-Z]{0,2}$')) pattern (nuts)
 WHERE EXISTS (SELECT FROM unnest(tags) tag WHERE tag LIKE 'region=%' AND tag ~ nuts);
 SELECT set_config('tidemark.redacting', '', true);

@@ -26,12 +26,12 @@ export class Phrase {
   readonly #isNeeded: boolean[];
   readonly #steps = new Map<string, Step[]>();
 
-  constructor(text: string, hasLowerCase: boolean) {
+  constructor(text: string, marksAcronyms: boolean) {
     // A CPV code's check digit is not indexed.
     this.words = splitWords(text.replace(/^(\d{8})-\d$/, "$1"));
     this.#folded = this.words.map(fold);
     this.isPrefix = /[\p{L}\p{N}\p{M}]\*$/u.test(text) && (this.#folded.at(-1)?.length ?? 0) >= SHORTEST_PREFIX;
-    this.#isNeeded = this.words.map((word, index) => (hasLowerCase && isAcronym(word)) || this.#isPrefixAt(index));
+    this.#isNeeded = this.words.map((word, index) => (marksAcronyms && isAcronym(word)) || this.#isPrefixAt(index));
   }
 
   /** Whether a language can do without all of it. */
@@ -112,13 +112,17 @@ function readTerms(q: string): TextQuery["terms"] {
   return terms;
 }
 
+/** As in `AID TO FARMERS`, where `TO` is no acronym. Acronyms and codes alone, as in `IT SME 2026`, are no prose. */
+const isProseInCapitals = (q: string) =>
+  !/\p{Ll}/u.test(q) && q.split(/\s+/).some((term) => /\p{Lu}{4}/u.test(term) && !/\d/.test(term));
+
 /** Reads words, prefixes*, "quoted phrases", OR and -exclusions. Undefined for a blank search. */
 export function parseQuery(q: string | null | undefined): TextQuery | undefined {
   if (!q?.trim()) return undefined;
   const terms = readTerms(q);
-  const hasLowerCase = /\p{Ll}/u.test(q);
+  const marksAcronyms = !isProseInCapitals(q);
   const read = (texts: string[]) =>
-    texts.map((text) => new Phrase(text, hasLowerCase)).filter(({ words }) => words.length);
+    texts.map((text) => new Phrase(text, marksAcronyms)).filter(({ words }) => words.length);
   const wanted = terms.wanted.map(read).filter((phrases) => phrases.length);
   const unwanted = read(terms.unwanted);
   const prefixes = [...wanted.flat(), ...unwanted].filter(({ isPrefix }) => isPrefix).length;

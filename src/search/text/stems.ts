@@ -4,46 +4,54 @@ import { isStopWord } from "./stop-words.ts";
 import { fold, lowerCase } from "./words.ts";
 
 type Stem = (word: string) => string;
+type Stemmer = (word: string) => string[];
 
 const SNOWBALL = `ar=arabic ca=catalan cs=czech da=danish de=german en=english es=spanish eu=basque fi=finnish fr=french
   ga=irish hu=hungarian hy=armenian it=italian nl=dutch no=norwegian pt=portuguese ro=romanian ru=russian sl=slovene
   sv=swedish ta=tamil tr=turkish`;
 
 /** Loaded on first use, since most commands stem nothing. */
-function snowball(algorithm: string): Stem {
+function snowball(algorithm: string): Stemmer {
   let stemmer: { stem: Stem } | undefined;
   return (word) => {
     stemmer ??= createRequire(import.meta.url)("snowball-stemmers").newStemmer(algorithm) as { stem: Stem };
-    return stemmer.stem(word);
+    return [stemmer.stem(word)];
   };
 }
 
 /** For the EU's languages that Snowball lacks: the endings of nouns and adjectives, without accents. */
 const ENDINGS = {
-  bg: "ищата ията ието ията иите ните ната ното ният ния ите ата ото ът ят ия ие ии ове на но ни ен а я о е и",
-  el: "ματοσ ματων ματα μα εων εισ εωσ ουσ ιου ιων ιεσ ιασ ια ιο οσ ου οι ων ησ εσ ασ α η ο ε ι",
-  et: "idele idest dele dest tele test ide ite sse ele est eks ega de te le st ks ga lt ed id e i a u d t",
-  hr: "ijama ijom ima ama oga ova ove ovi ija ije iji iju ih im og om oj em a e i o u",
+  bg: "ищата ията ието ията иите ните ната ното ният ния ите ата ото ето ът ят ия ие ии ове на но ни ен а я о е и",
+  el: "ματοσ ματων ματα μα τοσ των τα εων εισ εωσ ουσ ιου ιων ιεσ ιασ ια ιο οσ ου οι ων ησ εσ ασ α η ο ε ι",
+  et: "idele idest idega dele dest dega tele test tega des tes ide ite sse ele est eks ega eid de te le st ks ga lt ed es is id e i a u d t",
+  hr: "ovima evima ijama ijom ima ama oga ova ove ovi eva eve evi ija ije iji iju ih im og om oj em a e i o u",
   lt: "iuose iams iais uose omis emis ams oms ems ais oje eje ius iai ies ios iu io ia ai as os es is ys us ui a e i o u",
-  lv: "ajiem ajam iem am em im as es is os us ai ei a e i u s",
+  lv: "ajiem ajam ajai ajas ajos aja ais iem am em im as es is os us ai ei ie a e i o u s",
   mt: "ijiet iet at in i a",
   pl: "owych owego owymi iach iami owej owym ach ami ego emu ych ich ymi imi owi owa owe owy iem ow om em ej ym im ia ie iu ii a e i o u y",
-  sk: "iach iami ach ami eho emu ych ich ymi imi och ovi ov om ou ej ym im am ia ie iu ii a e i o u y",
+  sk: "iach iami iam ach ami eho emu ych ich ymi imi och ovi ov om ou ej ym im am ia ie iu ii a e i o u y",
 };
 
-/** Takes off the longest ending that leaves three letters. */
-function withoutEnding(endings: string): Stem {
-  const pattern = new RegExp(`(?<=...)(${endings.replaceAll(" ", "|")})$`);
-  return (word) => fold(word).replace(pattern, "");
+const SHORTEST_ROOT = 3;
+
+/** Every root that a word can have, since what looks like an ending may be none: `system` and `systemu`. */
+function withoutEndings(list: string): Stemmer {
+  const endings = [...list.split(" "), ""];
+  return (word) => {
+    const folded = fold(word);
+    return endings
+      .filter((ending) => folded.endsWith(ending) && (!ending || folded.length - ending.length >= SHORTEST_ROOT))
+      .map((ending) => folded.slice(0, folded.length - ending.length));
+  };
 }
 
 /** Of names, codes and texts in any other language, whose words match whole. */
 export const NO_LANGUAGE = "und";
 
-const STEMMERS = new Map<string, Stem>([
+const STEMMERS = new Map<string, Stemmer>([
   ...SNOWBALL.split(/\s+/).map((pair) => [pair.slice(0, 2), snowball(pair.slice(3))] as const),
-  ...Object.entries(ENDINGS).map(([language, endings]) => [language, withoutEnding(endings)] as const),
-  [NO_LANGUAGE, (word) => word],
+  ...Object.entries(ENDINGS).map(([language, endings]) => [language, withoutEndings(endings)] as const),
+  [NO_LANGUAGE, (word) => [word]],
 ]);
 
 export const LANGUAGES = [...STEMMERS.keys()];
@@ -74,10 +82,10 @@ const SHORT_PLURAL = /^(ca|es|pt) ...[aeo]s$/;
 function findStems(word: string, language: string): string[] {
   const folded = fold(word);
   if (/\d/.test(folded) || isStopWord(folded, language)) return [folded];
-  const stem = STEMMERS.get(language) as Stem;
+  const stem = STEMMERS.get(language) as Stemmer;
   const spellings = new Set([lowerCase(word), RESPELL[language]?.(folded) ?? folded]);
   if (ACRONYM_PLURAL.test(word) || SHORT_PLURAL.test(`${language} ${folded}`)) spellings.add(folded.slice(0, -1));
-  const stems = [...spellings].map((spelling) => fold(stem(spelling)) || folded);
+  const stems = [...spellings].flatMap(stem).map((found) => fold(found) || folded);
   if (!stems.some((found) => found.startsWith(folded.slice(0, PREFIX_KEY_LENGTH)))) stems.push(folded);
   return [...new Set(stems)];
 }
