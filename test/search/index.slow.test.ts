@@ -118,3 +118,12 @@ test("a queue of several segments is searched before any is stored", async () =>
   const totals = await Promise.all(["otter", "otter 1", "99"].map((q) => search(t, q)));
   expect([await stored(t), ...totals.map(({ totalCount }) => totalCount)]).toEqual([null, 520, 1, 1]);
 });
+
+test("a node that holds a segment still searches once that is deleted and its records are queued", async () => {
+  const t = await startTidemark({ env: { TIDEMARK_CACHE_MB: "0" } });
+  await t.import(many(600));
+  const before = await search(t, "otter");
+  vi.spyOn(t.db.background, "transaction").mockResolvedValue(false);
+  await t.sql("CALL tidemark.reindex('subsidy')");
+  expect([await search(t, "otter"), await stored(t)]).toEqual([before, null]);
+});

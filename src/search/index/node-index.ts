@@ -120,16 +120,16 @@ class NodeIndex {
       // The tail can be dropped once all of it is stored, so it must stop growing.
       this.#tail = undefined;
     }
-    const isNew = (id: string, version = 0) => version > this.#versionOf(id);
-    await this.#analyse((chunks ?? []).flatMap(({ ids, versions }) => ids.filter((id, at) => isNew(id, versions[at]))));
     for (const held of this.#held.values()) {
       // A replica that lags can leave a segment out of one listing.
       const storedId = storedIdOf(held) ?? 0;
       if (storedIds.includes(storedId) && !this.#listed.has(storedId)) held.claimed = 0;
     }
+    this.#listed = new Set(storedIds);
+    const isNew = (id: string, version = 0) => version > this.#versionOf(id);
+    await this.#analyse((chunks ?? []).flatMap(({ ids, versions }) => ids.filter((id, at) => isNew(id, versions[at]))));
     this.#chunkIds = chunkIds;
     this.#analysedSinceListing = 0;
-    this.#listed = new Set(storedIds);
     return true;
   }
 
@@ -166,9 +166,16 @@ class NodeIndex {
     return [this.#held.get(Math.floor(place / MAX_SLOTS)), place % MAX_SLOTS];
   }
 
+  /** Whether a segment has been deleted from Postgres, and its words with it. */
+  #isDeleted(held: Held): boolean {
+    const storedId = storedIdOf(held);
+    return storedId !== undefined && !this.#listed.has(storedId);
+  }
+
+  /** The last version that need not be read again. */
   #versionOf(id: string): number {
     const [held, slot] = this.#placeOf(id);
-    return held?.segment.columns.version[slot] ?? 0;
+    return held ? (held.segment.columns.version[slot] as number) - (this.#isDeleted(held) ? 1 : 0) : 0;
   }
 
   /** Serves all that has been read, in one step, so that no search sees half of it. */
@@ -188,8 +195,8 @@ class NodeIndex {
         const [other, otherSlot] = this.#placeOf(id);
         if (other) {
           const lead = (columns.version[slot] as number) - (other.segment.columns.version[otherSlot] as number);
-          // Of two copies of a version, a stored one lasts longer.
-          if (lead < 0 || (lead === 0 && !this.#listed.has(storedIdOf(held) ?? 0))) continue;
+          // Of two copies of a version, a stored one lasts longer, unless it has been deleted.
+          if (lead < 0 || (lead === 0 && !this.#listed.has(storedIdOf(held) ?? 0) && !this.#isDeleted(other))) continue;
           remove(liveOf(other), otherSlot);
           other.current--;
         }
