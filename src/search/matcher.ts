@@ -59,10 +59,7 @@ export function createMatcher(subject: string, q?: string | null, filter?: Recor
     matches({ segment }, at) {
       const conditions = filter?.closesWithin == null ? fixed : conditionsOf(subject, filter, at);
       if (!matchSlots(segment, [1], conditions, undefined)?.has(0)) return false;
-      return (
-        !query ||
-        !!matchSlots(segment, [1], { facets: [] }, matchText(query, [...segment.languages], segment.postings))?.has(0)
-      );
+      return !query || !!matchSlots(segment, [1], { facets: [] }, matchText(query, segment, segment.postings))?.has(0);
     },
     keyGroups() {
       const wanted = query?.wanted ?? [];

@@ -10,7 +10,7 @@ import { loadTerms, ReplacedSegmentError } from "./index/blocks.ts";
 import { type Matches, matchSlots } from "./index/match.ts";
 import { matchText } from "./index/match-text.ts";
 import { type HeldSegment, indexOf, type Part } from "./index/node-index.ts";
-import { type Terms, termKey } from "./index/segment.ts";
+import { languagesOf, type Terms, termKey } from "./index/segment.ts";
 import { sizeOf } from "./index/slot-set.ts";
 import type { TextQuery } from "./text/query.ts";
 
@@ -97,11 +97,11 @@ export async function findMatches(search: Search): Promise<SegmentMatches[]> {
   return withParts(search, async (parts) => {
     const found: SegmentMatches[] = [];
     function match({ segment, live }: Part, terms?: Terms): void {
-      const text = query && terms && matchText(query, [...segment.languages], terms);
+      const text = query && terms && matchText(query, segment, terms);
       const matches = matchSlots(segment, live, conditions, text);
       if (matches) found.push(matches);
     }
-    const languages = () => new Set(parts.flatMap(({ segment }) => [...segment.languages]));
+    const languages = () => new Set(parts.flatMap(({ segment }) => [...languagesOf(segment).keys()]));
     await (query
       ? visitTerms(search, parts, startsOf(query, languages()), match)
       : inTurns(parts, (part) => match(part)));

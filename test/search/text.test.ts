@@ -140,3 +140,8 @@ test("a huge text is searched to its end", async () => {
   ]);
   expect([await found("walrus"), await found("narwhal")]).toEqual(["long", "varied"]);
 });
+
+test("another record's language makes no word optional", async () => {
+  await tidemark.import([titled("ORCHARD-7", { en: "Apples" }), titled("ORCHARD-8", { nl: "Appels" })]);
+  expect([await found("ORCHARD-7 door"), await found("ORCHARD-8 door")]).toEqual(["", "ORCHARD-8"]);
+});

@@ -13,7 +13,6 @@ export interface EncodedSegment {
 }
 
 interface Header {
-  languages: string[];
   labels: [kind: LabelKind, codes: string[], slotCounts: number[]][];
   /** Of each block. */
   firstKeys: string[];
@@ -88,7 +87,6 @@ export function encodeSegment(segment: MemorySegment): EncodedSegment & { blocks
   for (const key of keys) everyBit(stems, key.slice(0, key.indexOf(" ")), setBit);
   const labels = [...segment.labels];
   const header: Header = {
-    languages: [...segment.languages],
     labels: labels.map(([kind, codes]) => [kind, [...codes.keys()], [...codes.values()].map(({ length }) => length)]),
     firstKeys,
   };
@@ -99,7 +97,7 @@ export function encodeSegment(segment: MemorySegment): EncodedSegment & { blocks
 }
 
 export function decodeSegment({ ids, header, numbers }: EncodedSegment): PackedSegment {
-  const { languages, labels, firstKeys }: Header = JSON.parse(header);
+  const { labels, firstKeys }: Header = JSON.parse(header);
   // A copy, which is aligned.
   const { buffer } = new Uint8Array(numbers);
   let offset = 0;
@@ -114,7 +112,6 @@ export function decodeSegment({ ids, header, numbers }: EncodedSegment): PackedS
     ids,
     columns: columns as Record<Column, Numbers>,
     labels: new Map(labels.map(([kind, codes, counts]) => [kind, slotsOf(codes, counts)])),
-    languages: new Set(languages),
     firstKeys,
     stems: new Uint8Array(buffer, offset),
   };

@@ -1,7 +1,17 @@
 import type { Phrase, Step, TextQuery } from "../text/query.ts";
 import { NO_LANGUAGE } from "../text/stems.ts";
 import { fold } from "../text/words.ts";
-import { type Numbers, POSITION_BITS, type Posting, type Terms, TITLE_POSITIONS, termKey } from "./segment.ts";
+import {
+  firstWhere,
+  languagesOf,
+  type Numbers,
+  POSITION_BITS,
+  type Posting,
+  type Segment,
+  type Terms,
+  TITLE_POSITIONS,
+  termKey,
+} from "./segment.ts";
 
 /** The rank that a word adds for not being in the title. It outweighs all else. */
 export const NOT_IN_TITLE = 1_000;
@@ -99,11 +109,17 @@ function join(a: Ranked, b: Ranked, needsBoth: boolean): Ranked {
   return joined;
 }
 
+function among(ranked: Ranked, sorted: Numbers): Ranked {
+  const isKept = ranked.slots.map((slot) => sorted[firstWhere(sorted, (other) => other >= slot)] === slot);
+  return { slots: ranked.slots.filter((_, at) => isKept[at]), ranks: ranked.ranks.filter((_, at) => isKept[at]) };
+}
+
 /**
  * A record matches if it has all the words, in whatever languages, or if its text in one language has all but that
  * language's stop words. So `door` is needed of English text, though Dutch can do without it.
  */
-export function matchText({ wanted, unwanted }: TextQuery, languages: string[], terms: Terms): TextMatches {
+export function matchText({ wanted, unwanted }: TextQuery, segment: Segment, terms: Terms): TextMatches {
+  const languages = [...languagesOf(segment).keys()];
   const find = (phrases: Phrase[], within: string[]) => {
     const lists = phrases.flatMap((phrase) => within.map((language) => placesOf(phrase, language, terms)));
     return rank(merge(lists.filter((places) => places.length)));
@@ -116,10 +132,11 @@ export function matchText({ wanted, unwanted }: TextQuery, languages: string[], 
   const excluded = find(unwanted, languages).slots;
   if (!wanted.length) return { unwanted: excluded };
   let found = findAll(wanted, languages);
-  for (const language of languages) {
+  for (const [language, slots] of languagesOf(segment)) {
     const needed = wanted.filter((phrases) => !isOptional(phrases, language));
     if (!needed.length || needed.length === wanted.length) continue;
-    found = join(found, findAll(needed, [language, NO_LANGUAGE]), false);
+    // Codes have no language, so they are also found in records that have no text in this one.
+    found = join(found, among(findAll(needed, [language, NO_LANGUAGE]), slots), false);
   }
   return { wanted: found, unwanted: excluded };
 }

@@ -49,7 +49,6 @@ export class MemorySegment implements Segment {
   readonly ids: string[] = [];
   readonly columns = Object.fromEntries(COLUMNS.map((name) => [name, [] as number[]])) as Record<Column, number[]>;
   readonly labels = new Map<LabelKind, Map<string, number[]>>();
-  readonly languages = new Set<string>();
   readonly #words = new WordLog();
   readonly postings: Terms = this.#words.postings;
   weight = 0;
@@ -78,20 +77,21 @@ export class MemorySegment implements Segment {
     if (document) this.#addLabels(slot, document);
   }
 
+  #addLabel(slot: number, kind: LabelKind, code: string): void {
+    const codes = getOrAdd(this.labels, kind, () => new Map());
+    const slots = getOrAdd(codes, code, () => []);
+    if (slots.at(-1) !== slot) slots.push(slot);
+  }
+
   #addLabels(slot: number, document: CatalogueDocument): void {
-    const add = (kind: LabelKind, code: string) => {
-      const codes = getOrAdd(this.labels, kind, () => new Map());
-      const slots = getOrAdd(codes, code, () => []);
-      if (slots.at(-1) !== slot) slots.push(slot);
-    };
     for (const facet of FACETS) {
       if (facet === "ids") continue;
       const tree = treeOf(this.#subject, facet);
       const values = valuesOf(this.#subject, document, facet);
-      if (!values.length && (facet === "regions" || facet === "currency")) add("none", facet);
+      if (!values.length && (facet === "regions" || facet === "currency")) this.#addLabel(slot, "none", facet);
       for (const value of values) {
-        for (const code of lineageOf(value, tree)) add(facet, code);
-        if (tree) add(`named ${facet}`, codeOf(value, tree));
+        for (const code of lineageOf(value, tree)) this.#addLabel(slot, facet, code);
+        if (tree) this.#addLabel(slot, `named ${facet}`, codeOf(value, tree));
       }
     }
   }
@@ -102,7 +102,7 @@ export class MemorySegment implements Segment {
     const start = slot << POSITION_BITS;
     let [position, count] = [0, 0];
     const add = ([language, text]: Text) => {
-      this.languages.add(language);
+      this.#addLabel(slot, "languages", language);
       const words = splitWords(text);
       count += this.#words.add(words, language, start + position, start + LAST_POSITION);
       position = Math.min(position + words.length + GAP, LAST_POSITION);

@@ -27,17 +27,18 @@ export type Column = (typeof COLUMNS)[number];
 
 /**
  * Beside each facet's codes: under `none`, the facets that a record has no value for, and under `named regions` and
- * `named topics`, the codes that it names itself, without their ancestors.
+ * `named topics`, the codes that it names itself, without their ancestors. Under `languages`, those of its texts.
  */
-export type LabelKind = Facet | "none" | `named ${Facet}`;
+export type LabelKind = Facet | "none" | "languages" | `named ${Facet}`;
 
 export interface Segment {
   ids: string[];
   columns: Record<Column, Numbers>;
   /** The slots that have each label, in order. */
   labels: Map<LabelKind, Map<string, Numbers>>;
-  languages: Set<string>;
 }
+
+export const languagesOf = ({ labels }: Segment): ReadonlyMap<string, Numbers> => labels.get("languages") ?? new Map();
 
 /** The index from which on a test holds for a sorted list. */
 export function firstWhere<Value>(sorted: ArrayLike<Value>, holds: (value: Value) => boolean): number {
