@@ -23,14 +23,24 @@ interface Row {
   pinned: string[] | null;
 }
 
+/** What the source said of a record, beside its `edited_record` row `e`. History may still hold a field whose erasure is under way. */
+const saidSql = (id: string) =>
+  `coalesce(e.listed, (SELECT tidemark.admitted_document(subject, record_id, document) FROM tidemark.last_imported(${id})))`;
+
+/** A catalogue row as its source last listed it, or as it is if none has. Its generated columns may be null. */
+export const asListedSql = (subject: string, row: string) => `unnest(ARRAY[coalesce((
+  SELECT jsonb_populate_record(NULL::tidemark.${subject}, said || jsonb_build_object('id', ${row}.id, 'provenance', ${row}.provenance,
+    'declared_status', CASE WHEN e.record_id IS NULL THEN ${row}.declared_status ELSE e.listed_status END))
+  FROM (SELECT) one LEFT JOIN tidemark.edited_record e ON e.record_id = ${row}.id, LATERAL (SELECT ${saidSql(`${row}.id`)} AS said OFFSET 0) source
+  WHERE coalesce(${row}.listed_hash, '${EDITED}') = '${EDITED}' AND said <> '{}'), ${row})])`;
+
 /** The states of those records that may have edits. Any other is as its source listed it. */
 export async function readEditStates(sql: Sql, records: Stored[]): Promise<Map<string, StoredEditState>> {
   const doubtful = records.filter(({ listedHash }) => !listedHash || listedHash === EDITED);
   if (!doubtful.length) return new Map();
-  // History may still hold a field whose erasure is under way.
   const rows = await sql.query<Row>(
     `SELECT wanted.id, e.record_id IS NOT NULL AS "hasRow", e.listed IS NULL AS "isInHistory", e.listed_status AS status, e.pinned,
-       coalesce(e.listed, (SELECT tidemark.admitted_document(subject, record_id, document) FROM tidemark.last_imported(wanted.id))) AS listed
+       ${saidSql("wanted.id")} AS listed
      FROM unnest($1::text[]) WITH ORDINALITY wanted (id, place)
      LEFT JOIN LATERAL (SELECT * FROM tidemark.edited_record WHERE record_id = wanted.id OFFSET 0) e ON true ORDER BY place`,
     [doubtful.map(({ id }) => id)],
