@@ -16,6 +16,7 @@ interface Options {
   baseUrl?: string;
   grace?: number;
   allowMassRemoval?: boolean;
+  overwrite?: boolean;
   timeout?: number;
   retries?: number;
   dryRun?: boolean;
@@ -114,6 +115,7 @@ export const pullCommand = new Command("pull")
     parseDuration(text, "--grace"),
   )
   .addOption(new Option("--allow-mass-removal", "accept a listing that lacks many records").conflicts("every"))
+  .option("--overwrite", "replace edits too, but for pinned ones")
   .option("--timeout <duration>", "for each request (default: 60s)", waitOption("--timeout"))
   .option("--retries <count>", "for each request (default: 4)", parseRetries)
   .option("--dry-run", "fetch and count, and write nothing")

@@ -22,6 +22,7 @@ export interface PullOptions extends RequestSettings {
   backfillMs?: number;
   graceMs?: number;
   allowMassRemoval?: boolean;
+  overwrite?: boolean;
   dryRun?: boolean;
 }
 
@@ -64,13 +65,14 @@ const incrementalAt = ({ incremental }: Source, baseUrl: URL) =>
   incremental?.supports?.(baseUrl) === false ? undefined : incremental;
 
 async function importFetched(db: Database, source: Source, fetched: Fetched, options: PullOptions) {
-  const { source: id, dryRun, allowMassRemoval, graceMs = source.graceMs } = options;
+  const { source: id, dryRun, overwrite, allowMassRemoval, graceMs = source.graceMs } = options;
   const complete = !source.incremental && fetched.counted && fetched.shortfalls.length === 0;
   const skipped: string[] = [];
   const report = await importListing(db, await listingOf(db, id, source, fetched.rows), {
     source: id,
     subject: source.subject,
     dryRun,
+    overwrite,
     ...(complete && { complete, graceMs, allowMassRemoval }),
     // Nobody can mend a record upstream, and it must not hold up the others.
     skipInvalid: true,

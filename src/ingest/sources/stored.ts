@@ -1,5 +1,6 @@
 import type { Sql } from "../../db/sql.ts";
 import { catalogueSubjects } from "../../records/subjects.ts";
+import { asListedSql } from "../edits/store.ts";
 import type { Listing } from "../listing.ts";
 import { arrange, idOf, type StoredNotice } from "./arrange.ts";
 import type { Row, Source } from "./source.ts";
@@ -7,7 +8,7 @@ import type { Row, Source } from "./source.ts";
 const ALIAS = "provenance #>> '{fields,alias}'";
 const AMENDS = "provenance #> '{fields,amends}'";
 
-/** The notices that have or amend a key or alias in `$2`. `$1` is the source's prefix, which ids lose. */
+/** The notices that have or amend a key or alias in `$2`, without their edits. `$1` is the source's prefix, which ids lose. */
 const NAMED = `
   SELECT substr(id, length($1) + 1) AS id, ${ALIAS} AS alias, published_at AS "publishedAt",
     ARRAY(
@@ -15,12 +16,13 @@ const NAMED = `
       FROM unnest(related_ids) other
     ) AS "relatedIds",
     CASE WHEN jsonb_typeof(${AMENDS}) = 'array' THEN ${AMENDS} ELSE '[]' END AS amends, "references", estimated_value <> '{}' AS "hasValue",
-    closes_at IS NOT NULL OR application_window ? 'may_have_moved' AS "hasWindow",
-    notice_type = 'correction' AND declared_status = 'closed' AND closes_at IS NULL AS "isPresumedClosed",
+    application_window ?| '{closes_at,deadlines,may_have_moved}' AS "hasWindow",
+    notice_type = 'correction' AND declared_status = 'closed' AND (application_window ?| '{closes_at,deadlines}') IS NOT TRUE AS "isPresumedClosed",
     EXISTS (SELECT FROM jsonb_each_text(titles) title WHERE $1 || title.value = id) AS untitled
   FROM unnest($2::text[]) name, LATERAL (
     -- OFFSET 0 keeps these as index look-ups for each name, where a join would compare every pair.
-    SELECT * FROM tidemark.notice WHERE id = $1 || name OR ${ALIAS} = name OR ${AMENDS} ? name OFFSET 0) notice
+    SELECT listed.* FROM (SELECT n FROM tidemark.notice n WHERE id = $1 || name OR ${ALIAS} = name OR ${AMENDS} ? name OFFSET 0) held,
+      ${asListedSql("notice", "(held.n)")} listed) notice
   WHERE starts_with(id, $1)`;
 
 /** The notices that rows are or name, and all that are joined to those by corrections and cancellations. */
