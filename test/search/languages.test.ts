@@ -14,6 +14,7 @@ test.each([
   ["bg", "обявление обявлението обявления", "обява"],
   ["bg", "машина машини машините", "мащаб"],
   ["el", "προϊόν προϊόντα προϊόντων προϊόντος", "πρόοδος"],
+  ["es", "año años", "anual"],
   ["et", "seadmed seadmete seadmetes", "seadus"],
   ["et", "teenus teenused teenuste teenustega teenuseid", "tee"],
   ["hr", "program programa programi", "progres"],

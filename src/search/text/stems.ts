@@ -77,7 +77,7 @@ export const PREFIX_KEY_LENGTH = 3;
 const ACRONYM_PLURAL = /^(?:\p{Lu}{2,}|[b-df-hj-np-tv-xz]{2,}[aeiou])s$/u;
 
 /** The stemmers also leave the plurals of short words, such as `obras`. */
-const SHORT_PLURAL = /^(ca|es|pt) ...[aeo]s$/;
+const SHORT_PLURAL = /^(ca|es|pt) ...?[aeo]s$/;
 
 function findStems(word: string, language: string): string[] {
   const folded = fold(word);
