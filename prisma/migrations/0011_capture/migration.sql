@@ -361,18 +361,20 @@ CREATE FUNCTION tidemark.tree(relation regclass) RETURNS SETOF pg_class LANGUAGE
   SELECT * FROM pg_class WHERE oid = ANY (relation::oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(relation)))
 $$;
 
+-- Whether a trigger's condition may compare whole rows. That would compute virtual columns, whose expressions can fail.
+CREATE FUNCTION tidemark.can_compare_rows(relation regclass) RETURNS boolean LANGUAGE sql STABLE
+RETURN pg_partition_root(relation) IS NULL AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attgenerated = 'v');
+
 -- The triggers that a table and its partitions should have. Postgres copies row triggers to partitions, and no others.
 CREATE FUNCTION tidemark.wanted_triggers(t tidemark.tracking, relation regclass)
 RETURNS TABLE (target regclass, name text, event text, level text, function text) LANGUAGE sql STABLE AS $$
-  WITH root AS (
-    SELECT relkind = 'p' AS is_partitioned, bool_or(role IN ('created_at', 'updated_at')) AS has_dates
-    FROM pg_class, tidemark.columns_of(t, relation) WHERE oid = relation GROUP BY 1)
+  WITH root AS (SELECT bool_or(role IN ('created_at', 'updated_at')) AS has_dates FROM tidemark.columns_of(t, relation))
   -- A condition on the whole row spares an identical one the call, and depends on no column. A tuple of the writer's own
   -- is always followed, so that its notes tell which tuple it left.
   SELECT relation, name, event, 'FOR EACH ROW' || coalesce(' WHEN (' || condition || ')', ''), format('tidemark.tracked_%s_%s', t.id, job)
   FROM root, LATERAL (VALUES
     ('tidemark_write', 'AFTER INSERT OR DELETE', NULL, 'capture'),
-    ('tidemark_update', 'AFTER UPDATE', CASE WHEN NOT is_partitioned THEN 'OLD.* *<> NEW.* OR age(OLD.xmin) <= 0' END, 'capture'),
+    ('tidemark_update', 'AFTER UPDATE', CASE WHEN tidemark.can_compare_rows(relation) THEN 'OLD.* *<> NEW.* OR age(OLD.xmin) <= 0' END, 'capture'),
     -- Triggers run in order of name, and these two have the last word.
     ('~tidemark_created', 'BEFORE INSERT OR DELETE', NULL, 'dates'),
     -- With such a condition here, a backup would not restore once the table has gained a generated column.
@@ -383,9 +385,9 @@ RETURNS TABLE (target regclass, name text, event text, level text, function text
 $$;
 
 -- The triggers that it has.
-CREATE FUNCTION tidemark.own_triggers(tracking_id integer) RETURNS TABLE (target regclass, name text, enabled "char", is_capture boolean, state text)
-LANGUAGE sql STABLE AS $$
-  SELECT tgrelid, tgname, tgenabled, job = 'capture', oid || ':' || pg_trigger.xmin FROM unnest('{capture, dates}'::text[]) job
+CREATE FUNCTION tidemark.own_triggers(tracking_id integer)
+RETURNS TABLE (target regclass, name text, enabled "char", is_capture boolean, has_condition boolean, state text) LANGUAGE sql STABLE AS $$
+  SELECT tgrelid, tgname, tgenabled, job = 'capture', tgqual IS NOT NULL, oid || ':' || pg_trigger.xmin FROM unnest('{capture, dates}'::text[]) job
   JOIN pg_trigger ON tgfoid = to_regproc(format('tidemark.tracked_%s_%s', tracking_id, job))
 $$;
 
@@ -903,7 +905,7 @@ BEGIN
 END$code$, settings, t.subject, fits, present_layout, (layout.new_row).id, (layout.new_row).document, (layout.old_row).id,
     CASE WHEN layout.has_parents THEN format(E'\n          old_document := %s;', (layout.old_row).document) END,
     CASE WHEN layout.has_parents THEN format(E'\n      PERFORM tidemark.note_link(%L, old_document, new_document);', t.subject) END,
-    CASE WHEN is_partitioned THEN E'\n    IF TG_OP = ''UPDATE'' THEN IF OLD *= NEW AND age(OLD.xmin) > 0 THEN RETURN NULL; END IF; END IF;' END);
+    CASE WHEN NOT tidemark.can_compare_rows(relation) THEN E'\n    IF TG_OP = ''UPDATE'' THEN IF OLD *= NEW AND age(OLD.xmin) > 0 THEN RETURN NULL; END IF; END IF;' END);
   dating text := format($code$
 #variable_conflict use_column
 DECLARE
@@ -938,6 +940,7 @@ BEGIN
   END;
 END$code$, fits, layout.dates_on_insert, layout.dates_on_update, layout.dates_on_delete, layout.set_dates, present_layout);
   made record;
+  missing text[];
 BEGIN
   FOR made IN SELECT name, code, EXISTS (SELECT FROM tidemark.wanted_triggers(t, relation) WHERE function = name_of.name) AS is_wanted
     FROM (VALUES (format('tidemark.tracked_%s_capture', t.id), capture), (format('tidemark.tracked_%s_dates', t.id), dating)) name_of (name, code)
@@ -952,11 +955,13 @@ BEGIN
       RETURN NEXT format('DROP FUNCTION %s CASCADE', made.name);
     END IF;
   END LOOP;
+  missing := ARRAY(SELECT (target, name)::text FROM tidemark.wanted_triggers(t, relation)
+    WHERE (target, name, level LIKE '% WHEN %') NOT IN (SELECT target, name, has_condition FROM tidemark.own_triggers(t.id)));
   RETURN QUERY SELECT format('CREATE OR REPLACE TRIGGER %I %s ON %s %s EXECUTE FUNCTION %s()', name, event, target, level, function)
-  FROM tidemark.wanted_triggers(t, relation) WHERE (target, name) NOT IN (SELECT target, name FROM tidemark.own_triggers(t.id));
+  FROM tidemark.wanted_triggers(t, relation) WHERE (target, name)::text = ANY (missing);
   -- ALWAYS, because logical replication and bulk loaders turn ordinary triggers off with session_replication_role.
   RETURN QUERY SELECT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', target, name) FROM (
-    (SELECT target, name FROM tidemark.wanted_triggers(t, relation) EXCEPT SELECT target, name FROM tidemark.own_triggers(t.id))
+    SELECT target, name FROM tidemark.wanted_triggers(t, relation) WHERE (target, name)::text = ANY (missing)
     UNION SELECT target, name FROM tidemark.own_triggers(t.id)
     WHERE enabled <> 'A' AND name IN (SELECT name FROM tidemark.wanted_triggers(t, relation)) AND target IN (SELECT oid FROM tidemark.tree(relation))) off;
   -- A detached partition keeps its statement trigger.
