@@ -9,7 +9,7 @@ export interface EditOutcome {
   sourceChanged?: true;
 }
 
-export interface EditReport {
+interface EditReport {
   kept: number;
   replaced: number;
   /** The first `MAX_NAMED_EDITS` of each outcome. */
