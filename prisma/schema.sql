@@ -65,6 +65,11 @@ CREATE TABLE tidemark.api_key (
   CONSTRAINT api_key_plan_name_fkey FOREIGN KEY (plan_name) REFERENCES tidemark.plan(name)
 );
 
+CREATE UNLOGGED TABLE tidemark.compared_since_crash (
+  subject text NOT NULL,
+  CONSTRAINT compared_since_crash_pkey PRIMARY KEY (subject)
+);
+
 CREATE TABLE tidemark.comparison (
   subject text NOT NULL,
   xact xid8 DEFAULT pg_current_xact_id() NOT NULL,
@@ -73,6 +78,7 @@ CREATE TABLE tidemark.comparison (
   actor text DEFAULT tidemark.actor(),
   reason text DEFAULT tidemark.reason(),
   redates boolean NOT NULL,
+  is_mending boolean NOT NULL,
   fingerprint text NOT NULL,
   is_scanned boolean DEFAULT false NOT NULL,
   CONSTRAINT comparison_pkey PRIMARY KEY (subject)
@@ -270,6 +276,7 @@ CREATE INDEX notice_alias ON tidemark.notice USING btree (((provenance #>> '{fie
 CREATE INDEX notice_amends ON tidemark.notice USING gin (((provenance #> '{fields,amends}'::text[]))) WITH (fastupdate=off) WHERE ((provenance #> '{fields,amends}'::text[]) IS NOT NULL);
 CREATE INDEX notice_due ON tidemark.notice USING btree (due_at) WHERE (due_at IS NOT NULL);
 CREATE INDEX notice_source ON tidemark.notice USING btree (source);
+CREATE TRIGGER check_closes_at BEFORE UPDATE OF application_window ON tidemark.notice FOR EACH ROW WHEN ((new.application_window -> 'deadlines'::text) = (old.application_window -> 'deadlines'::text) AND (new.application_window -> 'closes_at'::text) <> (old.application_window -> 'closes_at'::text) AND (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text]))) EXECUTE FUNCTION tidemark.check_closes_at(); -- ENABLE ALWAYS
 CREATE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.notice FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text AND new.status = old.status AND NOT new.declared_status IS DISTINCT FROM old.declared_status) EXECUTE FUNCTION tidemark.declare_status(); -- ENABLE ALWAYS
 CREATE TRIGGER keep_status_insert AFTER INSERT ON tidemark.notice REFERENCING NEW TABLE AS written FOR EACH STATEMENT WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text])) EXECUTE FUNCTION tidemark.keep_listed_status(); -- ENABLE ALWAYS
 CREATE TRIGGER keep_status_update AFTER UPDATE ON tidemark.notice FOR EACH ROW WHEN (new.declared_status IS DISTINCT FROM old.declared_status AND (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text]))) EXECUTE FUNCTION tidemark.keep_listed_status(); -- ENABLE ALWAYS
@@ -445,6 +452,7 @@ CREATE TABLE tidemark.subsidy (
 ) WITH (toast_tuple_target=8160);
 CREATE INDEX subsidy_due ON tidemark.subsidy USING btree (due_at) WHERE (due_at IS NOT NULL);
 CREATE INDEX subsidy_source ON tidemark.subsidy USING btree (source);
+CREATE TRIGGER check_closes_at BEFORE UPDATE OF application_window ON tidemark.subsidy FOR EACH ROW WHEN ((new.application_window -> 'deadlines'::text) = (old.application_window -> 'deadlines'::text) AND (new.application_window -> 'closes_at'::text) <> (old.application_window -> 'closes_at'::text) AND (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text]))) EXECUTE FUNCTION tidemark.check_closes_at(); -- ENABLE ALWAYS
 CREATE TRIGGER declare_status BEFORE UPDATE OF status ON tidemark.subsidy FOR EACH ROW WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ''::text AND new.status = old.status AND NOT new.declared_status IS DISTINCT FROM old.declared_status) EXECUTE FUNCTION tidemark.declare_status(); -- ENABLE ALWAYS
 CREATE TRIGGER keep_status_insert AFTER INSERT ON tidemark.subsidy REFERENCING NEW TABLE AS written FOR EACH STATEMENT WHEN (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text])) EXECUTE FUNCTION tidemark.keep_listed_status(); -- ENABLE ALWAYS
 CREATE TRIGGER keep_status_update AFTER UPDATE ON tidemark.subsidy FOR EACH ROW WHEN (new.declared_status IS DISTINCT FROM old.declared_status AND (COALESCE(current_setting('tidemark.cause'::text, true), ''::text) = ANY (ARRAY[''::text, 'revert'::text]))) EXECUTE FUNCTION tidemark.keep_listed_status(); -- ENABLE ALWAYS
@@ -701,7 +709,9 @@ BEGIN
   WITH noted AS (
     DELETE FROM tidemark.inbox USING (
       SELECT place FROM tidemark.waiting_note
-      WHERE difference_batch IS NULL AND subject = ANY (subjects) AND xact <> pg_current_xact_id() OFFSET 0) waiting
+      WHERE difference_batch IS NULL AND subject = ANY (subjects)
+        -- A restored note can have this transaction's id.
+        AND (xact <> pg_current_xact_id() OR started_at <> now()) OFFSET 0) waiting
     WHERE ctid = waiting.place RETURNING inbox.*
   ), differing AS (
     DELETE FROM tidemark.difference WHERE subject = subjects[1] AND batch = difference_batch RETURNING *
@@ -833,18 +843,21 @@ BEGIN
     WHEN found_type.typnamespace = 'pg_catalog'::regnamespace THEN found_type.typname ELSE 'other' END;
 END $function$;
 
-CREATE OR REPLACE FUNCTION tidemark.begin_comparison(tracking_id integer)
+CREATE OR REPLACE FUNCTION tidemark.begin_comparison(tracking_id integer, settled_fingerprint text DEFAULT NULL::text)
  RETURNS void
  LANGUAGE plpgsql
 AS $function$
 DECLARE
   t tidemark.tracking;
+  was_stale boolean;
 BEGIN
   PERFORM tidemark.take_in_inbox();
+  SELECT tidemark.is_stale(tracking, tidemark.find_table(id)) INTO was_stale FROM tidemark.tracking WHERE id = tracking_id;
   UPDATE tidemark.tracking SET missed = NULL WHERE id = tracking_id RETURNING * INTO t;
   PERFORM tidemark.end_comparison(t.subject);
-  INSERT INTO tidemark.comparison (subject, fingerprint, redates)
-  VALUES (t.subject, tidemark.fingerprint(t, tidemark.find_table(t.id)),
+  INSERT INTO tidemark.compared_since_crash VALUES (t.subject) ON CONFLICT DO NOTHING;
+  INSERT INTO tidemark.comparison (subject, is_mending, fingerprint, redates)
+  VALUES (t.subject, was_stale, coalesce(settled_fingerprint, tidemark.fingerprint(t, tidemark.find_table(t.id))),
     t.dates AND (t.fingerprint IS NOT NULL OR EXISTS (SELECT FROM tidemark.version WHERE subject = t.subject AND version = 1)));
 END $function$;
 
@@ -883,6 +896,12 @@ BEGIN
   RETURN CASE WHEN pg_column_size(value) > 8000000 THEN to_jsonb(tidemark.bounded(value::text)) ELSE value END;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.can_compare_rows(relation regclass)
+ RETURNS boolean
+ LANGUAGE sql
+ STABLE
+RETURN ((pg_partition_root(relation) IS NULL) AND (NOT (EXISTS (SELECT FROM pg_attribute WHERE ((pg_attribute.attrelid = (can_compare_rows.relation)::oid) AND (pg_attribute.attgenerated = 'v'::"char"))))));
+
 CREATE OR REPLACE FUNCTION tidemark.changed_links(link_subject text, places tid[])
  RETURNS SETOF jsonb
  LANGUAGE sql
@@ -911,6 +930,20 @@ BEGIN
     FROM json_array_elements(changes) WITH ORDINALITY listed (change, place), concat(change ->> 'field', '.') path
     WHERE fields IS NOT NULL AND NOT EXISTS (SELECT FROM unnest(fields) field WHERE starts_with(path, field || '.')
       OR strpos(subject_name, '.') = 0 AND (starts_with(path, field || '[') OR starts_with(field, path))));
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.check_closes_at()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF (OLD.application_window -> 'deadlines' @> tidemark.conform('application_window.closes_at',
+      NEW.application_window -> 'closes_at', '"deadline"', OLD.source)) IS NOT FALSE THEN
+    RETURN NEW;
+  END IF;
+  RAISE check_violation USING
+    MESSAGE = format('%s: application_window.closes_at follows from the record''s deadlines, so this change would be lost', NEW.id),
+    HINT = 'Change application_window.deadlines, or remove them.';
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.check_size(document jsonb)
@@ -1400,22 +1433,16 @@ CREATE OR REPLACE FUNCTION tidemark.fingerprint(t tidemark.tracking, relation re
  LANGUAGE sql
  STABLE
 AS $function$
-  WITH RECURSIVE served AS (SELECT * FROM tidemark.columns_of(t, relation) WHERE role = 'served'),
-  triggers AS (SELECT * FROM tidemark.own_triggers(t.id) WHERE is_capture),
-  types AS (
-    SELECT type AS oid FROM served
-    UNION SELECT part FROM types JOIN pg_type t USING (oid), LATERAL (
-      VALUES (t.typbasetype), (t.typelem) UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid) parts (part))
-  SELECT md5(concat(string_agg(state, ' ' ORDER BY state))) FROM (
+  WITH served AS (SELECT * FROM tidemark.columns_of(t, relation) WHERE role = 'served'),
+  triggers AS (SELECT * FROM tidemark.own_triggers(t.id) WHERE is_capture)
+  SELECT concat_ws(' ', md5(concat(string_agg(state, ' ' ORDER BY state))), tidemark.types_fingerprint(t, relation)) FROM (
     -- TRUNCATE gives a table a new file.
     SELECT concat(oid, CASE WHEN oid NOT IN (SELECT target FROM triggers WHERE name = 'tidemark_truncate') THEN ':' || relfilenode END)
     FROM tidemark.tree(relation)
     UNION ALL SELECT state FROM triggers
     UNION ALL SELECT tidemark.key_index(t, relation)::text
     UNION ALL SELECT concat_ws(':', field, key_position, a.xmin, (SELECT xmin FROM pg_attrdef WHERE is_generated AND (adrelid, adnum) = (relation, number)))
-      FROM served JOIN pg_attribute a ON (attrelid, attnum) = (relation, number)
-    UNION ALL SELECT xmin::text FROM pg_enum WHERE enumtypid IN (TABLE types)
-    UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid IN (SELECT typrelid FROM pg_type WHERE oid IN (TABLE types))) catalog (state)
+      FROM served JOIN pg_attribute a ON (attrelid, attnum) = (relation, number)) catalog (state)
 $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.finish_redactions(subject_name text)
@@ -1505,7 +1532,13 @@ BEGIN
       WHEN (%2$s) EXECUTE FUNCTION tidemark.keep_listed_status();
     CREATE TRIGGER keep_status_update AFTER UPDATE ON tidemark.%1$I FOR EACH ROW
       WHEN (NEW.declared_status IS DISTINCT FROM OLD.declared_status AND %2$s) EXECUTE FUNCTION tidemark.keep_listed_status();
-    ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER keep_status_insert, ENABLE ALWAYS TRIGGER keep_status_update;
+    -- Named to fire before `normalise`, which derives closes_at.
+    CREATE TRIGGER check_closes_at BEFORE UPDATE OF application_window ON tidemark.%1$I FOR EACH ROW
+      WHEN (NEW.application_window -> 'deadlines' = OLD.application_window -> 'deadlines'
+        AND NEW.application_window -> 'closes_at' <> OLD.application_window -> 'closes_at' AND %2$s)
+      EXECUTE FUNCTION tidemark.check_closes_at();
+    ALTER TABLE tidemark.%1$I ENABLE ALWAYS TRIGGER keep_status_insert, ENABLE ALWAYS TRIGGER keep_status_update,
+      ENABLE ALWAYS TRIGGER check_closes_at;
   $code$, subject, $$coalesce(current_setting('tidemark.cause', true), '') IN ('', 'revert')$$);
 END $procedure$;
 
@@ -1689,7 +1722,7 @@ CREATE OR REPLACE FUNCTION tidemark.is_stale(t tidemark.tracking, relation regcl
  RETURNS boolean
  LANGUAGE sql
  STABLE
-RETURN (((t).missed IS NOT NULL) OR ((t).fingerprint IS DISTINCT FROM tidemark.fingerprint(t, relation)));
+RETURN (((t).missed IS NOT NULL) OR ((t).fingerprint IS DISTINCT FROM tidemark.fingerprint(t, relation)) OR tidemark.may_be_emptied((t).subject, relation) OR (EXISTS (SELECT FROM tidemark.comparison WHERE ((comparison.subject = (is_stale.t).subject) AND comparison.is_mending))));
 
 CREATE OR REPLACE FUNCTION tidemark.is_uncommitted(xact xid8, recorded_at timestamp with time zone)
  RETURNS boolean
@@ -1876,6 +1909,18 @@ CREATE OR REPLACE FUNCTION tidemark.lock_inbox()
  LANGUAGE sql
 RETURN pg_advisory_xact_lock((hashtext('tidemark.inbox'::text))::bigint);
 
+CREATE OR REPLACE FUNCTION tidemark.may_be_emptied(of_subject text, relation regclass)
+ RETURNS boolean
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+BEGIN
+  IF pg_is_in_recovery() OR NOT EXISTS (SELECT FROM tidemark.tree(relation) WHERE relpersistence = 'u') THEN
+    RETURN false;
+  END IF;
+  RETURN NOT EXISTS (SELECT FROM tidemark.compared_since_crash WHERE subject = of_subject);
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.next_date(previous timestamp with time zone, rounding interval)
  RETURNS timestamp with time zone
  LANGUAGE sql
@@ -1914,8 +1959,15 @@ BEGIN
     FOR leaf IN SELECT oid FROM tidemark.tree(target) WHERE relkind = 'r'
       AND (oid = target OR NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tree.oid AND tgname = 'tidemark_truncate'))
     LOOP
-      EXECUTE format('INSERT INTO tidemark.inbox (subject, record_id, file, old_place) SELECT $1, %s, $2, r.ctid FROM ONLY %s r',
-        (layout.r).id, leaf) USING layout.subject, pg_relation_filenode(leaf);
+      -- A file that this transaction made is emptied in place, so later writes take the places that earlier notes name.
+      IF (SELECT age(xmin) <= 0 FROM pg_class WHERE oid = leaf) THEN
+        PERFORM set_config('tidemark.taking_in', 'on', true);
+        UPDATE tidemark.inbox SET file = 0, old_place = coalesce(old_place, new_place), new_place = NULL, document = NULL
+        WHERE xact = pg_current_xact_id() AND started_at = now() AND file = pg_relation_filenode(leaf);
+        PERFORM set_config('tidemark.taking_in', '', true);
+      END IF;
+      EXECUTE format('INSERT INTO tidemark.inbox (subject, record_id, file, old_place) SELECT $1, %s, 0, r.ctid FROM ONLY %s r',
+        (layout.r).id, leaf) USING layout.subject;
       IF layout.set_dates <> '' THEN
         EXECUTE format('SELECT count(tidemark.keep_dates(%s, %s, %s)) FROM ONLY %s r', (layout.r).id, (layout.r).dates, (layout.r).content_hash, leaf);
       END IF;
@@ -2115,7 +2167,7 @@ CREATE OR REPLACE FUNCTION tidemark.obstacle(t tidemark.tracking, relation regcl
  STABLE
 AS $function$
   SELECT CASE
-    WHEN tidemark.key_index(t, relation) IS NULL THEN 'its key is no longer unique and NOT NULL'
+    WHEN tidemark.key_index(t, relation) IS NULL THEN 'its key is no longer unique and NOT NULL, or has become deferrable'
     WHEN EXISTS (SELECT FROM pg_inherits JOIN pg_class ON oid = inhparent
                  WHERE inhrelid = relation OR inhparent = relation AND relkind <> 'p')
       THEN 'it inherits from a table or is inherited from'
@@ -2133,12 +2185,17 @@ CREATE OR REPLACE FUNCTION tidemark.operator_sql(operator oid)
  STABLE
 RETURN (SELECT format('OPERATOR(%s.%s)'::text, (pg_operator.oprnamespace)::regnamespace, pg_operator.oprname) AS format FROM pg_operator WHERE (pg_operator.oid = operator_sql.operator));
 
+CREATE OR REPLACE FUNCTION tidemark.outdated_writers(t tidemark.tracking, relation regclass)
+ RETURNS xid[]
+ LANGUAGE sql
+RETURN ARRAY(WITH locks AS MATERIALIZED (SELECT pg_locks.locktype, pg_locks.database, pg_locks.relation, pg_locks.page, pg_locks.tuple, pg_locks.virtualxid, pg_locks.transactionid, pg_locks.classid, pg_locks.objid, pg_locks.objsubid, pg_locks.virtualtransaction, pg_locks.pid, pg_locks.mode, pg_locks.granted, pg_locks.fastpath, pg_locks.waitstart FROM pg_locks) SELECT own.transactionid FROM (locks own JOIN locks writing USING (virtualtransaction)) WHERE ((tidemark.types_fingerprint(outdated_writers.t, outdated_writers.relation) <> split_part(COALESCE((outdated_writers.t).fingerprint, ''::text), ' '::text, 2)) AND (own.locktype = 'transactionid'::text) AND (own.mode = 'ExclusiveLock'::text) AND (writing.mode = 'RowExclusiveLock'::text) AND (writing.database = (SELECT pg_database.oid FROM pg_database WHERE (pg_database.datname = current_database()))) AND (writing.relation IN (SELECT tree.oid FROM tidemark.tree(outdated_writers.relation) tree(oid, relname, relnamespace, reltype, reloftype, relowner, relam, relfilenode, reltablespace, relpages, reltuples, relallvisible, relallfrozen, reltoastrelid, relhasindex, relisshared, relpersistence, relkind, relnatts, relchecks, relhasrules, relhastriggers, relhassubclass, relrowsecurity, relforcerowsecurity, relispopulated, relreplident, relispartition, relrewrite, relfrozenxid, relminmxid, relacl, reloptions, relpartbound)))));
+
 CREATE OR REPLACE FUNCTION tidemark.own_triggers(tracking_id integer)
- RETURNS TABLE(target regclass, name text, enabled "char", is_capture boolean, state text)
+ RETURNS TABLE(target regclass, name text, enabled "char", is_capture boolean, has_condition boolean, state text)
  LANGUAGE sql
  STABLE
 AS $function$
-  SELECT tgrelid, tgname, tgenabled, job = 'capture', oid || ':' || pg_trigger.xmin FROM unnest('{capture, dates}'::text[]) job
+  SELECT tgrelid, tgname, tgenabled, job = 'capture', tgqual IS NOT NULL, oid || ':' || pg_trigger.xmin FROM unnest('{capture, dates}'::text[]) job
   JOIN pg_trigger ON tgfoid = to_regproc(format('tidemark.tracked_%s_%s', tracking_id, job))
 $function$;
 
@@ -2165,7 +2222,7 @@ CREATE OR REPLACE FUNCTION tidemark.problem(t tidemark.tracking, relation regcla
  RETURNS text
  LANGUAGE sql
  STABLE
-RETURN (SELECT CASE WHEN ((problem.t).failure IS NOT NULL) THEN format('its writes cannot be made into versions (%s)'::text, (problem.t).failure) WHEN (problem.relation IS NULL) THEN CASE WHEN ((named.namesake IS NOT NULL) OR (EXISTS (SELECT FROM pg_class WHERE ((pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (tidemark.numbering((pg_class.oid)::regclass) = (problem.t).numbered_in))))) THEN 'it has lost its triggers'::text ELSE NULL::text END WHEN (named.namesake <> (problem.relation)::oid) THEN format('it is now called %s, and another table has its name'::text, problem.relation) WHEN (EXISTS (SELECT FROM tidemark.own_triggers((problem.t).id) own_triggers(target, name, enabled, is_capture, state) WHERE (own_triggers.enabled = ANY (ARRAY['D'::"char", 'R'::"char"])))) THEN 'its triggers are disabled'::text ELSE COALESCE(tidemark.obstacle(problem.t, problem.relation), CASE WHEN ((tidemark.unreadable(problem.relation) IS NOT NULL) AND tidemark.is_stale(problem.t, problem.relation)) THEN ('it must be compared with its history, and '::text || tidemark.unreadable(problem.relation)) ELSE NULL::text END) END AS "coalesce" FROM (SELECT (SELECT pg_class.oid FROM pg_class WHERE ((pg_class.relname = ((parse_ident((problem.t).table_name))[2])::name) AND (pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (pg_class.relnamespace = (to_regnamespace(quote_ident((parse_ident((problem.t).table_name))[1])))::oid))) AS oid) named(namesake));
+RETURN (SELECT CASE WHEN ((problem.t).failure IS NOT NULL) THEN format('its writes cannot be made into versions (%s)'::text, (problem.t).failure) WHEN (problem.relation IS NULL) THEN CASE WHEN ((named.namesake IS NOT NULL) OR (EXISTS (SELECT FROM pg_class WHERE ((pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (tidemark.numbering((pg_class.oid)::regclass) = (problem.t).numbered_in))))) THEN 'it has lost its triggers'::text ELSE NULL::text END WHEN (named.namesake <> (problem.relation)::oid) THEN format('it is now called %s, and another table has its name'::text, problem.relation) WHEN (EXISTS (SELECT FROM tidemark.own_triggers((problem.t).id) own_triggers(target, name, enabled, is_capture, has_condition, state) WHERE (own_triggers.enabled = ANY (ARRAY['D'::"char", 'R'::"char"])))) THEN 'its triggers are disabled'::text ELSE COALESCE(tidemark.obstacle(problem.t, problem.relation), CASE WHEN ((tidemark.unreadable(problem.relation) IS NOT NULL) AND tidemark.is_stale(problem.t, problem.relation)) THEN ('it must be compared with its history, and '::text || tidemark.unreadable(problem.relation)) ELSE NULL::text END) END AS "coalesce" FROM (SELECT (SELECT pg_class.oid FROM pg_class WHERE ((pg_class.relname = ((parse_ident((problem.t).table_name))[2])::name) AND (pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (pg_class.relnamespace = (to_regnamespace(quote_ident((parse_ident((problem.t).table_name))[1])))::oid))) AS oid) named(namesake));
 
 CREATE OR REPLACE FUNCTION tidemark.queue_for_search()
  RETURNS trigger
@@ -2945,13 +3002,15 @@ BEGIN
 END$code$, settings, t.subject, fits, present_layout, (layout.new_row).id, (layout.new_row).document, (layout.old_row).id,
     CASE WHEN layout.has_parents THEN format(E'\n          old_document := %s;', (layout.old_row).document) END,
     CASE WHEN layout.has_parents THEN format(E'\n      PERFORM tidemark.note_link(%L, old_document, new_document);', t.subject) END,
-    CASE WHEN is_partitioned THEN E'\n    IF TG_OP = ''UPDATE'' THEN IF OLD *= NEW AND age(OLD.xmin) > 0 THEN RETURN NULL; END IF; END IF;' END);
+    CASE WHEN NOT tidemark.can_compare_rows(relation) THEN E'\n    IF TG_OP = ''UPDATE'' THEN IF OLD *= NEW AND age(OLD.xmin) > 0 THEN RETURN NULL; END IF; END IF;' END);
   dating text := format($code$
 #variable_conflict use_column
 DECLARE
   dates timestamptz[];
 BEGIN
-  IF %s THEN
+  IF TG_OP = 'UPDATE' AND OLD *= NEW AND coalesce(current_setting('tidemark.redating', true), '') = '' THEN
+    RETURN NEW;
+  ELSIF %s THEN
     IF TG_OP = 'INSERT' THEN
       dates := %s;
     ELSIF TG_OP = 'UPDATE' THEN
@@ -2978,6 +3037,7 @@ BEGIN
   END;
 END$code$, fits, layout.dates_on_insert, layout.dates_on_update, layout.dates_on_delete, layout.set_dates, present_layout);
   made record;
+  missing text[];
 BEGIN
   FOR made IN SELECT name, code, EXISTS (SELECT FROM tidemark.wanted_triggers(t, relation) WHERE function = name_of.name) AS is_wanted
     FROM (VALUES (format('tidemark.tracked_%s_capture', t.id), capture), (format('tidemark.tracked_%s_dates', t.id), dating)) name_of (name, code)
@@ -2992,11 +3052,13 @@ BEGIN
       RETURN NEXT format('DROP FUNCTION %s CASCADE', made.name);
     END IF;
   END LOOP;
+  missing := ARRAY(SELECT (target, name)::text FROM tidemark.wanted_triggers(t, relation)
+    WHERE (target, name, level LIKE '% WHEN %') NOT IN (SELECT target, name, has_condition FROM tidemark.own_triggers(t.id)));
   RETURN QUERY SELECT format('CREATE OR REPLACE TRIGGER %I %s ON %s %s EXECUTE FUNCTION %s()', name, event, target, level, function)
-  FROM tidemark.wanted_triggers(t, relation) WHERE (target, name) NOT IN (SELECT target, name FROM tidemark.own_triggers(t.id));
+  FROM tidemark.wanted_triggers(t, relation) WHERE (target, name)::text = ANY (missing);
   -- ALWAYS, because logical replication and bulk loaders turn ordinary triggers off with session_replication_role.
   RETURN QUERY SELECT format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', target, name) FROM (
-    (SELECT target, name FROM tidemark.wanted_triggers(t, relation) EXCEPT SELECT target, name FROM tidemark.own_triggers(t.id))
+    SELECT target, name FROM tidemark.wanted_triggers(t, relation) WHERE (target, name)::text = ANY (missing)
     UNION SELECT target, name FROM tidemark.own_triggers(t.id)
     WHERE enabled <> 'A' AND name IN (SELECT name FROM tidemark.wanted_triggers(t, relation)) AND target IN (SELECT oid FROM tidemark.tree(relation))) off;
   -- A detached partition keeps its statement trigger.
@@ -3015,6 +3077,20 @@ BEGIN
 EXCEPTION WHEN lock_not_available OR serialization_failure THEN
   RETURN 'busy';
 END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.types_fingerprint(t tidemark.tracking, relation regclass)
+ RETURNS text
+ LANGUAGE sql
+ STABLE
+AS $function$
+  WITH RECURSIVE types AS (
+    SELECT type AS oid FROM tidemark.columns_of(t, relation) WHERE role = 'served'
+    UNION SELECT part FROM types JOIN pg_type t USING (oid), LATERAL (
+      VALUES (t.typbasetype), (t.typelem) UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid) parts (part))
+  SELECT md5(string_agg(state, ' ' ORDER BY state)) FROM (
+    SELECT xmin::text FROM pg_enum WHERE enumtypid IN (TABLE types)
+    UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid IN (SELECT typrelid FROM pg_type WHERE oid IN (TABLE types))) catalog (state)
+$function$;
 
 CREATE OR REPLACE FUNCTION tidemark.unreadable(relation regclass)
  RETURNS text
@@ -3146,18 +3222,17 @@ CREATE OR REPLACE FUNCTION tidemark.wanted_triggers(t tidemark.tracking, relatio
  LANGUAGE sql
  STABLE
 AS $function$
-  WITH root AS (
-    SELECT relkind = 'p' AS is_partitioned, bool_or(is_generated) AS has_generated, bool_or(role IN ('created_at', 'updated_at')) AS has_dates
-    FROM pg_class, tidemark.columns_of(t, relation) WHERE oid = relation GROUP BY 1)
+  WITH root AS (SELECT bool_or(role IN ('created_at', 'updated_at')) AS has_dates FROM tidemark.columns_of(t, relation))
   -- A condition on the whole row spares an identical one the call, and depends on no column. A tuple of the writer's own
   -- is always followed, so that its notes tell which tuple it left.
   SELECT relation, name, event, 'FOR EACH ROW' || coalesce(' WHEN (' || condition || ')', ''), format('tidemark.tracked_%s_%s', t.id, job)
   FROM root, LATERAL (VALUES
     ('tidemark_write', 'AFTER INSERT OR DELETE', NULL, 'capture'),
-    ('tidemark_update', 'AFTER UPDATE', CASE WHEN NOT is_partitioned THEN 'OLD.* *<> NEW.* OR age(OLD.xmin) <= 0' END, 'capture'),
+    ('tidemark_update', 'AFTER UPDATE', CASE WHEN tidemark.can_compare_rows(relation) THEN 'OLD.* *<> NEW.* OR age(OLD.xmin) <= 0' END, 'capture'),
     -- Triggers run in order of name, and these two have the last word.
     ('~tidemark_created', 'BEFORE INSERT OR DELETE', NULL, 'dates'),
-    ('~tidemark_dates', 'BEFORE UPDATE', CASE WHEN NOT (is_partitioned OR has_generated) THEN 'OLD.* *<> NEW.*' END, 'dates')
+    -- With such a condition here, a backup would not restore once the table has gained a generated column.
+    ('~tidemark_dates', 'BEFORE UPDATE', NULL, 'dates')
   ) wanted (name, event, condition, job) WHERE job = 'capture' OR has_dates
   UNION ALL SELECT oid, 'tidemark_truncate', 'BEFORE TRUNCATE', 'FOR EACH STATEMENT', format('tidemark.tracked_%s_capture', t.id)
   FROM tidemark.tree(relation) WHERE oid = relation OR relkind = 'r'
