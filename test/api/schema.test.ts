@@ -59,6 +59,7 @@ test("schema.prisma has the tables and columns that the migrations make", async 
     "inbox_state",
     "overtaken",
     "comparison",
+    "compared_since_crash",
     "difference",
     "deleted_row",
     "former_field",
