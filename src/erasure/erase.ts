@@ -11,7 +11,7 @@ import { explainRefusal } from "../tracking/tracking.ts";
 import { eraseFromCatalogue } from "./catalogue.ts";
 import { eraseFromInbox, holdInbox } from "./inbox.ts";
 import { isStillInTable } from "./live-table.ts";
-import { type Erasure, logErasure, readErasure, requireReason, type Target } from "./log.ts";
+import { type Erasure, logErasure, previewErasure, readErasure, requireReason, type Target } from "./log.ts";
 import { type ErasureRequest, findTarget } from "./target.ts";
 
 async function redactRecord(tx: Sql, target: Target): Promise<Erasure> {
@@ -38,15 +38,17 @@ async function redactSubject(tx: Sql, target: Target): Promise<Erasure> {
 }
 
 const COUNT_HOLDING = `SELECT count(*) FROM tidemark.version born JOIN tidemark.version v USING (record_id)
-  WHERE born.subject = $1 AND born.version = 1 AND (v.document ?| $2 OR v.hidden ?| $2)`;
+  WHERE born.subject = $1 AND born.version = 1
+    AND (v.document <> tidemark.without_fields($1, v.document, $2) OR v.hidden ?| $2)`;
 
-/** Finishes the erasure of a tracked table's columns, or for a dry run counts what is left of it. */
-async function finish(db: Database, begun: Erasure, dryRun: boolean): Promise<Erasure> {
-  const { id, subject, fields } = begun;
-  if (dryRun) {
-    const { count } = await onlyRow(db.query<{ count: number }>(COUNT_HOLDING, [subject, fields]));
-    return { ...begun, versions: count, finished: true };
-  }
+/** Only counts, because a rewrite that is rolled back would hold up writers and the feed as long as a real one. */
+async function previewSubject(tx: Sql, target: Target): Promise<Erasure> {
+  await requireReason(tx);
+  const { count } = await onlyRow(tx.query<{ count: number }>(COUNT_HOLDING, [target.subject, target.fields]));
+  return previewErasure(tx, target, count);
+}
+
+async function finish(db: Database, { id, subject }: Erasure): Promise<Erasure> {
   await finishRedactions(db, subject).catch((error) => {
     throw new TidemarkError(
       "UNAVAILABLE",
@@ -89,6 +91,7 @@ export async function erase(db: Database, request: ErasureRequest, { dryRun = fa
   if (request.forgetId && (await isStillInTable(db, target))) {
     throw invalid(`${target.subject} still has this row, which would be recorded again under its id. Delete it first.`);
   }
+  if (dryRun && target.recordId === null) return db.transaction((tx) => previewSubject(tx, target));
   async function eraseAll(tx: Sql) {
     await requireReason(tx);
     const isTracked = !isCatalogueSubject(target.subject);
@@ -101,5 +104,5 @@ export async function erase(db: Database, request: ErasureRequest, { dryRun = fa
   }
   const erasure = await db.transaction(eraseAll, { dryRun }).catch(explainRefusal);
   if (!dryRun) await publishPending(db);
-  return erasure.finished ? erasure : finish(db, erasure, dryRun);
+  return erasure.finished ? erasure : finish(db, erasure);
 }

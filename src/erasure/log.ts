@@ -44,6 +44,16 @@ export const logErasure = (tx: Sql, { subject, recordId, fields }: Target, versi
     ),
   );
 
+/** The entry that an erasure would get, with the id 0. */
+export async function previewErasure(tx: Sql, target: Target, versions: number): Promise<Erasure> {
+  const author = await onlyRow(
+    tx.query<Pick<Erasure, "erasedAt" | "actor" | "reason">>(
+      `SELECT tidemark.transaction_start() AS "erasedAt", tidemark.actor(), tidemark.reason()`,
+    ),
+  );
+  return { id: 0, ...author, ...target, versions, finished: true, liftedAt: null, liftedBy: null, liftReason: null };
+}
+
 export const readErasure = (sql: Sql, id: number) =>
   onlyRow(sql.query<Erasure>(`SELECT ${COLUMNS} FROM tidemark.erasure WHERE id = $1`, [id]));
 

@@ -1,6 +1,8 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { mirror } from "../../src/client/index.ts";
+import { erase } from "../../src/erasure/erase.ts";
 import { publishPending } from "../../src/feed/publish/publish.ts";
+import { actingAs } from "../../src/history/writer.ts";
 import { importListing } from "../../src/ingest/import.ts";
 import { memoryStore } from "../client/memory-store.ts";
 import { lacksCluster, ownCluster } from "../operation/setup.ts";
@@ -29,6 +31,18 @@ describe.skipIf(!hasPostgres)("beside other transactions", () => {
     await erasing;
     expect(await tablesHolding(t)).toEqual([]);
     expect(Object.keys(await mirrorOf(t, "subsidy")())).toHaveLength(2);
+  });
+
+  test("a dry run over a subject counts beside an open write", async () => {
+    const t = await startTidemark();
+    await t.import([call("a", { issuer: SECRET }), call("b", { issuer: undefined })]);
+    const writer = await t.session();
+    await writer.query(`BEGIN; ${INSERT}`);
+    const db = actingAs(t.db, { actor: "tester", reason: "request 1" });
+    const request = { subject: "subsidy", fields: ["issuer"] };
+    expect(await erase(db, request, { dryRun: true })).toMatchObject({ versions: 1, actor: "tester" });
+    await writer.query("ROLLBACK");
+    expect(await erase(db, request)).toMatchObject({ versions: 1 });
   });
 
   test("an erasure waits for an import that has yet to write", async () => {
