@@ -2354,7 +2354,8 @@ BEGIN
       SELECT tidemark.changes_without(subject_name, e.changes, fields) AS changes,
         CASE WHEN e.summary IS NOT NULL THEN json_strip_nulls(json_build_object('title', v.document -> 'titles',
           'status', v.document -> 'status', 'instrumentType', v.document -> 'instrument_type', 'issuer', v.document -> 'issuer',
-          'closesAt', v.document #> '{application_window,closes_at}', 'regions', coalesce(v.document -> 'regions', '[]'),
+          'closesAt', v.document #> '{application_window,closes_at}',
+          'mayHaveMoved', v.document #> '{application_window,may_have_moved}', 'regions', coalesce(v.document -> 'regions', '[]'),
           'topics', coalesce(v.document -> 'topics', '[]'), 'url', v.document -> 'url', 'sourceId', e.summary -> 'sourceId')) END AS summary,
         ARRAY(SELECT tag FROM unnest(e.tags) tag WHERE split_part(tag, '=', 1) <> ALL (labels)) AS tags
       OFFSET 0) next
