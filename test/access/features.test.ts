@@ -14,8 +14,11 @@ const NEEDS: Record<string, string | null> = {
   ...onEach(["Query"], ["viewer", "sources"], null),
   ...onEach(["Query"], ["subsidy", "notice", "row", "subsidies", "notices", "node", "nodes"], "search"),
   ...onEach(["Query"], ["changes", "sync"], "change_feed"),
-  "Query.keys": "admin",
-  "Query.catalogueAsOf": "as_of",
+  "Query.absentRecords": "search",
+  ...onEach(["Query"], ["keys", "erasures"], "admin"),
+  ...onEach(["Change", "SubsidyVersion", "NoticeVersion", "RowVersion"], ["actor", "reason", "transaction"], "admin"),
+  ...onEach(["Subsidy", "Notice"], ["corrections"], "admin"),
+  ...onEach(["Query"], ["catalogueAsOf", "catalogueDiff"], "as_of"),
   "Change.snapshot": "history",
   ...onEach(["Change", "SubsidyVersion", "NoticeVersion", "RowVersion"], ["record"], "search"),
   "Notice.related": "search",
@@ -35,10 +38,15 @@ const VALUES = {
   source: '"a"',
   records: "[]",
   enabled: false,
+  reason: '"a"',
+  fields: '["issuer"]',
+  set: "{}",
 };
 
 function selecting(field: GraphQLField<unknown, unknown>, inner: string) {
-  const args = field.args.filter(isRequiredArgument).map(({ name }) => `${name}: ${VALUES[name]}`);
+  const args = field.args
+    .filter(isRequiredArgument)
+    .map(({ name, type }) => `${name}: ${String(type) === "DateTime!" ? VALUES.at : VALUES[name]}`);
   return `${field.name}${args.length ? `(${args})` : ""}${isCompositeType(getNamedType(field.type)) ? `{ ${inner} }` : ""}`;
 }
 

@@ -105,7 +105,7 @@ test("a write that is open during an erasure commits, and is recorded without th
 test("what a comparison has scanned, and notes that cannot be taken in, lose the value too", async () => {
   const t = await startUsers();
   await t.sql(
-    `INSERT INTO tidemark.comparison (subject, redates, fingerprint) VALUES ('${SUBJECT}', false, '');
+    `INSERT INTO tidemark.comparison (subject, redates, is_mending, fingerprint) VALUES ('${SUBJECT}', false, false, '');
     INSERT INTO tidemark.difference (batch, subject, record_id, document) SELECT 0, '${SUBJECT}', '${ID}', to_jsonb(users) FROM users WHERE id = 1`,
   );
   await t.sql("UPDATE tidemark.tracking SET failure = 'invented'; UPDATE users SET name = 'Waiting'");
