@@ -65,8 +65,10 @@ test.each([
   ];
   for (const selection of selections) {
     const record = `${subject}(id: "${subject}:a")`;
-    const { alone } = await t.query(`{ alone: ${record} { ${selection} } }`);
-    const { whole } = await t.query(`{ whole: ${record} { ${selection} first: atVersion(version: 1) { document } } }`);
+    const { alone } = await t.admin.query(`{ alone: ${record} { ${selection} } }`);
+    const { whole } = await t.admin.query(
+      `{ whole: ${record} { ${selection} first: atVersion(version: 1) { document } } }`,
+    );
     expect({ ...alone, first: whole.first }, selection).toEqual(whole);
   }
 });

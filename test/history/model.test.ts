@@ -57,7 +57,7 @@ test("random histories match a model in versions, asOf and the feed", async () =
         if (by === "import") {
           await t.import(
             writes.map(([id, next]) => documentOf(id, next!)),
-            { source },
+            { source, overwrite: true },
           );
         } else {
           await session.query("BEGIN");
@@ -123,9 +123,11 @@ test("whoever writes next, each date that passed has a version of its own from t
     });
   const documentOf = (id: string, { status, issuer, window }: Listed) =>
     call(id, { status, issuer, application_window: window });
+  // An UPDATE that sets closes_at against a record's deadlines is refused.
+  const window = `given.application_window - CASE WHEN given.application_window -> 'deadlines' -> 0 IS NULL THEN '' ELSE 'closes_at' END`;
   const upsert = (id: string, next: Listed): [string, unknown[]] => [
     `WITH given AS (SELECT * FROM jsonb_populate_record(NULL::tidemark.subsidy, $1)), updated AS (
-       UPDATE tidemark.subsidy r SET (status, issuer, application_window) = (given.status, given.issuer, given.application_window)
+       UPDATE tidemark.subsidy r SET (status, issuer, application_window) = (given.status, given.issuer, ${window})
        FROM given WHERE r.id = given.id RETURNING 1)
      INSERT INTO tidemark.subsidy (id, titles, status, issuer, application_window)
      SELECT id, titles, status, issuer, application_window FROM given WHERE NOT EXISTS (TABLE updated)`,
@@ -151,7 +153,7 @@ test("whoever writes next, each date that passed has a version of its own from t
           );
         else if (by === "delete") {
           await sqlOn(today, [["DELETE FROM tidemark.subsidy WHERE id = ANY ($1)", [writes.map(([id]) => id)]]]);
-        } else await t.import(documents, { source, observedAt: day(today), dryRun: by === "dry run" });
+        } else await t.import(documents, { source, observedAt: day(today), dryRun: by === "dry run", overwrite: true });
         for (const [id, next] of writes) {
           if (by === "delete") model.get(id)!.remove(today, "sql");
           else if (by === "sql" || by === "import") model.get(id)!.write(today, by, next);

@@ -7,6 +7,7 @@ import { catalogueSubjects } from "../../records/subjects.ts";
 import type { Builder } from "../builder.ts";
 import type { Context } from "../context.ts";
 import { RECORD_COST } from "../costs.ts";
+import { pure } from "../policy.ts";
 import { FOR_ADMINS, importReportType, reasonArgument, written } from "./mutations.ts";
 import type { RecordTypes } from "./record.ts";
 import { subjectTypes } from "./subjects.ts";
@@ -16,7 +17,11 @@ function defineRecordFields(builder: Builder): void {
   const correction = builder.objectRef<Edit>("Correction").implement({
     description: "A field that an editor changed or pinned.",
     fields: (t) => ({
-      field: t.string({ description: "Its name in the document, such as `funding.amount_max`.", resolve: editName }),
+      field: t.string({
+        description: "Its name in the document, such as `funding.amount_max`.",
+        ...pure(),
+        resolve: editName,
+      }),
       value: t.expose("value", { type: "JSON", nullable: true, description: "Null if the edit removed it." }),
       sourceValue: t.expose("sourceValue", { type: "JSON", nullable: true, description: "What the source last said." }),
       pinned: t.exposeBoolean("pinned", { description: "Whether it stands even if the source changes the field." }),
@@ -48,6 +53,7 @@ function defineReportFields(builder: Builder): void {
       field: t.exposeString("field", { description: "Its name in the document." }),
       sourceChanged: t.boolean({
         description: "Whether this listing changed the field, and a pin kept that out.",
+        ...pure(),
         resolve: ({ sourceChanged }) => sourceChanged ?? false,
       }),
     }),
@@ -57,10 +63,12 @@ function defineReportFields(builder: Builder): void {
       [`${outcome}Edits`]: t.field({
         type: [importedEdit],
         description: `The first ${MAX_NAMED_EDITS} edits that it ${outcome}.`,
+        ...pure(),
         resolve: ({ edits }: CatalogueReport) => edits?.named.filter((edit) => edit.outcome === outcome) ?? [],
       }),
       [`${outcome}EditCount`]: t.int({
         description: `How many edits it ${outcome}.`,
+        ...pure(),
         resolve: ({ edits }: CatalogueReport) => edits?.[outcome] ?? 0,
       }),
     }));
