@@ -210,6 +210,13 @@ CREATE TABLE tidemark.inbox_state (
   CONSTRAINT inbox_state_pkey PRIMARY KEY (turn)
 ) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
 
+CREATE TABLE tidemark.lease (
+  name text COLLATE "C" NOT NULL,
+  holder uuid NOT NULL,
+  expires_at timestamp(3) with time zone NOT NULL,
+  CONSTRAINT lease_pkey PRIMARY KEY (name)
+);
+
 CREATE UNLOGGED TABLE tidemark.link_write (
   previous tid,
   subject text NOT NULL,
