@@ -1,27 +1,15 @@
 import { styleText } from "node:util";
 import type { Change } from "../client/index.ts";
+import { excerpt, excerptsOfDifference } from "../records/excerpt.ts";
 import { printable } from "./printable.ts";
 
 const WIDTH = 100;
-/** How much to show of what two long values share before they differ. */
-const CONTEXT = 20;
-
-function excerpt(text: string, from = 0) {
-  const start = from > 0 && (text.codePointAt(from - 1) ?? 0) > 0xffff ? from - 1 : from;
-  // A value can take megabytes, so only the part that may be shown is split into characters.
-  const shown = [...text.slice(start, start + 2 * WIDTH)].slice(0, WIDTH).join("");
-  return `${start > 0 ? "…" : ""}${shown}${text.length > start + shown.length ? "…" : ""}`;
-}
 
 /** Long values are cut around their first difference. */
 function sides({ before, after, omitted }: Change["changes"][number]) {
   const text = (value: unknown, side: "BEFORE" | "AFTER") =>
     omitted?.includes(side) ? "(too large to send)" : value === null ? "(none)" : JSON.stringify(value);
-  const [left, right] = [text(before, "BEFORE"), text(after, "AFTER")];
-  let differsAt = 0;
-  while (differsAt < left.length && left[differsAt] === right[differsAt]) differsAt++;
-  const start = Math.max(left.length, right.length) > WIDTH ? Math.max(0, differsAt - CONTEXT) : 0;
-  return [excerpt(left, start), excerpt(right, start)] as const;
+  return excerptsOfDifference(text(before, "BEFORE"), text(after, "AFTER"), WIDTH);
 }
 
 /** An event as a heading, the record's title and a line for each field that changed. */
@@ -38,7 +26,7 @@ export function changeText(change: Change): string {
     ].join(" "),
   ];
   const title = Object.values(summary?.title ?? {}).find(Boolean);
-  if (title) lines.push(printable(excerpt(title)));
+  if (title) lines.push(printable(excerpt(title, WIDTH)));
   if (removal) {
     const reason = removal.reason.toLowerCase().replace("_", " ");
     lines.push(paint("red", removal.canonicalId ? `${reason} of ${removal.canonicalId}` : reason));
