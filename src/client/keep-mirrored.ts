@@ -2,7 +2,7 @@ import { latestCursor } from "./cursor.ts";
 import { follow } from "./follow.ts";
 import { NextChangeDocument } from "./generated/graphql.ts";
 import { type MirrorOptions, type MirrorReport, mirror } from "./mirror.ts";
-import { hasCode, retrying, sleep } from "./retry.ts";
+import { Backoff, hasCode, retrying, sleep } from "./retry.ts";
 
 export interface KeepMirroredOptions extends MirrorOptions {
   /** The pause after each pass, in which a burst of changes gathers into one. 1 s by default. */
@@ -27,6 +27,18 @@ async function nextChange(options: MirrorOptions, after: string) {
   }
 }
 
+/** With no limit on retries, a request never ends in `UNAVAILABLE`, so that comes from the store. */
+async function despiteStoreOutages(options: MirrorOptions): Promise<MirrorReport> {
+  for (const backoff = new Backoff(options); ; ) {
+    try {
+      return await mirror(options);
+    } catch (error) {
+      if (options.retries !== Infinity || !hasCode(error, "UNAVAILABLE")) throw error;
+      await backoff.after(error);
+    }
+  }
+}
+
 /** Runs `mirror` now and after every change, and yields each report. Aborting `signal` ends the loop. */
 export async function* keepMirrored(given: KeepMirroredOptions): AsyncGenerator<MirrorReport, void> {
   const options = { ...given, retries: given.retries ?? Infinity };
@@ -35,7 +47,7 @@ export async function* keepMirrored(given: KeepMirroredOptions): AsyncGenerator<
     while (true) {
       // Read before the pass, so that a change made during it brings on the next.
       const before = await retrying(options, () => latestCursor(options));
-      yield await mirror(options);
+      yield await despiteStoreOutages(options);
       await sleep(pauseMs, signal);
       await nextChange(options, before);
     }

@@ -6,7 +6,16 @@ import { Draft } from "./draft.ts";
 import { linesOf, replaceText, statIfAny } from "./files.ts";
 import { fromLine, idOfLine, toLine } from "./lines.ts";
 import { lock } from "./lock.ts";
-import { type Copy, identify, type Origin, readState, type State, selectionOf } from "./state.ts";
+import {
+  type Copy,
+  checkSameSelection,
+  checkSameServer,
+  identify,
+  type Origin,
+  readState,
+  type State,
+  selectionOf,
+} from "./state.ts";
 
 const LINES_PER_WRITE = 1000;
 
@@ -29,6 +38,15 @@ export class JsonLinesStore implements MirrorStore {
   constructor(path: string, origin: Origin) {
     this.#path = path;
     this.#origin = origin;
+  }
+
+  get name(): string {
+    return this.#path;
+  }
+
+  /** How to have the next run copy everything again. */
+  get repair(): string {
+    return `Delete ${this.#path} to copy afresh.`;
   }
 
   #beside = (name: "" | "state.json" | "draft") => join(`${this.#path}.tidemark`, name);
@@ -59,12 +77,10 @@ export class JsonLinesStore implements MirrorStore {
     const state = await readState(this.#beside("state.json"));
     this.#copy = await this.#recognise(state?.copies ?? []);
     if (!state) return;
-    const sameSelection = selectionOf(state) === selectionOf(this.#origin);
     if (this.#copy) {
-      const made = `${this.#path} was made with ${selectionOf(state)}`;
-      if (!sameSelection) throw invalid(`${made}. Use the same options, name another file, or delete it.`);
+      checkSameSelection(this.#path, state, this.#origin);
       this.#copiedFrom = state.url;
-    } else if (state.draft && sameSelection) {
+    } else if (state.draft && selectionOf(state) === selectionOf(this.#origin)) {
       this.#draft = await Draft.resume(this.#beside("draft"), state.draft);
       this.#progress = this.#draft && state.draft;
     }
@@ -111,10 +127,7 @@ export class JsonLinesStore implements MirrorStore {
   }
 
   async #forget() {
-    if (this.#copiedFrom && this.#copiedFrom !== this.#origin.url) {
-      const made = `${this.#path} is a copy of ${this.#copiedFrom}, and ${this.#origin.url} does not know its cursor`;
-      throw invalid(`${made}. Check the URL, or delete the file to copy afresh.`);
-    }
+    checkSameServer(this.#path, this.#copiedFrom, this.#origin.url);
     await this.#draft?.close();
     await rm(this.#beside("draft"), { force: true });
     this.#draft = this.#progress = undefined;

@@ -1,5 +1,6 @@
 import type { Stats } from "node:fs";
 import type { RecordFilter } from "../client/index.ts";
+import { invalid } from "../errors.ts";
 import { canonicalJson } from "../records/content.ts";
 import { hashFile, textIfAny } from "./files.ts";
 
@@ -41,6 +42,18 @@ export async function readState(path: string): Promise<State | undefined> {
 export function selectionOf({ subject, filter }: Origin) {
   const fields = Object.entries(filter).map(([name, value]) => [name, Array.isArray(value) ? value.toSorted() : value]);
   return canonicalJson({ subject, filter: Object.fromEntries(fields) });
+}
+
+export function checkSameSelection(copy: string, made: Origin, wanted: Origin): void {
+  if (selectionOf(made) === selectionOf(wanted)) return;
+  throw invalid(`${copy} was made with ${selectionOf(made)}. Use the same options, name another copy, or delete it.`);
+}
+
+/** For a copy that is about to be replaced whole, which a mistyped URL must not cause. */
+export function checkSameServer(copy: string, copiedFrom: string | undefined, url: string): void {
+  if (!copiedFrom || copiedFrom === url) return;
+  const made = `${copy} is a copy of ${copiedFrom}, and ${url} does not know its cursor`;
+  throw invalid(`${made}. Check the URL, or delete the copy to start afresh.`);
 }
 
 /** Which of the copies the file is. It is read only if its time has changed, as it does in a backup or a cache. */
