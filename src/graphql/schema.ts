@@ -17,6 +17,7 @@ import { defineReverts } from "./types/revert.ts";
 import { rowTypes } from "./types/row.ts";
 import { defineScalars } from "./types/scalars.ts";
 import { defineSearches } from "./types/search.ts";
+import { defineServedColumns } from "./types/served-columns.ts";
 import { sourceType } from "./types/source.ts";
 import { fundingType, ruleType, subsidyTypes } from "./types/subsidy.ts";
 import { defineSync } from "./types/sync.ts";
@@ -34,6 +35,7 @@ function defineTypes(builder: Builder) {
     defineNodes,
     defineSearches,
     defineSync,
+    defineServedColumns,
     defineCatalogueDiff,
     defineListingStates,
     defineCorrections,
