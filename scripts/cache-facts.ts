@@ -22,6 +22,7 @@ const ITEM_KEYS: Record<string, string | null> = {
   RelatedNotice: "noticeId",
   RevertedRecord: "subjectId",
   Rule: "key",
+  ServedColumn: "name",
   StatusCount: "value",
   ValueCount: "value",
 };
