@@ -1,4 +1,5 @@
 import { type GraphQLSchema, isObjectType } from "graphql";
+import type { TableModel } from "../tables/model.ts";
 import { type Builder, createBuilder } from "./builder.ts";
 import { withListsCounted } from "./metering.ts";
 import { checkPolicies } from "./policy.ts";
@@ -73,7 +74,13 @@ function withoutPlainResolvers(schema: GraphQLSchema): GraphQLSchema {
   return schema;
 }
 
-export function createSchema({ extend }: { extend?: Extend } = {}): GraphQLSchema {
+interface SchemaOptions {
+  extend?: Extend;
+  /** Those that get types of their own. */
+  tables?: TableModel;
+}
+
+export function createSchema({ extend }: SchemaOptions = {}): GraphQLSchema {
   const builder = createBuilder();
   const types = defineTypes(builder);
   extend?.(builder, types);

@@ -1,0 +1,86 @@
+// A row's columns as SQL, from the live table or from a version's document. Both compare and sort alike.
+import pg from "pg";
+import { fill, type TableColumn, type TrackedTable, type ValueType } from "./model.ts";
+import { SPELLINGS } from "./values.ts";
+
+export const literal = pg.escapeLiteral;
+
+export interface RowSql {
+  /** For comparing and sorting. */
+  value(column: TableColumn): string;
+  /** As documents spell it, for `to_json`. */
+  spelled(column: TableColumn): string;
+  /** What the table's indexes hold, if that is not `value`. It equals `value` wherever that is not null. */
+  indexed?(column: TableColumn): string | undefined;
+}
+
+const COMPARED_AS: Partial<Record<ValueType["kind"], string>> = { json: "jsonb", other: "text" };
+
+/** The type in which a column's values, or the elements of its arrays, are compared with a caller's. */
+export const operandType = ({ kind, sql, isList }: ValueType) =>
+  COMPARED_AS[kind] ?? (kind === "int" && !isList ? "int8" : sql);
+
+/** The text of a document's value as its type. Null for one of an earlier type that has no such reading. */
+export function typedSql(type: ValueType, text: string): string {
+  const cast = `(${text})::${type.kind.endsWith("int") ? "numeric" : operandType(type)}`;
+  const pattern = SPELLINGS[type.kind];
+  if (pattern) return `CASE WHEN (${text}) COLLATE "C" ~ ${literal(pattern)} THEN ${cast} END`;
+  if (type.enum)
+    return `CASE WHEN ${text} IN (${type.enum.values.map(({ label }) => literal(label))}) THEN ${cast} END`;
+  return type.collation ? `(${cast} COLLATE ${type.collation})` : cast;
+}
+
+/** Whether values are compared as documents spell them, because the type has no equality or no safe cast. */
+const isComparedSpelled = ({ kind }: ValueType) => kind === "json" || kind === "other";
+
+function fromJson(type: ValueType, json: string, text = `${json} #>> '{}'`): string {
+  if (type.kind === "json") return `nullif(${json}, 'null')`;
+  if (!type.isList) return typedSql(type, text);
+  return `CASE WHEN jsonb_typeof(${json}) = 'array'
+    THEN ARRAY(SELECT ${typedSql(type, "item")} FROM jsonb_array_elements_text(${json}) item)::${operandType(type)}[] END`;
+}
+
+function jsonIn(document: string, { field, formerFields }: TableColumn): string {
+  const places = [field, ...formerFields.toReversed()].map((name) => `${document} -> ${literal(name)}`);
+  return `${formerFields.length ? "coalesce" : ""}(${places.join(", ")})`;
+}
+
+/** A column's value in a document, as text. */
+export const textIn = (document: string, column: TableColumn) =>
+  column.formerFields.length ? `(${jsonIn(document, column)} #>> '{}')` : `(${document} ->> ${literal(column.field)})`;
+
+/** The row that a `jsonb` expression holds, such as `v.document`. A column that it lacks is null. */
+export const documentRow = (document: string): RowSql => ({
+  value: (column) => fromJson(column.type, jsonIn(document, column), textIn(document, column)),
+  spelled: (column) => jsonIn(document, column),
+});
+
+/** A row of the live table, without its erased values. `where` is false for a row that was erased whole. */
+export function liveRow(table: TrackedTable, alias: string): RowSql & { id: string; where: string | undefined } {
+  const id = () => fill(table.idSql, alias);
+  const isKept = (which: string) => `NOT EXISTS (SELECT FROM tidemark.erasure e
+    WHERE e.subject = ${literal(table.subject)} AND e.record_id = ${id()} AND e.lifted_at IS NULL AND ${which})`;
+  function stored({ sql, field, erased }: TableColumn): string {
+    if (!erased) return `${alias}.${sql}`;
+    return `(CASE WHEN ${erased === "all" ? "false" : isKept(`${literal(field)} = ANY (e.fields)`)} THEN ${alias}.${sql} END)`;
+  }
+  const spelled = (column: TableColumn) => fill(column.spellingSql, stored(column));
+  // Operators find the base type of most domains, but not of one over an enum or in an array.
+  const based = ({ type }: TableColumn, sql: string) =>
+    type.isList ? `${sql}::${type.sql}[]` : type.enum ? `${sql}::${type.sql}` : sql;
+  return {
+    get id() {
+      return id();
+    },
+    where: table.hasErasedRows ? isKept("e.fields IS NULL") : undefined,
+    spelled,
+    value: (column) =>
+      isComparedSpelled(column.type)
+        ? fromJson(column.type, `to_jsonb(${spelled(column)})`)
+        : based(column, stored(column)),
+    indexed(column) {
+      const isIndexable = isComparedSpelled(column.type) ? column.declaredType === "jsonb" : column.erased === "some";
+      return isIndexable ? based(column, `${alias}.${column.sql}`) : undefined;
+    },
+  };
+}
