@@ -64,6 +64,9 @@ test("schema.prisma has the tables and columns that the migrations make", async 
     "deleted_row",
     "former_field",
     "link_write",
+    "past_entry",
+    "past_index",
+    "table_graph",
     "redaction",
   ];
   const models = readFileSync(`${root}prisma/schema.prisma`, "utf8").matchAll(/^model \w+ \{(.*?)^\}/gms);
