@@ -1,4 +1,4 @@
-import canonicalize from "canonicalize";
+import { configure } from "safe-stable-stringify";
 import { isCatalogueSubject, isJsonObject, type Json, type JsonObject } from "./document.ts";
 
 function withoutProvenance(value: Json): Json {
@@ -23,8 +23,10 @@ export function bookkeepingOf(document: JsonObject): Json {
   return [document, ...rules].map(({ provenance }) => provenance ?? null);
 }
 
+const stringifySorted = configure({ strict: true });
+
 /** RFC 8785 JSON. */
-export const canonicalJson = (value: Json) => canonicalize(value) as string;
+export const canonicalJson = (value: Json) => stringifySorted(value) as string;
 
 /** The text whose SHA-256 is a version's `contentHash`. */
 export const canonicalContent = (subject: string, document: JsonObject) => canonicalJson(contentOf(subject, document));

@@ -18,9 +18,9 @@ async function bundledFrom(platform: "browser" | "node") {
 
 const EVERYWHERE = [
   "@noble/hashes",
-  "canonicalize",
   "graphql-ws",
   "isomorphic-ws",
+  "safe-stable-stringify",
   "src/client",
   "src/errors.ts",
   "src/records/content.ts",
