@@ -6,7 +6,7 @@ import { writeAs } from "../history/writer.ts";
 import { checkSourceId } from "../records/normalise.ts";
 import { catalogueSubject } from "../records/subjects.ts";
 import { addMs, type Instant } from "../records/time.ts";
-import { indexWrites } from "../search/index/indexer.ts";
+import { WriteIndexer } from "../search/index/indexer.ts";
 import { countLive, forgetAbsences, removeAbsent } from "./absence.ts";
 import { hasPassedDates, settleSource } from "./clock-batch.ts";
 import type { ImportOptions, ImportRun } from "./import-run.ts";
@@ -60,7 +60,10 @@ export async function applyListing(tx: Sql, listing: Listing, options: ImportOpt
   const report = emptyReport();
   const run: ImportRun = { tx, subject, options, at, isBackdated: !!observedAt, closingSoonMs, report, skippedIds: [] };
   const held = complete ? await countLive(run) : 0;
-  const listed = await writeEntries(run, listing.entries);
+  const indexer = options.dryRun ? undefined : new WriteIndexer(tx, subject.name);
+  const written = () => report.created + report.updated + report.removed + report.restored;
+  // A listing writes each record once, but the clock may write it again.
+  const listed = await writeEntries(run, listing.entries, () => (mustSettle ? undefined : indexer?.keepUp(written())));
   if (options.needsValidRecord && listed > 0 && run.skippedIds.length >= listed) {
     throw invalid("Every record was skipped, so nothing was imported.");
   }
@@ -73,8 +76,7 @@ export async function applyListing(tx: Sql, listing: Listing, options: ImportOpt
     [source, at],
   );
   await options.onWritten?.(tx, at);
-  if (!options.dryRun)
-    await indexWrites(tx, subject, report.created + report.updated + report.removed + report.restored);
+  await indexer?.finish(written());
   return report;
 }
 

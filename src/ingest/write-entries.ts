@@ -11,14 +11,19 @@ import { writeBatch } from "./write-batch.ts";
 const BATCH_RECORDS = 1_000;
 const BATCH_BYTES = 4_000_000;
 
+/** May run statements of its own. */
+type AfterBatch = () => Promise<void> | undefined;
+
 /** Checks entries and writes them in batches. One batch is written while the next is read. */
 class Batcher {
   readonly #run: ImportRun;
+  readonly #afterBatch: AfterBatch;
   #batch: Listed[] = [];
   #bytes = 0;
   #writing: Promise<void> = Promise.resolve();
 
-  constructor(run: ImportRun) {
+  constructor(run: ImportRun, afterBatch: AfterBatch) {
+    this.#afterBatch = afterBatch;
     this.#run = run;
   }
 
@@ -49,7 +54,7 @@ class Batcher {
   async #startWriting(): Promise<void> {
     await this.#writing;
     if (!this.#batch.length) return;
-    this.#writing = writeBatch(this.#run, this.#batch);
+    this.#writing = writeBatch(this.#run, this.#batch).then(this.#afterBatch);
     // Its failure is met at the next await.
     void this.settle();
     this.#batch = [];
@@ -58,8 +63,12 @@ class Batcher {
 }
 
 /** Writes a listing's entries. Gives their number. */
-export async function writeEntries(run: ImportRun, entries: Listing["entries"]): Promise<number> {
-  const batcher = new Batcher(run);
+export async function writeEntries(
+  run: ImportRun,
+  entries: Listing["entries"],
+  afterBatch: AfterBatch,
+): Promise<number> {
+  const batcher = new Batcher(run, afterBatch);
   const partials = new Map<string, Entry[]>();
   let read = 0;
   try {

@@ -127,3 +127,21 @@ test("a node that holds a segment still searches once that is deleted and its re
   await t.sql("CALL tidemark.reindex('subsidy')");
   expect([await search(t, "otter"), await stored(t)]).toEqual([before, null]);
 });
+
+test("an import that is indexed while it is written finds each record as its last entry left it", async () => {
+  const t = await startTidemark();
+  await t.import([call("soon", { application_window: { closes_at: "2001-01-02T00:00:00Z" } })], {
+    observedAt: "2001-01-01T00:00:00.000Z",
+  });
+  // The first of these has the clock settle a record, and the second does not.
+  for (const round of [1, 2]) {
+    await t.import([call("soon", { issuer: `Round${round}` }), ...many(2_500, round), call("last")]);
+    expect(await t.sql("TABLE tidemark.search_queue")).toEqual([]);
+    const [{ count }] = await t.sql("SELECT count(*) FROM tidemark.subsidy WHERE descriptions ->> 'en' ~ 'walrus'");
+    expect([(await search(t, "walrus")).totalCount, (await search(t, `round${round}`)).totalCount]).toEqual([count, 1]);
+  }
+  const [{ count }] = await t.sql(
+    "SELECT count(*) FROM tidemark.search_segment WHERE cardinality(versions) BETWEEN 2000 AND 2499",
+  );
+  expect(count).toBe(1);
+});

@@ -11,19 +11,31 @@ const entriesSql = (comparison: string) => `SELECT wanted.id, v.version, v.size,
   FROM unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place), LATERAL ${lastVersionSql("wanted.id")} v
   WHERE v.version ${comparison} wanted.version AND v.subject = $3 ORDER BY wanted.place`;
 
+/** An entry with its document as JSON. */
+export type StoredEntry = Omit<Entry, "document" | "length"> & { text: string | null };
+
+export const parseEntry = ({ id, version, size, updatedAt, text }: StoredEntry): Entry => ({
+  id,
+  version,
+  size,
+  updatedAt,
+  document: JSON.parse(text ?? "null"),
+  length: text?.length,
+});
+
 /** The last versions of records, in id order, where they are among the given versions or later than those. */
 export async function* readEntries(
   query: Sql["query"],
   subject: string,
   which: "among" | "later",
   versions: (readonly [id: string, version: number])[],
-): AsyncIterable<Entry> {
+): AsyncIterable<StoredEntry> {
   const sorted = versions.toSorted(([a], [b]) => (a < b ? -1 : +(a > b)));
   const statement = entriesSql(which === "among" ? "=" : ">");
   function read(from: number) {
     const batch = sorted.slice(from, from + BATCH);
     const values = [batch.map(([id]) => id), batch.map(([, version]) => version), subject];
-    const reading = batch.length ? query<Entry & { text: string | null }>(statement, values) : undefined;
+    const reading = batch.length ? query<StoredEntry>(statement, values) : undefined;
     // It may fail before it is awaited.
     reading?.catch(() => {});
     return reading;
@@ -33,10 +45,9 @@ export async function* readEntries(
   for (let from = BATCH, next = read(0); next; from += BATCH) {
     const rows = await next;
     next = read(from);
-    for (const { id, version, size, updatedAt, text } of rows) {
-      if (id !== lastId)
-        yield { id, version, size, updatedAt, document: JSON.parse(text ?? "null"), length: text?.length };
-      lastId = id;
+    for (const row of rows) {
+      if (row.id !== lastId) yield row;
+      lastId = row.id;
     }
   }
 }

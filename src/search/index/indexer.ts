@@ -3,17 +3,15 @@ import type { Database } from "../../db/database.ts";
 import type { Sql } from "../../db/sql.ts";
 import type { ReadStateTracker } from "../../feed/state/tracker.ts";
 import { lastVersionSql } from "../../history/version.ts";
-import type { CatalogueSubject } from "../../records/subject.ts";
 import { catalogueSubjects } from "../../records/subjects.ts";
 import { PollingLoop } from "../../runtime/polling-loop.ts";
-import { encodeSegment } from "./encoding.ts";
-import { CHUNK_SQL, type Chunk, readEntries } from "./entries.ts";
-import { FULL_WEIGHT, LEAST_WEIGHT, MemorySegment } from "./memory-segment.ts";
+import { CHUNK_SQL, type Chunk } from "./entries.ts";
+import { FULL_WEIGHT, LEAST_WEIGHT } from "./memory-segment.ts";
 import { MAX_SLOTS } from "./segment.ts";
+import { SegmentWriter } from "./segment-writer.ts";
 
 /** Fewer queued versions are left for each node to analyse. */
 export const SMALLEST_SEGMENT = 500;
-const SAMPLE_SIZE = 32;
 
 const QUEUED = `SELECT id, cardinality(versions) AS count FROM tidemark.search_queue WHERE subject = $1 ORDER BY id`;
 
@@ -21,21 +19,6 @@ const QUEUED = `SELECT id, cardinality(versions) AS count FROM tidemark.search_q
 const SEGMENTS = `SELECT id, weight, (SELECT avg((v.version > value::int)::int) > 0.33
     FROM jsonb_each_text(sample), LATERAL ${lastVersionSql("key")} v) AS "isStale"
   FROM tidemark.search_segment WHERE subject = $1 ORDER BY weight`;
-
-const INSERT = `WITH segment AS (
-    INSERT INTO tidemark.search_segment (subject, weight, record_ids, versions, sample, header, numbers)
-    VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id)
-  INSERT INTO tidemark.search_block
-  SELECT id, number - 1, terms, places FROM segment, unnest($8::text[], $9::bytea[]) WITH ORDINALITY b (terms, places, number)`;
-
-async function insertSegment(tx: Sql, subject: string, segment: MemorySegment): Promise<void> {
-  const { ids, header, numbers, blocks } = encodeSegment(segment);
-  const versions = segment.columns.version;
-  const step = Math.ceil(ids.length / SAMPLE_SIZE);
-  const sample = Object.fromEntries(ids.flatMap((id, slot) => (slot % step ? [] : [[id, versions[slot]]])));
-  const contents = [header, numbers, blocks.map(({ terms }) => terms), blocks.map(({ places }) => places)];
-  await tx.query(INSERT, [subject, segment.weight, ids, versions, sample, ...contents]);
-}
 
 /** Deletes the rows that no other indexer is working on, and gives their records. */
 const take = (tx: Sql, table: string, ids: number[]) =>
@@ -47,6 +30,9 @@ const take = (tx: Sql, table: string, ids: number[]) =>
 
 /** About one segment's worth of the queue, with segments that are stale or not much larger than the rest. */
 async function takeWork(tx: Sql, subject: string, merges: boolean): Promise<Chunk[]> {
+  // An erasure holds this row, so no segment is made from what it is taking out.
+  const free = await tx.query("SELECT FROM tidemark.subject WHERE name = $1 FOR SHARE SKIP LOCKED", [subject]);
+  if (!free.length) return [];
   const queue = await tx.query<{ id: number; count: number }>(QUEUED, [subject]);
   const chunkIds: number[] = [];
   let queued = 0;
@@ -72,39 +58,55 @@ async function takeWork(tx: Sql, subject: string, merges: boolean): Promise<Chun
   ];
 }
 
-/** False if there was nothing to do. */
-async function indexSome(tx: Sql, subject: CatalogueSubject, { merges }: { merges: boolean }): Promise<boolean> {
-  const { name } = subject;
-  // An erasure holds this row, so no segment is made from what it is taking out.
-  const free = await tx.query("SELECT FROM tidemark.subject WHERE name = $1 FOR SHARE SKIP LOCKED", [name]);
-  const chunks = free.length ? await takeWork(tx, name, merges) : [];
-  const wanted = chunks.flatMap(({ ids, versions }) => ids.map((id, at) => [id, versions[at] as number] as const));
-  let segment = new MemorySegment(subject);
-  for await (const entry of readEntries(tx.query, name, "among", wanted)) {
-    if (segment.isFull) {
-      await insertSegment(tx, name, segment);
-      segment = new MemorySegment(subject);
-    }
-    segment.add(entry);
-  }
-  if (segment.ids.length) await insertSegment(tx, name, segment);
-  return chunks.length > 0;
-}
+/** With fewer, an idle thread waits for more, since each segment costs every search a look-up. */
+const LEAST_EARLY = 2_000;
 
 /**
  * Indexes a large write in its own transaction, so that searches need not wait for it to be analysed once it commits.
- * No record may be written after this.
+ * A record that it has taken may not be written again, because that would replace the version under its number.
  */
-export async function indexWrites(tx: Sql, subject: CatalogueSubject, written: number): Promise<void> {
-  if (written >= SMALLEST_SEGMENT) while (await indexSome(tx, subject, { merges: false }));
+export class WriteIndexer {
+  readonly #tx: Sql;
+  readonly #subject: string;
+  readonly #writer: SegmentWriter;
+  #taken = 0;
+
+  constructor(tx: Sql, subject: string) {
+    this.#tx = tx;
+    this.#subject = subject;
+    this.#writer = new SegmentWriter(tx, subject);
+  }
+
+  /** Starts on some of the records that have been written, if they are enough. */
+  async keepUp(written: number): Promise<void> {
+    if (written - this.#taken >= (this.#writer.isBusy ? MAX_SLOTS : LEAST_EARLY)) await this.#takeSome();
+  }
+
+  async finish(written: number): Promise<void> {
+    if (written >= SMALLEST_SEGMENT) while (await this.#takeSome());
+    await this.#writer.flush();
+  }
+
+  async #takeSome(): Promise<boolean> {
+    const chunks = await takeWork(this.#tx, this.#subject, false);
+    for (const { ids } of chunks) this.#taken += ids.length;
+    await this.#writer.add(chunks);
+    return chunks.length > 0;
+  }
 }
 
 /** One step for each subject. False once there is nothing to do. */
 export async function indexPending(db: Database): Promise<boolean> {
   let hasWorked = false;
-  for (const subject of Object.values(catalogueSubjects)) {
-    const step = (tx: Sql) => indexSome(tx, subject, { merges: true });
-    if (await db.background.transaction(step, { deadlineMs: db.deadlineFor("batch") })) hasWorked = true;
+  for (const { name } of Object.values(catalogueSubjects)) {
+    async function step(tx: Sql) {
+      const chunks = await takeWork(tx, name, true);
+      const writer = new SegmentWriter(tx, name);
+      await writer.add(chunks);
+      await writer.flush();
+      hasWorked ||= chunks.length > 0;
+    }
+    await db.background.transaction(step, { deadlineMs: db.deadlineFor("batch") });
   }
   return hasWorked;
 }

@@ -24,6 +24,8 @@ const LAST_POSITION = 2 ** POSITION_BITS - 2_000;
 export const LEAST_WEIGHT = 4_000;
 export const FULL_WEIGHT = MAX_SLOTS * LEAST_WEIGHT;
 
+export const weightOf = (length = 0) => Math.max(length, LEAST_WEIGHT);
+
 export interface Entry {
   id: string;
   version: number;
@@ -51,7 +53,7 @@ export class MemorySegment implements Segment {
   readonly labels = new Map<LabelKind, Map<string, number[]>>();
   readonly #words = new WordLog();
   readonly postings: Terms = this.#words.postings;
-  weight = 0;
+  #weight = 0;
   readonly #subject: CatalogueSubject;
 
   constructor(subject: CatalogueSubject) {
@@ -59,11 +61,11 @@ export class MemorySegment implements Segment {
   }
 
   get isFull(): boolean {
-    return this.weight >= FULL_WEIGHT;
+    return this.#weight >= FULL_WEIGHT;
   }
 
-  add({ id, version, size, updatedAt, document, length = 0 }: Entry): void {
-    this.weight += Math.max(length, LEAST_WEIGHT);
+  add({ id, version, size, updatedAt, document, length }: Entry): void {
+    this.#weight += weightOf(length);
     const slot = this.ids.push(id) - 1;
     const values: Record<Column, number> = {
       version,

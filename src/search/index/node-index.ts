@@ -5,7 +5,7 @@ import type { ReadState } from "../../feed/state/read-state.ts";
 import type { SizedVersionKey } from "../../history/version.ts";
 import type { CatalogueSubject } from "../../records/subject.ts";
 import { type Block, decodeSegment, type EncodedSegment, encodeSegment, type PackedSegment } from "./encoding.ts";
-import { CHUNK_SQL, type Chunk, readEntries } from "./entries.ts";
+import { CHUNK_SQL, type Chunk, parseEntry, readEntries } from "./entries.ts";
 import { SMALLEST_SEGMENT } from "./indexer.ts";
 import { MemorySegment } from "./memory-segment.ts";
 import { MAX_SLOTS } from "./segment.ts";
@@ -144,7 +144,7 @@ class NodeIndex {
         this.#tail = new MemorySegment(this.#subject);
         this.#hold(this.#tail);
       }
-      this.#tail.add(entry);
+      this.#tail.add(parseEntry(entry));
       this.#analysedSinceListing++;
     }
   }
