@@ -300,6 +300,15 @@ CREATE TABLE tidemark.overtaken (
   CONSTRAINT overtaken_pkey PRIMARY KEY (subject, record_id)
 );
 
+CREATE TABLE tidemark.past_index (
+  id integer GENERATED ALWAYS AS IDENTITY NOT NULL,
+  subject text NOT NULL,
+  entry_sql text NOT NULL,
+  fields text[] NOT NULL,
+  last_record_id text COLLATE "C" DEFAULT ''::text,
+  CONSTRAINT past_index_pkey PRIMARY KEY (id)
+);
+
 CREATE TABLE tidemark.pending (
   id bigint GENERATED ALWAYS AS IDENTITY NOT NULL,
   record_ids text[] STORAGE EXTERNAL NOT NULL,
@@ -469,6 +478,13 @@ CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.subsidy FOR EACH STAT
 CREATE TRIGGER version_delete AFTER DELETE ON tidemark.subsidy REFERENCING OLD TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.subsidy_version(); -- ENABLE ALWAYS
 CREATE TRIGGER version_insert AFTER INSERT ON tidemark.subsidy REFERENCING NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.subsidy_version(); -- ENABLE ALWAYS
 CREATE TRIGGER version_update AFTER UPDATE ON tidemark.subsidy REFERENCING OLD TABLE AS replaced NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION tidemark.subsidy_version(); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.table_graph (
+  subject text NOT NULL,
+  options jsonb DEFAULT '{}'::jsonb NOT NULL,
+  periods tstzmultirange DEFAULT '{}'::tstzmultirange NOT NULL,
+  CONSTRAINT table_graph_pkey PRIMARY KEY (subject)
+);
 
 CREATE TABLE tidemark.tracking (
   id integer NOT NULL,
@@ -2539,6 +2555,17 @@ AS $function$
     CASE WHEN served.status = 'open' THEN tidemark.warns_at(served.dates ->> 'closes_at', closing_soon_ms) END
   FROM (SELECT tidemark.status_at(declared, dates, instant) AS status, tidemark.window_at(dates, instant) AS dates OFFSET 0) served
 $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.served_shape(relation regclass, numbers smallint[])
+ RETURNS text
+ LANGUAGE plpgsql
+ IMMUTABLE
+AS $function$
+BEGIN
+  RETURN (SELECT md5(concat_ws(' ', oid, relrowsecurity, row_security_active(oid), ARRAY(
+    SELECT (attname, atttypid, attcollation, attnotnull) FROM pg_attribute WHERE attrelid = relation AND attnum = ANY (numbers) ORDER BY attnum)))
+    FROM pg_class WHERE oid = relation);
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.setting(name text)
  RETURNS text
