@@ -17,11 +17,13 @@ import type { Context } from "../graphql/context.ts";
 import { JsonPieces } from "../records/json-text.ts";
 import { type Claim, FairQueue } from "../runtime/fair-queue.ts";
 import { FairScheduler } from "../runtime/fair-scheduler.ts";
+import { acrossSchemas } from "./across-schemas.ts";
 import { InvalidOperation, publicError } from "./errors.ts";
 import { type Call, Operations } from "./operation.ts";
 import { RequestReader } from "./request-reader.ts";
 import { ResultCache } from "./result-cache.ts";
 import { Run, SMALL_RESPONSE_BYTES } from "./run.ts";
+import type { SchemaTracker } from "./schema-tracker.ts";
 import { addedStream, allowanceOf, FeedStream, type ResultStream, type StreamServices } from "./subscription.ts";
 import { UnreadBytes } from "./unread.ts";
 
@@ -55,7 +57,7 @@ const waitedTooLong = () =>
   });
 
 interface Parts {
-  schema: GraphQLSchema;
+  schemas: SchemaTracker;
   db: Database;
   readStates: ReadStateTracker;
   access: Access;
@@ -64,7 +66,7 @@ interface Parts {
 
 /** Runs operations, the same way for every transport. */
 export class Executor {
-  readonly schema: GraphQLSchema;
+  readonly schemas: SchemaTracker;
   readonly operations: Operations;
   readonly unread = new UnreadBytes();
   readonly #parts: Parts;
@@ -80,13 +82,18 @@ export class Executor {
   };
 
   constructor(parts: Parts) {
-    const { schema, db, access } = parts;
-    this.schema = schema;
-    this.operations = new Operations(schema, access.rates);
+    const { schemas, db, access } = parts;
+    this.schemas = schemas;
+    this.operations = new Operations(schemas, access.rates);
     this.#parts = parts;
     const { statementMs, databaseTimeoutMs } = db.settings;
     const limits = db.isEmbedded ? {} : { statementMs, deadlineMs: statementMs + databaseTimeoutMs };
     this.#prisma = prismaWithin(db.pool, limits);
+  }
+
+  /** What a caller who is no admin sees now. */
+  get schema(): GraphQLSchema {
+    return this.schemas.of({ isAdmin: false }).public;
   }
 
   /** Runs a query or a mutation, when it is its caller's turn. Throws if there is no data to send. */
@@ -99,17 +106,22 @@ export class Executor {
   }
 
   /** Starts a subscription, which the transport closes. `holder` has the caller's rights as they were last read. */
-  async subscribe(call: Call, recipient: Recipient, holder: { caller: Caller }): Promise<ResultStream> {
+  async subscribe(given: Call, recipient: Recipient, holder: { caller: Caller }): Promise<ResultStream> {
     const { access, readStates } = this.#parts;
-    const { operation, caller } = call;
-    if (!call.plan.subscribed) {
+    const { operation, caller } = given;
+    if (!given.plan.subscribed) {
       throw invalid("@skip or @include leaves this subscription with no field. Leave the directive out.");
     }
     (await access.quotas.tallyOf(caller))?.check(caller);
     const readState = await readStates.fresh();
+    await this.schemas.catchUp();
+    // The stream reads this object for each result, so a change of schema reaches it there.
+    const call = { ...this.operations.current(given) };
+    const renewing = (stream: ResultStream) =>
+      acrossSchemas(stream, this.schemas, () => Object.assign(call, this.operations.current(call)));
     const db = new RequestReader(readState.db, this.#statements, claimOf(caller, recipient), { runsOnce: false });
     const source = await createSourceEventStream({
-      schema: this.schema,
+      schema: call.operation.schema.public,
       document: operation.document,
       operationName: operation.definition.name?.value,
       variableValues: call.variables,
@@ -118,14 +130,15 @@ export class Executor {
     const allow = allowanceOf(access.quotas, holder);
     if (source instanceof Follower) {
       const start = source.position === readState.head.seq ? readState.head : undefined;
-      return Object.assign(new FeedStream(call, source, allow, this.#services), { start });
+      return renewing(Object.assign(new FeedStream(call, source, allow, this.#services), { start }));
     }
     if (!(Symbol.asyncIterator in source)) throw new InvalidOperation(source.errors ?? []);
-    return addedStream(source[Symbol.asyncIterator](), allow, async (payload) => {
+    const added = addedStream(source[Symbol.asyncIterator](), allow, async (payload) => {
       const run = this.#startRun(call, await readStates.fresh());
       const result = this.#publicResult(await run.execute(payload));
       return { result, records: run.context.served.records };
     });
+    return renewing(added);
   }
 
   /** The present as a caller may see it, for reads outside an operation. Statements wait for the caller's share. */
@@ -142,14 +155,18 @@ export class Executor {
   }
 
   /** A response is served whole or not at all, so the last one may overdraw the quota. */
-  async #respond(call: Call, recipient: Recipient): Promise<Reply> {
+  async #respond(given: Call, recipient: Recipient): Promise<Reply> {
     const { stream } = recipient;
-    const { caller, operation } = call;
+    const { caller } = given;
     const { quotas, rates } = this.#parts.access;
     const counting = quotas.tallyOf(caller);
     const tally = counting instanceof Promise ? await counting : counting;
-    if (operation.analysis.readsRecords) tally?.check(caller);
+    if (given.operation.analysis.readsRecords) tally?.check(caller);
     const readState = await this.#parts.readStates.fresh();
+    const catchingUp = this.schemas.catchUp();
+    if (catchingUp) await catchingUp;
+    const call = this.operations.current(given);
+    const { operation } = call;
     // A mutation reads again after each write.
     const runsOnce = operation.definition.operation === "query";
     const db = new RequestReader(readState.db, this.#statements, claimOf(caller, recipient), { runsOnce });

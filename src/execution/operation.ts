@@ -18,13 +18,16 @@ import { analyzeOperation, type OperationAnalysis } from "./analysis.ts";
 import { checkCost, type Variables } from "./cost.ts";
 import { InvalidOperation } from "./errors.ts";
 import { checkLiterals, checkVariables } from "./input.ts";
-import { internalSchemaOf } from "./internal-schema.ts";
-import { type Plan, planOperation, type Schemas } from "./plan.ts";
-import { SchemaPolicies } from "./schema-policies.ts";
+import { type Plan, planOperation } from "./plan.ts";
+import type { SchemaTracker } from "./schema-tracker.ts";
+import type { ServedSchema } from "./served-schema.ts";
 import { parseWithinLimits } from "./syntax.ts";
 
 /** An operation that is parsed, valid and within the limits on its text. */
 export interface Operation {
+  /** The one that it was checked against. */
+  schema: ServedSchema;
+  query: string;
   document: DocumentNode;
   definition: OperationDefinitionNode;
   analysis: OperationAnalysis;
@@ -53,8 +56,8 @@ const CHARACTERS_PER_REQUEST = 1_000;
 const FIELDS_PER_REQUEST = 50;
 const MOST_PLANS = 8;
 
-const keyOf = (query: string, name: string | null | undefined) =>
-  name ? `${JSON.stringify(name)}${query}` : ` ${query}`;
+const keyOf = ({ id }: ServedSchema, query: string, name: string | null | undefined) =>
+  name ? `${id}${JSON.stringify(name)}${query}` : `${id} ${query}`;
 
 function validated(schema: GraphQLSchema, document: DocumentNode): readonly GraphQLError[] {
   try {
@@ -68,8 +71,7 @@ function validated(schema: GraphQLSchema, document: DocumentNode): readonly Grap
 
 /** Checks and plans operations. That takes far longer than running one, so a new one counts as more requests. */
 export class Operations {
-  readonly #schemas: Schemas;
-  readonly #policies: SchemaPolicies;
+  readonly #schemas: SchemaTracker;
   readonly #rates: Rates;
   readonly #pacer = new Pacer();
   // The syntax tree and the compiled code take some hundred times the room of the text, with its fragments spread.
@@ -78,10 +80,14 @@ export class Operations {
     sizeCalculation: ({ analysis }, key) => Math.max(key.length, analysis.fields * 10) + 200,
   });
 
-  constructor(schema: GraphQLSchema, rates: Rates) {
-    this.#schemas = { public: schema, internal: internalSchemaOf(schema) };
-    this.#policies = new SchemaPolicies(schema);
+  constructor(schemas: SchemaTracker, rates: Rates) {
+    this.#schemas = schemas;
     this.#rates = rates;
+    // An operation keeps its whole schema in memory.
+    schemas.watch(() => {
+      const outdated = [...this.#known.entries()].filter(([, { schema }]) => !schemas.serves(schema));
+      for (const [key] of outdated) this.#known.delete(key);
+    });
   }
 
   /** Calls `start` once the caller may have the query prepared: at once if it is known, or the caller has no rate. */
@@ -91,17 +97,19 @@ export class Operations {
     start: () => Result,
   ): Result | Promise<Awaited<Result>> {
     const pause = caller.requestsPerMinute !== null && this.#pacer.isPaused(caller.account);
-    if (!pause || this.#known.has(keyOf(params.query ?? "", params.operationName))) return start();
+    if (!pause || this.#known.has(keyOf(this.#schemas.of(caller), params.query ?? "", params.operationName)))
+      return start();
     return this.#pacer.after(caller.account, start);
   }
 
   find(query: string, operationName: string | null | undefined, caller: Caller): Operation {
-    const key = keyOf(query, operationName);
+    const schema = this.#schemas.of(caller);
+    const key = keyOf(schema, query, operationName);
     let operation = this.#known.get(key);
     if (!operation) {
       this.#rates.checkNotOverdrawn(caller);
       this.#rates.charge(caller, Math.floor(Math.min(query.length, LIMITS.queryLength) / CHARACTERS_PER_REQUEST));
-      operation = this.#pacer.run(caller.account, () => this.#prepare(query, operationName || undefined));
+      operation = this.#pacer.run(caller.account, () => this.#prepare(schema, query, operationName || undefined));
       this.#chargeForFields(operation, caller);
       this.#known.set(key, operation);
     }
@@ -123,15 +131,26 @@ export class Operations {
     }
   }
 
+  /** The same call on its caller's present schema. Refuses one that does not fit that. */
+  current(call: Call): Call {
+    const { operation: before, variables, caller } = call;
+    if (before.schema === this.#schemas.of(caller)) return call;
+    // The caller did not ask for this work, so it does not count towards their rate.
+    const uncharged = { ...caller, requestsPerMinute: null };
+    const operation = this.find(before.query, before.definition.name?.value, uncharged);
+    this.checkTypes(operation, variables);
+    return { ...call, ...this.callOf(operation, variables, uncharged), caller };
+  }
+
   /** Refuses variables of a wrong type. A plan's program does so too, but without saying what is wrong. */
-  checkTypes({ definition }: Operation, variables: Variables): void {
+  checkTypes({ schema, definition }: Operation, variables: Variables): void {
     const definitions = definition.variableDefinitions ?? [];
-    const { errors } = getVariableValues(this.#schemas.public, definitions, variables, { maxErrors: 10 });
+    const { errors } = getVariableValues(schema.public, definitions, variables, { maxErrors: 10 });
     if (errors) throw new InvalidOperation(errors);
   }
 
   #planOf(operation: Operation, variables: Variables, caller: Caller): Plan {
-    const { definition, analysis, plans } = operation;
+    const { schema, definition, analysis, plans } = operation;
     let key = "";
     for (const name of analysis.conditions) key += variables[name] === true ? 1 : variables[name] === false ? 0 : "?";
     let plan = plans.get(key);
@@ -142,7 +161,9 @@ export class Operations {
         this.#chargeForFields(operation, caller);
       }
       if (plans.size === MOST_PLANS) plans.delete(plans.keys().next().value as string);
-      plan = this.#pacer.run(caller.account, () => planOperation(this.#schemas, definition, analysis, variables));
+      plan = this.#pacer.run(caller.account, () => planOperation(schema, definition, analysis, variables));
+      // In another schema, the same selection may make other JSON.
+      for (const selection of plan.selections) selection.id = `${schema.id} ${selection.id}`;
       plans.set(key, plan);
     }
     return plan;
@@ -152,11 +173,11 @@ export class Operations {
     this.#rates.charge(caller, Math.floor(analysis.fields / FIELDS_PER_REQUEST));
   }
 
-  #prepare(query: string, name: string | undefined): Operation {
+  #prepare(schema: ServedSchema, query: string, name: string | undefined): Operation {
     const document = parseWithinLimits(query);
     const definition = getOperationAST(document, name);
-    const analysis = definition && analyzeOperation(this.#policies, document, definition);
-    const errors = validated(this.#schemas.public, document);
+    const analysis = definition && analyzeOperation(schema.policies, document, definition);
+    const errors = validated(schema.public, document);
     const gaveUp = errors.find(({ message }) => GAVE_UP.test(message));
     if (gaveUp) throw tooComplex(`This query is too intricate to check: ${gaveUp.message}`);
     if (errors.length) throw new InvalidOperation(errors);
@@ -170,6 +191,8 @@ export class Operations {
       defaultValue ? [[variable.name.value, valueFromASTUntyped(defaultValue)]] : [],
     );
     return {
+      schema,
+      query,
       document,
       definition,
       analysis,

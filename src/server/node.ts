@@ -1,4 +1,3 @@
-import type { GraphQLSchema } from "graphql";
 import type { Plugin } from "graphql-yoga";
 import type { Logger } from "pino";
 import { type Access, checkAnonymousPlan, startAccess } from "../access/access.ts";
@@ -8,11 +7,11 @@ import { TRUST_MS } from "../access/ttl-loader.ts";
 import type { Database } from "../db/database.ts";
 import { listen } from "../db/listener.ts";
 import { Executor } from "../execution/executor.ts";
+import { type SchemaOptions, SchemaTracker } from "../execution/schema-tracker.ts";
 import { FEED_CHANNEL, type Publication } from "../feed/publish/publish.ts";
 import { PENDING_CHANNEL, POLL_MS, startPublisher } from "../feed/publish/publisher.ts";
 import { ReplicaReader } from "../feed/state/replica.ts";
 import { ReadStateTracker } from "../feed/state/tracker.ts";
-import { createSchema, type Extend } from "../graphql/schema.ts";
 import { startClock } from "../ingest/clock.ts";
 import type { SourceOptions } from "../ingest/schedule/options.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
@@ -40,17 +39,17 @@ export interface Node {
   stop(): Promise<void>;
 }
 
-export interface NodeOptions {
+export interface NodeOptions extends SchemaOptions {
   clock?: boolean;
   /** Whether it runs inside an application's own server. */
   isMounted?: boolean;
   authenticate?: Authenticate;
-  extend?: Extend;
-  /** In place of `extend`, for nodes of one process that share their schema. */
-  schema?: GraphQLSchema;
   plugins?: Plugin[];
   sources?: Record<string, SourceOptions>;
 }
+
+/** A migration fires no trigger, so nodes look for one. */
+const SCHEMA_POLL_MS = 1_000;
 
 /** Keeps the read states fresh, which also shows first whether the database is there. */
 function startReader(db: Database, readStates: ReadStateTracker, log: Logger): PollingLoop {
@@ -69,8 +68,7 @@ function startReader(db: Database, readStates: ReadStateTracker, log: Logger): P
 }
 
 export async function startNode(db: Database, log: Logger, options: NodeOptions = {}): Promise<Node> {
-  const { clock = true, isMounted, authenticate, extend, plugins = [], sources } = options;
-  const schema = options.schema ?? createSchema({ extend });
+  const { clock = true, isMounted, authenticate, plugins = [], sources } = options;
   const { replicaUrl, cacheBytes } = db.settings;
   const failed = (job: string) => failureLog(log, `the ${job} failed and will try again`);
   const origins = new OriginPolicy(db.settings, isMounted);
@@ -83,10 +81,14 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     ? new ReplicaReader(db, replicaUrl, failureLog(log, "reading from the primary"))
     : undefined;
   const readStates = new ReadStateTracker(replica ?? db.readerOn(db), cacheBytes, db.control);
-  await readStates.current().catch(async (error) => {
+  const schemas = new SchemaTracker(db.control, readStates, options, failureLog(log, "the schema needs attention"));
+  try {
+    await readStates.current();
+    await schemas.start();
+  } catch (error) {
     await replica?.close();
     throw error;
-  });
+  }
 
   const published = { events: 0 };
   const onPublished = (publication: Publication) => {
@@ -97,7 +99,8 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   const reader = startReader(db, readStates, log);
   const health = new Health(db, readStates, publisher);
   const stopping = new AbortController();
-  const loops = [publisher, reader, startIndexer(db, readStates, failed("indexer"))];
+  const reloader = new PollingLoop(() => schemas.refresh().then(() => SCHEMA_POLL_MS), failed("check of the schema"));
+  const loops = [publisher, reader, reloader, startIndexer(db, readStates, failed("indexer"))];
   if (clock) {
     const onTableProblem = failureLog(log, "a tracked table needs attention");
     loops.push(...startClock(db, failed("clock")), startReconciler(db, onTableProblem, stopping.signal));
@@ -111,7 +114,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   const reviewFailed = failureLog(log, "the keys of open sockets could not be checked");
   // No review waits for the one before, so that one slow answer delays nobody else's revocation.
   const reviewer = setInterval(() => sessions.review().catch(reviewFailed), TRUST_MS);
-  const executor = new Executor({ schema, db, readStates, access, log });
+  const executor = new Executor({ schemas, db, readStates, access, log });
   return {
     db,
     log,

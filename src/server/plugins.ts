@@ -65,8 +65,10 @@ type Engine = Record<"parse" | "validate" | "execute" | "subscribe", (...args: n
 const engines = new WeakMap<object, Partial<Engine>>();
 const engineOf = (context: object) => engines.get(context) as never as Record<keyof Engine, never>;
 
-const enginePlugin = (schema: GraphQLSchema): Plugin => ({
-  onPluginInit: ({ setSchema }) => setSchema(schema),
+/** As with a schema factory in Yoga, plugins hear of a change whenever an operation has another schema than the last. */
+const enginePlugin = (schemaOf: (context?: object | null) => GraphQLSchema): Plugin => ({
+  onPluginInit: ({ setSchema }) => setSchema(schemaOf()),
+  onEnveloped: ({ context, setSchema }) => setSchema(schemaOf(context)),
   onParse: ({ context, setParseFn }) => setParseFn(engineOf(context).parse),
   onValidate: ({ context, setValidationFn }) => setValidationFn(engineOf(context).validate),
   onExecute: ({ context, setExecuteFn }) => setExecuteFn(engineOf(context).execute),
@@ -172,7 +174,11 @@ class Plugins {
   readonly #getEnveloped: ReturnType<typeof envelop<Plugin[]>>;
 
   constructor({ executor, plugins }: Node) {
-    const { schema } = executor;
+    let { schema } = executor;
+    function schemaOf(context?: { caller?: Caller } | null) {
+      schema = executor.schemas.of(context?.caller ?? { isAdmin: false }).public;
+      return schema;
+    }
     plugins.forEach(checkHooks);
     const resolvers = resolversOf(schema);
     const keepSchema: Plugin = {
@@ -182,7 +188,7 @@ class Plugins {
       },
     };
     this.#executor = executor;
-    this.#getEnveloped = envelop({ plugins: [enginePlugin(schema), ...plugins, keepSchema] });
+    this.#getEnveloped = envelop({ plugins: [enginePlugin(schemaOf), ...plugins, keepSchema] });
     if (resolversOf(schema).some((resolver, index) => resolver !== resolvers[index])) {
       throw invalid("A plugin wraps resolvers, which do not run for cached results. Use onExecute and onSubscribe.");
     }
@@ -194,7 +200,8 @@ class Plugins {
   /** Parses and validates an operation, and builds its context. `context` is the transport's, and is extended. */
   async runnerOf(params: GraphQLParams, caller: Caller, context: object): Promise<Runner> {
     const executor = this.#executor;
-    const { operations, schema } = executor;
+    const { operations } = executor;
+    const schema = executor.schemas.of(caller).public;
     const engine: Partial<Engine> = {};
     engines.set(Object.assign(context, { params, caller }), engine);
     const found = new Map<DocumentNode, Operation | InvalidOperation>();

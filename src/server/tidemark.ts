@@ -6,8 +6,8 @@ import { createLog } from "./ops/log.ts";
 import { type Listeners, startRouter } from "./router.ts";
 
 export interface Tidemark extends Listeners {
-  /** With what `extend` added, for code generators. Only `handler` and `upgrade` can execute it. */
-  schema: GraphQLSchema;
+  /** As an admin sees it now, with what `extend` added, for code generators. Only `handler` and `upgrade` can execute it. */
+  readonly schema: GraphQLSchema;
   /** Ends subscriptions, lets running requests finish and closes the database. The host's server stays open. */
   close(): Promise<void>;
 }
@@ -41,5 +41,12 @@ export async function createTidemark(config: Config = {}): Promise<Tidemark> {
       return close();
     })
     .catch((err) => log.error({ err }, "could not stop"));
-  return { handler: router.handler, upgrade: router.upgrade, schema: node.executor.schema, close };
+  return {
+    handler: router.handler,
+    upgrade: router.upgrade,
+    get schema() {
+      return node.executor.schemas.of({ isAdmin: true }).public;
+    },
+    close,
+  };
 }

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { type ExecutionResult, type GraphQLSchema, Kind, TypeInfo, visit, visitWithTypeInfo } from "graphql";
+import { type ExecutionResult, Kind, TypeInfo, visit, visitWithTypeInfo } from "graphql";
 import type { Credentials } from "../../access/identities.ts";
 import { invalid, TidemarkError } from "../../errors.ts";
 import { HUNG_UP } from "../../execution/executor.ts";
@@ -48,7 +48,8 @@ function eventsOf({ json, events }: Results, start: number): { frames: Buffer; e
 }
 
 /** The same call, with the cursor as the `after` of its subscription to the feed. */
-function resumed(call: Call, schema: GraphQLSchema, cursor: string): Call {
+function resumed(call: Call, cursor: string): Call {
+  const schema = call.operation.schema.public;
   const types = new TypeInfo(schema);
   const after = {
     kind: Kind.ARGUMENT,
@@ -110,7 +111,7 @@ export class EventStream {
     const cursor = this.#lastEventId;
     const starting = runner.subscribe(call, (final) =>
       executor.subscribe(
-        cursor ? resumed(final, executor.schema, cursor) : final,
+        cursor ? resumed(final, cursor) : final,
         { cancellation: this.#cancellation, stream },
         session,
       ),

@@ -135,7 +135,8 @@ export function createGraphqlHandler(node: Node) {
   };
 
   const yoga = createYoga<Exchange>({
-    schema: executor.schema,
+    // Only plugins that ask Yoga itself see this one.
+    schema: () => executor.schema,
     plugins: [beforePlugins, ...(plugins?.http ?? []), afterPlugins, responsePlugin],
     // Yoga's health check cannot be turned off, but no URL ends in a space.
     healthCheckEndpoint: " ",

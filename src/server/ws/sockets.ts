@@ -91,7 +91,11 @@ export function serveSockets(node: Node): SocketServer {
     const kind = operation.definition.operation;
     if (kind === "mutation") refuseWriteFrom(peer.otherOrigin, session.caller);
     const call = executor.operations.callOf(operation, variables, session.caller);
-    const args = { schema: executor.schema, document: operation.document, operationName: operationName || undefined };
+    const args = {
+      schema: operation.schema.public,
+      document: operation.document,
+      operationName: operationName || undefined,
+    };
     return {
       ...args,
       rootValue: kind === "subscription" ? await subscribe(peer, id, call, runner) : answer(peer, id, call, runner),

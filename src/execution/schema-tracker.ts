@@ -1,0 +1,147 @@
+import { assertValidSchema, type GraphQLSchema } from "graphql";
+import type { Reader } from "../db/sql.ts";
+import { messageOf, TidemarkError } from "../errors.ts";
+import type { ReadState } from "../feed/state/read-state.ts";
+import type { ReadStateTracker } from "../feed/state/tracker.ts";
+import { createSchema, type Extend } from "../graphql/schema.ts";
+import { withUsableTables } from "../graphql/usable-tables.ts";
+import { isCatalogueSubject } from "../records/document.ts";
+import { coalesce } from "../runtime/coalesce.ts";
+import { loadTables } from "../tables/load.ts";
+import { NO_TABLES, partOf, schemaSignature, type TableModel } from "../tables/model.ts";
+import { readCatalogStamp } from "../tracking/catalog-stamp.ts";
+import { type ServedSchema, servedSchemaOf } from "./served-schema.ts";
+
+/** A migration that commits while the catalog is read can fail that reading. */
+const LOAD_ATTEMPTS = 3;
+
+export interface SchemaOptions {
+  extend?: Extend;
+  /** What to serve while no table is, for nodes of one process that share it. */
+  schema?: GraphQLSchema;
+}
+
+/** The tables that some callers see. Their schema is built when the first of them asks. */
+interface Audience {
+  tables: TableModel;
+  signature: string;
+  schema?: ServedSchema;
+}
+
+/** Differs between two read states if a table or a column may have been shown or hidden between them. */
+const visibilityOf = ({ epoch, redactions, hidden, publicSubjects }: ReadState) =>
+  `${epoch} ${redactions} ${hidden} ${publicSubjects}`;
+
+const hasTables = ({ publicSubjects, privateSubjects }: ReadState) =>
+  ![...publicSubjects, ...privateSubjects].every(isCatalogueSubject);
+
+/** A node's schemas, which follow the tracked tables: one for admins, and one without private tables for the others. */
+export class SchemaTracker {
+  readonly #db: Reader;
+  readonly #readStates: ReadStateTracker;
+  readonly #options: SchemaOptions;
+  readonly #report: (problem: string) => void;
+  readonly #watchers = new Set<() => void>();
+  #admins: Audience = { tables: NO_TABLES, signature: schemaSignature(NO_TABLES) };
+  #others = this.#admins;
+  #isStarted = false;
+  #stamp: string | undefined;
+  /** The last read state that the schemas are known to be right for. */
+  #readState: ReadState | undefined;
+
+  constructor(db: Reader, readStates: ReadStateTracker, options: SchemaOptions, report: (problem: string) => void) {
+    this.#db = db;
+    this.#readStates = readStates;
+    this.#options = options;
+    this.#report = report;
+  }
+
+  /** Throws if `extend` cannot work. Later, that only takes its fields out of the schema. */
+  async start(): Promise<void> {
+    await this.refresh();
+    this.of({ isAdmin: false });
+    this.#isStarted = true;
+  }
+
+  of({ isAdmin }: { isAdmin: boolean }): ServedSchema {
+    const audience = isAdmin ? this.#admins : this.#others;
+    audience.schema ??= this.#build(audience.tables);
+    return audience.schema;
+  }
+
+  serves(schema: ServedSchema): boolean {
+    return schema === this.#others.schema || schema === this.#admins.schema;
+  }
+
+  /** Calls `watcher` after each change. Gives the function that stops it. */
+  watch(watcher: () => void): () => void {
+    this.#watchers.add(watcher);
+    return () => this.#watchers.delete(watcher);
+  }
+
+  /** Undefined unless the latest read state may hide or show more than the schemas do. */
+  catchUp(): Promise<void> | undefined {
+    const { latest } = this.#readStates;
+    if (latest === this.#readState) return undefined;
+    if (!this.#isRightFor(latest)) return this.refresh();
+    this.#readState = latest;
+    return undefined;
+  }
+
+  /** Takes in every change that committed before this call, of the tables that the latest read state knows. */
+  readonly refresh: () => Promise<void> = coalesce(async () => {
+    const readState = this.#readStates.latest;
+    await this.#reload(readState);
+    this.#readState = readState;
+  });
+
+  #isRightFor(readState: ReadState): boolean {
+    return !!this.#readState && visibilityOf(readState) === visibilityOf(this.#readState);
+  }
+
+  async #reload(readState: ReadState, attempt = 1): Promise<void> {
+    try {
+      const stamp = hasTables(readState) ? await readCatalogStamp(this.#db) : "";
+      if (stamp !== this.#stamp) this.#adopt(stamp ? await loadTables(this.#db) : NO_TABLES);
+      this.#stamp = stamp;
+    } catch (error) {
+      if (error instanceof TidemarkError && error.code === "UNAVAILABLE") throw error;
+      if (attempt < LOAD_ATTEMPTS) return this.#reload(readState, attempt + 1);
+      this.#report(`The tracked tables could not be read: ${messageOf(error)}`);
+      this.#stamp = undefined;
+      // The tables that were read before may show what is now hidden.
+      if (!this.#isRightFor(readState)) this.#adopt(NO_TABLES);
+    }
+  }
+
+  #adopt(all: TableModel): void {
+    const known = [this.#others, this.#admins];
+    function audienceOf(tables: TableModel): Audience {
+      const signature = schemaSignature(tables);
+      const audience = known.find((other) => other.signature === signature) ?? { tables, signature };
+      known.push(audience);
+      return audience;
+    }
+    this.#others = audienceOf(partOf(all, ({ isPublic }) => isPublic));
+    this.#admins = audienceOf(all);
+    if (this.#others !== known[0] || this.#admins !== known[1]) for (const watcher of this.#watchers) watcher();
+  }
+
+  #build(all: TableModel, { extend, schema: shared } = this.#options): ServedSchema {
+    function build(subjects: string[]) {
+      const options = { extend, tables: partOf(all, ({ subject }) => subjects.includes(subject)) };
+      const schema = (!subjects.length && shared) || createSchema(options);
+      assertValidSchema(schema);
+      return servedSchemaOf(schema);
+    }
+    try {
+      return withUsableTables([...all.tables.keys()], build, (subject, error) =>
+        this.#report(`${subject} is left out of the typed schema: ${messageOf(error)}`),
+      );
+    } catch (error) {
+      if (!this.#isStarted || !extend) throw error;
+      this.#report(`What extend adds is left out of the schema: ${messageOf(error)}`);
+      return this.#build(all, {});
+    }
+  }
+}
