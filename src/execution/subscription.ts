@@ -81,7 +81,6 @@ function encodeWhole(result: ExecutionResult): string {
 /** The feed. Each event is executed and serialised once for all who select the same of it and may see the same. */
 export class FeedStream implements ResultStream {
   readonly #call: Call;
-  readonly #selection: ItemSelection;
   readonly #follower: Follower;
   readonly #allow: Allowance;
   readonly #services: StreamServices;
@@ -89,7 +88,6 @@ export class FeedStream implements ResultStream {
 
   constructor(call: Call, follower: Follower, allow: Allowance, services: StreamServices) {
     this.#call = call;
-    this.#selection = call.plan.selections[0] as ItemSelection;
     this.#follower = follower;
     this.#allow = allow;
     this.#services = services;
@@ -117,6 +115,11 @@ export class FeedStream implements ResultStream {
 
   close(): void {
     this.#follower.close();
+  }
+
+  /** The call gets a new plan when the schema changes. */
+  get #selection(): ItemSelection {
+    return this.#call.plan.selections[0] as ItemSelection;
   }
 
   #render(batch: Batch): MaybePromise<CachedResult[]> {

@@ -62,6 +62,11 @@ export async function openTidemark({ env: more = {}, clock = false, ...options }
       sessions.push(client);
       return client;
     },
+    /** Has the server take in a change of the tracked tables now, which it otherwise does within a second. */
+    async reload() {
+      await server.node.readStates.current();
+      await server.node.executor.schemas.refresh();
+    },
     cli: (...args: string[]) => runCli(args, env),
     async close() {
       await Promise.all(sessions.map((session) => session.end()));

@@ -42,9 +42,12 @@ export async function startUnserved(schema: string, ...declarations: (Declaratio
 /** A server on a database with these tables, some of them tracked. */
 export async function startTracking(schema: string, ...declarations: (Declaration | string)[]) {
   const t = await startTidemark();
+  const tracking = await trackOn(t.db, schema, declarations);
+  await t.reload();
   return {
     ...t,
-    ...(await trackOn(t.db, schema, declarations)),
+    ...tracking,
+    track: (...tables: (Declaration | string)[]) => tracking.track(...tables).finally(t.reload),
     /** Runs SQL, a little later than what came before, and gives its events as `<kind> <id>`, sorted. */
     async eventsOf(write: string | (() => Promise<unknown>)) {
       const after = await t.latestCursor();
