@@ -12,7 +12,7 @@ const LAYERS =
 const layerOf = (path: string) => path.split(/[/.]/)[0]!;
 
 const imports = readdirSync(`${root}src`, { recursive: true, encoding: "utf8" })
-  .filter((file) => file.endsWith(".ts") && !file.includes("generated/"))
+  .filter((file) => /\.tsx?$/.test(file) && !file.includes("generated/"))
   .flatMap((file) =>
     [...readFileSync(`${root}src/${file}`, "utf8").matchAll(/\b(?:from|import)[\s(]+"(\.[^"]+)"/g)].map(([, path]) => {
       const target = posix.join(posix.dirname(file), path!);
