@@ -23,7 +23,7 @@ const SEGMENTS = `SELECT id, weight, (SELECT avg((v.version > value::int)::int) 
 /** Deletes the rows that no other indexer is working on, and gives their records. */
 const take = (tx: Sql, table: string, ids: number[]) =>
   tx.query<Chunk>(
-    `DELETE FROM tidemark.${table} WHERE id IN (SELECT id FROM tidemark.${table} WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED)
+    `DELETE FROM tidemark.${table} WHERE id = ANY (ARRAY(SELECT id FROM tidemark.${table} WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED))
      RETURNING ${CHUNK_SQL}`,
     [ids],
   );
