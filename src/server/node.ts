@@ -10,10 +10,12 @@ import { Executor } from "../execution/executor.ts";
 import { type SchemaOptions, SchemaTracker } from "../execution/schema-tracker.ts";
 import { FEED_CHANNEL, type Publication } from "../feed/publish/publish.ts";
 import { PENDING_CHANNEL, POLL_MS, startPublisher } from "../feed/publish/publisher.ts";
+import { visibleSubjects } from "../feed/state/read-state.ts";
 import { ReplicaReader } from "../feed/state/replica.ts";
 import { ReadStateTracker } from "../feed/state/tracker.ts";
 import { startClock } from "../ingest/clock.ts";
 import type { SourceOptions } from "../ingest/schedule/options.ts";
+import { isCatalogueSubject } from "../records/document.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
 import { startIndexer } from "../search/index/indexer.ts";
 import { startReconciler } from "../tracking/reconcile.ts";
@@ -95,7 +97,9 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     published.events += publication.events.length;
     readStates.receive(publication);
   };
-  const publisher = startPublisher(db.background, onPublished, failed("publisher"));
+  const tracksTables = () =>
+    !visibleSubjects({ readState: readStates.latest, isAdmin: true }).every(isCatalogueSubject);
+  const publisher = startPublisher(db.background, { tracksTables, onPublished, onError: failed("publisher") });
   const reader = startReader(db, readStates, log);
   const health = new Health(db, readStates, publisher);
   const stopping = new AbortController();

@@ -87,6 +87,6 @@ test("a queue whose ids start again is still published", async () => {
   await rows(insertCall("a"));
   await publishCommitted(db);
   await rows(`ALTER TABLE tidemark.pending ALTER id RESTART; ${insertCall("b")}`);
-  const publisher = startPublisher(db, () => {}, console.error);
+  const publisher = startPublisher(db, { tracksTables: () => false, onPublished() {}, onError: console.error });
   await eventually(async () => expect(await rows(PUBLISHED)).toHaveLength(2)).finally(() => publisher.stop());
 });

@@ -13,7 +13,8 @@ import type { OpenSpan, UnpublishedBatch } from "./unpublished.ts";
 /** A batch ends with the event that takes its JSON past this. A small document can make a large event. */
 const MAX_EVENTS_BYTES = 8_000_000;
 
-const PART_SIZE = 800;
+/** Postgres waits for a batch's first part, so parts start small and double. */
+const [FIRST_PART, LARGEST_PART] = [250, 1_000];
 
 /** What an event's JSON takes besides its record's id and its encoded parts. */
 const OTHER_BYTES = 220;
@@ -117,7 +118,7 @@ export async function* sequence(
   let bytes = 0;
   for (const queued of versions) {
     if (bytes >= MAX_EVENTS_BYTES) break;
-    if (part.end - part.start === PART_SIZE) {
+    if (part.end - part.start === Math.min(FIRST_PART + part.start, LARGEST_PART)) {
       yield part;
       part = { start: part.end, end: part.end, events: [], silent: 0 };
       storedBelow = seq;
