@@ -26,6 +26,8 @@ export const LIMITS = {
   bytesPerRequest: 100_000,
   requestsPerConnection: 4,
   wrongKeys: 30,
+  savedSearchName: 200,
+  savedFilterBytes: 32_000,
   queueMs: 30_000,
   unreadBytesPerCaller: 64_000_000,
   unreadBytesPerNode: 256_000_000,

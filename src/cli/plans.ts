@@ -35,18 +35,22 @@ function periodText(seconds: number | null): string {
 }
 
 function printPlans(all: Plan[], json?: boolean): void {
-  const rows = all.map(rightsOf).map(({ plan, features, requestsPerMinute, quota, quotaSeconds, sockets }) => ({
-    name: plan,
-    features,
-    rate: requestsPerMinute,
-    quota,
-    per: periodText(quotaSeconds),
-    sockets,
-  }));
+  const rows = all
+    .map(rightsOf)
+    .map(({ plan, features, requestsPerMinute, quota, quotaSeconds, sockets, savedSearches, webhooks }) => ({
+      name: plan,
+      features,
+      rate: requestsPerMinute,
+      quota,
+      per: periodText(quotaSeconds),
+      sockets,
+      savedSearches,
+      webhooks,
+    }));
   if (json) console.log(JSON.stringify(rows));
   else {
     printTable(
-      ["PLAN", "FEATURES", "REQUESTS A MINUTE", "QUOTA", "PER", "SOCKETS"],
+      ["PLAN", "FEATURES", "REQUESTS A MINUTE", "QUOTA", "PER", "SOCKETS", "SAVED SEARCHES", "WEBHOOKS"],
       rows.map((row) => Object.values(row).map((cell) => String(cell ?? "unlimited"))),
     );
   }
@@ -57,6 +61,10 @@ const list = new Command("list")
   .option("--json", "print them as JSON")
   .action(async ({ json }: { json?: boolean }) => printPlans(await withDatabase((await plans()).listPlans), json));
 
+type PlanOptions = Partial<
+  Record<"features" | "rate" | "quota" | "per" | "sockets" | "savedSearches" | "webhooks", string>
+>;
+
 const set = new Command("set")
   .description("make a plan, or change one on every node within seconds; what is not given stays")
   .argument("<name>", "the plan")
@@ -65,7 +73,9 @@ const set = new Command("set")
   .option("--quota <count>", "records served in a period, or unlimited")
   .option("--per <period>", "the quota's period: month, or a duration such as 1d")
   .option("--sockets <count>", "open sockets on each node, or unlimited")
-  .action(async (name: string, options: Partial<Record<"features" | "rate" | "quota" | "per" | "sockets", string>>) => {
+  .option("--saved-searches <count>", "saved searches of each key or user, or unlimited")
+  .option("--webhooks <count>", "webhooks of each key or user, or unlimited")
+  .action(async (name: string, options: PlanOptions) => {
     const quota = limitOf(options.quota, "--quota", 0, Number.MAX_SAFE_INTEGER);
     const changes = {
       features: options.features?.split(/[,\s]+/).filter(Boolean),
@@ -73,6 +83,8 @@ const set = new Command("set")
       quota: quota == null ? quota : BigInt(quota),
       quotaSeconds: periodOf(options.per),
       sockets: limitOf(options.sockets, "--sockets", 0),
+      savedSearches: limitOf(options.savedSearches, "--saved-searches", 0),
+      webhooks: limitOf(options.webhooks, "--webhooks", 0),
     };
     printPlans([await withDatabase(async (db) => (await plans()).setPlan(db, name, changes))]);
   });

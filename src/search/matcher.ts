@@ -1,4 +1,4 @@
-// Whether one document matches a search, with no I/O. It is a segment of one, matched as the index's segments are.
+// Which of some documents match a search, with no I/O. They are a segment, matched as the index's segments are.
 import type { CatalogueDocument } from "../records/document.ts";
 import { conditionsOf } from "../records/facets.ts";
 import type { RecordFilter } from "../records/filter.ts";
@@ -7,22 +7,33 @@ import { type Instant, instantAt } from "../records/time.ts";
 import { matchSlots } from "./index/match.ts";
 import { isOptional, matchText } from "./index/match-text.ts";
 import { MemorySegment } from "./index/memory-segment.ts";
+import { emptySet } from "./index/slot-set.ts";
 import { type Phrase, parseQuery, SHORTEST_PREFIX, type Step } from "./text/query.ts";
 import { LANGUAGES, PREFIX_KEY_LENGTH } from "./text/stems.ts";
 
-/** A document of any version, analysed once for any number of searches. */
-export class AnalysedDocument {
+/** Documents of any versions, analysed once for any number of searches. Each has a slot, counted from 0. */
+export class AnalysedDocuments {
   readonly segment: MemorySegment;
+  /** A record may have several slots here. */
+  readonly #slotsById = new Map<string, number[]>();
 
-  constructor(subject: string, document: CatalogueDocument) {
+  constructor(subject: string) {
     this.segment = new MemorySegment(catalogueSubject(subject));
-    this.segment.add({ id: document.id, version: 0, size: 0, updatedAt: 0, document });
+    this.segment.labels.set("ids", this.#slotsById);
   }
 
-  /** Its terms and labels, as `Matcher.keyGroups` names them. */
+  /** Gives its slot. `length`, of its JSON, counts towards `segment.isFull`. */
+  add(document: CatalogueDocument, length?: number): number {
+    this.segment.add({ id: document.id, version: 0, size: 0, updatedAt: 0, document, length });
+    const slot = this.segment.ids.length - 1;
+    this.#slotsById.set(document.id, [...(this.#slotsById.get(document.id) ?? []), slot]);
+    return slot;
+  }
+
+  /** Their terms and labels, as `Matcher.keyGroups` names them. */
   keys(): Set<string> {
-    const { ids, labels, postings } = this.segment;
-    const keys = new Set([`ids=${ids[0]}`]);
+    const { labels, postings } = this.segment;
+    const keys = new Set<string>();
     for (const [kind, codes] of labels) for (const code of codes.keys()) keys.add(`${kind}=${code}`);
     for (const key of postings.keys()) {
       const stem = key.slice(0, key.indexOf(" "));
@@ -34,8 +45,8 @@ export class AnalysedDocument {
 }
 
 export interface Matcher {
-  /** `at` is the instant that `closesWithin` counts from. */
-  matches(document: AnalysedDocument, at: Instant): boolean;
+  /** The slots of the documents that match, rising. `at` is the instant that `closesWithin` counts from. */
+  slotsIn(documents: AnalysedDocuments, at?: Instant): number[];
   /**
    * A document that matches has at least one key of every group, so any one group can index the search. Words come
    * first. With no groups any document may match, and with an empty one none does.
@@ -56,10 +67,16 @@ export function createMatcher(subject: string, q?: string | null, filter?: Recor
   const query = parseQuery(q);
   const fixed = conditionsOf(catalogueSubject(subject).name, filter, instantAt(0));
   return {
-    matches({ segment }, at) {
+    slotsIn({ segment }, at) {
       const conditions = filter?.closesWithin == null ? fixed : conditionsOf(subject, filter, at);
-      if (!matchSlots(segment, [1], conditions, undefined)?.has(0)) return false;
-      return !query || !!matchSlots(segment, [1], { facets: [] }, matchText(query, segment, segment.postings))?.has(0);
+      const all = emptySet(segment.ids.length).fill(-1);
+      const labelled = matchSlots(segment, all, conditions, undefined);
+      if (!labelled?.candidates.some(Boolean)) return [];
+      const text = query && matchText(query, segment, segment.postings);
+      const unwanted = new Set(text?.unwanted);
+      return (text?.wanted?.slots ?? [...segment.ids.keys()]).filter(
+        (slot) => labelled.has(slot) && !unwanted.has(slot),
+      );
     },
     keyGroups() {
       const wanted = query?.wanted ?? [];

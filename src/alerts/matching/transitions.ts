@@ -1,0 +1,95 @@
+// From verdicts on versions to matches, with no I/O. All times are in milliseconds since 1970.
+import type { VersionKey } from "../../history/version.ts";
+import type { MatchKind } from "../matches/match.ts";
+import { NO_VERDICT, nameOf, type Verdict } from "./judge.ts";
+import type { IndexedSearch } from "./search-index.ts";
+
+/** A record's version, with the event that made it. */
+export interface Standing extends VersionKey {
+  subject: string;
+  seq: number;
+}
+
+export interface MatchedEvent extends Standing {
+  isClosingSoon: boolean;
+  occurredAt: number;
+  /** When it counts for `closesWithin`. It never falls. */
+  judgedAt: number;
+}
+
+/** What happened to a record, for all the searches that it concerns. */
+export interface Happening extends Standing {
+  occurredAt: number;
+  judgedAt: number;
+  byTime: boolean;
+  matches: [IndexedSearch, MatchKind][];
+}
+
+/** A silent version between two events has the content of the one before it. */
+export const versionBefore = ({ recordId, version }: VersionKey): VersionKey => ({ recordId, version: version - 1 });
+
+/** As in a search, both ends of `closesWithin` are included. */
+function isInWindow({ windowMs, createdAt }: IndexedSearch, { closesAt }: Verdict, time: number): boolean {
+  const at = Math.max(time, createdAt);
+  return windowMs === undefined || (at <= closesAt && closesAt <= at + windowMs);
+}
+
+/** The moves into and out of windows after `from` and up to `to`, of a record that stays as it is. */
+function byTime(standing: Standing, { searches, closesAt }: Verdict, from: number, to: number): Happening[] {
+  const moves = new Map<number, Happening>();
+  function move(search: IndexedSearch, kind: MatchKind, at: number) {
+    if (!(at > from && at > search.createdAt && at <= to)) return;
+    const happening = moves.get(at) ?? { ...standing, occurredAt: at, judgedAt: at, byTime: true, matches: [] };
+    moves.set(at, happening);
+    happening.matches.push([search, kind]);
+  }
+  for (const search of from < to ? searches : []) {
+    if (search.windowMs === undefined) continue;
+    move(search, "entered", closesAt - search.windowMs);
+    move(search, "left", closesAt + 1);
+  }
+  return [...moves.values()];
+}
+
+function byEvent(event: MatchedEvent, before: Verdict, after: Verdict): Happening {
+  const matches: Happening["matches"] = [];
+  const holds = (search: IndexedSearch, verdict: Verdict) =>
+    event.seq > search.sinceSeq && verdict.searches.has(search) && isInWindow(search, verdict, event.judgedAt);
+  for (const search of after.searches) {
+    if (!holds(search, after)) continue;
+    matches.push([search, event.isClosingSoon ? "closing_soon" : holds(search, before) ? "changed" : "entered"]);
+  }
+  for (const search of before.searches)
+    if (holds(search, before) && !holds(search, after)) matches.push([search, "left"]);
+  return { ...event, byTime: false, matches };
+}
+
+/**
+ * All that happens to searches between two times, in order. `crossing` are the records, as they stood at `from`, whose
+ * deadlines pass the end of a window in that time.
+ */
+export function transitions(
+  events: MatchedEvent[],
+  crossing: Standing[],
+  verdicts: Map<string, Verdict>,
+  { from, to }: { from: number; to: number },
+): Happening[] {
+  const verdictOn = (key: VersionKey) => verdicts.get(nameOf(key)) ?? NO_VERDICT;
+  const records = new Map(crossing.map((standing) => [standing.recordId, { standing, since: from }]));
+  const happenings: Happening[] = [];
+  function passTime(recordId: string, until: number) {
+    const record = records.get(recordId);
+    if (!record) return;
+    happenings.push(...byTime(record.standing, verdictOn(record.standing), record.since, until));
+    record.since = until;
+  }
+  for (const event of events) {
+    passTime(event.recordId, event.judgedAt);
+    happenings.push(
+      byEvent(event, event.isClosingSoon ? NO_VERDICT : verdictOn(versionBefore(event)), verdictOn(event)),
+    );
+    if (!event.isClosingSoon) records.set(event.recordId, { standing: event, since: event.judgedAt });
+  }
+  for (const recordId of records.keys()) passTime(recordId, to);
+  return happenings.filter(({ matches }) => matches.length).sort((a, b) => a.judgedAt - b.judgedAt);
+}
