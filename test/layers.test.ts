@@ -5,7 +5,7 @@ import { root } from "./support/cli.ts";
 
 /** A layer imports only those before it. */
 const LAYERS =
-  "errors records runtime settings client explorer db paging cache tables history feed sync search tracking ingest erasure revert merge dump mirror export access graphql execution server cli index".split(
+  "errors records runtime settings client explorer db paging cache tables history feed sync search tracking ingest revert merge dump mirror export access alerts erasure graphql execution server cli index".split(
     " ",
   );
 

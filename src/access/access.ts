@@ -3,6 +3,7 @@ import type { Database } from "../db/database.ts";
 import { invalid, messageOf } from "../errors.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
 import { type Authenticate, Authenticator } from "./authenticator.ts";
+import type { Caller } from "./caller.ts";
 import { Identities } from "./identities.ts";
 import { findPlan } from "./plans.ts";
 import { Quotas, SAVE_EVERY_MS } from "./quotas.ts";
@@ -31,11 +32,12 @@ export async function checkAnonymousPlan(db: Database): Promise<void> {
 
 interface AccessOptions {
   authenticate: Authenticate | undefined;
+  onUser?(caller: Caller): void;
   /** Makes a logger for a failure that may recur. */
   reporter(message: string): (error: unknown) => void;
 }
 
-export function startAccess(db: Database, log: Logger, { authenticate, reporter }: AccessOptions): Access {
+export function startAccess(db: Database, log: Logger, { authenticate, onUser, reporter }: AccessOptions): Access {
   const { settings } = db;
   const onError = reporter("the saving of usage failed and will try again");
   const hasTokens = settings.jwtSecret || settings.jwksUrl;
@@ -46,7 +48,7 @@ export function startAccess(db: Database, log: Logger, { authenticate, reporter 
   const saver = new PollingLoop(() => quotas.save().then(() => SAVE_EVERY_MS), onError);
   const wrongKeys = new WrongKeys(log);
   return {
-    identities: new Identities(db, { wrongKeys, tokens, authenticator }),
+    identities: new Identities(db, { wrongKeys, tokens, authenticator, onUser }),
     wrongKeys,
     rates: new Rates(),
     quotas,

@@ -41,6 +41,8 @@ const UNLIMITED = {
   quota: null,
   quotaSeconds: null,
   sockets: null,
+  savedSearches: null,
+  webhooks: null,
 };
 export const ADMIN: Caller = { ...UNLIMITED, plan: "admin", account: "admin", isAdmin: true };
 export const LOCAL: Caller = { ...UNLIMITED, plan: "local", account: "local", isAdmin: false };

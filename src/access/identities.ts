@@ -28,6 +28,8 @@ interface Parts {
   wrongKeys: WrongKeys;
   tokens: Tokens | undefined;
   authenticator: Authenticator | undefined;
+  /** Hears of each user who is identified. */
+  onUser?(caller: Caller): void;
 }
 
 /** Says who a caller is, and what their plan allows. */
@@ -36,11 +38,13 @@ export class Identities {
   readonly #wrongKeys: WrongKeys;
   readonly #tokens: Tokens | undefined;
   readonly #authenticator: Authenticator | undefined;
+  readonly #onUser: Parts["onUser"];
   readonly #adminHash: string | undefined;
   readonly #grants: (hash: string) => Promise<Grant | undefined>;
   readonly #plans: (name: string) => Promise<Rights | undefined>;
 
-  constructor(db: Database, { wrongKeys, tokens, authenticator }: Parts) {
+  constructor(db: Database, { wrongKeys, tokens, authenticator, onUser }: Parts) {
+    this.#onUser = onUser;
     this.#tokens = tokens;
     this.#authenticator = authenticator;
     this.#wrongKeys = wrongKeys;
@@ -96,7 +100,9 @@ export class Identities {
   async #callerOf({ id, plan = "free", claims = NO_USER.claims }: User): Promise<Caller> {
     const rights = isPlanName(plan) && (await this.#plans(plan));
     if (!rights) throw unauthenticated(`This user's plan, ${JSON.stringify(plan.slice(0, 40))}, does not exist here.`);
-    return { ...rights, account: `user:${id}`, id, claims };
+    const caller = { ...rights, account: `user:${id}`, id, claims };
+    this.#onUser?.(caller);
+    return caller;
   }
 
   /** A stored key is too long to guess, so a right one works even from an address that is throttled. */

@@ -4,7 +4,8 @@ import type { ApiKey, Plan } from "../db/generated/prisma/client.ts";
 
 const READ = `SELECT
   (SELECT json_object_agg(name, plan) FROM (
-    SELECT name, features, requests_per_minute AS "requestsPerMinute", quota::text, quota_seconds AS "quotaSeconds", sockets
+    SELECT name, features, requests_per_minute AS "requestsPerMinute", quota::text, quota_seconds AS "quotaSeconds", sockets,
+      saved_searches AS "savedSearches", webhooks
     FROM tidemark.plan) plan) AS plans,
   (SELECT json_object_agg(hash, json_build_object(
     'id', id, 'planName', plan_name, 'revokedAt', revoked_at, 'expiresAt', expires_at)) FROM tidemark.api_key) AS keys`;

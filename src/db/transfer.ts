@@ -6,7 +6,7 @@ const ROWS_PER_BATCH = 200;
 /** A larger row travels alone, so that a batch fits in memory. */
 const MAX_BATCHED_BYTES = 100_000;
 /** Migrations fill these, so they have rows in a database that nobody has used. */
-const SEEDED = ["tidemark.feed_state", "tidemark.subject", "tidemark.plan"];
+const SEEDED = ["tidemark.feed_state", "tidemark.subject", "tidemark.plan", "tidemark.matching"];
 
 interface Table {
   name: string;

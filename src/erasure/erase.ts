@@ -1,3 +1,4 @@
+import { keepVerdicts } from "../alerts/matching/verdicts.ts";
 import type { Database } from "../db/database.ts";
 import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid, messageOf, TidemarkError } from "../errors.ts";
@@ -70,7 +71,9 @@ const RENAMES = [
   "UPDATE tidemark.listed_record SET record_id = $2 WHERE record_id = $1",
   // A sum over the listing's ids, from which the others could be subtracted.
   "UPDATE tidemark.listing SET ids_hash = $2 WHERE source = split_part($1, ':', 1)",
-  "UPDATE tidemark.erasure SET record_id = $2 WHERE record_id = $1",
+  ...["erasure", "match", "matching_deadline", "matching_verdict"].map(
+    (table) => `UPDATE tidemark.${table} SET record_id = $2 WHERE record_id = $1`,
+  ),
 ];
 
 /** Gives an erased record another id everywhere, and returns it. */
@@ -98,6 +101,7 @@ export async function erase(db: Database, request: ErasureRequest, { dryRun = fa
     await (isTracked ? holdInbox(tx) : eraseFromCatalogue(tx, target));
     await preferIndexes(tx);
     await tx.query("SELECT tidemark.begin_redaction($1)", [target.subject]);
+    if (!isTracked) await keepVerdicts(tx, target);
     const erasure = await (target.recordId === null ? redactSubject(tx, target) : redactRecord(tx, target));
     if (isTracked) await eraseFromInbox(tx, target, !!request.forgetId);
     return request.forgetId ? { ...erasure, recordId: await replaceId(tx, target) } : erasure;

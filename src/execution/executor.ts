@@ -5,6 +5,8 @@ import type { Access } from "../access/access.ts";
 import { type Caller, connectionsOf } from "../access/caller.ts";
 import { LIMITS } from "../access/limits.ts";
 import type { Tally } from "../access/tally.ts";
+import type { Alerts } from "../alerts/alerts.ts";
+import { MatchFollower } from "../alerts/matches/follower.ts";
 import { POOL_SIZE } from "../db/connections.ts";
 import type { Database } from "../db/database.ts";
 import { prismaWithin } from "../db/prisma.ts";
@@ -14,6 +16,7 @@ import { type ReadState, type Visibility, versionStoreFor } from "../feed/state/
 import type { ReadStateTracker } from "../feed/state/tracker.ts";
 import { RequestBudget } from "../graphql/budget.ts";
 import type { Context } from "../graphql/context.ts";
+import { MATCHES } from "../graphql/types/match.ts";
 import { JsonPieces } from "../records/json-text.ts";
 import { type Claim, FairQueue } from "../runtime/fair-queue.ts";
 import { FairScheduler } from "../runtime/fair-scheduler.ts";
@@ -61,6 +64,7 @@ interface Parts {
   db: Database;
   readStates: ReadStateTracker;
   access: Access;
+  alerts: Alerts;
   log: Logger;
 }
 
@@ -131,6 +135,11 @@ export class Executor {
     if (source instanceof Follower) {
       const start = source.position === readState.head.seq ? readState.head : undefined;
       return renewing(Object.assign(new FeedStream(call, source, allow, this.#services), { start }));
+    }
+    if (source instanceof MatchFollower) {
+      source.holder = holder;
+      const start = { cursor: source.cursor };
+      return Object.assign(new FeedStream(call, source, allow, this.#services, MATCHES), { start });
     }
     if (!(Symbol.asyncIterator in source)) throw new InvalidOperation(source.errors ?? []);
     const added = addedStream(source[Symbol.asyncIterator](), allow, async (payload) => {
@@ -205,7 +214,7 @@ export class Executor {
   #startRun(call: Call, whole: ReadState, reader = whole.db, tally?: Tally): Run {
     const { caller, operation } = call;
     const { aliases, unreadParts, loadsVersions } = operation.analysis;
-    const { db, readStates } = this.#parts;
+    const { db, readStates, alerts } = this.#parts;
     const versions = versionStoreFor({ readState: whole, isAdmin: caller.isAdmin }, unreadParts);
     const context: Context = {
       readState: { ...whole, db: reader, versions },
@@ -222,6 +231,7 @@ export class Executor {
       database: db,
       prisma: this.#prisma,
       readStates,
+      alerts,
     };
     return new Run(call, this.#services, call.context ? { ...call.context, ...context } : context);
   }

@@ -8,7 +8,7 @@ import type { EventKey } from "../feed/event.ts";
 import type { Position } from "../feed/position.ts";
 import type { Batch, Follower } from "../feed/read/follower.ts";
 import type { ReadState } from "../feed/state/read-state.ts";
-import { EVENTS } from "../graphql/items.ts";
+import { EVENTS, type ItemKind } from "../graphql/items.ts";
 import { encodeJson } from "../records/json-text.ts";
 import type { Call } from "./operation.ts";
 import type { ItemSelection } from "./plan.ts";
@@ -27,7 +27,7 @@ export interface Results {
 /** A subscription's results, for any transport. */
 export interface ResultStream {
   /** Set if it began at the end of the feed, which its arguments would not find again later. */
-  start?: Position;
+  start?: Position | { cursor: string };
   /** The next results, once there are any. Undefined after the end. */
   next(): Promise<Results | undefined>;
   close(): void;
@@ -78,15 +78,20 @@ function encodeWhole(result: ExecutionResult): string {
   throw new TidemarkError(failure.extensions.code as "UNAVAILABLE", failure.message, failure.extensions);
 }
 
+/** A follower of the feed, or of a saved search's matches. */
+type Source = Pick<Follower, "next" | "isClosed" | "outlast" | "takesBack" | "close">;
+
 /** The feed. Each event is executed and serialised once for all who select the same of it and may see the same. */
 export class FeedStream implements ResultStream {
   readonly #call: Call;
-  readonly #follower: Follower;
+  readonly #follower: Source;
+  readonly #kind: ItemKind;
   readonly #allow: Allowance;
   readonly #services: StreamServices;
   #rest: Batch | undefined;
 
-  constructor(call: Call, follower: Follower, allow: Allowance, services: StreamServices) {
+  constructor(call: Call, follower: Source, allow: Allowance, services: StreamServices, kind: ItemKind = EVENTS) {
+    this.#kind = kind;
     this.#call = call;
     this.#follower = follower;
     this.#allow = allow;
@@ -126,18 +131,18 @@ export class FeedStream implements ResultStream {
     const { results, making } = this.#services;
     const cached = results.resultsOf(this.#selection, this.#call.variables, batch);
     const found = batch.keys.map(
-      (key) => cached && (cached.get(EVENTS, key) ?? making.get(cached.nameOf(EVENTS, key) as string)),
+      (key) => cached && (cached.get(this.#kind, key) ?? making.get(cached.nameOf(this.#kind, key) as string)),
     );
     if (found.every((result) => result instanceof CachedResult)) return found;
     const missing = batch.keys.filter((_, index) => !found[index]);
-    const loading = (async () => EVENTS.load(batch, missing, { remember: !cached }))();
+    const loading = (async () => this.#kind.load(batch, missing, { remember: !cached }))();
     let next = 0;
     return Promise.all(
       batch.keys.map((key, index) => {
         if (found[index]) return found[index];
         const place = next++;
         const json = loading.then((events) => this.#make(batch.readState, key, events[place], cached));
-        const name = cached?.nameOf(EVENTS, key);
+        const name = cached?.nameOf(this.#kind, key);
         if (!name) return json;
         const shared = json.finally(() => making.delete(name));
         making.set(name, shared);
@@ -162,7 +167,7 @@ export class FeedStream implements ResultStream {
     run.checkSize(data);
     const json = encodeWhole(this.#services.publicResult({ data: data === null ? null : { [name]: data }, errors }));
     const result = new CachedResult(json, tick, run.context.served.records);
-    if (!errors) cached?.set(EVENTS, key, result);
+    if (!errors) cached?.set(this.#kind, key, result);
     return result;
   }
 }

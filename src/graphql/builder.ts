@@ -52,7 +52,7 @@ export function createBuilder(): Builder {
     description: "What is open, what changed, what was known that day, and whether a copy is exact.",
   });
   builder.mutationType({
-    description: "Each of Tidemark's own mutations needs an admin key, and returns once its events are published.",
+    description: "Writing records needs an admin key, and returns once the events are published.",
   });
   builder.subscriptionType({ description: "The feed, pushed over graphql-ws." });
   return builder;

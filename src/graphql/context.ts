@@ -1,5 +1,6 @@
 import type { Caller } from "../access/caller.ts";
 import type { Tally } from "../access/tally.ts";
+import type { Alerts } from "../alerts/alerts.ts";
 import type { Database } from "../db/database.ts";
 import type { PrismaClient } from "../db/generated/prisma/client.ts";
 import type { Visibility } from "../feed/state/read-state.ts";
@@ -22,4 +23,5 @@ export interface Context extends Visibility {
   /** Its statements have the same time limit as those of `readState`. */
   prisma: PrismaClient;
   readStates: ReadStateTracker;
+  alerts: Alerts;
 }

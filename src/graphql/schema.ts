@@ -16,6 +16,7 @@ import { defineNodes } from "./types/node.ts";
 import { noticeTypes } from "./types/notice.ts";
 import { defineReverts } from "./types/revert.ts";
 import { rowTypes } from "./types/row.ts";
+import { defineSavedSearches } from "./types/saved-searches.ts";
 import { defineScalars } from "./types/scalars.ts";
 import { defineSearches } from "./types/search.ts";
 import { defineServedColumns } from "./types/served-columns.ts";
@@ -40,6 +41,7 @@ function defineTypes(builder: Builder) {
     defineCatalogueDiff,
     defineListingStates,
     defineCorrections,
+    defineSavedSearches,
   ]) {
     define(builder);
   }

@@ -4,6 +4,8 @@ import { type Access, checkAnonymousPlan, startAccess } from "../access/access.t
 import type { Authenticate } from "../access/authenticator.ts";
 import { checkTokenSettings } from "../access/tokens.ts";
 import { TRUST_MS } from "../access/ttl-loader.ts";
+import { type Alerts, startAlerts } from "../alerts/alerts.ts";
+import { MATCHES_CHANNEL } from "../alerts/matching/matching.ts";
 import type { Database } from "../db/database.ts";
 import { listen } from "../db/listener.ts";
 import { Executor } from "../execution/executor.ts";
@@ -30,6 +32,7 @@ export interface Node {
   log: Logger;
   readStates: ReadStateTracker;
   access: Access;
+  alerts: Alerts;
   sessions: Sessions;
   origins: OriginPolicy;
   executor: Executor;
@@ -92,10 +95,12 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     throw error;
   }
 
+  const alerts = startAlerts(db, failed);
   const published = { events: 0 };
   const onPublished = (publication: Publication) => {
     published.events += publication.events.length;
     readStates.receive(publication);
+    alerts.matching.onPublished();
   };
   const tracksTables = () =>
     !visibleSubjects({ readState: readStates.latest, isAdmin: true }).every(isCatalogueSubject);
@@ -110,20 +115,32 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     loops.push(...startClock(db, failed("clock")), startReconciler(db, onTableProblem, stopping.signal));
   }
   if (startPulls) loops.push(...startPulls(stopping.signal, failed("pull scheduler")));
-  const wakers = { [PENDING_CHANNEL]: () => publisher.wake(), [FEED_CHANNEL]: () => reader.wake() };
+  const wakers = {
+    [PENDING_CHANNEL]: () => publisher.wake(),
+    [FEED_CHANNEL]: () => {
+      reader.wake();
+      alerts.matching.onPublished();
+    },
+    [MATCHES_CHANNEL]: () => alerts.matching.wake(),
+  };
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 
-  const access = startAccess(db, log, { authenticate, reporter: (message) => failureLog(log, message) });
+  const access = startAccess(db, log, {
+    authenticate,
+    onUser: (caller) => alerts.owners.notice(caller),
+    reporter: (message) => failureLog(log, message),
+  });
   const sessions = new Sessions(access.identities);
   const reviewFailed = failureLog(log, "the keys of open sockets could not be checked");
   // No review waits for the one before, so that one slow answer delays nobody else's revocation.
   const reviewer = setInterval(() => sessions.review().catch(reviewFailed), TRUST_MS);
-  const executor = new Executor({ schemas, db, readStates, access, log });
+  const executor = new Executor({ schemas, db, readStates, access, alerts, log });
   return {
     db,
     log,
     readStates,
     access,
+    alerts,
     sessions,
     origins,
     executor,
@@ -134,7 +151,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     async stop() {
       stopping.abort();
       clearInterval(reviewer);
-      await Promise.all([listening, access.stop(), health.stop(), ...loops.map((loop) => loop.stop())]);
+      await Promise.all([listening, access.stop(), alerts.stop(), health.stop(), ...loops.map((loop) => loop.stop())]);
       await replica?.close();
     },
   };

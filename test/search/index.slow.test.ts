@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { indexPending } from "../../src/search/index/indexer.ts";
-import { AnalysedDocument, createMatcher } from "../../src/search/matcher.ts";
+import { AnalysedDocuments, createMatcher } from "../../src/search/matcher.ts";
 import { call, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const SEARCH = `query ($q: String, $filter: RecordFilter) {
@@ -43,7 +43,9 @@ test.each(["512", "0"])("every node agrees with the matcher through any writes, 
     const rows = await t.db.query<any>("SELECT tidemark.document(r) FROM tidemark.subsidy r ORDER BY id");
     const [q, filter] = [queries[step % queries.length], step % 2 ? { regions: ["FR1"] } : {}];
     const matcher = createMatcher("subsidy", q, filter);
-    const expected = rows.filter(({ document }) => matcher.matches(new AnalysedDocument("subsidy", document), ""));
+    const documents = new AnalysedDocuments("subsidy");
+    for (const { document } of rows) documents.add(document);
+    const expected = matcher.slotsIn(documents).map((slot) => rows[slot]);
     if (expected.length) found++;
     for (const node of [t, other]) {
       const { nodes } = await search(node, q, filter);

@@ -1,11 +1,13 @@
 import { expect, test } from "vitest";
 import type { CatalogueDocument } from "../../src/records/document.ts";
 import { instantAt } from "../../src/records/time.ts";
-import { AnalysedDocument, createMatcher } from "../../src/search/matcher.ts";
+import { AnalysedDocuments, createMatcher } from "../../src/search/matcher.ts";
 
 function finds(q: string, titles: object): boolean {
   const document = { id: "test:ORCHARD-CL5-2028", status: "open", titles } as CatalogueDocument;
-  return createMatcher("subsidy", q).matches(new AnalysedDocument("subsidy", document), instantAt(0));
+  const documents = new AnalysedDocuments("subsidy");
+  documents.add(document);
+  return createMatcher("subsidy", q).slotsIn(documents, instantAt(0)).length > 0;
 }
 
 test.each([

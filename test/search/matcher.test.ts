@@ -1,14 +1,15 @@
 import { expect, test } from "vitest";
 import type { RecordFilter } from "../../src/records/filter.ts";
 import { REGION_ALIASES } from "../../src/records/regions.ts";
-import { AnalysedDocument, createMatcher } from "../../src/search/matcher.ts";
+import { AnalysedDocuments, createMatcher } from "../../src/search/matcher.ts";
 
 const NOW = "2030-01-01T00:00:00.000Z";
 
 function matches(fields: object, q?: string, filter?: RecordFilter, at = NOW) {
-  const document = new AnalysedDocument("notice", { id: "s:k", status: "open", titles: { en: "Call" }, ...fields });
+  const document = new AnalysedDocuments("notice");
+  document.add({ id: "s:k", status: "open", titles: { en: "Call" }, ...fields });
   const matcher = createMatcher("notice", q, filter);
-  const isMatch = matcher.matches(document, at);
+  const isMatch = matcher.slotsIn(document, at).length > 0;
   const keys = document.keys();
   if (isMatch) for (const group of matcher.keyGroups()) expect(group.some((key) => keys.has(key))).toBe(true);
   return isMatch;

@@ -24,6 +24,8 @@ const planType = perBuilder((builder) =>
       }),
       quotaSeconds: t.exposeInt("quotaSeconds", { nullable: true, description: "The period. Null for a month." }),
       sockets: t.exposeInt("sockets", { nullable: true, description: "Open ones, on each node." }),
+      webhooks: t.exposeInt("webhooks", { nullable: true, description: "For each key or user." }),
+      savedSearches: t.exposeInt("savedSearches", { nullable: true, description: "For each key or user." }),
     }),
   }),
 );

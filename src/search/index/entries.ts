@@ -5,9 +5,13 @@ import type { Entry } from "./memory-segment.ts";
 /** Analysing this many holds the event loop for a few milliseconds. */
 const BATCH = 100;
 
+/** What search reads of a version, as JSON. Null for a removal. */
+export const searchedTextSql = (version: string) =>
+  `CASE WHEN ${version}.removal IS NULL THEN (${version}.document - '{provenance,eligibility,extra}'::text[])::text END`;
+
 const entriesSql = (comparison: string) => `SELECT wanted.id, v.version, v.size,
     round(date_part('epoch', v.updated_at) * 1000) AS "updatedAt",
-    CASE WHEN v.removal IS NULL THEN (v.document - '{provenance,eligibility,extra}'::text[])::text END AS text
+    ${searchedTextSql("v")} AS text
   FROM unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place), LATERAL ${lastVersionSql("wanted.id")} v
   WHERE v.version ${comparison} wanted.version AND v.subject = $3 ORDER BY wanted.place`;
 

@@ -51,7 +51,7 @@ export class Matches<Of extends Segment = Segment> {
 }
 
 function slotsWith({ facet, codes, orNone }: Conditions["facets"][number], { ids, labels }: Segment): Numbers[] {
-  if (facet === "ids") return [codes.map((id) => ids.indexOf(id)).filter((slot) => slot >= 0)];
+  if (facet === "ids" && !labels.has(facet)) return [codes.map((id) => ids.indexOf(id)).filter((slot) => slot >= 0)];
   const lists = codes.map((code) => labels.get(facet)?.get(code));
   if (orNone) lists.push(labels.get("none")?.get(facet));
   return lists.filter((slots) => slots !== undefined);
