@@ -9,8 +9,11 @@ const here = fileURLToPath(new URL(".", import.meta.url));
 export async function bundleExplorer(): Promise<Map<string, Uint8Array>> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: here,
-    entryPoints: ["main.ts", "style.css", "index.html", "icon.svg"],
-    loader: { ".html": "copy", ".svg": "copy", ".woff2": "file" },
+    entryPoints: ["main.tsx", "index.html", "icon.svg"],
+    loader: { ".html": "copy", ".svg": "copy", ".woff2": "file", ".tsv": "text" },
+    jsx: "automatic",
+    jsxImportSource: "preact",
+    charset: "utf8",
     bundle: true,
     minify: true,
     format: "esm",
@@ -19,7 +22,8 @@ export async function bundleExplorer(): Promise<Map<string, Uint8Array>> {
     metafile: true,
   });
   const files = new Map(outputFiles.map(({ path, contents }) => [basename(path), contents]));
-  return files.set("licenses.txt", Buffer.from(await licensesOf(Object.keys(metafile.inputs))));
+  const credits = await readFile(join(here, "names/credits.txt"), "utf8");
+  return files.set("licenses.txt", Buffer.from(`${credits}\n${await licensesOf(Object.keys(metafile.inputs))}`));
 }
 
 async function licensesOf(inputs: string[]): Promise<string> {

@@ -1,60 +1,32 @@
-export const language = navigator.language.split("-")[0] ?? "en";
+// What only the explorer words. The rest is in records/wording.ts.
+import { dayText, nameText, wholeDayOf } from "../records/wording.ts";
+import { dateOf } from "./navigation/days.ts";
 
-const dayFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
-const timeFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const relativeFormat = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+export const SUBJECT_NAMES = { subsidy: "Subsidies", notice: "Notices" };
 
-export const day = (instant: string) => dayFormat.format(new Date(instant));
-export const dayAndTime = (instant: string) => timeFormat.format(new Date(instant));
+export const numberText = (count: number) => count.toLocaleString("en-GB");
 
-const midnight = (date: Date) => new Date(date).setHours(0, 0, 0, 0);
-export const daysUntil = (instant: string) =>
-  Math.round((midnight(new Date(instant)) - midnight(new Date())) / 86_400_000);
-export const relativeDay = (instant: string) => relativeFormat.format(daysUntil(instant), "day");
+/** "1 result", "1,200 results". */
+export const countText = (count: number, noun: string) => `${numberText(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** An instant's date in the reader's zone, as a date input takes it. */
-export function dateOf(instant: string): string {
-  const date = new Date(instant);
-  const parts = [date.getFullYear(), date.getMonth() + 1, date.getDate()];
-  return parts.map((part, index) => String(part).padStart(index ? 2 : 4, "0")).join("-");
+const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+
+/** A deadline's date, and how far off that is: "in 3 days". */
+export function deadlineDay(instant: string) {
+  const zone = wholeDayOf(instant)?.timeZone;
+  const days = (Date.parse(dateOf(instant, zone)) - Date.parse(dateOf())) / 86_400_000;
+  return { date: dayText(instant, zone), days, distance: relative.format(days, "day") };
 }
 
-/** The first or last millisecond of a date in the reader's zone. Undefined if it is no date. */
-export function edgeOfDay(date: string | null, edge: "start" | "end"): string | undefined {
-  const start = new Date(`${date}T00:00`);
-  if (Number.isNaN(start.getTime()) || dateOf(start.toISOString()) !== date) return undefined;
-  // From the next midnight, because a day on which the clocks go back may have 23:59 twice.
-  return new Date(edge === "start" ? start : start.setHours(24, 0, 0, 0) - 1).toISOString();
-}
+const CAUSES: Record<string, string> = {
+  import: "from its source",
+  api: "by an editor",
+  sql: "in the database",
+  date_passed: "as a date passed",
+  revert: "by a revert",
+};
+export const causeText = (cause: string) => CAUSES[cause] ?? nameText(cause).toLowerCase();
 
-export function money(amount: number, currency?: string | null): string {
-  // Rows written by SQL may hold any text as a currency, and Intl would throw.
-  if (!currency || !/^[A-Z]{3}$/.test(currency)) return `${amount.toLocaleString()} ${currency ?? ""}`.trim();
-  return amount.toLocaleString(undefined, {
-    style: "currency",
-    currency,
-    trailingZeroDisplay: "stripIfInteger",
-  } as object);
-}
-
-/** `date_passed` and `DATE_PASSED` as "Date passed". */
-export const label = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).toLowerCase().replaceAll("_", " ");
-
-const CAUSES: Record<string, string> = { import: "import", api: "API", sql: "SQL", date_passed: "the clock" };
-export const causeText = (cause: string) => (CAUSES[cause] ? `by ${CAUSES[cause]}` : label(cause).toLowerCase());
-
-/** Only a web address becomes a link. */
-export const webUrl = (url: string) =>
-  URL.canParse(url) && /^https?:$/.test(new URL(url).protocol) ? new URL(url) : undefined;
-
-/** Any part of a document, for reading. */
-export function valueText(value: unknown): string {
-  if (Array.isArray(value)) return value.map(valueText).join(", ");
-  if (typeof value === "number") return value.toLocaleString(undefined, { maximumFractionDigits: 20 });
-  if (typeof value === "string")
-    return /^\d{4}-\d\d-\d\dT[\d:.]{12}Z$/.test(value) && Date.parse(value) ? dayAndTime(value) : value;
-  if (typeof value !== "object" || !value) return String(value);
-  return Object.entries(value)
-    .map(([name, part]) => `${name}: ${valueText(part)}`)
-    .join("; ");
-}
+/** For finding a name whatever its case, accents and hyphens. */
+export const folded = (text: string) =>
+  text.normalize("NFD").replace(/\p{M}/gu, "").replaceAll("-", " ").toLowerCase().trim();

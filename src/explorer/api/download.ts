@@ -1,0 +1,40 @@
+import { credentials } from "../../client/endpoint.ts";
+import { type Endpoint, type RecordFilter, TidemarkError } from "../../client/index.ts";
+import { errorOf } from "../../client/request.ts";
+import { tidyFilter } from "../../records/filter.ts";
+
+/** The present records, or those `at` an instant, or what changed `from` one. */
+export interface Selection {
+  subject: string;
+  filter?: RecordFilter;
+  q?: string;
+  at?: string;
+  from?: string;
+  to?: string;
+}
+
+const unavailable = () => new TidemarkError("UNAVAILABLE", "The download did not arrive whole.");
+
+/** Saves a workbook. It is fetched and not linked to, because a link could carry the key only in its URL. */
+export async function download(from: Endpoint, { filter, ...options }: Selection) {
+  const parameters = Object.entries(tidyFilter({ ...options, ...filter, format: "xlsx" })).map(([name, value]) => [
+    name,
+    Array.isArray(value) ? JSON.stringify(value) : String(value),
+  ]);
+  const { response, file } = await fetch(`export?${new URLSearchParams(parameters)}`, {
+    headers: credentials(from),
+    signal: from.signal,
+  })
+    .then(async (response) => ({ response, file: await response.blob() }))
+    .catch(() => Promise.reject(unavailable()));
+  if (!response.ok) {
+    const refusal = await new Response(file).json().catch(() => undefined);
+    throw refusal?.errors?.[0] ? errorOf(refusal.errors[0]) : unavailable();
+  }
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(file);
+  link.download = /filename="(.+)"/.exec(response.headers.get("content-disposition") ?? "")?.[1] ?? "";
+  link.click();
+  // The browser may still be reading it.
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

@@ -1,0 +1,44 @@
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { Form, type FormProps } from "./form.tsx";
+
+interface DialogProps {
+  title: string;
+  onClose(): void;
+  children: ComponentChildren;
+}
+
+/** Modal for as long as it is drawn. The browser keeps the focus inside, closes it on Escape, and gives the focus back. */
+export function Dialog({ title, onClose, children }: DialogProps) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    return () => element?.close();
+  }, []);
+  return (
+    <dialog ref={dialog} aria-labelledby={heading} onCancel={onClose} onClose={onClose}>
+      <h2 id={heading}>{title}</h2>
+      {children}
+    </dialog>
+  );
+}
+
+/** A form or a confirmation. It closes once `onSubmit` has succeeded, and Cancel aborts that. */
+export const FormDialog = ({ title, onClose, onSubmit, extra, ...form }: DialogProps & FormProps) => (
+  <Dialog title={title} onClose={onClose}>
+    <Form
+      {...form}
+      onSubmit={(...given) => onSubmit(...given).then(onClose)}
+      extra={
+        <>
+          {extra}
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+        </>
+      }
+    />
+  </Dialog>
+);

@@ -1,0 +1,45 @@
+import { cpvLabel, type Label, plainLabel, regionLabel } from "../names/labels.ts";
+import { type Address, linkTo } from "../navigation/address.ts";
+
+export const LabelText = ({ text, code }: Label) => (
+  <span>
+    {text}
+    {code && <span class="code"> {code}</span>}
+  </span>
+);
+
+interface Props {
+  isNotice: boolean;
+  regions?: string[];
+  topics?: string[];
+  /** The search that a tag narrows. */
+  search?: Address;
+  /** Of each kind. */
+  most?: number;
+}
+
+/** A record's regions and topics by name, each a link to the search for it. */
+export function Tags({ isNotice, regions = [], topics = [], search, most = Infinity }: Props) {
+  const kinds = { region: regions.map(regionLabel), topic: topics.map(isNotice ? cpvLabel : plainLabel) };
+  let hidden = 0;
+  const links = Object.entries(kinds).flatMap(([name, all]) => {
+    const labels = [...new Map(all.map((label) => [label.value, label])).values()];
+    hidden += Math.max(0, labels.length - most);
+    return labels.slice(0, most).map((label) => (
+      <a
+        key={name + label.value}
+        class="tag"
+        href={linkTo({ in: isNotice ? "notices" : "", [name]: label.value }, search)}
+      >
+        <LabelText {...label} />
+      </a>
+    ));
+  });
+  if (!links.length) return null;
+  return (
+    <div class="tags">
+      {links}
+      {hidden > 0 && <span class="faint">+{hidden}</span>}
+    </div>
+  );
+}

@@ -1,0 +1,46 @@
+import { useState } from "preact/hooks";
+import { nameText } from "../../records/wording.ts";
+import { useQuery } from "../api/use-query.ts";
+import { FormDialog } from "../components/dialog.tsx";
+import { numberText } from "../format.ts";
+import { ViewerDocument } from "../generated/graphql.ts";
+import { ForgetKey, KeyFields, submitKey } from "./key-form.tsx";
+import { featureText } from "./viewer.ts";
+
+/** Asks afresh, since the key may have been revoked and the quota used since the page was opened. */
+function Plan() {
+  const viewer = useQuery(ViewerDocument, {}).data?.viewer;
+  if (!viewer) return null;
+  const { plan, features, quotaRemaining } = viewer;
+  return (
+    <p>
+      You are on the <strong>{nameText(plan)}</strong> plan, with{" "}
+      {features.map(featureText).join(", ") || "no features"}.
+      {quotaRemaining !== null && ` ${numberText(quotaRemaining)} records are left in your quota.`}
+    </p>
+  );
+}
+
+/** Opens the dialog that shows the caller's plan and takes another key. */
+export function KeyButton({ text, isPrimary }: { text: string; isPrimary?: boolean }) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <button type="button" class={isPrimary ? "primary" : undefined} onClick={() => setOpen(true)}>
+        {text}
+      </button>
+      {isOpen && (
+        <FormDialog
+          title="Your key"
+          action="Use key"
+          extra={<ForgetKey />}
+          onSubmit={submitKey}
+          onClose={() => setOpen(false)}
+        >
+          <Plan />
+          <KeyFields />
+        </FormDialog>
+      )}
+    </>
+  );
+}

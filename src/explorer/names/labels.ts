@@ -1,0 +1,22 @@
+import { cpvCode, divisionName, isDivision } from "./cpv.ts";
+import { regionCode, regionName } from "./regions.ts";
+
+/** A value as a filter takes it, its name, and its code if that is not its name. */
+export interface Label {
+  value: string;
+  text: string;
+  code?: string;
+}
+
+export function regionLabel(region: string): Label {
+  const [value, name] = [regionCode(region), regionName(region)];
+  return name ? { value, text: name, code: value } : { value, text: region };
+}
+
+/** A notice's topic. A code below a division has that division's name. */
+export function cpvLabel(topic: string): Label {
+  const [value = topic, name] = [cpvCode(topic), divisionName(topic)];
+  return name ? { value, text: name, code: isDivision(value) ? value.slice(0, 2) : value } : { value, text: topic };
+}
+
+export const plainLabel = (value: string): Label => ({ value, text: value });

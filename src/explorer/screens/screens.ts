@@ -1,0 +1,28 @@
+import type { ComponentType } from "preact";
+import type { Viewer } from "../key/viewer.ts";
+import type { Address } from "../navigation/address.ts";
+import { FeedScreen } from "./feed/feed-screen.tsx";
+import { RecordScreen } from "./record/record-screen.tsx";
+import { SearchScreen } from "./search/search-screen.tsx";
+
+interface Screen {
+  /** Its address is `?view=…`. */
+  view: string;
+  Component: ComponentType<{ address: Address }>;
+  /** Its link in the header, if it has one. */
+  tab?: string;
+  /** Whether the header offers it to this caller. By default it does. */
+  isFor?(viewer: Viewer): boolean;
+  /** The names in the address that make it another page, which starts afresh and at the top. */
+  pageNames?: string[];
+}
+
+const SEARCH: Screen = { view: "", Component: SearchScreen, tab: "Search" };
+const RECORD: Screen = { view: "record", Component: RecordScreen, pageNames: ["record"] };
+
+/** In the order of the header. */
+export const SCREENS: Screen[] = [SEARCH, { view: "feed", Component: FeedScreen, tab: "Changes" }, RECORD];
+
+/** A record's address needs no `view`. */
+export const screenAt = (address: Address) =>
+  SCREENS.find(({ view }) => view === address.get("view")) ?? (address.get("record") ? RECORD : SEARCH);

@@ -1,0 +1,47 @@
+import { dayText, moneyText } from "../../../records/wording.ts";
+import { type AddressChanges, linkTo } from "../../navigation/address.ts";
+import { FACETS } from "./facets.ts";
+import { chosenIn, NO_FILTERS, type Search, toggled } from "./search.ts";
+
+function chipsOf(search: Search): [text: string, without: AddressChanges][] {
+  const { address, filter, isOnlyAhead } = search;
+  const { amountAtLeast, amountAtMost, currency, closesWithin } = filter;
+  const day = (name: string) => dayText(address.get(name) ?? "", "UTC");
+  const bounds = {
+    within: !isOnlyAhead && closesWithin && `Closes within ${Number.parseInt(closesWithin, 10)} days`,
+    from: filter.closesAfter && `Deadline from ${day("from")}`,
+    until: filter.closesBefore && `Deadline until ${day("until")}`,
+    amount: amountAtLeast != null && `At least ${moneyText(amountAtLeast, currency)}`,
+    most: amountAtMost != null && `At most ${moneyText(amountAtMost, currency)}`,
+    currency: currency && `In ${currency}`,
+    unspecified: filter.includeUnspecified && "With no region or amount too",
+  };
+  return [
+    ...FACETS[search.subject].flatMap((facet) =>
+      chosenIn(search, facet).map((value): [string, AddressChanges] => {
+        const { text, code } = facet.labelOf(value);
+        return [code ? `${text} ${code}` : text, toggled(search, facet, value)];
+      }),
+    ),
+    ...Object.entries(bounds).flatMap(([name, text]): [string, AddressChanges][] =>
+      text ? [[text, { [name]: "" }]] : [],
+    ),
+  ];
+}
+
+/** The filters in force, each a link to the search without it. */
+export function Chips({ search }: { search: Search }) {
+  const chips = chipsOf(search);
+  if (!chips.length) return null;
+  return (
+    <nav class="chips" aria-label="Filters in force">
+      {chips.map(([text, without]) => (
+        <a key={JSON.stringify(without)} class="chip" href={linkTo(without, search.address)}>
+          <span class="unseen">Remove </span>
+          {text}
+        </a>
+      ))}
+      <a href={linkTo(NO_FILTERS, search.address)}>Clear filters</a>
+    </nav>
+  );
+}

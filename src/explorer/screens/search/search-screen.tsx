@@ -1,0 +1,92 @@
+import "./search.css";
+import type { Operation } from "../../../client/index.ts";
+import { CATALOGUE_SUBJECTS } from "../../../records/document.ts";
+import { language } from "../../api/endpoint.ts";
+import { usePages } from "../../api/use-pages.ts";
+import { currencyOf } from "../../components/amounts.ts";
+import { Card } from "../../components/card.tsx";
+import { DownloadButton } from "../../components/download-button.tsx";
+import { GraphiqlLink } from "../../components/graphiql-link.tsx";
+import { Banner } from "../../components/notes.tsx";
+import { PagedList } from "../../components/paged-list.tsx";
+import { Tabs } from "../../components/tabs.tsx";
+import { countText, SUBJECT_NAMES } from "../../format.ts";
+import {
+  SearchNoticesDocument,
+  type SearchNoticesQuery,
+  SearchSubsidiesDocument,
+  type SearchSubsidiesQuery,
+  type SearchSubsidiesQueryVariables,
+} from "../../generated/graphql.ts";
+import { type Address, change, useTitle } from "../../navigation/address.ts";
+import { Chips } from "./chips.tsx";
+import { Filters } from "./filters.tsx";
+import { NoResults, Remarks } from "./remarks.tsx";
+import { linkToSubject, ORDERS, readSearch, type Search } from "./search.ts";
+import { SearchBox } from "./search-box.tsx";
+
+const OPERATIONS = { subsidy: SearchSubsidiesDocument, notice: SearchNoticesDocument };
+type SearchOperation = Operation<SearchSubsidiesQuery | SearchNoticesQuery, SearchSubsidiesQueryVariables>;
+
+function Results({ search }: { search: Search }) {
+  const { address, subject, q, filter, orderBy } = search;
+  const variables = { q, filter, orderBy, language };
+  const list = usePages(OPERATIONS[subject] as SearchOperation, variables, ({ page }) => page);
+  const { first, items = [] } = list;
+  return (
+    <div class="search">
+      <Filters search={search} hasFailed={!!list.error} />
+      <section aria-label="Results">
+        <div class="toolbar">
+          <p role="status" class={list.isStale ? "total working" : "total"}>
+            {list.isStale ? "Searching…" : first && countText(first.totalCount, "result")}
+          </p>
+          <select
+            aria-label="Order"
+            value={orderBy ?? "RELEVANCE"}
+            onChange={({ currentTarget }) => change({ order: currentTarget.value, past: "" })}
+          >
+            {Object.entries(ORDERS).map(([value, text]) => (
+              <option key={value} value={value}>
+                {text}
+              </option>
+            ))}
+          </select>
+          <DownloadButton key={String(address)} subject={subject} q={q} filter={filter} />
+        </div>
+        <Chips search={search} />
+        <Remarks search={search} currencies={[...new Set(items.flatMap((record) => currencyOf(record) ?? []))]} />
+        {first?.truncated && (
+          <Banner tone="warm">
+            Your plan lists only the first 1,000 of these. Narrow the search to reach the others.
+          </Banner>
+        )}
+        <PagedList list={list} class="cards" empty={<NoResults search={search} suggestion={first?.suggestion} />}>
+          {(record) => <Card key={record.id} record={record} search={address} />}
+        </PagedList>
+        <GraphiqlLink operation={OPERATIONS[subject]} variables={variables} />
+      </section>
+    </div>
+  );
+}
+
+export function SearchScreen({ address }: { address: Address }) {
+  const search = readSearch(address);
+  const title = `Search ${SUBJECT_NAMES[search.subject].toLowerCase()}`;
+  useTitle(search.q ?? SUBJECT_NAMES[search.subject]);
+  const tabs = CATALOGUE_SUBJECTS.map((subject) => ({
+    text: SUBJECT_NAMES[subject],
+    href: linkToSubject(search, subject),
+    isCurrent: subject === search.subject,
+  }));
+  return (
+    <>
+      <h1 class="unseen">{title}</h1>
+      <div class="search-bar">
+        <Tabs label="Catalogue" tabs={tabs} />
+        <SearchBox q={search.q ?? ""} label={title} />
+      </div>
+      <Results key={search.subject} search={search} />
+    </>
+  );
+}
