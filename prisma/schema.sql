@@ -240,6 +240,51 @@ CREATE TABLE tidemark.listing (
   CONSTRAINT listing_pkey PRIMARY KEY (source)
 );
 
+CREATE TABLE tidemark.match (
+  number bigint NOT NULL,
+  seq bigint NOT NULL,
+  occurred_at timestamp(3) with time zone NOT NULL,
+  recorded_at timestamp(3) with time zone DEFAULT now() NOT NULL,
+  version integer NOT NULL,
+  by_time boolean NOT NULL,
+  search_id text COLLATE "C" NOT NULL,
+  kind text NOT NULL,
+  nonce text NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  CONSTRAINT match_pkey PRIMARY KEY (search_id, number),
+  CONSTRAINT match_search_id_fkey FOREIGN KEY (search_id) REFERENCES tidemark.saved_search(id) ON DELETE CASCADE
+);
+
+CREATE TABLE tidemark.matching (
+  only_row boolean DEFAULT true NOT NULL,
+  seq bigint DEFAULT 0 NOT NULL,
+  at timestamp(3) with time zone DEFAULT '1970-01-01 00:00:00+00'::timestamp with time zone NOT NULL,
+  nonce text DEFAULT tidemark.new_nonce() NOT NULL,
+  searches_nonce text DEFAULT tidemark.new_nonce() NOT NULL,
+  keeps_deadlines boolean DEFAULT false NOT NULL,
+  CONSTRAINT matching_only_row_check CHECK (only_row),
+  CONSTRAINT matching_pkey PRIMARY KEY (only_row)
+) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+CREATE TRIGGER refuse_rewrite BEFORE DELETE OR TRUNCATE ON tidemark.matching FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('saved searches would get no more matches');
+
+CREATE TABLE tidemark.matching_deadline (
+  record_id text COLLATE "C" NOT NULL,
+  subject text NOT NULL,
+  version integer NOT NULL,
+  seq bigint NOT NULL,
+  closes_at timestamp(3) with time zone NOT NULL,
+  CONSTRAINT matching_deadline_pkey PRIMARY KEY (record_id)
+);
+CREATE INDEX matching_deadline_by_time ON tidemark.matching_deadline USING btree (closes_at);
+
+CREATE TABLE tidemark.matching_verdict (
+  record_id text COLLATE "C" NOT NULL,
+  version integer NOT NULL,
+  search_ids text[] NOT NULL,
+  closes_at timestamp(3) with time zone,
+  CONSTRAINT matching_verdict_pkey PRIMARY KEY (record_id, version)
+);
+
 CREATE TABLE tidemark.migration (
   name text NOT NULL,
   checksum text NOT NULL,
@@ -300,6 +345,16 @@ CREATE TABLE tidemark.overtaken (
   CONSTRAINT overtaken_pkey PRIMARY KEY (subject, record_id)
 );
 
+CREATE TABLE tidemark.owner (
+  account text COLLATE "C" NOT NULL,
+  key_id text COLLATE "C",
+  plan_name text COLLATE "C",
+  claims text,
+  known_at timestamp(3) with time zone DEFAULT now() NOT NULL,
+  CONSTRAINT owner_key_id_fkey FOREIGN KEY (key_id) REFERENCES tidemark.api_key(id) ON DELETE CASCADE,
+  CONSTRAINT owner_pkey PRIMARY KEY (account)
+);
+
 CREATE TABLE tidemark.past_index (
   id integer GENERATED ALWAYS AS IDENTITY NOT NULL,
   subject text NOT NULL,
@@ -332,13 +387,17 @@ CREATE TABLE tidemark.plan (
   quota bigint,
   quota_seconds integer,
   sockets integer,
+  saved_searches integer,
+  webhooks integer,
   CONSTRAINT plan_features_check CHECK (features <@ '{search,change_feed,history,as_of}'::text[]),
   CONSTRAINT plan_name_check CHECK (name ~ '^[a-z][a-z0-9_-]{0,39}$'::text AND (name <> ALL (ARRAY['admin'::text, 'local'::text, 'none'::text]))),
   CONSTRAINT plan_pkey PRIMARY KEY (name),
   CONSTRAINT plan_quota_check CHECK (quota >= 0 AND quota <= '9007199254740991'::bigint),
   CONSTRAINT plan_quota_seconds_check CHECK (quota_seconds > 0),
   CONSTRAINT plan_requests_per_minute_check CHECK (requests_per_minute > 0),
-  CONSTRAINT plan_sockets_check CHECK (sockets >= 0)
+  CONSTRAINT plan_saved_searches_check CHECK (saved_searches >= 0),
+  CONSTRAINT plan_sockets_check CHECK (sockets >= 0),
+  CONSTRAINT plan_webhooks_check CHECK (webhooks >= 0)
 );
 
 CREATE TABLE tidemark.pull_schedule (
@@ -363,6 +422,29 @@ CREATE TABLE tidemark.redaction (
   last_record_id text COLLATE "C" DEFAULT ''::text NOT NULL,
   CONSTRAINT redaction_pkey PRIMARY KEY (id)
 );
+
+CREATE TABLE tidemark.saved_search (
+  id text COLLATE "C" NOT NULL,
+  ordinal bigint GENERATED ALWAYS AS IDENTITY NOT NULL,
+  owner text COLLATE "C" NOT NULL,
+  name text NOT NULL,
+  subject text NOT NULL,
+  q text,
+  filter jsonb NOT NULL,
+  since_seq bigint NOT NULL,
+  created_at timestamp(3) with time zone NOT NULL,
+  head_number bigint DEFAULT 0 NOT NULL,
+  head_nonce text NOT NULL,
+  base_number bigint DEFAULT 0 NOT NULL,
+  base_nonce text NOT NULL,
+  CONSTRAINT saved_search_ordinal_key UNIQUE (ordinal),
+  CONSTRAINT saved_search_owner_fkey FOREIGN KEY (owner) REFERENCES tidemark.owner(account) ON UPDATE CASCADE ON DELETE CASCADE,
+  CONSTRAINT saved_search_pkey PRIMARY KEY (id)
+) WITH (fillfactor=70);
+CREATE INDEX saved_search_by_owner ON tidemark.saved_search USING btree (owner, ordinal);
+CREATE TRIGGER after_deleted AFTER DELETE ON tidemark.saved_search FOR EACH STATEMENT EXECUTE FUNCTION tidemark.after_searches_deleted();
+CREATE TRIGGER before_deleted BEFORE DELETE ON tidemark.saved_search FOR EACH STATEMENT EXECUTE FUNCTION tidemark.before_searches_deleted();
+CREATE TRIGGER refuse_rewrite BEFORE UPDATE OF id, subject, q, filter, since_seq, created_at ON tidemark.saved_search FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('its matches were judged by these. Save another search');
 
 CREATE TABLE tidemark.search_block (
   segment_id bigint NOT NULL,
@@ -680,6 +762,19 @@ CREATE OR REPLACE FUNCTION tidemark.admitted_document(subject text, record_id te
  STABLE
 RETURN CASE WHEN tidemark.has_erasures(subject) THEN tidemark.without_erased(subject, record_id, document) ELSE document END;
 
+CREATE OR REPLACE FUNCTION tidemark.after_searches_deleted()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF NOT EXISTS (SELECT FROM tidemark.saved_search) THEN
+    UPDATE tidemark.matching SET keeps_deadlines = false, nonce = tidemark.new_nonce();
+    DELETE FROM tidemark.matching_deadline;
+    DELETE FROM tidemark.matching_verdict;
+  END IF;
+  RETURN NULL;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.append_differences(tracking_id integer)
  RETURNS bigint
  LANGUAGE plpgsql
@@ -712,6 +807,52 @@ BEGIN
   END IF;
   PERFORM tidemark.take_in_inbox();
   RETURN tidemark.append_notes(ARRAY[t.subject], next_batch);
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.append_matches(read_nonce text, last_ordinal bigint, through_seq bigint, through_nonce text, through_time timestamp with time zone, subjects text[], search_ids text[], kinds text[], places integer[], seqs bigint[], record_ids text[], versions integer[], times_ms bigint[], are_by_time boolean[])
+ RETURNS text
+ LANGUAGE plpgsql
+ SET jit TO 'off'
+ SET enable_seqscan TO 'off'
+AS $function$
+DECLARE
+  next_nonce CONSTANT text := tidemark.new_nonce();
+  state tidemark.matching;
+BEGIN
+  SELECT * INTO state FROM tidemark.matching WHERE only_row AND nonce = read_nonce FOR UPDATE;
+  IF NOT FOUND
+    OR EXISTS (SELECT FROM tidemark.saved_search WHERE ordinal > last_ordinal AND (since_seq < through_seq OR created_at < through_time))
+    -- The database was restored meanwhile.
+    OR through_seq > state.seq AND NOT EXISTS (SELECT FROM tidemark.event WHERE seq = through_seq AND nonce = through_nonce)
+  THEN
+    RETURN NULL;
+  END IF;
+  UPDATE tidemark.matching SET seq = through_seq, at = through_time, nonce = next_nonce WHERE only_row;
+
+  WITH found AS (
+    SELECT search_id COLLATE "C", kind, place, row_number() OVER (PARTITION BY search_id COLLATE "C" ORDER BY turn) AS rank
+    FROM unnest(search_ids, kinds, places) WITH ORDINALITY f (search_id, kind, place, turn)
+  ), moved AS (
+    UPDATE tidemark.saved_search s SET head_number = head_number + added, head_nonce = next_nonce
+    FROM (SELECT search_id, count(*) AS added FROM found GROUP BY 1) counted WHERE s.id = search_id
+    RETURNING search_id, head_number - added AS last_number
+  )
+  INSERT INTO tidemark.match (search_id, number, nonce, kind, seq, record_id, version, occurred_at, by_time)
+  SELECT search_id, last_number + rank, next_nonce, kind, seq, record_id, version, to_timestamp(time_ms / 1000.0), by_time
+  FROM found JOIN moved USING (search_id)
+  JOIN unnest(seqs, record_ids, versions, times_ms, are_by_time) WITH ORDINALITY h (seq, record_id, version, time_ms, by_time, place) USING (place);
+
+  IF state.keeps_deadlines THEN
+    DELETE FROM tidemark.matching_deadline WHERE closes_at < through_time;
+    PERFORM tidemark.note_deadlines(ARRAY(SELECT DISTINCT record_id FROM tidemark.event
+      WHERE seq > state.seq AND seq <= through_seq AND subject = ANY (subjects)), through_seq, through_time);
+  END IF;
+  IF EXISTS (SELECT FROM tidemark.matching_verdict WHERE record_id > '') THEN
+    DELETE FROM tidemark.matching_verdict v USING tidemark.event e
+    WHERE e.seq > state.seq AND e.seq <= through_seq AND v.record_id = e.record_id AND v.version < e.version;
+  END IF;
+  PERFORM pg_notify('tidemark_matches', '');
+  RETURN next_nonce;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.append_notes(subjects text[], difference_batch integer DEFAULT NULL::integer)
@@ -864,6 +1005,16 @@ BEGIN
   element := found_type.typelem;
   kind := CASE WHEN found_type.typinput = 'array_in'::regproc THEN 'array' WHEN found_type.typtype = 'e' THEN 'enum'
     WHEN found_type.typnamespace = 'pg_catalog'::regnamespace THEN found_type.typname ELSE 'other' END;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.before_searches_deleted()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  UPDATE tidemark.matching SET searches_nonce = tidemark.new_nonce();
+  PERFORM pg_notify('tidemark_matches', '');
+  RETURN NULL;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.begin_comparison(tracking_id integer, settled_fingerprint text DEFAULT NULL::text)
@@ -1774,6 +1925,32 @@ BEGIN
   RETURN row_dates;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.keep_deadlines(read_nonce text, keeps boolean, subjects text[])
+ RETURNS void
+ LANGUAGE plpgsql
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  state tidemark.matching;
+  subject_name text;
+  ids text[];
+BEGIN
+  UPDATE tidemark.matching SET keeps_deadlines = keeps, nonce = tidemark.new_nonce() WHERE nonce = read_nonce RETURNING * INTO state;
+  IF FOUND AND NOT keeps THEN
+    DELETE FROM tidemark.matching_deadline;
+  ELSIF FOUND THEN
+    FOREACH subject_name IN ARRAY subjects LOOP
+      -- A record that was written since may have had another deadline then.
+      EXECUTE format($code$SELECT ARRAY(SELECT id FROM tidemark.%I WHERE closes_at >= tidemark.iso($1)
+        UNION SELECT record_id FROM tidemark.event WHERE seq > $2 AND subject = $3
+        UNION SELECT queued COLLATE "C" FROM tidemark.pending, unnest(record_ids) queued
+          WHERE split_part(queued, ':', 1) IN (SELECT id FROM tidemark.source WHERE subject = $3))$code$, subject_name)
+      INTO ids USING state.at, state.seq, subject_name;
+      PERFORM tidemark.note_deadlines(ids, state.seq, state.at);
+    END LOOP;
+  END IF;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.keep_digits(value jsonb)
  RETURNS jsonb
  LANGUAGE plpgsql
@@ -1932,6 +2109,12 @@ CREATE OR REPLACE FUNCTION tidemark.lock_inbox()
  LANGUAGE sql
 RETURN pg_advisory_xact_lock((hashtext('tidemark.inbox'::text))::bigint);
 
+CREATE OR REPLACE FUNCTION tidemark.matched_seq()
+ RETURNS bigint
+ LANGUAGE sql
+ STABLE
+RETURN COALESCE((SELECT matching.seq FROM tidemark.matching WHERE (EXISTS (SELECT FROM tidemark.saved_search))), '9223372036854775807'::bigint);
+
 CREATE OR REPLACE FUNCTION tidemark.may_be_emptied(of_subject text, relation regclass)
  RETURNS boolean
  LANGUAGE plpgsql
@@ -1944,11 +2127,31 @@ BEGIN
   RETURN NOT EXISTS (SELECT FROM tidemark.compared_since_crash WHERE subject = of_subject);
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.new_nonce()
+ RETURNS text
+ LANGUAGE sql
+RETURN "left"(md5((gen_random_uuid())::text), 12);
+
 CREATE OR REPLACE FUNCTION tidemark.next_date(previous timestamp with time zone, rounding interval)
  RETURNS timestamp with time zone
  LANGUAGE sql
  STABLE
 RETURN CASE WHEN (previous > (tidemark.transaction_start() + rounding)) THEN (previous + '00:00:00.001'::interval) ELSE (tidemark.transaction_start() + rounding) END;
+
+CREATE OR REPLACE FUNCTION tidemark.note_deadlines(ids text[], at_seq bigint, since timestamp with time zone)
+ RETURNS void
+ LANGUAGE sql
+AS $function$
+  DELETE FROM tidemark.matching_deadline WHERE record_id = ANY (ids);
+  INSERT INTO tidemark.matching_deadline
+  SELECT s.record_id, s.subject, s.version, s.seq, v.closes_at FROM unnest(ids) id,
+    LATERAL (SELECT * FROM tidemark.span WHERE record_id = id COLLATE "C" AND seq <= at_seq ORDER BY seq DESC LIMIT 1) s,
+    LATERAL (SELECT coalesce(
+        (SELECT closes_at FROM tidemark.matching_verdict WHERE record_id = s.record_id AND version = s.version),
+        CASE WHEN removal IS NULL THEN (document #>> '{application_window,closes_at}')::timestamptz END) AS closes_at
+      FROM tidemark.version WHERE record_id = s.record_id AND version = s.version OFFSET 0) v
+  WHERE v.closes_at >= since;
+$function$;
 
 CREATE OR REPLACE FUNCTION tidemark.note_link(subject text, old_document jsonb, new_document jsonb)
  RETURNS void
@@ -2247,6 +2450,32 @@ CREATE OR REPLACE FUNCTION tidemark.problem(t tidemark.tracking, relation regcla
  STABLE
 RETURN (SELECT CASE WHEN ((problem.t).failure IS NOT NULL) THEN format('its writes cannot be made into versions (%s)'::text, (problem.t).failure) WHEN (problem.relation IS NULL) THEN CASE WHEN ((named.namesake IS NOT NULL) OR (EXISTS (SELECT FROM pg_class WHERE ((pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (tidemark.numbering((pg_class.oid)::regclass) = (problem.t).numbered_in))))) THEN 'it has lost its triggers'::text ELSE NULL::text END WHEN (named.namesake <> (problem.relation)::oid) THEN format('it is now called %s, and another table has its name'::text, problem.relation) WHEN (EXISTS (SELECT FROM tidemark.own_triggers((problem.t).id) own_triggers(target, name, enabled, is_capture, has_condition, state) WHERE (own_triggers.enabled = ANY (ARRAY['D'::"char", 'R'::"char"])))) THEN 'its triggers are disabled'::text ELSE COALESCE(tidemark.obstacle(problem.t, problem.relation), CASE WHEN ((tidemark.unreadable(problem.relation) IS NOT NULL) AND tidemark.is_stale(problem.t, problem.relation)) THEN ('it must be compared with its history, and '::text || tidemark.unreadable(problem.relation)) ELSE NULL::text END) END AS "coalesce" FROM (SELECT (SELECT pg_class.oid FROM pg_class WHERE ((pg_class.relname = ((parse_ident((problem.t).table_name))[2])::name) AND (pg_class.relkind = ANY (ARRAY['r'::"char", 'p'::"char"])) AND (pg_class.relnamespace = (to_regnamespace(quote_ident((parse_ident((problem.t).table_name))[1])))::oid))) AS oid) named(namesake));
 
+CREATE OR REPLACE FUNCTION tidemark.prune_matches(retention interval)
+ RETURNS bigint
+ LANGUAGE plpgsql
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  search record;
+  last tidemark.match;
+  pruned bigint := 0;
+BEGIN
+  FOR search IN SELECT id, base_number FROM tidemark.saved_search s WHERE
+    (SELECT recorded_at FROM tidemark.match WHERE search_id = s.id AND number = s.base_number + 1) < now() - retention
+  LOOP
+    -- Whoever writes to several searches locks this first.
+    PERFORM FROM tidemark.matching FOR UPDATE;
+    SELECT * INTO last FROM tidemark.match
+    WHERE search_id = search.id AND number <= search.base_number + 20000 AND recorded_at < now() - retention ORDER BY number DESC LIMIT 1;
+    CONTINUE WHEN NOT FOUND;
+    UPDATE tidemark.saved_search SET base_number = last.number, base_nonce = last.nonce WHERE id = search.id;
+    DELETE FROM tidemark.match WHERE search_id = search.id AND number <= last.number;
+    pruned := pruned + last.number - search.base_number;
+    EXIT WHEN pruned >= 20000;
+  END LOOP;
+  RETURN pruned;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.queue_for_search()
  RETURNS trigger
  LANGUAGE plpgsql
@@ -2523,6 +2752,30 @@ BEGIN
     tidemark.document_sql(columns, alias),
     format('ARRAY[%s, %s]', (tidemark.date_column(columns, 'created_at', alias)).instant, (tidemark.date_column(columns, 'updated_at', alias)).instant),
     format('jsonb_hash_extended(%s, 0)', tidemark.document_sql(content, alias)));
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.save_search(new_id text, account text, allowance integer, new_name text, new_subject text, new_q text, new_filter jsonb)
+ RETURNS SETOF text
+ LANGUAGE plpgsql
+AS $function$
+DECLARE
+  first_nonce CONSTANT text := tidemark.new_nonce();
+  head bigint;
+  saved_at timestamptz;
+BEGIN
+  PERFORM FROM tidemark.owner WHERE owner.account = save_search.account FOR KEY SHARE;
+  UPDATE tidemark.matching SET searches_nonce = first_nonce;
+  IF allowance IS NOT NULL AND (SELECT count(*) FROM tidemark.saved_search WHERE owner = account) >= allowance THEN
+    RETURN;
+  END IF;
+  SELECT head_seq, date_trunc('milliseconds', clock_timestamp()) INTO head, saved_at FROM tidemark.feed;
+  IF NOT EXISTS (SELECT FROM tidemark.saved_search) THEN
+    UPDATE tidemark.matching SET seq = head, at = saved_at, nonce = first_nonce;
+  END IF;
+  INSERT INTO tidemark.saved_search (id, owner, name, subject, q, filter, since_seq, created_at, head_nonce, base_nonce)
+  VALUES (new_id, account, new_name, new_subject, new_q, new_filter, head, saved_at, first_nonce, first_nonce);
+  PERFORM pg_notify('tidemark_matches', '');
+  RETURN NEXT new_id;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.scan_table(tracking_id integer)
