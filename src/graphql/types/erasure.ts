@@ -93,9 +93,11 @@ export function defineErasures(builder: Builder): void {
             defaultValue: false,
             description: "Replaces the id too. A write that has the old id then makes a new record.",
           }),
+          dryRun: t.arg.boolean({ required: true, defaultValue: false, description: "Count, and erase nothing." }),
         },
         ...FOR_ADMINS,
-        resolve: (_, { reason, ...request }, context) => written(context, (db) => erase(db, request), reason),
+        resolve: (_, { reason, dryRun, ...request }, context) =>
+          written(context, (db) => erase(db, request, { dryRun }), reason),
       }),
       eraseFields: t.field({
         type,
