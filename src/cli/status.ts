@@ -28,6 +28,11 @@ const SECTIONS: Section[] = [
     title: "Sources",
     read: async (db) => (await import("../ingest/schedule/freshness.ts")).sourceStatus(db),
   },
+  {
+    key: "webhooks",
+    title: "Webhooks",
+    read: async (db) => (await import("../alerts/webhooks/status.ts")).webhookStatus(db),
+  },
 ];
 
 async function runStatus(options: Options) {

@@ -1,0 +1,95 @@
+// Every address here, given or resolved, is that of a loopback server which the test has started.
+import { Readable } from "node:stream";
+import { expect, onTestFinished, test } from "vitest";
+import { AddressPolicy } from "../../src/alerts/webhooks/addresses.ts";
+import { HttpClient } from "../../src/alerts/webhooks/http-client.ts";
+import { openReceiver } from "./receiver.ts";
+
+async function receiver(...args: Parameters<typeof openReceiver>) {
+  const opened = await openReceiver(...args);
+  onTestFinished(opened.close);
+  return opened;
+}
+
+function client(allowed = ["127.0.0.1"], timeoutMs?: number) {
+  const dns = { addresses: ["127.0.0.1"] };
+  const resolve = async () => dns.addresses.map((address) => ({ address, family: 4 }));
+  const http = new HttpClient(new AddressPolicy(allowed), resolve, timeoutMs);
+  onTestFinished(() => http.close());
+  return { dns, post: (url: string) => http.post(new URL(url), {}, Buffer.from("{}")) };
+}
+
+const REFUSED = { error: expect.stringContaining("private, loopback") };
+
+test("by default no connection is made to loopback, by address or by name, with or without TLS", async () => {
+  const endpoint = await receiver();
+  for (const origin of ["http://127.0.0.1", "http://hooks.invalid", "https://127.0.0.1", "https://hooks.invalid"]) {
+    expect(await client([]).post(`${origin}:${endpoint.port}/`)).toMatchObject(REFUSED);
+  }
+  expect(endpoint.connections).toBe(0);
+});
+
+test("a name that moves to a refused address is not followed there", async () => {
+  const allowed = await receiver((_, response) => void response.writeHead(204, { connection: "close" }).end());
+  const refused = await receiver(undefined, "127.0.0.2", allowed.port);
+  const { dns, post } = client();
+  const url = `http://hooks.invalid:${allowed.port}/`;
+  expect(await post(url)).toEqual({ status: 204 });
+  for (dns.addresses of [["127.0.0.2"], ["127.0.0.1", "127.0.0.2"]]) expect(await post(url)).toMatchObject(REFUSED);
+  expect([allowed.connections, refused.connections]).toEqual([1, 0]);
+});
+
+test.each([301, 302, 307, 308])("a %i is a failure, and is not followed", async (status) => {
+  const target = await receiver();
+  const { url } = await receiver((_, response) => void response.writeHead(status, { location: target.url }).end());
+  expect(await client().post(url)).toMatchObject({ status, error: expect.stringContaining("not followed") });
+  expect(target.connections).toBe(0);
+});
+
+test("a connection is used again, and a url's user and password are sent as Basic", async () => {
+  const endpoint = await receiver((_, response) => void response.end("thanks"));
+  const { post } = client();
+  for (let count = 0; count < 3; count++) await post(endpoint.url.replace("//", "//me:p%40ss@"));
+  expect(endpoint.connections).toBe(1);
+  expect(endpoint.requests[2]!.headers.authorization).toBe(`Basic ${btoa("me:p@ss")}`);
+});
+
+test("an endless, a stalled and a broken body each count by their status", async () => {
+  let written = 0;
+  function* endless() {
+    for (; ; written += 2 ** 16) yield Buffer.alloc(2 ** 16);
+  }
+  const endpoint = await receiver((_, response) => void Readable.from(endless()).pipe(response));
+  const { post } = client();
+  expect(await post(endpoint.url)).toEqual({ status: 200 });
+  expect(written).toBeLessThan(2 ** 25);
+  endpoint.answer = (_, response) => void response.write("a");
+  expect(await post(endpoint.url)).toEqual({ status: 200 });
+  endpoint.answer = (_, response) => void response.write("a", () => response.destroy());
+  expect(await post(endpoint.url)).toEqual({ status: 200 });
+});
+
+test("silence, a hang-up, an upgrade and an answer that is not HTTP each end in an error", async () => {
+  const endpoint = await receiver(() => {});
+  expect(await client(undefined, 100).post(endpoint.url)).toEqual({
+    error: "The endpoint did not answer within 0.1 s.",
+  });
+  for (const [raw, error] of [
+    ["", "closed the connection"],
+    ["HTTP/1.1 101 Switching\r\nconnection: upgrade\r\nupgrade: other\r\n\r\n", "closed the connection"],
+    ["220 ready\r\n", "HPE_INVALID_CONSTANT"],
+  ] as const) {
+    endpoint.answer = (_, response) => void response.socket!.end(raw);
+    expect((await client().post(endpoint.url)).error).toContain(error);
+  }
+});
+
+test("Retry-After is read as seconds or as a date", async () => {
+  const endpoint = await receiver();
+  async function asked(header: string) {
+    endpoint.answer = (_, response) => void response.writeHead(503, { "retry-after": header }).end();
+    return (await client().post(endpoint.url)).retryAfterMs!;
+  }
+  expect([await asked("120"), await asked("soon")]).toEqual([120_000, 0]);
+  expect((await asked(new Date(Date.now() + 3_600_000).toUTCString())) / 3_600_000).toBeCloseTo(1, 1);
+});
