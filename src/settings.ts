@@ -30,6 +30,8 @@ export interface Settings {
   trustedProxies: string[] | undefined;
   /** For each statement that a read runs. */
   statementMs: number;
+  /** The private addresses and ranges that webhooks may call. */
+  webhookAllow: string[] | undefined;
   metricsKey: string | undefined;
   logLevel: string;
   /** How long a node that is told to stop keeps serving while /readyz turns its load balancer away. */
@@ -92,6 +94,7 @@ export function readSettings(env: Environment = process.env): Settings {
     allowedOrigins: listOf(env.TIDEMARK_ALLOWED_ORIGINS)?.map(parseOrigin),
     trustedProxies: listOf(env.TIDEMARK_TRUSTED_PROXY),
     statementMs: parseTimeout(env.TIDEMARK_STATEMENT_TIMEOUT || "30s", "TIDEMARK_STATEMENT_TIMEOUT"),
+    webhookAllow: listOf(env.TIDEMARK_WEBHOOK_ALLOW),
     metricsKey: env.TIDEMARK_METRICS_KEY || undefined,
     logLevel: parseLogLevel(env.LOG_LEVEL || "info"),
     drainDelayMs: parseDuration(env.TIDEMARK_DRAIN_DELAY || "0", "TIDEMARK_DRAIN_DELAY"),

@@ -25,6 +25,7 @@ import { trackCommand } from "./track.ts";
 import { transferCommand } from "./transfer.ts";
 import { untrackCommand } from "./untrack.ts";
 import { watchCommand } from "./watch.ts";
+import { webhooksCommand } from "./webhooks.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
 
@@ -49,6 +50,7 @@ const program = new Command("tidemark")
   .addCommand(dumpCommand)
   .addCommand(keysCommand)
   .addCommand(plansCommand)
+  .addCommand(webhooksCommand)
   .addCommand(statusCommand)
   .addCommand(tickCommand)
   .addCommand(transferCommand)

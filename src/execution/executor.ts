@@ -110,7 +110,11 @@ export class Executor {
   }
 
   /** Starts a subscription, which the transport closes. `holder` has the caller's rights as they were last read. */
-  async subscribe(given: Call, recipient: Recipient, holder: { caller: Caller }): Promise<ResultStream> {
+  async subscribe(
+    given: Call,
+    recipient: Pick<Recipient, "cancellation">,
+    holder: { caller: Caller },
+  ): Promise<ResultStream> {
     const { access, readStates } = this.#parts;
     const { operation, caller } = given;
     if (!given.plan.subscribed) {
@@ -134,7 +138,8 @@ export class Executor {
     const allow = allowanceOf(access.quotas, holder);
     if (source instanceof Follower) {
       const start = source.position === readState.head.seq ? readState.head : undefined;
-      return renewing(Object.assign(new FeedStream(call, source, allow, this.#services), { start }));
+      const stream = renewing(Object.assign(new FeedStream(call, source, allow, this.#services), { start }));
+      return Object.assign(stream, { restsAt: () => source.restsAt });
     }
     if (source instanceof MatchFollower) {
       source.holder = holder;

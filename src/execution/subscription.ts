@@ -28,6 +28,8 @@ export interface Results {
 export interface ResultStream {
   /** Set if it began at the end of the feed, which its arguments would not find again later. */
   start?: Position | { cursor: string };
+  /** The end of the feed, while it waits there with nothing left to give. */
+  restsAt?(): Position | undefined;
   /** The next results, once there are any. Undefined after the end. */
   next(): Promise<Results | undefined>;
   close(): void;

@@ -25,6 +25,7 @@ import { fundingType, ruleType, subsidyTypes } from "./types/subsidy.ts";
 import { defineSync } from "./types/sync.ts";
 import { versionType } from "./types/version.ts";
 import { viewerType } from "./types/viewer.ts";
+import { defineWebhooks } from "./types/webhooks.ts";
 
 function defineTypes(builder: Builder) {
   for (const define of [
@@ -42,6 +43,7 @@ function defineTypes(builder: Builder) {
     defineListingStates,
     defineCorrections,
     defineSavedSearches,
+    defineWebhooks,
   ]) {
     define(builder);
   }

@@ -60,6 +60,7 @@ const settingsSchema = only({
   allowedOrigins: texts,
   trustedProxies: texts,
   statementMs: timeout,
+  webhookAllow: texts,
   metricsKey: text,
   logLevel: z.enum(LOG_LEVELS).exactOptional(),
   drainDelayMs: amount,

@@ -6,6 +6,8 @@ import { checkTokenSettings } from "../access/tokens.ts";
 import { TRUST_MS } from "../access/ttl-loader.ts";
 import { type Alerts, startAlerts } from "../alerts/alerts.ts";
 import { MATCHES_CHANNEL } from "../alerts/matching/matching.ts";
+import { AddressPolicy } from "../alerts/webhooks/addresses.ts";
+import { Deliveries, WEBHOOKS_CHANNEL } from "../alerts/webhooks/deliveries.ts";
 import type { Database } from "../db/database.ts";
 import { listen } from "../db/listener.ts";
 import { Executor } from "../execution/executor.ts";
@@ -24,6 +26,7 @@ import { startReconciler } from "../tracking/reconcile.ts";
 import { Health } from "./ops/health.ts";
 import { failureLog } from "./ops/log.ts";
 import { OriginPolicy } from "./origin-policy.ts";
+import { ownerApiOf } from "./owner-api.ts";
 import { Sessions } from "./sessions.ts";
 
 /** All of a server but its transports. It keeps nothing that the database does not have. */
@@ -33,6 +36,7 @@ export interface Node {
   readStates: ReadStateTracker;
   access: Access;
   alerts: Alerts;
+  deliveries: Deliveries;
   sessions: Sessions;
   origins: OriginPolicy;
   executor: Executor;
@@ -77,6 +81,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   const { replicaUrl, cacheBytes } = db.settings;
   const failed = (job: string) => failureLog(log, `the ${job} failed and will try again`);
   const origins = new OriginPolicy(db.settings, isMounted);
+  const addresses = new AddressPolicy(db.settings.webhookAllow);
   checkTokenSettings(db.settings);
   await checkAnonymousPlan(db);
   // A node without sources starts sooner without their readers.
@@ -122,6 +127,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
       alerts.matching.onPublished();
     },
     [MATCHES_CHANNEL]: () => alerts.matching.wake(),
+    [WEBHOOKS_CHANNEL]: () => deliveries.wake(),
   };
   const listening = db.listenerEndpoint && listen(db.listenerEndpoint, wakers, stopping.signal);
 
@@ -135,12 +141,15 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   // No review waits for the one before, so that one slow answer delays nobody else's revocation.
   const reviewer = setInterval(() => sessions.review().catch(reviewFailed), TRUST_MS);
   const executor = new Executor({ schemas, db, readStates, access, alerts, log });
+  const api = ownerApiOf({ executor, readStates, access, alerts });
+  const deliveries = new Deliveries({ db, api, addresses, log }, failed("delivery of webhooks"));
   return {
     db,
     log,
     readStates,
     access,
     alerts,
+    deliveries,
     sessions,
     origins,
     executor,
@@ -151,6 +160,8 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     async stop() {
       stopping.abort();
       clearInterval(reviewer);
+      // First, so that the last deliveries count towards their quotas.
+      await deliveries.stop();
       await Promise.all([listening, access.stop(), alerts.stop(), health.stop(), ...loops.map((loop) => loop.stop())]);
       await replica?.close();
     },

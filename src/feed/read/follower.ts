@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isOutage } from "../../db/failures.ts";
 import { TidemarkError } from "../../errors.ts";
 import type { EventKey, FeedEvent } from "../event.ts";
-import { resyncRequired } from "../position.ts";
+import { type Position, resyncRequired } from "../position.ts";
 import type { Selection } from "../selection.ts";
 import type { ReadState, Visibility } from "../state/read-state.ts";
 import type { ReadStateTracker } from "../state/tracker.ts";
@@ -78,6 +78,12 @@ export class Follower {
     }
     this.#wake();
     this.#wake = undefined;
+  }
+
+  /** The end of the feed, while it waits there for events. */
+  get restsAt(): Position | undefined {
+    const { head } = this.#readStates.latest;
+    return this.#wake && this.position === head.seq ? head : undefined;
   }
 
   /** The next events, once there are any. Undefined after `close`. */

@@ -1,16 +1,17 @@
+import type { InputObjectRef } from "@pothos/core";
 import type { FeedEvent } from "../../feed/event.ts";
 import { feedCursor } from "../../feed/position.ts";
 import { Follower } from "../../feed/read/follower.ts";
 import { readFeedPage } from "../../feed/read/page.ts";
 import type { ChangeFilter } from "../../feed/selection.ts";
-import { type Builder, perBuilder } from "../builder.ts";
+import { type Builder, perBuilder, type Types } from "../builder.ts";
 import { type ArgumentBuilder, connectionType, type Page, pageArguments } from "../connection.ts";
 import { ROOT_PAGE } from "../costs.ts";
 import { EVENTS } from "../items.ts";
 import { loadPage } from "../metering.ts";
 import { changeType } from "./change.ts";
 
-const changeFilterType = perBuilder((builder) =>
+export const changeFilterType: (builder: Builder) => InputObjectRef<Types, ChangeFilter> = perBuilder((builder) =>
   builder.inputRef<ChangeFilter>("ChangeFilter").implement({
     description: "Values within a list are alternatives; all given fields must hold. An empty list sets no condition.",
     fields: (t) => ({

@@ -13,7 +13,7 @@ import { matchReaderOf, savedSearchType } from "./saved-search.ts";
 import { viewerType } from "./viewer.ts";
 
 /** Whatever their plan has become, owners can list and delete what they saved. */
-const FOR_OWNERS = { feature: "none", parts: [] } as const;
+export const FOR_OWNERS = { feature: "none", parts: [] } as const;
 /** The number of searches that the cost of a list is reckoned with. */
 const USUAL_SEARCHES = 20;
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
 import { messageOf, TidemarkError } from "../../errors.ts";
+import { retryAfterMs } from "../../runtime/retry-after.ts";
 import { excerpt } from "./reply.ts";
 import { parseReply } from "./reply-text.ts";
 import type { PageRequest } from "./source.ts";
@@ -57,7 +58,7 @@ export function urlOf(baseUrl: URL, { path = "", query = {} }: PageRequest): URL
 
 function refusal({ status, headers }: Response, body: string, url: URL, { waitAfter403Ms }: PageRequest): RequestError {
   const asked = headers.get("retry-after") ?? "";
-  const askedMs = Math.max(0, (/^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - Date.now()) || 0);
+  const askedMs = retryAfterMs(asked);
   const isOverRate = status === 429 || (status === 403 && (asked !== "" || waitAfter403Ms !== undefined));
   const waitMs = status === 403 && !asked ? (waitAfter403Ms ?? 0) : askedMs;
   const wait = waitMs ? ` and ${asked ? "asked for" : "needs"} a wait of ${Math.ceil(waitMs / 1000)} s` : "";

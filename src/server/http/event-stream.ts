@@ -114,11 +114,7 @@ export class EventStream {
     );
     const cursor = this.#lastEventId;
     const starting = runner.subscribe(call, (final) =>
-      executor.subscribe(
-        cursor ? resumed(final, cursor) : final,
-        { cancellation: this.#cancellation, stream },
-        session,
-      ),
+      executor.subscribe(cursor ? resumed(final, cursor) : final, { cancellation: this.#cancellation }, session),
     );
     const started = starting.then((results) => {
       this.#onStop(() => results.close());

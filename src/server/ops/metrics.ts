@@ -1,4 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { STATUSES } from "../../alerts/webhooks/progress.ts";
+import { readWebhookStandings } from "../../alerts/webhooks/status.ts";
 import { onlyRow, type Sql } from "../../db/sql.ts";
 import { queueSql } from "../../feed/queue.ts";
 import { versionSql } from "../../history/version.ts";
@@ -34,6 +36,29 @@ function gauge(registry: Registry, name: string, help: string, labelNames: strin
   return new Gauge({ name: `tidemark_${name}`, help, labelNames, registers: [registry] });
 }
 
+function counter(registry: Registry, name: string, help: string, labelNames: string[] = []) {
+  return new Counter({ name: `tidemark_${name}_total`, help, labelNames, registers: [registry] });
+}
+
+/** No label names a webhook, of which there can be thousands. */
+async function readWebhooks(sql: Sql, registry: Registry): Promise<void> {
+  const all = await readWebhookStandings(sql);
+  const withStatus = (wanted: string) => all.filter(({ status }) => status === wanted);
+  const count = gauge(registry, "webhooks", "Webhooks, by status.", ["status"]);
+  for (const status of STATUSES) count.set({ status: status.toLowerCase() }, withStatus(status).length);
+  gauge(registry, "webhook_lag_events", "Events that the slowest active webhook has yet to pass.").set(
+    withStatus("ACTIVE").reduce((most, { behind }) => Math.max(most, behind), 0),
+  );
+}
+
+function readDeliveries({ deliveries }: Node, registry: Registry): void {
+  const { succeeded, failed, events } = deliveries.counts;
+  gauge(registry, "webhook_sender", "1 while this node delivers the webhooks.").set(Number(deliveries.isSending));
+  counter(registry, "webhook_events", "Events that this node delivered to webhooks.").inc(events);
+  const attempts = counter(registry, "webhook_attempts", "This node's requests to webhooks.", ["outcome"]);
+  for (const [outcome, count] of Object.entries({ succeeded, failed })) attempts.inc({ outcome }, count);
+}
+
 /** What the database says, which is the same on every node. */
 async function readShared(sql: Sql, registry: Registry): Promise<void> {
   const state = await onlyRow(
@@ -41,6 +66,7 @@ async function readShared(sql: Sql, registry: Registry): Promise<void> {
   );
   const tables = await readStandings(sql);
   const pulled = await readFreshness(sql);
+  await readWebhooks(sql, registry);
   gauge(registry, "publisher_lag_seconds", "Age of the oldest version that awaits the publisher.").set(state.lag);
   gauge(registry, "publisher_pending_versions", "Versions that await the publisher.").set(state.pending);
   gauge(registry, "inbox_lag_seconds", "Age of the oldest writes to tracked tables that await their versions.").set(
@@ -61,18 +87,16 @@ async function readShared(sql: Sql, registry: Registry): Promise<void> {
 }
 
 function readOwn({ readStates, replica, published }: Node, sockets: number, registry: Registry): void {
-  const counter = (name: string, help: string, labelNames: string[] = []) =>
-    new Counter({ name: `tidemark_${name}_total`, help, labelNames, registers: [registry] });
   gauge(registry, "feed_head_seq", "The last event that this node knows of.").set(readStates.latest.head.seq);
   gauge(registry, "subscriber_lag_events", "Events that the slowest subscriber has yet to read.").set(
     readStates.watcherLag,
   );
   gauge(registry, "subscriptions", "Open subscriptions.").set(readStates.watcherCount);
   gauge(registry, "sockets", "Open WebSockets.").set(sockets);
-  counter("published_events", "Events that this node's background publisher appended.").inc(published.events);
+  counter(registry, "published_events", "Events that this node's background publisher appended.").inc(published.events);
   if (!replica) return;
   gauge(registry, "replica_in_use", "1 while the replica keeps up.").set(Number(replica.isInUse));
-  const reads = counter("reads", "Read statements, by the server that answered.", ["server"]);
+  const reads = counter(registry, "reads", "Read statements, by the server that answered.", ["server"]);
   for (const [server, count] of Object.entries(replica.answered)) reads.inc({ server }, count);
 }
 
@@ -106,6 +130,7 @@ export class Metrics {
     );
     gauge(registry, "database_up", "1 if the primary answered this scrape.").set(isUp);
     readOwn(this.#node, sockets, registry);
+    readDeliveries(this.#node, registry);
     return registry.metrics();
   }
 }

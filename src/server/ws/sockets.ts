@@ -68,7 +68,7 @@ export function serveSockets(node: Node): SocketServer {
   async function subscribe(peer: Peer & Link, id: string, call: Call, runner: Runner) {
     const cancellation = new AbortController();
     const results = await runner.subscribe(call, (final) =>
-      executor.subscribe(final, { cancellation, stream: peer.stream }, peer.session as Session),
+      executor.subscribe(final, { cancellation }, peer.session as Session),
     );
     const outlet = outletOf(peer, id, call.caller.account, cancellation.signal);
     function stop() {
