@@ -1,10 +1,10 @@
-import { assertValidSchema, type GraphQLSchema } from "graphql";
+import type { GraphQLSchema } from "graphql";
 import type { Reader } from "../db/sql.ts";
 import { messageOf, TidemarkError } from "../errors.ts";
 import type { ReadState } from "../feed/state/read-state.ts";
 import type { ReadStateTracker } from "../feed/state/tracker.ts";
-import { createSchema, type Extend } from "../graphql/schema.ts";
-import { withUsableTables } from "../graphql/usable-tables.ts";
+import type { Extend } from "../graphql/schema.ts";
+import { createUsableSchema } from "../graphql/usable-schema.ts";
 import { isCatalogueSubject } from "../records/document.ts";
 import { coalesce } from "../runtime/coalesce.ts";
 import { loadTables } from "../tables/load.ts";
@@ -128,16 +128,8 @@ export class SchemaTracker {
   }
 
   #build(all: TableModel, { extend, schema: shared } = this.#options): ServedSchema {
-    function build(subjects: string[]) {
-      const options = { extend, tables: partOf(all, ({ subject }) => subjects.includes(subject)) };
-      const schema = (!subjects.length && shared) || createSchema(options);
-      assertValidSchema(schema);
-      return servedSchemaOf(schema);
-    }
     try {
-      return withUsableTables([...all.tables.keys()], build, (subject, error) =>
-        this.#report(`${subject} is left out of the typed schema: ${messageOf(error)}`),
-      );
+      return servedSchemaOf((!all.tables.size && shared) || createUsableSchema({ extend, tables: all }, this.#report));
     } catch (error) {
       if (!this.#isStarted || !extend) throw error;
       this.#report(`What extend adds is left out of the schema: ${messageOf(error)}`);

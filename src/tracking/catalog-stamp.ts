@@ -14,6 +14,7 @@ const STAMP = `
     UNION ALL SELECT own.xmin FROM tables, LATERAL (
       SELECT xmin FROM pg_class WHERE oid = tables.oid
       UNION ALL SELECT xmin FROM pg_constraint WHERE conrelid = tables.oid
+      UNION ALL SELECT (SELECT xmin FROM pg_description WHERE objoid = c.oid LIMIT 1) FROM pg_constraint c WHERE conrelid = tables.oid
       UNION ALL SELECT xmin FROM pg_index WHERE indrelid = tables.oid
       UNION ALL SELECT xmin FROM pg_description WHERE objoid = tables.oid OFFSET 0) own
     UNION ALL SELECT own.xmin FROM types, LATERAL (

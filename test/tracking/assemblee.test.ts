@@ -1,14 +1,9 @@
-import { execFile } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { root } from "../support/cli.ts";
+import { DATA, EXAMPLE, loadAssemblee } from "./assemblee.ts";
 import { scratchFolder, startTracking } from "./tracked.ts";
-
-const DATA = join(root, "../shared/data/assemblee");
-const EXAMPLE = join(root, "examples/assemblee");
 
 test.skipIf(!existsSync(DATA))(
   "the Assemblée example, on real votes and amendments",
@@ -28,17 +23,7 @@ test.skipIf(!existsSync(DATA))(
         records.forEach(edit);
         writeFileSync(join(folder, file), gzipSync(records.map((record) => JSON.stringify(record)).join("\n")));
       }
-      // The tsconfig points `tidemark` at the source, since a build may be stale.
-      const env = {
-        ...process.env,
-        DATABASE_URL: "",
-        ...t.env,
-        TSX_TSCONFIG_PATH: join(root, "test/tracking/tsconfig.json"),
-      };
-      return promisify(execFile)(process.execPath, ["--import", "tsx", join(EXAMPLE, "load.mjs"), folder], {
-        cwd: root,
-        env,
-      });
+      return loadAssemblee(t.env, folder);
     }
     const dates = () =>
       t.sql(`SELECT uid AS id, updated_at FROM ballots UNION ALL SELECT uid, updated_at FROM amendments

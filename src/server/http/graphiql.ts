@@ -1,3 +1,6 @@
+import type { GraphQLSchema } from "graphql";
+import { FIND_TABLES, tablesExample } from "./graphiql-tables.ts";
+
 const SEARCH = `query Search {
   subsidies(filter: { statuses: [OPEN] }, orderBy: CLOSES_SOONEST, first: 10) {
     totalCount
@@ -39,12 +42,16 @@ const LIVE = `subscription Live {
 }
 `;
 
-export const graphiqlOptions = {
-  title: "Tidemark",
-  // Unlike a WebSocket, it works wherever the handler is mounted.
-  subscriptionsProtocol: "SSE" as const,
-  defaultTabs: [SEARCH, HISTORY, FEED, LIVE].map((query) => ({ query })),
-};
+export function graphiqlOptions(schema: GraphQLSchema) {
+  const tables = tablesExample(schema);
+  const catalogue = [SEARCH, HISTORY, FEED, LIVE];
+  return {
+    title: "Tidemark",
+    // Unlike a WebSocket, it works wherever the handler is mounted.
+    subscriptionsProtocol: "SSE" as const,
+    defaultTabs: (tables ? [tables, ...catalogue] : [...catalogue, FIND_TABLES]).map((query) => ({ query })),
+  };
+}
 
 /** GraphiQL animates a tab from under the pointer, so that a click on it is lost. */
 export const STEADY_TABS = "<style>.graphiql-tab{transform:none!important}</style>";

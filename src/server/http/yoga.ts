@@ -147,7 +147,7 @@ export function createGraphqlHandler(node: Node) {
     multipart: false,
     maxRequestBodySize: false,
     parserAndValidationCache: false,
-    graphiql: graphiqlOptions,
+    graphiql: () => graphiqlOptions(executor.schema),
     // Several megabytes, which only a browser needs.
     renderGraphiQL: async (options) =>
       (await import("@graphql-yoga/render-graphiql")).renderGraphiQL(options) + STEADY_TABS,
