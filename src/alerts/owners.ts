@@ -48,8 +48,8 @@ export async function registerOwner(db: Database, caller: Caller): Promise<strin
   return account;
 }
 
-/** Each owner as a caller, or the reason why they may do nothing. */
-export async function readOwners(prisma: PrismaClient, accounts: string[]): Promise<Map<string, Caller | string>> {
+/** Each owner as a caller, or the reason why they may do nothing. By default all owners. */
+export async function readOwners(prisma: PrismaClient, accounts?: string[]): Promise<Map<string, Caller | string>> {
   const [owners, plans] = await Promise.all([
     prisma.owner.findMany({ where: { account: { in: accounts } }, include: { key: true } }),
     prisma.plan.findMany(),

@@ -7,7 +7,7 @@ import { invalid, TidemarkError } from "../errors.ts";
 import { publishCommitted } from "../feed/publish/publish.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 import { createMatcher } from "../search/matcher.ts";
-import { registerOwner } from "./owners.ts";
+import { readOwners, registerOwner } from "./owners.ts";
 
 export interface SearchDefinition {
   name: string;
@@ -19,7 +19,7 @@ export interface SearchDefinition {
 export const isSearchId = (id: string) => /^[0-9a-f]{16}$/.test(id);
 
 /** Another's search gets the same answer as one that does not exist. */
-export const noSuchSearch = () => invalid("There is no such saved search. `viewer { savedSearches }` lists yours.");
+export const noSuchSearch = () => invalid("There is no such saved search, or it is not yours.");
 
 function checkName(name: string): string {
   const trimmed = name.trim();
@@ -89,4 +89,18 @@ export const isAllowed = ({ features, savedSearches }: Caller, place: number) =>
 export function checkAllowed(caller: Caller, place: number): void {
   requireFeature(caller, "search", "A saved search");
   if (!isAllowed(caller, place)) throw overAllowance(caller, "This one is paused until older ones are deleted.");
+}
+
+/** Everyone's searches, or one owner's, for an operator. That of a revoked or expired key has `no access`. */
+export async function listSearches(db: Database, owner?: string) {
+  const searches = await db.prisma.savedSearch.findMany({ where: { owner }, orderBy: { ordinal: "asc" } });
+  const callers = await readOwners(db.prisma, owner === undefined ? undefined : [owner]);
+  const places = new Map<string, number>();
+  return searches.map(({ id, owner, name, subject, q, filter, createdAt, headNumber }) => {
+    const place = (places.get(owner) ?? 0) + 1;
+    places.set(owner, place);
+    const caller = callers.get(owner);
+    const state = typeof caller !== "object" ? "no access" : isAllowed(caller, place) ? "active" : "paused";
+    return { id, owner, name, state, subject, q, filter, matches: Number(headNumber), createdAt };
+  });
 }

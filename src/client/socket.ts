@@ -1,7 +1,6 @@
 import { CloseCode, createClient, MessageType, type SubscribePayload, stringifyMessage } from "graphql-ws/client";
 import WebSocket from "isomorphic-ws";
 import { type ErrorCode, TidemarkError } from "../errors.ts";
-import { latestCursor } from "./cursor.ts";
 import { credentials, type Endpoint, socketUrl } from "./endpoint.ts";
 import { errorOf, type ServerError } from "./request.ts";
 
@@ -30,7 +29,7 @@ type Socket = Pick<WebSocket, "send" | "close" | "readyState"> &
 export async function* subscribeOnce<Data>(
   endpoint: Endpoint,
   payload: SubscribePayload,
-  { heartbeatMs, onConnected }: { heartbeatMs: number; onConnected(): void },
+  { heartbeatMs, onConnected, probe }: { heartbeatMs: number; onConnected(): void; probe(): Promise<unknown> },
 ): AsyncGenerator<Data, void> {
   const { signal } = endpoint;
   const url = socketUrl(endpoint);
@@ -114,7 +113,7 @@ export async function* subscribeOnce<Data>(
     }
     signal?.throwIfAborted();
     // A failed handshake hides its cause, such as a wrong URL or key. A query shows it.
-    if (!opened) await latestCursor(endpoint);
+    if (!opened) await probe();
     if (ended?.error) throw ended.error;
   } finally {
     signal?.removeEventListener("abort", abort);

@@ -2,6 +2,7 @@ import { createContextCache } from "@pothos/core";
 import { latestCursorOf, type MatchKey } from "../../alerts/matches/match.ts";
 import { countMatches, type MatchReader, readMatches } from "../../alerts/matches/read.ts";
 import { isAllowed } from "../../alerts/saved-searches.ts";
+import type { RecordFilter } from "../../records/filter.ts";
 import { perBuilder } from "../builder.ts";
 import { pageArguments } from "../connection.ts";
 import type { Context } from "../context.ts";
@@ -38,9 +39,14 @@ export const savedSearchType = perBuilder((builder) =>
       name: t.exposeString("name", { description: "Its owner's name for it." }),
       subject: t.exposeString("subject", { description: "`subsidy` or `notice`." }),
       q: t.exposeString("q", { nullable: true, description: "Its words." }),
-      filter: t.expose("filter", {
+      filter: t.field({
         type: "JSON",
         description: "Its filter, which can be passed as a variable of the type `RecordFilter`.",
+        parts: [],
+        resolve: ({ filter }) => {
+          const { statuses, ...rest } = filter as RecordFilter;
+          return statuses ? { ...rest, statuses: statuses.map((status) => status.toUpperCase()) } : rest;
+        },
       }),
       createdAt: t.expose("createdAt", { type: "DateTime", description: "Its matches begin here." }),
       isPaused: t.boolean({
