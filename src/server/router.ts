@@ -2,9 +2,12 @@ import { EventEmitter } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import type { Logger } from "pino";
+import { type Link, readLink } from "../alerts/news/urls.ts";
 import type { Database } from "../db/database.ts";
 import { isExplorerPath, serveExplorer } from "./http/explorer.ts";
 import { createExportHandler } from "./http/export.ts";
+import { serveSecretLink } from "./http/secret-links.ts";
+import { wholeUrlOf } from "./http/url.ts";
 import { createGraphqlHandler } from "./http/yoga.ts";
 import { type Node, type NodeOptions, startNode } from "./node.ts";
 import { Drain } from "./ops/drain.ts";
@@ -31,9 +34,6 @@ export interface RouterOptions extends NodeOptions {
 }
 
 const pathOf = (url = "") => (url.includes("?") ? url.slice(0, url.indexOf("?")) : url);
-
-/** Express and Connect take the prefix of a mount off `url`. */
-const wholeUrlOf = (request: IncomingMessage & { originalUrl?: string }) => request.originalUrl ?? request.url ?? "";
 
 /** Sends each request and upgrade to the part of a node that answers it. */
 function createRouter(node: Node, basePath?: string): Router {
@@ -70,6 +70,12 @@ function createRouter(node: Node, basePath?: string): Router {
     void exporter(request, response);
   }
 
+  function serveLink(link: Link, request: IncomingMessage, response: ServerResponse): void {
+    response.on("finish", () => metrics.linkRequests.inc({ kind: link.kind, status: response.statusCode }));
+    drain.addResponse(response);
+    void serveSecretLink(node, link, request, response);
+  }
+
   function servePage(path: string, request: IncomingMessage, response: ServerResponse, next?: () => void): void {
     const url = wholeUrlOf(request);
     const whole = pathOf(url);
@@ -89,6 +95,8 @@ function createRouter(node: Node, basePath?: string): Router {
       if (path === "/export") return isRefusing ? refuse(response) : serveExport(request, response);
       if (isExplorerPath(path)) return servePage(path, request, response, next);
       if (MONITORING_PATHS.includes(path)) return void monitoring(path, request, response);
+      const link = readLink(path);
+      if (link) return isRefusing ? refuse(response) : serveLink(link, request, response);
       return next ? next() : reply(response, 404, `Not found. The API is at ${base ?? ""}/graphql.`);
     },
     upgrade(this: unknown, request, socket, head) {

@@ -1,0 +1,102 @@
+import ICAL from "ical.js";
+import { Temporal } from "temporal-polyfill";
+import type { Version } from "../../history/version.ts";
+import type { Instant } from "../../records/time.ts";
+import { nameText, wholeDayOf } from "../../records/wording.ts";
+import { type Audience, type CallDocument, itemOf, shortLine, textLines } from "../news/item.ts";
+import { uuidOf } from "./atom.ts";
+
+const MOST_PHASES = 20;
+const REFRESH = "PT1H";
+
+// The library does not count the space that starts a folded line, and RFC 5545 allows 75 octets with it.
+ICAL.foldLength = 74;
+
+/** A property in jCal (RFC 7265), which the library spells, escapes and folds. */
+type Property = [name: string, parameters: object, type: string, value: string | number];
+
+const text = (name: string, value: string): Property => [name, {}, "text", value];
+const time = (name: string, instant: Instant): Property => [name, {}, "date-time", `${instant.slice(0, 19)}Z`];
+
+function timesOf(deadline: Instant, timeZone: string): Property[] {
+  const zone = wholeDayOf(deadline, timeZone)?.timeZone;
+  if (!zone) return [time("dtstart", deadline), ["duration", {}, "duration", "PT0S"]];
+  const day = Temporal.Instant.from(deadline).toZonedDateTimeISO(zone).toPlainDate();
+  return [
+    ["dtstart", {}, "date", day.toString()],
+    ["duration", {}, "duration", "P1D"],
+  ];
+}
+
+/** An entry is named by its phase and not by its date, so that it moves when its deadline does. */
+function phasesOf({ application_window: window }: CallDocument, from: Instant) {
+  const all = [...new Set([window?.closes_at as Instant, ...(window?.deadlines ?? [])])].sort();
+  const phases = all.map((deadline, phase) => {
+    const label = all.length > 1 ? `Deadline ${phase + 1} of ${all.length}` : "Deadline";
+    return { deadline, phase, label };
+  });
+  return phases.filter(({ deadline }) => deadline >= from).slice(0, MOST_PHASES);
+}
+
+function eventsOf(searchId: string, version: Version<CallDocument>, audience: Audience, from: Instant) {
+  const { document, recordId, recordedAt, validFrom } = version;
+  const isOver = document.status === "closed" || document.status === "cancelled";
+  return phasesOf(document, from).map(({ deadline, phase, label }) => {
+    const application_window = { ...document.application_window, closes_at: deadline };
+    const item = itemOf({ document: { ...document, application_window } }, audience);
+    const isCalledOff = document.status === "cancelled" || (isOver && deadline > validFrom);
+    const properties: Property[] = [
+      text("uid", uuidOf(searchId, recordId, String(phase))),
+      time("dtstamp", recordedAt),
+      time("last-modified", recordedAt),
+      ["sequence", {}, "integer", version.version],
+      ...timesOf(deadline, audience.timeZone),
+      // Not every calendar shows an entry's status, so its title says it too.
+      text("summary", `${isOver ? nameText(document.status) : label}: ${item.title}`),
+      // Some calendars read a description as HTML, so nothing in it may look like a tag.
+      text("description", [...textLines(item), item.link].join("\n").replace(/<(?=[a-z/!?])/gi, "< ")),
+      ["url", {}, "uri", item.link],
+      text("status", isCalledOff ? "CANCELLED" : "CONFIRMED"),
+      text("transp", "TRANSPARENT"),
+    ];
+    return ["vevent", properties, []];
+  });
+}
+
+/** RFC 5545 wants at least one component, which an empty calendar has no other of. */
+const UTC_ZONE = [
+  "vtimezone",
+  [text("tzid", "UTC")],
+  [
+    [
+      "standard",
+      [
+        ["dtstart", {}, "date-time", "1970-01-01T00:00:00"],
+        ["tzoffsetfrom", {}, "utc-offset", "+00:00"],
+        ["tzoffsetto", {}, "utc-offset", "+00:00"],
+      ],
+      [],
+    ],
+  ],
+];
+
+/** The deadlines of records, from an instant on. The same versions give the same bytes. */
+export function calendarText(
+  { id, name }: { id: string; name: string },
+  versions: Version<CallDocument>[],
+  audience: Audience,
+  from: Instant,
+): string {
+  const events = versions.flatMap((version) => eventsOf(id, version, audience, from));
+  // Properties that the library does not know are text only with a VALUE parameter, which some calendars reject.
+  const title = ICAL.design.icalendar.value.text.toICAL(shortLine(name));
+  const properties: Property[] = [
+    text("version", "2.0"),
+    text("prodid", "-//Tidemark//Deadlines//EN"),
+    ["name", {}, "unknown", title],
+    ["x-wr-calname", {}, "unknown", title],
+    ["refresh-interval", {}, "duration", REFRESH],
+    ["x-published-ttl", {}, "unknown", REFRESH],
+  ];
+  return ICAL.stringify(["vcalendar", properties, events.length ? events : [UTC_ZONE]]);
+}

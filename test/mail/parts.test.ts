@@ -1,0 +1,45 @@
+import { expect, test } from "vitest";
+import { mailboxOf, parseAddress } from "../../src/alerts/mail/address.ts";
+import { confirmationMessage } from "../../src/alerts/mail/messages.ts";
+import { nextMailAt, parseEvery } from "../../src/alerts/mail/schedule.ts";
+import { checkNewsSettings } from "../../src/alerts/news/settings.ts";
+import { readSettings } from "../../src/settings.ts";
+
+test("a mail is due at 07:00 on the recipient's clock, also when the clocks change", () => {
+  const next = (every: string, after: string) =>
+    nextMailAt({ every, timeZone: "Europe/Brussels" }, new Date(after)).toISOString();
+  expect(next("day", "2027-03-27T05:59:00Z")).toBe("2027-03-27T06:00:00.000Z");
+  expect(next("day", "2027-03-27T06:00:00Z")).toBe("2027-03-28T05:00:00.000Z");
+  expect(next("week", "2027-03-22T06:00:01Z")).toBe("2027-03-29T05:00:00.000Z");
+  expect(next("90m", "2027-03-22T06:00:00Z")).toBe("2027-03-22T07:30:00.000Z");
+});
+
+test("only an admin can have more than a mail a day", () => {
+  expect(["Daily", "1d", "7d", "week"].map((text) => parseEvery(text, false))).toEqual(["day", "day", "week", "week"]);
+  expect(parseEvery("1h", true)).toBe("1h");
+  expect(() => parseEvery("1h", false)).toThrow("every must be day or week;");
+  expect(() => parseEvery("0s", true)).toThrow("every must be day or week, or");
+});
+
+test("a recipient is one plain address", () => {
+  expect(parseAddress(" O'Neil+eu@Bücher.example ")).toBe("O'Neil+eu@xn--bcher-kva.example");
+  const others = ["a@example.org, b@example.org", "Ada <a@example.org>", "a@example.org\r\nBcc: b", "a", "a@", ""];
+  for (const text of [...others, "a@example.org/x", "a@example.org.", "a%b.example@example.org", '"a"@example.org'])
+    expect(() => parseAddress(text), text).toThrow("one mail address");
+  expect(mailboxOf("A.da+1@googlemail.com")).toBe(mailboxOf("ada@gmail.com"));
+});
+
+test("a confirmation carries no link of the one who asked for it", () => {
+  const about = { every: "day", baseUrl: "https://example.org/", unsubscribeUrl: "https://example.org/u" };
+  const textFor = (name: string) => confirmationMessage({ ...about, name }, "https://example.org/c").text;
+  expect(textFor("Hydrogen, e.g. storage")).toContain("“Hydrogen, e.g. storage”");
+  expect(textFor("Win at prizes.example")).not.toContain("prizes");
+});
+
+test("settings that cannot work are refused, without repeating a password", () => {
+  const check = (env: Record<string, string>) => () => checkNewsSettings(readSettings(env));
+  expect(check({ TIDEMARK_SMTP_URL: "smtp://localhost" })).toThrow("needs TIDEMARK_PUBLIC_URL");
+  expect(check({ TIDEMARK_SMTP_URL: "me:hunter2@localhost" })).toThrow(/^TIDEMARK_SMTP_URL must be(?!.*hunter2)/);
+  expect(check({ TIDEMARK_PUBLIC_URL: "example.org" })).toThrow("TIDEMARK_PUBLIC_URL must be");
+  expect(check({ TIDEMARK_TIME_ZONE: "Brussels" })).toThrow("TIDEMARK_TIME_ZONE must be a time zone");
+});
