@@ -50,6 +50,11 @@ test("matches are paged both ways and counted, and a cursor is bound to its sear
     { id: search.id, after: two.pageInfo.endCursor },
   );
   expect(savedSearch).toEqual({ latestCursor: last.pageInfo.endCursor, all: 4, since: 2, entered: 1 });
+  const mark = `mutation ($id: ID!, $cursor: String!) { markSavedSearchSeen(id: $id, cursor: $cursor) { seenCursor unseenCount } }`;
+  for (const cursor of [two.pageInfo.endCursor, search.start]) {
+    const { markSavedSearchSeen } = await t.query(mark, { id: search.id, cursor });
+    expect(markSavedSearchSeen).toEqual({ seenCursor: two.pageInfo.endCursor, unseenCount: 2 });
+  }
   for (const after of [other.start, await t.latestCursor(), "x"]) {
     expect((await t.failure(pageQuery(), { id: search.id, after })).code).toBe("INVALID_CURSOR");
     const refused = t.overSocket(FOLLOW, { id: search.id, after });

@@ -33,7 +33,10 @@ CREATE TABLE tidemark.saved_search (
   head_number bigint NOT NULL DEFAULT 0,
   head_nonce text NOT NULL,
   base_number bigint NOT NULL DEFAULT 0,
-  base_nonce text NOT NULL
+  base_nonce text NOT NULL,
+  -- The last match that its owner has marked as seen.
+  seen_number bigint NOT NULL DEFAULT 0,
+  seen_cursor text
 ) WITH (fillfactor = 70);
 CREATE INDEX saved_search_by_owner ON tidemark.saved_search (owner, ordinal);
 

@@ -2,6 +2,7 @@ import { createContextCache } from "@pothos/core";
 import { latestCursorOf, type MatchKey } from "../../alerts/matches/match.ts";
 import { countMatches, type MatchReader, readMatches } from "../../alerts/matches/read.ts";
 import { isAllowed } from "../../alerts/saved-searches.ts";
+import type { SavedSearch } from "../../db/generated/prisma/client.ts";
 import type { RecordFilter } from "../../records/filter.ts";
 import { perBuilder } from "../builder.ts";
 import { pageArguments } from "../connection.ts";
@@ -30,6 +31,12 @@ const ownIdsOf = createContextCache(async ({ prisma, caller }: Context) => {
   return own.map(({ id }) => id);
 });
 
+const isPaused = async ({ id }: SavedSearch, context: Context) =>
+  !isAllowed(context.caller, (await ownIdsOf(context)).indexOf(id) + 1);
+
+const seenCursorOf = ({ seenCursor, seenNumber, baseNumber }: SavedSearch) =>
+  seenNumber < baseNumber ? null : seenCursor;
+
 /** Whoever gives one has checked that the caller owns it. */
 export const savedSearchType = perBuilder((builder) =>
   builder.prismaObject("SavedSearch", {
@@ -52,12 +59,28 @@ export const savedSearchType = perBuilder((builder) =>
       isPaused: t.boolean({
         description: "Whether its owner's plan no longer covers it. Its matches are then kept, but cannot be read.",
         parts: [],
-        resolve: async ({ id }, _, context) => !isAllowed(context.caller, (await ownIdsOf(context)).indexOf(id) + 1),
+        resolve: (search, _, context) => isPaused(search, context),
       }),
       latestCursor: t.string({
         description: "The end of its matches. Save it to start from now.",
         parts: [],
         resolve: latestCursorOf,
+      }),
+      seenCursor: t.string({
+        nullable: true,
+        description: "As `markSavedSearchSeen` set it. Null if no match that is retained has been seen.",
+        parts: [],
+        resolve: seenCursorOf,
+      }),
+      unseenCount: t.field({
+        type: "SafeInt",
+        description: "How many matches follow `seenCursor`. 0 while it is paused.",
+        cost: READ_COST,
+        parts: [],
+        resolve: async (search, _, context) =>
+          (await isPaused(search, context))
+            ? 0
+            : countMatches(await matchReaderOf(context), search.id, seenCursorOf(search)),
       }),
       matches: t.field({
         type: matchConnectionType(builder),

@@ -1,5 +1,5 @@
 import { MatchFollower } from "../../alerts/matches/follower.ts";
-import { latestCursorOf, type Match } from "../../alerts/matches/match.ts";
+import { latestCursorOf, type Match, readMatchCursor } from "../../alerts/matches/match.ts";
 import { readMatches } from "../../alerts/matches/read.ts";
 import { deleteOwner, setOwnerPlan } from "../../alerts/owners.ts";
 import { deleteSearch, isSearchId, ownSearch, renameSearch, saveSearch } from "../../alerts/saved-searches.ts";
@@ -105,6 +105,22 @@ function defineWrites(builder: Builder): void {
       resolve: async (_, { id, name }, { database, prisma, caller }) => {
         await renameSearch(database, id, name, caller.account);
         return ownSearch(prisma, caller, id);
+      },
+    }),
+    markSavedSearchSeen: t.field({
+      type,
+      description: "Moves `seenCursor` on, for all of its owner's devices. It never moves back.",
+      args: {
+        id: idArgument(t.arg),
+        cursor: t.arg.string({ required: true, description: "That of the last match seen, or `latestCursor`." }),
+      },
+      ...FOR_OWNERS,
+      resolve: async (_, { id, cursor }, context) => {
+        await readMatches(await matchReaderOf(context), id, { first: 0, after: cursor });
+        const seenNumber = readMatchCursor(id, cursor).number;
+        const where = { id, seenNumber: { lte: seenNumber } };
+        await context.database.prisma.savedSearch.updateMany({ where, data: { seenNumber, seenCursor: cursor } });
+        return ownSearch(context.prisma, context.caller, id);
       },
     }),
     deleteSavedSearch: t.id({
