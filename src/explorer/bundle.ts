@@ -9,14 +9,14 @@ const here = fileURLToPath(new URL(".", import.meta.url));
 export async function bundleExplorer(): Promise<Map<string, Uint8Array>> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: here,
-    entryPoints: ["main.tsx", "index.html", "icon.svg"],
+    entryPoints: ["main.tsx", "graphiql/graphiql.ts", "index.html", "icon.svg"],
     loader: { ".html": "copy", ".svg": "copy", ".woff2": "file", ".tsv": "text" },
     jsx: "automatic",
     jsxImportSource: "preact",
     charset: "utf8",
     bundle: true,
     minify: true,
-    format: "esm",
+    format: "iife",
     outdir: "out",
     write: false,
     metafile: true,

@@ -6,8 +6,12 @@ import "./styles/history.css";
 import { render } from "preact";
 import { App } from "./app.tsx";
 import { useKey } from "./key/key.ts";
+import { forgetAllValues } from "./navigation/history-entry.ts";
 
 /** Another key starts everything afresh, so that nothing stays that only the last one could read. */
-const Explorer = () => <App key={useKey()} />;
+function Explorer() {
+  forgetAllValues();
+  return <App key={useKey()} />;
+}
 
 render(<Explorer />, document.body);

@@ -40,7 +40,6 @@ export async function visit(
     reducedMotion: "reduce",
     ...options,
   });
-  if (key) await context.addInitScript((key) => sessionStorage.setItem("tidemark.key /", key), key);
   const faults: string[] = [];
   const isForeign = ({ protocol, host }: URL) => /^(http|ws)/.test(protocol) && host !== new URL(server.url).host;
   await context.route(isForeign, (route) => {
@@ -58,6 +57,7 @@ export async function visit(
     expect(faults).toEqual([]);
   });
   const page = await context.newPage();
+  if (key) await page.addInitScript((key) => location.host && sessionStorage.setItem("tidemark.key /", key), key);
   await page.goto(new URL(path, server.url).href);
   return page;
 }

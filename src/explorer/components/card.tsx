@@ -32,7 +32,7 @@ export const Card = ({ record, search }: { record: Content & { id: string; versi
     <div>
       <div class="meta">
         <Badge state={record.status} />
-        {record.issuer && <span>{record.issuer}</span>}
+        {record.issuer && <span class="issuer">{record.issuer}</span>}
         {record.version > 1 && <span class="versions">{record.version} versions</span>}
       </div>
       <h2>

@@ -4,7 +4,7 @@ import { isCatalogueSubject } from "../../records/document.ts";
 import { type WordedChange, wordChanges } from "../../records/wording.ts";
 import { numberText } from "../format.ts";
 import type { DifferenceFragment } from "../generated/graphql.ts";
-import { regionName } from "../names/regions.ts";
+import { cpvLabel, labelText, plainLabel, regionLabel } from "../names/labels.ts";
 
 /** Longer values are shown as one text, with the words that changed marked in it. */
 const SHORT = 80;
@@ -19,30 +19,52 @@ const LONGEST = 100_000;
 const clip = (text: string) =>
   text.length > LONGEST ? `${text.slice(0, LONGEST)} … (${numberText(text.length - LONGEST)} more characters)` : text;
 
-function Sides({ before, after, absent }: WordedChange) {
-  const [left, right] = [clip(before), clip(after)];
-  const isLong = Math.max(left.length, right.length) > SHORT;
-  const words = isLong && !absent.length && diffWordsWithSpace(left, right, { maxEditLength: 200 });
-  const sides = words ? (
-    words.map(({ added, removed, value }) =>
-      added ? <ins>{value}</ins> : removed ? <del>{value}</del> : shorten(value),
-    )
-  ) : (
-    <>
-      {absent.includes("before") ? <span class="faint">{left}</span> : <del>{left}</del>}
-      <span class="faint"> → </span>
-      {absent.includes("after") ? <span class="faint">{right}</span> : <ins>{right}</ins>}
-    </>
+/** Undefined if little stays: two texts that only share spaces and commas are unreadable when interleaved. */
+function markedWords(before: string, after: string) {
+  const words = diffWordsWithSpace(before, after, { maxEditLength: 200 });
+  const same = words?.reduce((sum, { added, removed, value }) => (added || removed ? sum : sum + value.length), 0) ?? 0;
+  if (same < Math.min(before.length, after.length) / 2) return undefined;
+  return words?.map(({ added, removed, value }) =>
+    added ? <ins>{value}</ins> : removed ? <del>{value}</del> : shorten(value),
   );
-  // A long one scrolls, which the keyboard must be able to do.
-  return <dd tabIndex={isLong ? 0 : undefined}>{sides}</dd>;
 }
 
-function withRegionNames(change: DifferenceFragment): DifferenceFragment {
-  if (change.field !== "regions") return change;
-  const named = (side: unknown) =>
-    Array.isArray(side) ? side.map((code) => (regionName(code) ? `${regionName(code)} (${code})` : code)) : side;
-  return { ...change, before: named(change.before), after: named(change.after) };
+function sides({ before, after, absent }: WordedChange, isProse: boolean) {
+  const [left, right] = [clip(before), clip(after)];
+  return (
+    (isProse && !absent.length && markedWords(left, right)) || (
+      <>
+        {absent.includes("before") ? <span class="faint">{left}</span> : <del>{left}</del>}
+        <span class="faint"> → </span>
+        {absent.includes("after") ? <span class="faint">{right}</span> : <ins>{right}</ins>}
+      </>
+    )
+  );
+}
+
+const SETS = ["regions", "topics", "references", "related_ids"];
+
+/** Of a set, the items that went and those that came. Undefined for any other field. */
+function items({ field, before, after, omitted }: DifferenceFragment, subject: string) {
+  if (!isCatalogueSubject(subject) || !SETS.includes(field) || omitted) return undefined;
+  const labelOf =
+    field === "regions" ? regionLabel : field === "topics" && subject === "notice" ? cpvLabel : plainLabel;
+  const onlyIn = (side: unknown, other: unknown) => {
+    const others = new Set(other as string[] | null);
+    return ((side ?? []) as string[]).filter((item) => !others.has(item)).map((item) => labelText(labelOf(item)));
+  };
+  return [
+    onlyIn(before, after).map((text) => (
+      <>
+        <del class="item">{text}</del>{" "}
+      </>
+    )),
+    onlyIn(after, before).map((text) => (
+      <>
+        <ins class="item">+ {text}</ins>{" "}
+      </>
+    )),
+  ];
 }
 
 interface Props {
@@ -52,20 +74,26 @@ interface Props {
   currency?: string | null;
 }
 
-export const Differences = ({ changes, subject, currency }: Props) =>
-  useMemo(
-    () =>
-      changes.length ? (
-        <dl class="differences">
-          {wordChanges(isCatalogueSubject(subject) ? changes.map(withRegionNames) : changes, { subject, currency }).map(
-            (change) => (
-              <div key={change.field}>
-                <dt>{change.label}</dt>
-                <Sides {...change} />
-              </div>
-            ),
-          )}
-        </dl>
-      ) : null,
-    [changes, subject, currency],
+function draw({ changes, subject, currency }: Props) {
+  if (!changes.length) return null;
+  const byField = new Map(changes.map((change) => [change.field, change]));
+  return (
+    <dl class="differences">
+      {wordChanges(changes, { subject, currency }).map((worded) => {
+        const change = byField.get(worded.field) as DifferenceFragment;
+        const isLong = Math.max(worded.before.length, worded.after.length) > SHORT;
+        return (
+          <div key={worded.field}>
+            <dt>{worded.label}</dt>
+            {/* A long one scrolls, which the keyboard must be able to do. */}
+            <dd tabIndex={isLong ? 0 : undefined}>
+              {items(change, subject) ?? sides(worded, isLong && !Array.isArray(change.after))}
+            </dd>
+          </div>
+        );
+      })}
+    </dl>
   );
+}
+
+export const Differences = (props: Props) => useMemo(() => draw(props), [props.changes, props.subject, props.currency]);

@@ -23,8 +23,11 @@ export function Tags({ isNotice, regions = [], topics = [], search, most = Infin
   const kinds = { region: regions.map(regionLabel), topic: topics.map(isNotice ? cpvLabel : plainLabel) };
   let hidden = 0;
   const links = Object.entries(kinds).flatMap(([name, all]) => {
-    const labels = [...new Map(all.map((label) => [label.value, label])).values()];
-    hidden += Math.max(0, labels.length - most);
+    const distinct = [...new Map(all.map((label) => [label.value, label])).values()];
+    // Where room is short, one code stands for all that share its name.
+    const labels =
+      most === Infinity ? distinct : distinct.filter((label, index) => label.text !== distinct[index - 1]?.text);
+    hidden += Math.max(0, distinct.length - Math.min(most, labels.length));
     return labels.slice(0, most).map((label) => (
       <a
         key={name + label.value}

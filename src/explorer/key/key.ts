@@ -1,9 +1,8 @@
 // The key never enters a URL. Tabs hand it to each other, so it reaches the disk only if its owner asks for that.
-import { forgetAllValues } from "../navigation/history-entry.ts";
 import { createStore } from "../store.ts";
 
 /** One origin may serve several Tidemarks. */
-const NAME = `tidemark.key ${location.pathname}`;
+const NAME = `tidemark.key ${new URL(".", location.href).pathname}`;
 
 const key = createStore(localStorage.getItem(NAME) ?? sessionStorage.getItem(NAME) ?? "");
 const tabs = new BroadcastChannel(NAME);
@@ -14,7 +13,6 @@ export const useKey = key.use;
 function adopt(text: string) {
   if (text === key.get()) return;
   sessionStorage.setItem(NAME, text);
-  forgetAllValues();
   key.set(text);
 }
 

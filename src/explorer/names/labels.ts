@@ -10,13 +10,17 @@ export interface Label {
 
 export function regionLabel(region: string): Label {
   const [value, name] = [regionCode(region), regionName(region)];
-  return name ? { value, text: name, code: value } : { value, text: region };
+  // A country needs no code beside its name.
+  return name ? { value, text: name, code: value.length > 2 ? value : undefined } : { value, text: region };
 }
 
 /** A notice's topic. A code below a division has that division's name. */
 export function cpvLabel(topic: string): Label {
   const [value = topic, name] = [cpvCode(topic), divisionName(topic)];
-  return name ? { value, text: name, code: isDivision(value) ? value.slice(0, 2) : value } : { value, text: topic };
+  const code = isDivision(value) ? value.slice(0, 2) : value;
+  return name ? { value, text: name, code } : { value, text: cpvCode(topic) ? `CPV ${code}` : topic };
 }
 
 export const plainLabel = (value: string): Label => ({ value, text: value });
+
+export const labelText = ({ text, code }: Label) => (code ? `${text} (${code})` : text);

@@ -49,6 +49,7 @@ addEventListener("click", (event) => {
   if (link.origin !== location.origin || link.pathname !== location.pathname) return;
   event.preventDefault();
   go(link.href, { link });
+  scrollTo(0, 0);
 });
 
 export function useTitle(title: string) {

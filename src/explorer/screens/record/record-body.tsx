@@ -37,7 +37,11 @@ export function RecordBody({ moment, content, related }: LoadedRecord) {
       {"document" in content ? (
         <RowFacts document={content.document} />
       ) : (
-        <CatalogueFacts record={content} related={related} isCurrent={!isPast && !content.removal} />
+        <CatalogueFacts
+          record={content}
+          related={related}
+          isCurrent={!isPast && !content.removal && content.status !== "CANCELLED"}
+        />
       )}
     </article>
   );

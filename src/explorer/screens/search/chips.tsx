@@ -1,4 +1,5 @@
 import { dayText, moneyText } from "../../../records/wording.ts";
+import { labelText } from "../../names/labels.ts";
 import { type AddressChanges, linkTo } from "../../navigation/address.ts";
 import { FACETS } from "./facets.ts";
 import { chosenIn, NO_FILTERS, type Search, toggled } from "./search.ts";
@@ -18,10 +19,10 @@ function chipsOf(search: Search): [text: string, without: AddressChanges][] {
   };
   return [
     ...FACETS[search.subject].flatMap((facet) =>
-      chosenIn(search, facet).map((value): [string, AddressChanges] => {
-        const { text, code } = facet.labelOf(value);
-        return [code ? `${text} ${code}` : text, toggled(search, facet, value)];
-      }),
+      chosenIn(search, facet).map((value): [string, AddressChanges] => [
+        labelText(facet.labelOf(value)),
+        toggled(search, facet, value),
+      ]),
     ),
     ...Object.entries(bounds).flatMap(([name, text]): [string, AddressChanges][] =>
       text ? [[text, { [name]: "" }]] : [],

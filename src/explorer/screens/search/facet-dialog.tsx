@@ -44,7 +44,7 @@ export function FacetDialog({ search, facet, onClose }: { search: Search; facet:
   const items = own && isFoundHere ? named(own, facet, part) : own;
   return (
     <Dialog title={facet.title} onClose={onClose}>
-      <input {...input} type="search" aria-label={`Find a ${facet.title}`} placeholder="Find…" />
+      <input {...input} type="search" aria-label={`Find in ${facet.title}`} placeholder="Find…" />
       <div class="values">
         <PagedList
           list={{ ...list, items }}

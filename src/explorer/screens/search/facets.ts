@@ -18,6 +18,8 @@ export interface Facet {
   has?(value: string): boolean;
   /** The server has only its codes, so a name is looked for here, among all its values. */
   hasOwnNames?: boolean;
+  /** It stands below the deadline and the amount. */
+  isMinor?: boolean;
   /** Wider values that a filter takes, though no record may name them. */
   around?(value: string): string[];
 }
@@ -25,8 +27,8 @@ export interface Facet {
 const worded = (value: string): Label => ({ value, text: nameText(value) });
 
 const status: Facet = { title: "Status", name: "status", counts: "statuses", labelOf: worded };
-const source: Facet = { title: "Source", name: "source", counts: "sources", labelOf: plainLabel };
-const issuer: Facet = { title: "Issuer", name: "issuer", counts: "issuers", labelOf: plainLabel };
+const source: Facet = { title: "Source", name: "source", counts: "sources", labelOf: plainLabel, isMinor: true };
+const issuer: Facet = { title: "Issuer", name: "issuer", counts: "issuers", labelOf: plainLabel, isMinor: true };
 const region: Facet = {
   title: "Region",
   name: "region",
@@ -51,8 +53,8 @@ export const FACETS: Record<CatalogueSubjectName, Facet[]> = {
     { title: "Contract", name: "contract", counts: "contractNatures", labelOf: worded, hasOwnNames: true },
     { ...cpv, title: "Sector", counts: "divisions", has: isDivision, hasOwnNames: true },
     region,
-    { ...cpv, title: "CPV code", counts: "topics", has: (value) => !isDivision(value) },
-    { title: "Type", name: "type", counts: "noticeTypes", labelOf: worded, hasOwnNames: true },
+    { ...cpv, title: "CPV code", counts: "topics", has: (value) => !isDivision(value), isMinor: true },
+    { title: "Type", name: "type", counts: "noticeTypes", labelOf: worded, hasOwnNames: true, isMinor: true },
     { ...issuer, title: "Buyer" },
     source,
   ],

@@ -28,8 +28,8 @@ function FacetGroup({ search, facet, counts = [] }: { search: Search; facet: Fac
         />
       ))}
       {(own.length > SHOWN || facet.around) && (
-        <button type="button" class="link" onClick={() => setOpen(true)}>
-          Show all<span class="unseen">: {facet.title}</span>
+        <button type="button" class="link" aria-label={`Show all: ${facet.title}`} onClick={() => setOpen(true)}>
+          Show all
         </button>
       )}
       {isOpen && <FacetDialog search={search} facet={facet} onClose={() => setOpen(false)} />}
@@ -90,15 +90,15 @@ function Bounds({ search: { address, filter, isOnlyAhead } }: { search: Search }
         {amount("amount", "At least")}
         {amount("most", "At most")}
         <Menu label="Currency" name="currency" value={filter.currency ?? ""} options={CURRENCIES} />
+        <label class="choice">
+          <input
+            type="checkbox"
+            checked={!!filter.includeUnspecified}
+            onChange={({ currentTarget }) => change({ unspecified: currentTarget.checked ? "1" : "" })}
+          />
+          Include those that name no region or amount
+        </label>
       </fieldset>
-      <label class="choice">
-        <input
-          type="checkbox"
-          checked={!!filter.includeUnspecified}
-          onChange={({ currentTarget }) => change({ unspecified: currentTarget.checked ? "1" : "" })}
-        />
-        Include those that name no region or amount
-      </label>
     </>
   );
 }
@@ -108,16 +108,22 @@ export function Filters({ search, hasFailed }: { search: Search; hasFailed: bool
   const [toggle, setOpen] = useState<boolean>();
   const isOpen = remembered("filters", toggle) ?? matchMedia("(min-width: 761px)").matches;
   const { data, error, isLoading } = useCounts(search);
+  const groups = (areMinor: boolean) => (
+    <div class="facets" aria-busy={isLoading}>
+      {FACETS[search.subject]
+        .filter(({ isMinor = false }) => isMinor === areMinor)
+        .map((facet) => (
+          <FacetGroup key={facet.title} search={search} facet={facet} counts={data?.[facet.counts]} />
+        ))}
+    </div>
+  );
   return (
     <details class="filters" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>Filters</summary>
       {!hasFailed && <Problem error={error} />}
-      <div class="facets" aria-busy={isLoading}>
-        {FACETS[search.subject].map((facet) => (
-          <FacetGroup key={facet.title} search={search} facet={facet} counts={data?.[facet.counts]} />
-        ))}
-      </div>
+      {groups(false)}
       <Bounds search={search} />
+      {groups(true)}
     </details>
   );
 }

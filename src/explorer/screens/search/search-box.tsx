@@ -21,7 +21,7 @@ export function SearchBox({ q, label }: { q: string; label: string }) {
   return (
     <search class="search-box">
       <form onSubmit={submit}>
-        <input {...input} type="search" aria-label={label} placeholder='Words, a reference or "an exact phrase"' />
+        <input {...input} type="search" aria-label={label} placeholder='Words, a code or "a phrase"' />
         <kbd aria-hidden>/</kbd>
       </form>
     </search>
