@@ -635,6 +635,36 @@ CREATE TABLE tidemark.warning (
 );
 CREATE TRIGGER refuse_by_hand BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON tidemark.warning FOR EACH STATEMENT WHEN (tidemark.setting('cause'::text) IS NULL) EXECUTE FUNCTION tidemark.refuse('closing_soon events would be repeated or lost'); -- ENABLE ALWAYS
 
+CREATE TABLE tidemark.webhook (
+  id text COLLATE "C" NOT NULL,
+  owner text COLLATE "C" NOT NULL,
+  created_at timestamp(3) with time zone DEFAULT now() NOT NULL,
+  url text NOT NULL,
+  saved_search_id text COLLATE "C",
+  filter json,
+  batch_size integer,
+  snapshots boolean DEFAULT false NOT NULL,
+  secret text NOT NULL,
+  old_secret text,
+  old_secret_until timestamp(3) with time zone,
+  revision uuid DEFAULT gen_random_uuid() NOT NULL,
+  rewind uuid DEFAULT gen_random_uuid() NOT NULL,
+  cursor text NOT NULL,
+  open_batch integer,
+  status text DEFAULT 'ACTIVE'::text NOT NULL,
+  failures integer DEFAULT 0 NOT NULL,
+  failing_since timestamp(3) with time zone,
+  next_attempt_at timestamp(3) with time zone,
+  last_error text,
+  attempts json DEFAULT '[]'::json NOT NULL,
+  CONSTRAINT webhook_owner_fkey FOREIGN KEY (owner) REFERENCES tidemark.owner(account) ON UPDATE CASCADE ON DELETE CASCADE,
+  CONSTRAINT webhook_pkey PRIMARY KEY (id),
+  CONSTRAINT webhook_saved_search_id_fkey FOREIGN KEY (saved_search_id) REFERENCES tidemark.saved_search(id) ON DELETE CASCADE
+) WITH (fillfactor=50);
+CREATE INDEX webhook_by_owner ON tidemark.webhook USING btree (owner);
+CREATE INDEX webhook_by_saved_search ON tidemark.webhook USING btree (saved_search_id);
+CREATE TRIGGER announce AFTER INSERT OR DELETE OR UPDATE OF revision ON tidemark.webhook FOR EACH ROW EXECUTE FUNCTION tidemark.announce_webhooks();
+
 -- Views
 
 CREATE VIEW tidemark.feed AS
@@ -772,6 +802,15 @@ BEGIN
     DELETE FROM tidemark.matching_deadline;
     DELETE FROM tidemark.matching_verdict;
   END IF;
+  RETURN NULL;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.announce_webhooks()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  PERFORM pg_notify('tidemark_webhooks', '');
   RETURN NULL;
 END $function$;
 
