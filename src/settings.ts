@@ -38,6 +38,12 @@ export interface Settings {
   drainDelayMs: number;
   closingSoonMs: number;
   retentionMs: number;
+  /** Where people reach Tidemark, with any prefix. Links in mails and the addresses of feeds start with it. */
+  publicUrl: string | undefined;
+  smtpUrl: string | undefined;
+  mailFrom: string | undefined;
+  /** Of the times in a mail, feed or calendar that names no zone of its own. */
+  timeZone: string;
 }
 
 export type Environment = Record<string, string | undefined>;
@@ -100,5 +106,9 @@ export function readSettings(env: Environment = process.env): Settings {
     drainDelayMs: parseDuration(env.TIDEMARK_DRAIN_DELAY || "0", "TIDEMARK_DRAIN_DELAY"),
     closingSoonMs: parseDuration(env.TIDEMARK_CLOSING_SOON || "7d", "TIDEMARK_CLOSING_SOON"),
     retentionMs: parseDuration(env.TIDEMARK_RETENTION || "400d", "TIDEMARK_RETENTION"),
+    publicUrl: env.TIDEMARK_PUBLIC_URL?.trim() || undefined,
+    smtpUrl: env.TIDEMARK_SMTP_URL?.trim() || undefined,
+    mailFrom: env.TIDEMARK_MAIL_FROM?.trim() || undefined,
+    timeZone: env.TIDEMARK_TIME_ZONE?.trim() || "UTC",
   };
 }

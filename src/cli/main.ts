@@ -10,6 +10,7 @@ import { eraseCommand } from "./erase.ts";
 import { exportCommand } from "./export.ts";
 import { importCommand } from "./import.ts";
 import { keysCommand } from "./keys.ts";
+import { mailCommand } from "./mail.ts";
 import { mapCommand } from "./map.ts";
 import { mergeCommand } from "./merge.ts";
 import { mirrorCommand } from "./mirror.ts";
@@ -51,6 +52,7 @@ const program = new Command("tidemark")
   .addCommand(keysCommand)
   .addCommand(plansCommand)
   .addCommand(webhooksCommand)
+  .addCommand(mailCommand)
   .addCommand(statusCommand)
   .addCommand(tickCommand)
   .addCommand(transferCommand)

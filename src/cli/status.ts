@@ -33,6 +33,11 @@ const SECTIONS: Section[] = [
     title: "Webhooks",
     read: async (db) => (await import("../alerts/webhooks/status.ts")).webhookStatus(db),
   },
+  {
+    key: "mail",
+    title: "Mail",
+    read: async (db) => (await import("../alerts/mail/status.ts")).mailStatus(db),
+  },
 ];
 
 async function runStatus(options: Options) {

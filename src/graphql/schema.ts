@@ -19,6 +19,7 @@ import { rowTypes } from "./types/row.ts";
 import { defineSavedSearches } from "./types/saved-searches.ts";
 import { defineScalars } from "./types/scalars.ts";
 import { defineSearches } from "./types/search.ts";
+import { defineSearchMail } from "./types/search-mail.ts";
 import { defineServedColumns } from "./types/served-columns.ts";
 import { sourceType } from "./types/source.ts";
 import { fundingType, ruleType, subsidyTypes } from "./types/subsidy.ts";
@@ -44,6 +45,7 @@ function defineTypes(builder: Builder) {
     defineCorrections,
     defineSavedSearches,
     defineWebhooks,
+    defineSearchMail,
   ]) {
     define(builder);
   }

@@ -66,6 +66,10 @@ const settingsSchema = only({
   drainDelayMs: amount,
   closingSoonMs: amount,
   retentionMs: amount,
+  publicUrl: text,
+  smtpUrl: text,
+  mailFrom: text,
+  timeZone: z.string().exactOptional(),
 } satisfies Record<keyof Settings, z.ZodType>);
 
 const configSchema = only({

@@ -6,6 +6,8 @@ import { checkTokenSettings } from "../access/tokens.ts";
 import { TRUST_MS } from "../access/ttl-loader.ts";
 import { type Alerts, startAlerts } from "../alerts/alerts.ts";
 import { MATCHES_CHANNEL } from "../alerts/matching/matching.ts";
+import { type News, startNews } from "../alerts/news/news.ts";
+import { checkNewsSettings } from "../alerts/news/settings.ts";
 import { AddressPolicy } from "../alerts/webhooks/addresses.ts";
 import { Deliveries, WEBHOOKS_CHANNEL } from "../alerts/webhooks/deliveries.ts";
 import type { Database } from "../db/database.ts";
@@ -37,6 +39,7 @@ export interface Node {
   access: Access;
   alerts: Alerts;
   deliveries: Deliveries;
+  news: News;
   sessions: Sessions;
   origins: OriginPolicy;
   executor: Executor;
@@ -83,6 +86,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   const origins = new OriginPolicy(db.settings, isMounted);
   const addresses = new AddressPolicy(db.settings.webhookAllow);
   checkTokenSettings(db.settings);
+  checkNewsSettings(db.settings);
   await checkAnonymousPlan(db);
   // A node without sources starts sooner without their readers.
   const startPulls =
@@ -143,6 +147,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   const executor = new Executor({ schemas, db, readStates, access, alerts, log });
   const api = ownerApiOf({ executor, readStates, access, alerts });
   const deliveries = new Deliveries({ db, api, addresses, log }, failed("delivery of webhooks"));
+  const news = await startNews({ db, access, owners: alerts.owners, executor }, failed("sending of a mail"));
   return {
     db,
     log,
@@ -150,6 +155,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     access,
     alerts,
     deliveries,
+    news,
     sessions,
     origins,
     executor,
@@ -161,7 +167,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
       stopping.abort();
       clearInterval(reviewer);
       // First, so that the last deliveries count towards their quotas.
-      await deliveries.stop();
+      await Promise.all([deliveries.stop(), news.mailer?.stop()]);
       await Promise.all([listening, access.stop(), alerts.stop(), health.stop(), ...loops.map((loop) => loop.stop())]);
       await replica?.close();
     },

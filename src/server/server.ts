@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { noteListeningUrl } from "../alerts/news/urls.ts";
 import type { Database } from "../db/database.ts";
 import { invalid, messageOf } from "../errors.ts";
 import type { Node } from "./node.ts";
@@ -39,6 +40,7 @@ export async function startServer(
     throw invalid(`Cannot listen on ${host}:${port} (${messageOf(error)}). Set PORT or HOST to another.`);
   }
   const origin = `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+  noteListeningUrl(db, origin + basePath);
   return {
     url: origin + posix.join(basePath, "graphql"),
     node,

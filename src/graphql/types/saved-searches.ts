@@ -17,7 +17,7 @@ export const FOR_OWNERS = { feature: "none", parts: [] } as const;
 /** The number of searches that the cost of a list is reckoned with. */
 const USUAL_SEARCHES = 20;
 
-const idArgument = (arg: ArgumentBuilder) => arg.id({ required: true, description: "The saved search's id." });
+export const idArgument = (arg: ArgumentBuilder) => arg.id({ required: true, description: "The saved search's id." });
 const nameArgument = (arg: ArgumentBuilder) => arg.string({ required: true, description: "What to call it." });
 const ownerArgument = (arg: ArgumentBuilder) => arg.string({ required: true, description: "`user:ID` or `key:ID`." });
 

@@ -7,6 +7,7 @@ import { versionSql } from "../../history/version.ts";
 import { readFreshness } from "../../ingest/schedule/freshness.ts";
 import { readStandings } from "../../tracking/standing.ts";
 import type { Node } from "../node.ts";
+import { addMailerMetrics, countLinkRequests, readMailMetrics } from "./mail-metrics.ts";
 
 type Times = { source: string; imported: number | null; pulled: number | null; failed: number | null };
 
@@ -65,6 +66,7 @@ async function readShared(sql: Sql, registry: Registry): Promise<void> {
     sql.query<{ pending: number; lag: number; inboxLag: number; sources: Times[] }>(SHARED_STATE),
   );
   const tables = await readStandings(sql);
+  await readMailMetrics(sql, registry);
   const pulled = await readFreshness(sql);
   await readWebhooks(sql, registry);
   gauge(registry, "publisher_lag_seconds", "Age of the oldest version that awaits the publisher.").set(state.lag);
@@ -102,6 +104,7 @@ function readOwn({ readStates, replica, published }: Node, sockets: number, regi
 
 export class Metrics {
   readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
+  readonly linkRequests = countLinkRequests();
   readonly #node: Node;
   readonly #process = processMetrics();
   readonly #latency = new Histogram({
@@ -124,6 +127,8 @@ export class Metrics {
   async scrape(sockets: number): Promise<string> {
     const registry = Registry.merge([this.#process]);
     registry.registerMetric(this.#latency);
+    registry.registerMetric(this.linkRequests);
+    if (this.#node.news.mailer) addMailerMetrics(this.#node.news.mailer, registry);
     const isUp = await readShared(this.#node.db.background.within(2_000), registry).then(
       () => 1,
       () => 0,
