@@ -1,6 +1,5 @@
 import type { Duplex } from "node:stream";
 import { LIMITS } from "../access/limits.ts";
-import { Slots } from "../runtime/slots.ts";
 
 /** The system's buffers take this much at once, so it is never held. */
 const SMALL_BYTES = 16_000;
@@ -27,7 +26,7 @@ const nothing = () => {};
 export class UnreadBytes {
   total = 0;
   readonly #byAccount = new Map<string, number>();
-  readonly #held = new Slots<Held>();
+  readonly #held = new Set<Held>();
   #waiting: { account: string; wake(): void }[] = [];
   #sweeper: NodeJS.Timeout | undefined;
 
@@ -46,11 +45,12 @@ export class UnreadBytes {
     if (bytes <= SMALL_BYTES || stream.destroyed) return nothing;
     const now = performance.now();
     const release = () => {
-      if (!remove()) return;
+      if (!this.#held.delete(held)) return;
       this.#add(account, -bytes);
       for (const { wake } of this.#waiting.splice(0)) wake();
     };
-    const remove = this.#held.add({ account, stream, since: now, sentAt: now, release });
+    const held: Held = { account, stream, since: now, sentAt: now, release };
+    this.#held.add(held);
     this.#add(account, bytes);
     this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
     return release;
@@ -72,7 +72,7 @@ export class UnreadBytes {
     const now = performance.now();
     const waiting = new Set(this.#waiting.map(({ account }) => account));
     const waitsForNode = [...waiting].some((account) => !this.#isFull(account));
-    for (const held of this.#held.list()) {
+    for (const held of this.#held) {
       const sent = sentBytes(held.stream);
       if (sent !== held.sent) Object.assign(held, { sent, sentAt: now });
       const isInTheWay = waiting.has(held.account) || (waitsForNode && this.total >= LIMITS.unreadBytesPerNode);

@@ -2,7 +2,6 @@ import { once } from "node:events";
 import type { Server, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import { Slots } from "../../runtime/slots.ts";
 
 /** A subscriber that has stopped reading never answers a close. */
 const SOCKET_GRACE_MS = 2_000;
@@ -11,7 +10,7 @@ const REQUEST_GRACE_MS = 20_000;
 /** Tidemark's own open sockets and running requests, on a server that may have others. */
 export class Drain {
   readonly sockets = new Set<Duplex>();
-  readonly #responses = new Slots<ServerResponse>();
+  readonly #responses = new Set<ServerResponse>();
   #onIdle: (() => void) | undefined;
 
   addSocket(socket: Duplex): void {
@@ -20,9 +19,9 @@ export class Drain {
 
   addResponse(response: ServerResponse): void {
     if (response.closed) return;
-    const remove = this.#responses.add(response);
+    this.#responses.add(response);
     response.on("close", () => {
-      remove();
+      this.#responses.delete(response);
       if (!this.#responses.size) this.#onIdle?.();
     });
   }
@@ -39,7 +38,7 @@ export class Drain {
       for (const socket of this.sockets) socket.destroy();
     }, SOCKET_GRACE_MS);
     await Promise.all([socketsClosed, idle]);
-    for (const response of this.#responses.list()) response.destroy();
+    for (const response of this.#responses) response.destroy();
     clearTimeout(timer);
     clearTimeout(socketTimer);
   }
