@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -24,9 +25,11 @@ import { million } from "./suites/million.ts";
 import { publishing } from "./suites/publishing.ts";
 import { reads } from "./suites/reads.ts";
 import { searches } from "./suites/search.ts";
+import { shapes } from "./suites/shapes.ts";
 import { tracking } from "./suites/tracking.ts";
 
 const SUITES: Record<string, Suite> = {
+  shapes,
   reads,
   live,
   imports,
@@ -62,6 +65,7 @@ const program: Command = new Command("npm run bench --")
   .option("--scale <factor>", "multiplies the numbers of records and subscribers", positive(/^[\d.]+$/), 1)
   .option("--rounds <n>", "samples of each contender", positive(/^\d+$/), 3)
   .option("--seconds <n>", "of load in a round", positive(/^\d+$/), 3)
+  .option("--seed <n>", "of the generated queries; by default a fresh one", positive(/^\d+$/), randomInt(1, 1e6))
   .option("--keep <dir>", "where the data sets are kept between runs", path, join(tmpdir(), "tidemark-bench"))
   .option("--dist <dir>", "the compiled product", path, here("../dist"))
   .option("--cpu-prof <dir>", "write a CPU profile of each Tidemark process", path)

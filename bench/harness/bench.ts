@@ -10,6 +10,8 @@ export interface Options {
   scale: number;
   rounds: number;
   seconds: number;
+  /** Of the generated queries. */
+  seed: number;
   keep: string;
   dist: string;
   cpuProf?: string;

@@ -10,6 +10,7 @@ export interface Requests {
   query: string;
   /** Each request takes one at random. */
   variables: object[];
+  key?: string;
 }
 
 export interface Load {
@@ -34,8 +35,8 @@ export async function ask<Data>(url: string, query: string, variables?: object, 
 export async function loader(
   bench: Bench,
   url: string,
-  { query, variables }: Requests,
-  { connections = 32, key = "" } = {},
+  { query, variables, key }: Requests,
+  { connections = 32 } = {},
 ): Promise<(seconds?: number) => Promise<Load>> {
   const file = join(await bench.folder(), "requests");
   const opening = `{"query":${JSON.stringify(query.replace(/\s+/g, " "))},"variables":`;

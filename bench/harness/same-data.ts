@@ -9,9 +9,9 @@ function spelling(value: unknown): string {
   return isTime ? new Date(value).toISOString() : String(value);
 }
 
-/** A result's values by field name, whatever their nesting. Cursors are each server's own. */
+/** A result's values by field name, whatever their nesting. Cursors and type names are each server's own. */
 function leaves(name: string, value: unknown): string[] {
-  if (value === null || /cursor$/i.test(name)) return [];
+  if (value === null || /cursor$|^__typename$/i.test(name)) return [];
   if (Array.isArray(value) && value.length === 1) return leaves(name, value[0]);
   if (typeof value !== "object" || Array.isArray(value)) return [`${name}=${spelling(value)}`];
   return Object.entries(value).flatMap(([field, inner]) => leaves(field, inner));
@@ -21,7 +21,9 @@ function leaves(name: string, value: unknown): string[] {
 export async function checkSameData(...sides: [[string, Requests], [string, Requests]]): Promise<void> {
   let characters = 0;
   for (let draw = 0; draw < CHECKED; draw++) {
-    const results = await Promise.all(sides.map(([url, { query, variables }]) => ask(url, query, variables[draw])));
+    const results = await Promise.all(
+      sides.map(([url, { query, variables, key }]) => ask(url, query, variables[draw], key)),
+    );
     const [ours = [], theirs] = results.map((data) => leaves("", data).sort());
     assert.deepEqual(ours, theirs);
     characters += ours.join().length;

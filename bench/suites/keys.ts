@@ -1,23 +1,18 @@
-import assert from "node:assert/strict";
 import type { Bench, Suite } from "../harness/bench.ts";
 import type { Figure } from "../harness/figure.ts";
 import { loader } from "../harness/http.ts";
 import { alternate, pluck } from "../harness/rounds.ts";
 import { fillSeconds, READS, type Read } from "./queries.ts";
-import { catalogueSite } from "./site.ts";
+import { catalogueSite, proKey } from "./site.ts";
 
 const withKey =
   (read: Read) =>
   async (bench: Bench): Promise<Figure[]> => {
     const site = await catalogueSite(bench);
-    // Counted like any other limits, but out of the load's reach.
-    await bench.tidemark(site.databaseUrl, "plans", "set", "pro", "--rate", "100000000", "--quota", "100000000000");
-    const { output } = await bench.tidemark(site.databaseUrl, "keys", "create", "--plan", "pro", "--json");
-    const { key } = JSON.parse(output);
-    assert(key);
+    const key = await proKey(bench, site);
     const requests = await READS[read].requests(site);
     const contenders = {
-      keyed: await loader(bench, site.url, requests, { key }),
+      keyed: await loader(bench, site.url, { ...requests, key }),
       open: await loader(bench, site.url, requests),
     };
     await contenders.open(fillSeconds(read, bench.options.scale));

@@ -49,7 +49,7 @@ export const SYNC_PAGE = `query ($after: String, $first: Int = 100) {
 /** `seqs` are the positions that its cursors stand for. */
 export type Pages = Requests & { seqs: number[] };
 
-async function feedPages({ databaseUrl, records, copies }: Site, stretch = WHOLE): Promise<Pages> {
+export async function feedPages({ databaseUrl, records, copies }: Site, stretch = WHOLE): Promise<Pages> {
   const seqs = draws((random) => 1 + Math.floor(within(random, stretch) * (records * copies * VERSIONS - 101)));
   const positions = await sql<{ seq: number; nonce: string }>(
     databaseUrl,

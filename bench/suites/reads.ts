@@ -39,7 +39,7 @@ const PEER_QUERIES: Record<Read, string> = {
 };
 
 /** The same draws, with PostGraphile's own keyset cursors. */
-async function peerRequests(url: string, query: string, ours: Requests | Pages): Promise<Requests> {
+export async function peerRequests(url: string, query: string, ours: Requests | Pages): Promise<Requests> {
   if (!("seqs" in ours)) return { query, variables: ours.variables };
   const { page } = await ask<{ page: { pageInfo: { endCursor: string } } }>(url, query);
   const [order] = JSON.parse(atob(page.pageInfo.endCursor));

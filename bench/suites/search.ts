@@ -70,9 +70,13 @@ const PEER_PAGE = `${PAGE_INFO} edges { cursor node { id: key title status close
 const COUNTS = ["statuses", "regions", "topics", "sources"].map((field) => `${field} { value count }`).join(" ");
 
 /** Words of descriptions, so that each is asked for as often as it is written. Five letters leave out the stop words. */
-function wordDraws({ records }: Site) {
+export function writtenWords({ records }: Site): string[] {
   const documents = Array.from({ length: Math.min(records, 2_000) }, (_, record) => documentOf(record, 1));
-  const words = documents.flatMap(({ descriptions }) => descriptions.en.match(/\w{5,}/g) ?? []);
+  return documents.flatMap(({ descriptions }) => descriptions.en.match(/\w{5,}/g) ?? []);
+}
+
+function wordDraws(site: Site) {
+  const words = writtenWords(site);
   return draws((random) => ({ q: random.pick(words) }));
 }
 
@@ -105,11 +109,11 @@ const PAGES = {
 };
 
 /** The two rank differently, and PostGraphile stems every title as English, so only their totals can be compared. */
-async function checkTotals(...sides: [string, Requests][]): Promise<void> {
-  const totalOf = async ([url, { query, variables }]: [string, Requests]) => {
+export async function checkTotals(...sides: [string, Requests][]): Promise<void> {
+  const totalOf = async ([url, { query, variables, key }]: [string, Requests]) => {
     let total = 0;
     for (const draw of variables.slice(0, 25)) {
-      total += (await ask<{ page: { totalCount: number } }>(url, query, draw)).page.totalCount;
+      total += (await ask<{ page: { totalCount: number } }>(url, query, draw, key)).page.totalCount;
     }
     return total;
   };

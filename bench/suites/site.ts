@@ -8,18 +8,30 @@ import type { Site } from "./queries.ts";
 
 export const NO_CACHE = { TIDEMARK_CACHE_MB: "0" };
 
-async function siteOn(bench: Bench, databaseUrl: string, copies: number, env: Environment): Promise<Site & Server> {
+async function siteOn(
+  bench: Bench,
+  databaseUrl: string,
+  copies: number,
+  env: Environment,
+  records = bench.records,
+): Promise<Site & Server> {
   const server = await bench.serve({ DATABASE_URL: databaseUrl, ...env }, `copies${copies}`);
-  return { ...server, databaseUrl, records: bench.records, copies };
+  return { ...server, databaseUrl, records, copies };
 }
 
 /** A server on a copy of the catalogue, so that every case starts from the same data. */
-export const catalogueSite = async (bench: Bench, env: Environment = {}) =>
-  siteOn(bench, await bench.database(await catalogueSet(bench)), 1, env);
+export const catalogueSite = async (bench: Bench, env: Environment = {}, records = bench.records) =>
+  siteOn(bench, await bench.database(await catalogueSet(bench, records)), 1, env, records);
 
 /** A server on the tenfold catalogue itself, which is too large to copy. */
 export const tenfoldSite = async (bench: Bench, env: Environment = {}) =>
   siteOn(bench, bench.postgres.urlOf(await tenfoldSet(bench)), COPIES, env);
+
+/** Its rate and quota are counted like any others, but are out of the load's reach. */
+export async function proKey(bench: Bench, { databaseUrl }: Site): Promise<string> {
+  await bench.tidemark(databaseUrl, "plans", "set", "pro", "--rate", "100000000", "--quota", "100000000000");
+  return JSON.parse((await bench.tidemark(databaseUrl, "keys", "create", "--plan", "pro", "--json")).output).key;
+}
 
 /** The median milliseconds of two kinds of request, sent one at a time. */
 export async function compareCosts(bench: Bench, ours: [string, Requests], baseline: [string, Requests]) {

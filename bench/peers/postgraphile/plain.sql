@@ -3,7 +3,9 @@ DROP SCHEMA IF EXISTS peer CASCADE;
 CREATE SCHEMA peer;
 CREATE TABLE peer.source AS SELECT id FROM tidemark.source;
 CREATE TABLE peer.call AS
-SELECT id AS key, source AS source_id, titles ->> 'en' AS title, upper(status) AS status, regions, topics, closes_at, amount,
+SELECT id AS key, source AS source_id, titles ->> 'en' AS title, upper(status) AS status, regions, topics, closes_at::timestamptz, amount,
+  descriptions ->> 'en' AS description, issuer, url, instrument_type, updated_at,
+  (funding -> 'amount_min')::float8 AS amount_min, funding ->> 'currency' AS currency,
   setweight(to_tsvector('english', (SELECT string_agg(value, ' ') FROM jsonb_each_text(titles))), 'A')
     || to_tsvector('english', concat(issuer, ' ', descriptions ->> 'en')) AS words
 FROM tidemark.subsidy;
