@@ -2,8 +2,9 @@ import { LRUCache } from "lru-cache";
 import { KEY_BYTES, newPrefix } from "../cache/cache.ts";
 import { SOURCES } from "../cache/invalidation-log.ts";
 import type { ItemKey } from "../cache/items.ts";
-import type { Visibility } from "../feed/state/read-state.ts";
+import { tenantKeyOf, tenantSubjects, type Visibility } from "../feed/state/read-state.ts";
 import type { ItemKind } from "../graphql/items.ts";
+import { subjectOfRow } from "../history/row-access.ts";
 import { EncodedJson } from "../records/json-text.ts";
 import type { Variables } from "./cost.ts";
 import type { ItemSelection } from "./plan.ts";
@@ -29,13 +30,16 @@ export class SelectionResults {
   /** False while its variables are new, since most such values, as an instant, are never asked for again. */
   readonly isWorthStoring: boolean;
   readonly #readState: Visibility["readState"];
+  /** Set if some tables give the caller only a tenant's rows. */
+  readonly #tenantVisibility: Visibility | undefined;
   readonly #prefix: string;
   readonly #readsRecord: boolean;
   readonly #readsSources: boolean;
 
-  constructor({ readState }: Visibility, { caches }: ItemSelection, prefix: string, isWorthStoring: boolean) {
+  constructor(visibility: Visibility, { caches }: ItemSelection, prefix: string, isWorthStoring: boolean) {
     this.isWorthStoring = isWorthStoring;
-    this.#readState = readState;
+    this.#readState = visibility.readState;
+    this.#tenantVisibility = tenantSubjects(visibility).length ? visibility : undefined;
     this.#prefix = prefix;
     this.#readsRecord = caches.has("record");
     this.#readsSources = caches.has("sources");
@@ -43,10 +47,13 @@ export class SelectionResults {
 
   /** Undefined for a key whose result cannot be cached. */
   nameOf(kind: ItemKind, key: ItemKey): string | undefined {
-    if (key.resultPrefix !== this.#prefix) {
+    // Tenants go on sharing the results of all other records.
+    const tenant = this.#tenantVisibility && tenantKeyOf(this.#tenantVisibility, subjectOfRow(key.recordId));
+    const prefix = tenant === undefined ? this.#prefix : `@${tenant}${this.#prefix}`;
+    if (key.resultPrefix !== prefix) {
       const name = kind.nameOf(key);
-      key.resultName = name === undefined ? undefined : this.#prefix + name;
-      key.resultPrefix = this.#prefix;
+      key.resultName = name === undefined ? undefined : prefix + name;
+      key.resultPrefix = prefix;
     }
     return key.resultName;
   }

@@ -1,6 +1,6 @@
 // Reads a selection twice, a batch at a time and with no open transaction: to learn its columns, and to write it.
 import { isDeepStrictEqual } from "node:util";
-import { checkSubject, hiddenSources, type Visibility } from "../feed/state/read-state.ts";
+import { checkSubject, hiddenSources, tenantKeyOf, type Visibility } from "../feed/state/read-state.ts";
 import type { SizedVersionKey } from "../history/version.ts";
 import { escapeTypedCell } from "../records/cell-text.ts";
 import { escapeCsvText, writeCsv } from "./csv.ts";
@@ -48,6 +48,8 @@ export async function prepareExport(request: ExportRequest, caller: ExportCaller
   async function visibility(): Promise<Visibility> {
     const now = await caller.visibility();
     checkSubject(now, subject);
+    if (tenantKeyOf(now, subject) !== tenantKeyOf(start, subject))
+      throw changedMeanwhile("Access to the table changed");
     if (isDeepStrictEqual(hiddenSources(now), hiddenSources(start))) return now;
     throw changedMeanwhile("A source was disabled or enabled");
   }

@@ -1,8 +1,9 @@
 import type { Database } from "../db/database.ts";
+import { AccessRules } from "../feed/state/access-rules.ts";
 import { ReadStateTracker } from "../feed/state/tracker.ts";
 import type { ExportCaller } from "./export.ts";
 
-/** Whoever can open the database. Disabled sources and ignored columns stay hidden, but a private table may be named. */
+/** Whoever can open the database. Disabled sources and ignored columns stay hidden, but any table may be named, with all its rows. */
 export function localCaller(db: Database, signal?: AbortSignal): ExportCaller {
   const readStates = new ReadStateTracker(db, 0);
   return {
@@ -10,7 +11,10 @@ export function localCaller(db: Database, signal?: AbortSignal): ExportCaller {
       signal?.throwIfAborted();
       const state = await readStates.fresh();
       const publicSubjects = [...state.publicSubjects, ...state.privateSubjects];
-      return { readState: { ...state, publicSubjects, privateSubjects: [] }, isAdmin: false };
+      return {
+        readState: { ...state, publicSubjects, privateSubjects: [], accessRules: new AccessRules(new Map()) },
+        isAdmin: false,
+      };
     },
   };
 }

@@ -19,13 +19,23 @@ export interface EventDraft extends VersionKey {
   occurredAt: Instant;
 }
 
-export interface FeedEvent extends EventDraft, PublishedPosition {
+/** A row came to a tenant from elsewhere, or went from it. */
+export type Move = "entered" | "left";
+
+/** How one caller gets an event of a tracked row. */
+interface Narrowing {
+  move?: Move | null;
+  /** The row does not match the caller's `where` after it. */
+  hasLeftFilter?: boolean;
+}
+
+export interface FeedEvent extends EventDraft, PublishedPosition, Narrowing {
   /** Of its JSON, in bytes. */
   size: number;
 }
 
 /** Enough of an event to page by, to hide it, and to make its cursor. */
-export interface EventKey extends ItemKey, Position, VersionKey {
+export interface EventKey extends ItemKey, Position, VersionKey, Narrowing {
   subject: string;
 }
 

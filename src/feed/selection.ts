@@ -1,17 +1,21 @@
 import { hash } from "node:crypto";
 import type { Parameters } from "../db/sql.ts";
-import { CATALOGUE_SUBJECTS } from "../records/document.ts";
+import { CATALOGUE_SUBJECTS, isCatalogueSubject } from "../records/document.ts";
 import { aliasesWithin, codeOf, lineageOf, REGION_TREE } from "../records/facets.ts";
 import { topicTreeOf } from "../records/subjects.ts";
 import type { Instant } from "../records/time.ts";
 import type { FeedEvent } from "./event.ts";
-import { isStub, STUB_TYPE_SQL, type Stub } from "./read/stub.ts";
+import { isOfHiddenSource, STUB_TYPE_SQL, type Stub } from "./read/stub.ts";
 import { isOfTransactionsSql } from "./read/transactions.ts";
+import type { RowCondition } from "./row-condition.ts";
 import { hiddenSources, hiddenSourcesSince, hiddenSubjects, type Visibility } from "./state/read-state.ts";
 
 const TAGGED = ["types", "subjects", "sources", "regions", "topics"] as const;
 
-export type ChangeFilter = { [Name in (typeof TAGGED)[number] | "subjectIds" | "transactions"]?: string[] | null };
+export type ChangeFilter = { [Name in (typeof TAGGED)[number] | "subjectIds" | "transactions"]?: string[] | null } & {
+  /** A filter on the rows of the one subject, as JSON. */
+  where?: unknown;
+};
 
 /** Bounds on when events occurred. `until` is exclusive. */
 export interface Period {
@@ -78,8 +82,11 @@ export class Selection {
   readonly since: Instant | undefined;
   /** Only SQL can test these. */
   readonly transactions: string[] | undefined;
+  /** Neither `matches` nor `sql` tests it. */
+  readonly where: RowCondition | undefined;
 
-  constructor(filter: ChangeFilter, { since, until }: Period) {
+  constructor(filter: ChangeFilter, { since, until }: Period, where?: RowCondition) {
+    this.where = where;
     this.#filter = filter;
     const wanted = { ...filter, regions: filter.regions && wantedRegions(filter.regions) };
     this.#tagGroups = tagGroups(wanted, CATALOGUE_SUBJECTS, (prefix) => [prefix], [ERASED_TAG]).map(
@@ -97,6 +104,14 @@ export class Selection {
     return !this.#tagGroups.length && !this.#recordIds && !this.since && !this.#until && !this.transactions;
   }
 
+  /** False if it takes no event of a subject. */
+  mayTake(subject: string): boolean {
+    const { subjects, types, sources } = this.#filter;
+    if (!allows(subjects, subject) || (types?.length && !types.some((type) => type.startsWith(`${subject}.`))))
+      return false;
+    return isCatalogueSubject(subject) || (!this.#asksForLabels && allows(sources, subject));
+  }
+
   /** Takes an event as it is served, and tests all but its transaction. */
   matches(event: FeedEvent, visibility: Visibility): boolean {
     return (
@@ -104,7 +119,7 @@ export class Selection {
       (!this.since || event.occurredAt >= this.since) &&
       this.#isInTime(event.occurredAt) &&
       !hiddenSubjects(visibility).includes(event.subject) &&
-      (isStub(event)
+      (isOfHiddenSource(event)
         ? this.#matchesStub(event)
         : this.#tagGroups.every((wanted) => event.tags.some((tag) => wanted.has(tag))))
     );

@@ -5,7 +5,7 @@ import { boundChanges, escapedSlices, SIDES } from "../records/bounded-changes.t
 import { canonicalJson } from "../records/content.ts";
 import { diff, type FieldChange } from "../records/diff.ts";
 import type { Json, JsonObject } from "../records/document.ts";
-import { type VersionKey, versionSql } from "./version.ts";
+import { type Version, type VersionKey, versionSql } from "./version.ts";
 
 /** Of the values that one statement loads, by `weightSql`. A heavier value is loaded alone. */
 const MAX_GROUP_WEIGHT = 8_000_000;
@@ -144,6 +144,6 @@ const TEXT = `SELECT CASE WHEN octet_length(text) <= $3::bigint THEN text END AS
   FROM (SELECT document::text AS text FROM ${versionSql("$1", "$2")} v OFFSET 0) whole`;
 
 /** A document as JSON. Null if that takes more bytes than there is room for. */
-export async function loadLargeDocument(db: Reader, { recordId, version }: VersionKey, room: number) {
-  return (await onlyRow(db.query<{ text: string | null }>(TEXT, [recordId, version, room]))).text;
+export async function loadLargeDocument(db: Reader, { recordId, storedVersion }: Version, room: number) {
+  return (await onlyRow(db.query<{ text: string | null }>(TEXT, [recordId, storedVersion, room]))).text;
 }

@@ -15,13 +15,13 @@ function versionOfCursor(cursor: string, recordId: string): number {
 
 /** A page of a record's versions, newest first. They are numbered without gaps, so it takes no search. */
 export async function readVersionPage(sizes: SizeSource, store: VersionSource, last: Version, args: PageArguments) {
-  const { recordId } = last;
+  const { recordId, tenant } = last;
   const { size, backwards } = pageDirection(args);
   const highest = args.after == null ? last.version : Math.min(last.version, versionOfCursor(args.after, recordId) - 1);
   const lowest = args.before == null ? 1 : versionOfCursor(args.before, recordId) + 1;
   const keys: VersionKey[] = [];
   for (let step = 0; step < size && step <= highest - lowest; step++) {
-    keys.push({ recordId, version: backwards ? lowest + step : highest - step });
+    keys.push({ recordId, version: backwards ? lowest + step : highest - step, tenant });
   }
   // Only a tracked row has no limit on its size.
   if (keys.length > 1 && !isCatalogueSubject(last.subject)) {

@@ -3,10 +3,15 @@ import { type Cache, KEY_BYTES, newPrefix } from "../cache/cache.ts";
 import { filled, type MaybePromise } from "../cache/items.ts";
 import type { Reader } from "../db/sql.ts";
 import { lookupFor } from "../paging/page-size.ts";
+import { tenantHistorySql } from "./history-sql.ts";
 import { type VersionKey, versionSql } from "./version.ts";
 
 const SIZES = `SELECT (SELECT size FROM ${versionSql("wanted.id", "wanted.version")} v)
   FROM unnest($1::text[], $2::int[]) wanted (id, version)`;
+
+const SIZES_FOR_TENANTS = `SELECT CASE WHEN wanted.tenant IS NULL THEN (SELECT size FROM ${versionSql("wanted.id", "wanted.version")} v)
+    ELSE (SELECT size FROM ${versionSql("wanted.id", "wanted.version", tenantHistorySql("wanted.tenant"))} v) END AS size
+  FROM unnest($1::text[], $2::int[], $3::text[]) wanted (id, version, tenant)`;
 
 const PREFIX = newPrefix();
 
@@ -17,7 +22,8 @@ export interface SizeSource {
   cache: Cache;
 }
 
-const nameOf = ({ recordId, version }: VersionKey) => version + PREFIX + recordId;
+const nameOf = ({ recordId, version, tenant }: VersionKey) =>
+  tenant === undefined ? version + PREFIX + recordId : `${tenant} ${version}${PREFIX}${recordId}`;
 
 const loaders = new WeakMap<Cache, (keys: VersionKey[]) => Promise<Sized[]>>();
 
@@ -27,7 +33,11 @@ export function versionSizes({ db, cache }: SizeSource, keys: VersionKey[]): May
     loaders.get(cache) ??
     inBatches(nameOf, async (missing: VersionKey[]) => {
       const values = [missing.map(({ recordId }) => recordId), missing.map(({ version }) => version)];
-      const rows = await lookupFor(db, missing.length)<Sized>(SIZES, values);
+      const tenants = missing.map(({ tenant }) => tenant ?? null);
+      const lookup = lookupFor(db, missing.length)<Sized>;
+      const rows = await (tenants.some(Boolean)
+        ? lookup(SIZES_FOR_TENANTS, [...values, tenants])
+        : lookup(SIZES, values));
       for (const [index, row] of rows.entries()) cache.set(nameOf(missing[index] as VersionKey), row, KEY_BYTES);
       return rows;
     });

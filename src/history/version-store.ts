@@ -6,14 +6,9 @@ import { filled, type LoadOptions, type MaybePromise } from "../cache/items.ts";
 import type { Reader } from "../db/sql.ts";
 import { lookupFor } from "../paging/page-size.ts";
 import type { Instant } from "../records/time.ts";
+import { atMost } from "../runtime/lru.ts";
+import { STORED_HISTORY, tenantHistorySql } from "./history-sql.ts";
 import { lastVersionSql, Version, type VersionKey, type VersionRow, versionColumns, versionSql } from "./version.ts";
-
-const wantedSql = (version: string, condition: string) => (document: string) =>
-  `SELECT wanted.place::int, ${versionColumns(document)}
-   FROM unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place), LATERAL ${version} v ${condition}`;
-
-const byKeySql = wantedSql(versionSql("wanted.id", "wanted.version"), "");
-const lastIfOtherSql = wantedSql(lastVersionSql("wanted.id"), "WHERE v.version <> wanted.version");
 
 /** A version's size does not count its hidden values, so only this many bytes of them are loaded with it. */
 const MOST_HIDDEN_BYTES = 2_000_000;
@@ -28,17 +23,29 @@ interface Contents {
   leftOut?: string;
   /** The past values of columns that are ignored now. */
   withHidden?: boolean;
+  /** The key of the tenant whose history it reads. */
+  tenant?: string;
 }
 
-function statementsFor({ leftOut, withHidden }: Contents) {
-  const document = `${withHidden ? WITH_HIDDEN : "v.document"}${leftOut ? " - $3::text[]" : ""}`;
-  return { byKey: byKeySql(document), lastIfOther: lastIfOtherSql(document) };
+function statementsFor({ leftOut, withHidden, tenant }: Contents) {
+  const history = tenant === undefined ? STORED_HISTORY : tenantHistorySql("$3::text");
+  const unread = leftOut ? ` - $${tenant === undefined ? 3 : 4}::text[]` : "";
+  const columns = versionColumns(`${withHidden ? WITH_HIDDEN : "v.document"}${unread}`);
+  const wantedSql = (version: string) =>
+    `SELECT wanted.place::int, ${columns}${tenant === undefined ? "" : ', v.tenant, v.stored_version AS "storedVersion"'}
+     FROM unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place), LATERAL ${version} v`;
+  return {
+    byKey: wantedSql(versionSql("wanted.id", "wanted.version", history)),
+    lastIfOther: `${wantedSql(lastVersionSql("wanted.id", history))} WHERE v.version <> wanted.version`,
+    numberAt: `SELECT (SELECT version FROM ${history.versionAt("id", "instant")})
+      FROM unnest($1::text[], $2::timestamptz[]) wanted (id, instant)`,
+  };
 }
 
 type Statements = ReturnType<typeof statementsFor>;
 
-const NUMBER_AT = `SELECT (SELECT version FROM tidemark.version_at(id, instant))
-  FROM unnest($1::text[], $2::timestamptz[]) wanted (id, instant)`;
+/** How many tenants' stores a store keeps. One that is made again finds nothing cached. */
+const MOST_TENANTS = 5_000;
 
 /** How far back `asOf` looks in the cache before it asks. */
 const CACHED_STEPS = 16;
@@ -49,7 +56,9 @@ interface Seen {
   tick: number;
 }
 
-export type VersionSource = Pick<VersionStore, "getMany">;
+export type Versions = Pick<VersionStore, "get" | "getMany" | "last" | "asOf">;
+
+export type VersionSource = Pick<Versions, "getMany">;
 
 /**
  * Reads versions. Its loaders serve the whole process and cache nothing themselves, so concurrent
@@ -62,7 +71,10 @@ export class VersionStore {
   readonly #contents: Contents;
   readonly #statements: Statements;
   readonly #prefix = newPrefix();
-  readonly #narrower = new LRUCache<string, VersionStore>({ max: 100 });
+  readonly #narrower = new LRUCache<string, VersionStore>(atMost(100));
+  #byTenant: LRUCache<string, VersionStore> | undefined;
+  /** The parameters that follow those of each look-up. */
+  readonly #tenant: string[];
   #wider: VersionStore | undefined;
 
   constructor(db: Reader, cache: Cache, invalidations: InvalidationLog, contents: Contents = {}) {
@@ -71,6 +83,7 @@ export class VersionStore {
     this.#invalidations = invalidations;
     this.#contents = contents;
     this.#statements = statementsFor(contents);
+    this.#tenant = contents.tenant === undefined ? [] : [contents.tenant];
   }
 
   /** A store whose documents lack some top-level fields, given as a Postgres array. It shares this one's cache. */
@@ -86,6 +99,16 @@ export class VersionStore {
   withHidden(): VersionStore {
     this.#wider ??= new VersionStore(this.#db, this.#cache, this.#invalidations, { withHidden: true });
     return this.#wider;
+  }
+
+  /** A store of one tenant's history of one table. */
+  ofTenant(tenant: string): VersionStore {
+    this.#byTenant ??= new LRUCache(atMost(MOST_TENANTS));
+    const known = this.#byTenant.get(tenant);
+    if (known) return known;
+    const store = new VersionStore(this.#db, this.#cache, this.#invalidations, { ...this.#contents, tenant });
+    this.#byTenant.set(tenant, store);
+    return store;
   }
 
   readonly #byKeys = inBatches(
@@ -108,9 +131,10 @@ export class VersionStore {
   });
 
   readonly #numbersAt = inBatches(String, (wanted: [string, Instant][]) =>
-    lookupFor(this.#db, wanted.length)<{ version: number | null }>(NUMBER_AT, [
+    lookupFor(this.#db, wanted.length)<{ version: number | null }>(this.#statements.numberAt, [
       wanted.map(([id]) => id),
       wanted.map(([, at]) => at),
+      ...this.#tenant,
     ]),
   );
 
@@ -162,12 +186,12 @@ export class VersionStore {
   }
 
   async #fetch(
-    statement: keyof Statements,
+    statement: "byKey" | "lastIfOther",
     keys: VersionKey[],
     store?: (version: Version, bytes: number) => void,
   ): Promise<(Version | null)[]> {
     const found = keys.map((): Version | null => null);
-    const values = [keys.map(({ recordId }) => recordId), keys.map(({ version }) => version)];
+    const values = [keys.map(({ recordId }) => recordId), keys.map(({ version }) => version), ...this.#tenant];
     const { leftOut } = this.#contents;
     const rows = await lookupFor(this.#db, keys.length)<VersionRow & { place: number }>(
       this.#statements[statement],

@@ -2,12 +2,16 @@ import { millisecondsSql, packedSql, textsSql } from "../db/packed.ts";
 import { CATALOGUE_SUBJECTS, type JsonObject, type Status } from "../records/document.ts";
 import { JsonText } from "../records/json-text.ts";
 import { type Instant, instantAt } from "../records/time.ts";
+import { STORED_HISTORY } from "./history-sql.ts";
 
-export type Removal = "deleted" | "duplicate" | "source_disabled" | "erased";
+/** `left_filter` is never stored: the record has only left what one caller selects, or may see. */
+export type Removal = "deleted" | "duplicate" | "source_disabled" | "erased" | "left_filter";
 
 export interface VersionKey {
   recordId: string;
   version: number;
+  /** Set if `version` counts in the history of the tenant with this key. */
+  tenant?: string;
 }
 
 export type SizedVersionKey = VersionKey & { size: number };
@@ -16,6 +20,9 @@ export interface VersionRow {
   facts: string;
   /** Null for a large row. */
   text: string | null;
+  /** Both are set for a version in a tenant's history. */
+  tenant?: string;
+  storedVersion?: number;
 }
 
 type Facts = [number, number, number, number, number, number, [string, string, Removal | null, string | null]];
@@ -37,6 +44,9 @@ export const versionColumns = (document = "v.document") => `${FACTS} AS facts,
 export class Version<Document = JsonObject> implements VersionKey {
   readonly recordId: string;
   readonly version: number;
+  readonly tenant: string | undefined;
+  /** The number under which its document is stored. Tenants must not see it. */
+  readonly storedVersion: number;
   readonly subject: string;
   readonly cause: string;
   readonly removal: Removal | null;
@@ -50,10 +60,12 @@ export class Version<Document = JsonObject> implements VersionKey {
   /** The document for serving whole, which needs no parsing. Undefined for a large row. */
   readonly json: JsonText | undefined;
 
-  constructor(recordId: string, { facts, text }: VersionRow) {
+  constructor(recordId: string, { facts, text, tenant, storedVersion }: VersionRow) {
     const [version, size, validFrom, recordedAt, createdAt, updatedAt, texts]: Facts = JSON.parse(facts);
     this.recordId = recordId;
     this.version = version;
+    this.tenant = tenant;
+    this.storedVersion = storedVersion ?? version;
     [this.subject, this.cause, this.removal, this.canonicalId] = texts;
     this.size = size;
     this.validFromMs = validFrom;
@@ -91,8 +103,10 @@ export class Version<Document = JsonObject> implements VersionKey {
   }
 }
 
+export const storedKeyOf = ({ recordId, storedVersion }: Version): VersionKey => ({ recordId, version: storedVersion });
+
 export interface Tombstone extends VersionKey {
-  removal: Removal | "left_filter";
+  removal: Removal;
   canonicalId?: string | null;
   currentStatus?: Status;
 }
@@ -106,9 +120,9 @@ export const tombstoneOf = ({
   removal && { recordId, version, removal, canonicalId };
 
 /** A subquery for the last version of the record whose id is the given expression. */
-export const lastVersionSql = (id: string) =>
-  `(SELECT * FROM tidemark.version WHERE record_id = ${id} COLLATE "C" ORDER BY version DESC LIMIT 1)`;
+export const lastVersionSql = (id: string, { versions } = STORED_HISTORY) =>
+  `(SELECT * FROM ${versions} history WHERE record_id = ${id} COLLATE "C" ORDER BY version DESC LIMIT 1)`;
 
 /** A subquery for one version, which the planner cannot turn into a scan of all history. */
-export const versionSql = (id: string, version: string) =>
-  `(SELECT * FROM tidemark.version WHERE record_id = ${id} COLLATE "C" AND version = ${version} OFFSET 0)`;
+export const versionSql = (id: string, version: string, { versions } = STORED_HISTORY) =>
+  `(SELECT * FROM ${versions} history WHERE record_id = ${id} COLLATE "C" AND version = ${version} OFFSET 0)`;

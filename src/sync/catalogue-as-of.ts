@@ -1,6 +1,7 @@
 import { onlyRow, Parameters } from "../db/sql.ts";
 import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
 import { filterSql } from "../history/filter-sql.ts";
+import { historySql } from "../history/history-sql.ts";
 import { checkNotFuture } from "../history/past-instant.ts";
 import { type SizedVersionKey, versionSql } from "../history/version.ts";
 import { idCursors } from "../paging/id-cursor.ts";
@@ -19,15 +20,16 @@ export interface CatalogueArguments {
 
 function inForceSql(
   visibility: Visibility,
-  { subject, filter }: CatalogueSubset,
+  { subject, filter, tenant }: CatalogueSubset,
   at: Instant,
   afterId: string,
   parameters: Parameters,
 ) {
   const instant = `${parameters.add(at)}::timestamptz`;
-  return `FROM tidemark.version born,
-      LATERAL tidemark.version_at(born.record_id, ${instant}) found,
-      LATERAL ${versionSql("born.record_id", "found.version")} v
+  const history = historySql(tenant, parameters);
+  return `FROM ${history.versions} born,
+      LATERAL ${history.versionAt("born.record_id", instant)} found,
+      LATERAL ${versionSql("born.record_id", "found.version", history)} v
     WHERE born.version = 1 AND born.subject = ${parameters.add(subject)} AND born.record_id > ${parameters.add(afterId)}
       AND born.valid_from <= ${instant} AND v.removal IS NULL
       AND split_part(born.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources(visibility))})

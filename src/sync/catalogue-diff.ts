@@ -4,6 +4,7 @@ import { onlyRow, Parameters } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
 import { filterSql } from "../history/filter-sql.ts";
+import { historySql } from "../history/history-sql.ts";
 import { checkNotFuture } from "../history/past-instant.ts";
 import { type SizedVersionKey, versionSql } from "../history/version.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
@@ -48,11 +49,12 @@ function differingSql(visibility: Visibility, period: Period, after: Place | und
   const matches = (version: string) => filterSql(period, version, parameters, period.to);
   const { firstChangedAt, recordId } = after ?? { firstChangedAt: addMs(period.from, 1), recordId: "" };
   const to = instant(period.to);
-  return `FROM tidemark.version changed
-      LEFT JOIN LATERAL ${versionSql("changed.record_id", "changed.version - 1")} earlier ON true,
-      LATERAL (SELECT version FROM tidemark.version_at(changed.record_id, ${to})
+  const history = historySql(period.tenant, parameters);
+  return `FROM ${history.versions} changed
+      LEFT JOIN LATERAL ${versionSql("changed.record_id", "changed.version - 1", history)} earlier ON true,
+      LATERAL (SELECT version FROM ${history.versionAt("changed.record_id", to)}
         WHERE (earlier.valid_from > ${instant(period.from)}) IS NOT TRUE OFFSET 0) found,
-      LATERAL ${versionSql("changed.record_id", "found.version")} later
+      LATERAL ${versionSql("changed.record_id", "found.version", history)} later
     WHERE changed.subject = ${parameters.add(subject)} AND changed.valid_from <= ${to}
       AND (changed.valid_from, changed.record_id) > (${instant(firstChangedAt)}, ${parameters.add(recordId)})
       AND split_part(changed.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources(visibility))})

@@ -1,24 +1,29 @@
 import type { Parameters } from "../db/sql.ts";
+import type { RowCondition } from "../feed/row-condition.ts";
 import { filterSql } from "../history/filter-sql.ts";
+import { type HistorySql, historySql } from "../history/history-sql.ts";
 import { REDACTED_SQL } from "../history/redaction.ts";
 import { versionSql } from "../history/version.ts";
 import type { CatalogueSubset } from "./subset.ts";
 
+type Source = PassRange & { history: HistorySql };
+
 const sourceSql = (span: string) => `split_part(${span}.record_id, ':', 1)`;
 
 /** Whether the span with this alias is of a record that is not removed and matches the filter. */
-function matchesSql({ subject, filter }: CatalogueSubset, span: string, parameters: Parameters): string {
-  const served = `${span}.content_hash IS NOT NULL`;
-  if (!Object.keys(filter).length) return served;
-  return `${served} AND EXISTS (SELECT FROM ${versionSql(`${span}.record_id`, `${span}.version`)} v
-    WHERE ${filterSql({ subject, filter }, "v", parameters)})`;
+function matchesSql({ subject, filter, where, tenant, history }: Source, span: string, parameters: Parameters): string {
+  // A tenant's span has no version once the record is erased.
+  const served = `${span}.content_hash IS NOT NULL${tenant === undefined ? "" : ` AND ${span}.version > 0`}`;
+  if (!where && !Object.keys(filter).length) return served;
+  return `${served} AND EXISTS (SELECT FROM ${versionSql(`${span}.record_id`, `${span}.version`, history)} v
+    WHERE ${where ? where.sql("v.document", parameters) : filterSql({ subject, filter }, "v", parameters)})`;
 }
 
 /**
  * Whether a copy can hold the record at a span. For a hidden record, that must not depend on its content, and a
  * redacted one may have matched by what it has lost.
  */
-function mayBeHeldSql(range: PassRange, span: string, parameters: Parameters): string {
+function mayBeHeldSql(range: Source, span: string, parameters: Parameters): string {
   const { hiddenSources, filter } = range;
   const ofSources = filter.sources ? `AND ${sourceSql(span)} = ANY (${parameters.add(filter.sources)})` : "";
   const matches = `(${span}.content_hash = ${REDACTED_SQL} ${ofSources} OR ${matchesSql(range, span, parameters)})`;
@@ -29,6 +34,7 @@ function mayBeHeldSql(range: PassRange, span: string, parameters: Parameters): s
 }
 
 export interface PassRange extends CatalogueSubset {
+  where?: RowCondition;
   /** Null gives the catalogue at `pinned`, without tombstones. */
   since: number | null;
   after: number;
@@ -40,23 +46,26 @@ export interface PassRange extends CatalogueSubset {
  * A query for the entries of a pass after a position: the spans that were open at its pinned position.
  * An entry that is not `served` is a tombstone.
  */
-export function entriesSql(range: PassRange, parameters: Parameters, limit?: number): string {
-  const { since, hiddenSources } = range;
-  const [subject, after, pinned] = [range.subject, range.after, range.pinned].map((value) => parameters.add(value));
+export function entriesSql(pass: PassRange, parameters: Parameters, limit?: number): string {
+  const range = { ...pass, history: historySql(pass.tenant, parameters) };
+  const { since, hiddenSources, tenant, history } = range;
+  const [after, pinned] = [range.after, range.pinned].map((value) => parameters.add(value));
+  // A tenant's key is of one table.
+  const ofSubject = tenant === undefined ? `AND subject = ${parameters.add(range.subject)}` : "";
   const visible = hiddenSources.length ? `AND ${sourceSql("s")} <> ALL (${parameters.add(hiddenSources)})` : "";
   const served = `(${matchesSql(range, "s", parameters)} ${visible})`;
   const matchedSince =
     since === null
       ? ""
       : `OR EXISTS (
-          SELECT FROM tidemark.span earlier
+          SELECT FROM ${history.spans} earlier
           WHERE earlier.record_id = s.record_id AND earlier.seq <= s.seq
             AND coalesce(earlier.until_seq, ${pinned} + 1) > ${parameters.add(since)}
             AND ${mayBeHeldSql(range, "earlier", parameters)} OFFSET 0)`;
   const ordered = limit === undefined ? "" : `ORDER BY seq LIMIT ${parameters.add(limit)}`;
   const spansWhere = (ending: string, fence: string) => `(
     SELECT s.seq, s.record_id, s.version, s.size, s.content_hash, ${since === null ? "true" : served} AS served
-    FROM (SELECT * FROM tidemark.span WHERE ${ending} AND subject = ${subject} AND seq > ${after} AND seq <= ${pinned} ${fence}) s
+    FROM (SELECT * FROM ${history.spans} span WHERE ${ending} ${ofSubject} AND seq > ${after} AND seq <= ${pinned} ${fence}) s
     WHERE ${served} ${matchedSince} ${ordered})`;
   // The second half is the few records that have changed since the pass was pinned.
   return `${spansWhere("until_seq IS NULL", "")} UNION ALL ${spansWhere(`until_seq > ${pinned}`, "OFFSET 0")} ${ordered}`;

@@ -5,18 +5,20 @@ import { TidemarkError } from "../errors.ts";
 import { resyncRequired } from "../feed/position.ts";
 import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
 import { isForgottenId, REDACTED_SQL } from "../history/redaction.ts";
-import { type SizedVersionKey, type Tombstone, tombstoneOf, type Version } from "../history/version.ts";
+import { type Removal, type SizedVersionKey, type Tombstone, tombstoneOf, type Version } from "../history/version.ts";
 import { type Cut, cutPage, lookupFor } from "../paging/page-size.ts";
-import { type Status, sourceOf } from "../records/document.ts";
+import { isCatalogueSubject, type Status, sourceOf } from "../records/document.ts";
 import { entriesSql, type PassRange } from "./entries-sql.ts";
 import type { Pass } from "./pass.ts";
 
-/** An entry of a pass. That of a hidden record has the version 0. */
+/** An entry of a pass. That of a hidden record, and a tenant's of an erased one, has the version 0. */
 export interface EntryKey extends SizedVersionKey {
   /** Where it stands in the pass. */
   seq: number;
   /** False for a tombstone. */
   served: boolean;
+  /** Why one without a version went. */
+  removal?: Removal;
 }
 
 const rangeOf = (visibility: Visibility, pass: Pass): PassRange => ({
@@ -32,7 +34,8 @@ async function overEntries<Result>(
   aggregate: string,
   { limit, time }: { limit?: number; time?: StatementLimits } = {},
 ): Promise<Result> {
-  const takesAll = range.since === null && !range.hiddenSources.length && !Object.keys(range.filter).length;
+  const takesAll =
+    range.since === null && !range.where && !range.hiddenSources.length && !Object.keys(range.filter).length;
   // It also passes the spans that ended since the pass began, some fifty in the time of one entry.
   const items =
     takesAll && limit ? limit + (visibility.readState.head.seq - range.pinned) / 50 : Number.POSITIVE_INFINITY;
@@ -46,8 +49,9 @@ async function overEntries<Result>(
 }
 
 function tombstoneFor(at: Version): Tombstone {
-  const { recordId, version } = at;
-  return tombstoneOf(at) ?? { recordId, version, removal: "left_filter", currentStatus: at.document.status as Status };
+  const { recordId, version, subject } = at;
+  const currentStatus = isCatalogueSubject(subject) ? (at.document.status as Status) : undefined;
+  return tombstoneOf(at) ?? { recordId, version, removal: "left_filter", currentStatus };
 }
 
 export async function readSyncPage(visibility: Visibility, pass: Pass, size: number): Promise<Cut<EntryKey>> {
@@ -63,7 +67,10 @@ export async function readSyncPage(visibility: Visibility, pass: Pass, size: num
   const hidden = hiddenSources(visibility);
   const keys = (found ?? []).map(([seq, recordId, version, size, served]): EntryKey => {
     const isHidden = !served && hidden.includes(sourceOf(pass.subject, recordId));
-    return isHidden ? { seq, recordId, version: 0, size: 0, served } : { seq, recordId, version, size, served };
+    if (isHidden) return { seq, recordId, version: 0, size: 0, served, removal: "source_disabled" };
+    return version
+      ? { seq, recordId, version, size, served }
+      : { seq, recordId, version, size: 0, served, removal: "erased" };
   });
   return cutPage(keys, size);
 }
@@ -75,7 +82,7 @@ export const loadEntries = (
 ): MaybePromise<(Version | Tombstone)[]> =>
   filled<EntryKey, Version | Tombstone>(
     keys,
-    ({ recordId, version }) => (version ? undefined : { recordId, version, removal: "source_disabled" }),
+    ({ recordId, version, removal }) => removal && { recordId, version, removal },
     (missing) =>
       andThen(readState.versions.getMany(missing, options), (versions) =>
         // A pass that began before a record was erased still lists it.

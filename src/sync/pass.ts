@@ -2,6 +2,7 @@ import { databaseTime } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { type PublishedPosition, readFeedCursor, resyncRequired } from "../feed/position.ts";
 import { seqBefore, verifyPosition } from "../feed/read/locate.ts";
+import { parseWhere, type RowCondition } from "../feed/row-condition.ts";
 import type { ReadState, Visibility } from "../feed/state/read-state.ts";
 import { argumentsHash, encodeCursor, invalidCursor, matchCursor, otherArguments } from "../paging/cursor.ts";
 import { codeOf, REGION_TREE } from "../records/facets.ts";
@@ -14,12 +15,14 @@ import { checkWhole } from "./whole.ts";
 export interface SyncArguments {
   subject: string;
   filter?: RecordFilter | null;
+  where?: unknown;
   updatedSince?: Instant | null;
   after?: string | null;
 }
 
 /** One walk through what changed in (since, pinned], in order of change. */
 export interface Pass extends CatalogueSubset {
+  where?: RowCondition;
   /** Null for a first pass. */
   since: number | null;
   pinned: PublishedPosition;
@@ -29,15 +32,19 @@ export interface Pass extends CatalogueSubset {
   argumentsHash: string;
 }
 
-const CURSOR = /^s\.([0-9a-f]{12})\.(\d{1,15})\.([0-9a-f]{12})(?:\.(\d{0,15})\.(\d{1,15}))?$/;
+const CURSOR = /^s\.([0-9a-f]{12})([0-9a-f]{12})?\.(\d{1,15})\.([0-9a-f]{12})(?:\.(\d{0,15})\.(\d{1,15}))?$/;
+
+/** Binds a cursor to the tenant whose rows its copy holds. */
+const tenantHash = (tenant: string | undefined) => (tenant === undefined ? "" : argumentsHash(tenant));
+
+const cursorOf = (pass: Pass, ...rest: (string | number)[]) =>
+  encodeCursor("s", pass.argumentsHash + tenantHash(pass.tenant), pass.pinned.seq, pass.pinned.nonce, ...rest);
 
 /** The cursor that goes on with a pass past `seq`. */
-export const passCursor = ({ argumentsHash, pinned, since }: Pass, seq: number) =>
-  encodeCursor("s", argumentsHash, pinned.seq, pinned.nonce, since ?? "", seq);
+export const passCursor = (pass: Pass, seq: number) => cursorOf(pass, pass.since ?? "", seq);
 
 /** The cursor that starts the pass after this one. */
-export const nextPassCursor = ({ argumentsHash, pinned }: Pass) =>
-  encodeCursor("s", argumentsHash, pinned.seq, pinned.nonce);
+export const nextPassCursor = (pass: Pass) => cursorOf(pass);
 
 export const syncedUntil = (pinned: PublishedPosition) => addMs(pinned.publishedAt, 1);
 
@@ -56,11 +63,11 @@ async function seqOfUpdatedSince(readState: ReadState, updatedSince: Instant): P
 /** Starts a pass, or picks one up from its cursor. */
 export async function openPass(
   visibility: Visibility,
-  { subject, filter, updatedSince, after }: SyncArguments,
+  { subject, filter, where, updatedSince, after }: SyncArguments,
 ): Promise<Pass> {
   const { readState } = visibility;
-  const subset = await checkSubset(visibility, subject, filter);
-  const given = [subject, subset.filter, updatedSince ?? null];
+  const subset = { ...(await checkSubset(visibility, subject, filter)), where: parseWhere(visibility, subject, where) };
+  const given = [subject, subset.filter, updatedSince ?? null, ...(subset.where ? [subset.where.name] : [])];
   // A cursor of format 1 stands for a copy without the parts of its regions.
   const hasParts = subset.filter.regions?.some((region) => NUTS.test(codeOf(region, REGION_TREE)));
   const bound = { ...subset, argumentsHash: argumentsHash(...given, ...(hasParts ? ["parts"] : [])) };
@@ -76,13 +83,15 @@ export async function openPass(
     return startAt((await verifyPosition(readState, feedPosition)).seq);
   }
 
-  const [hash, seq, nonce, since, walked] = matchCursor(after, CURSOR) ?? [];
+  const [hash, ofTenant = "", seq, nonce, since, walked] = matchCursor(after, CURSOR) ?? [];
   if (!nonce) throw invalidCursor("sync");
   if (hash !== bound.argumentsHash) {
     throw hash === argumentsHash(...given)
       ? resyncRequired("The regions of this filter now match their parts too.")
-      : otherArguments("subject, filter or updatedSince");
+      : otherArguments("subject, filter, where or updatedSince");
   }
+  if (ofTenant !== tenantHash(subset.tenant))
+    throw resyncRequired("This cursor was made for another tenant's rows, or under another rule of access.");
   const pinned = await verifyPosition(readState, { seq: Number(seq), nonce });
   if (walked === undefined) return startAt(pinned.seq);
   return { ...bound, since: since ? Number(since) : null, pinned, after: Number(walked), isFirstPage: false };

@@ -1,11 +1,13 @@
-import { invalid } from "../errors.ts";
-import { checkSubject, type Visibility } from "../feed/state/read-state.ts";
+import { invalid, TidemarkError } from "../errors.ts";
+import { checkSubject, tenantKeyOf, type Visibility } from "../feed/state/read-state.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 
 /** The part of the catalogue that a caller copies. */
 export interface CatalogueSubset {
   subject: string;
   filter: RecordFilter;
+  /** The key of the tenant whose history it is read from. */
+  tenant?: string;
 }
 
 /** Refuses a subject or source that does not exist: a typo must not pass for an empty catalogue. */
@@ -15,6 +17,13 @@ export async function checkSubset(
   given: RecordFilter | null | undefined,
 ): Promise<CatalogueSubset> {
   checkSubject(visibility, subject);
+  const tenant = tenantKeyOf(visibility, subject);
+  if (tenant !== undefined && visibility.readState.accessRules.bySubject.get(subject)?.status === "preparing") {
+    throw new TidemarkError(
+      "UNAVAILABLE",
+      `The rows of ${subject} are being assigned to their tenants. Try again shortly.`,
+    );
+  }
   const filter = tidyFilter(given);
   if (filter.sources) {
     const sources = await visibility.readState.db.lookup<{ id: string }>(
@@ -29,5 +38,5 @@ export async function checkSubset(
       );
     }
   }
-  return { subject, filter };
+  return { subject, filter, tenant };
 }

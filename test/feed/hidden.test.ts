@@ -123,6 +123,11 @@ const date = fc.integer({ min: 1, max: 30 }).map(day);
 const KINDS = ["created", "updated", "removed", "status_changed", "funding_changed", "closing_soon"];
 const paging = { afterSeq: fc.oneof(fc.nat(12), fc.nat(230)), first: fc.constantFrom(0, 3, 100, 1000) };
 
+const appliesToItsSubjects = ({ subjects = [], types, regions, topics, sources }: Record<string, any>) =>
+  types
+    ? subjects.every((name: string) => name === "subsidy")
+    : !(subjects.includes("public.members") && (regions ?? topics ?? sources));
+
 const feedArguments = fc.record({
   ...paging,
   since: fc.option(date, { freq: 2 }),
@@ -133,7 +138,7 @@ const feedArguments = fc.record({
     sources: some("secret", "test"),
     subjects: some("subsidy", "notice", "public.members"),
     subjectIds: some("secret:a", "secret:timed", "test:one", "public.votes:1"),
-  }),
+  }).filter(appliesToItsSubjects),
 });
 const feedQuery = (fields: string) => `query ($filter: ChangeFilter, $since: DateTime, $first: Int, $after: String) {
   changes(filter: $filter, since: $since, first: $first, after: $after) { nodes { ${fields} } ${PAGE} } }`;

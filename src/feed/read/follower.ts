@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isOutage } from "../../db/failures.ts";
 import { TidemarkError } from "../../errors.ts";
+import type { TableModel } from "../../tables/model.ts";
 import type { EventKey, FeedEvent } from "../event.ts";
 import { type Position, resyncRequired } from "../position.ts";
 import type { Selection } from "../selection.ts";
-import type { ReadState, Visibility } from "../state/read-state.ts";
+import { type ReadState, tenantSubjects, type Visibility } from "../state/read-state.ts";
 import type { ReadStateTracker } from "../state/tracker.ts";
 import { startOf } from "./locate.ts";
 import type { FeedArguments } from "./page.ts";
-import { type Extent, isKnownUnselected, loadEvents, readEvents, select } from "./read.ts";
+import { isKnownUnselected, loadEvents, readEvents, select } from "./read.ts";
+import type { Extent } from "./search.ts";
 
 const BATCH_SIZE = 100;
 const TESTED_WHILE_WAITING = 10;
@@ -26,9 +28,12 @@ export interface Batch extends Visibility {
 export class Follower {
   position: number;
   readonly #readStates: ReadStateTracker;
-  readonly #selection: Selection;
+  #selection: Selection;
+  readonly #args: FeedArguments;
+  /** The tables that its `where` was checked against. */
+  #model: TableModel;
   readonly #extent: Extent;
-  readonly #start: Pick<ReadState, "epoch"> & Pick<Visibility, "isAdmin">;
+  readonly #start: Pick<ReadState, "epoch"> & Omit<Visibility, "readState">;
   readonly #unwatch: () => void;
   #wake: (() => void) | undefined;
   isClosed = false;
@@ -44,6 +49,7 @@ export class Follower {
     return new Follower(
       readStates,
       visibility,
+      args,
       selection,
       { size: BATCH_SIZE, withVersions, db: visibility.readState.db },
       position,
@@ -52,7 +58,8 @@ export class Follower {
 
   private constructor(
     readStates: ReadStateTracker,
-    { readState, isAdmin }: Visibility,
+    { readState, isAdmin, claims }: Visibility,
+    args: FeedArguments,
     selection: Selection,
     extent: Extent,
     position: number,
@@ -60,8 +67,10 @@ export class Follower {
     this.position = position;
     this.#readStates = readStates;
     this.#selection = selection;
+    this.#args = args;
+    this.#model = readState.tracked.model;
     this.#extent = extent;
-    this.#start = { epoch: readState.epoch, isAdmin };
+    this.#start = { epoch: readState.epoch, isAdmin, claims };
     this.#unwatch = readStates.watch(() => this.#onReadState(), this);
   }
 
@@ -71,8 +80,9 @@ export class Follower {
     const readState = this.#readStates.latest;
     const head = readState.head.seq;
     const isNear = this.position >= Math.max(readState.base.seq, head - TESTED_WHILE_WAITING);
-    if (!this.#selection.takesAll && isNear && readState.epoch === this.#start.epoch) {
-      const visibility = { readState, isAdmin: this.#start.isAdmin };
+    const { isAdmin, claims, epoch } = this.#start;
+    const visibility = { readState, isAdmin, claims };
+    if ((!this.#selection.takesAll || tenantSubjects(visibility).length) && isNear && readState.epoch === epoch) {
       while (this.position < head && isKnownUnselected(visibility, this.#selection, this.position + 1)) this.position++;
       if (this.position === head) return;
     }
@@ -100,14 +110,24 @@ export class Follower {
         continue;
       }
       const range = { after: this.position, through: readState.head.seq };
-      const visibility = { readState, isAdmin: this.#start.isAdmin };
+      const { isAdmin, claims } = this.#start;
+      const visibility = { readState, isAdmin, claims };
+      this.#followColumns(visibility);
       const page = this.outlast(() => readEvents(visibility, this.#selection, range, this.#extent));
-      const { rows: keys, hasMore } = page instanceof Promise ? await page : page;
+      const { rows: keys, hasMore, reached } = page instanceof Promise ? await page : page;
       if (this.#isOutdated(visibility)) continue;
-      this.position = hasMore ? (keys.at(-1) as EventKey).seq : range.through;
-      if (keys.length && !this.isClosed) return { keys, readState, isAdmin: visibility.isAdmin };
+      this.position = hasMore ? (reached ?? (keys.at(-1) as EventKey).seq) : range.through;
+      if (keys.length && !this.isClosed) return { keys, readState, isAdmin, claims };
     }
     return undefined;
+  }
+
+  /** A `where` whose column has gone ends the subscription, which would otherwise go quiet. */
+  #followColumns(visibility: Visibility): void {
+    const { model } = visibility.readState.tracked;
+    if (!this.#selection.where || model === this.#model) return;
+    this.#selection = select(visibility, this.#args.filter, this.#args);
+    this.#model = model;
   }
 
   /** Goes back to before the rest of its last batch, if the caller may now see more or less of that. */

@@ -36,9 +36,9 @@ export async function readFeedPage(
   const through =
     args.before == null ? readState.head.seq : Math.max(after, (await seqOfCursor(readState, args.before)) - 1);
   const extent = { size, backwards, withVersions, db: readState.db };
-  const { rows, hasMore } = await readEvents(visibility, selection, { after, through }, extent);
+  const { rows, hasMore, reached } = await readEvents(visibility, selection, { after, through }, extent);
   const keys = backwards ? rows.reverse() : rows;
-  const last = keys.at(-1);
+  const last = reached === undefined ? keys.at(-1) : await positionAt(readState, reached);
   return {
     keys,
     cursorOf: feedCursor,

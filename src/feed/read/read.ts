@@ -1,40 +1,33 @@
 import { andThen, filled, type LoadOptions, type MaybePromise } from "../../cache/items.ts";
-import { onlyRow, Parameters, type Reader } from "../../db/sql.ts";
-import { invalid, TidemarkError } from "../../errors.ts";
-import { checkTransactionId } from "../../history/authorship.ts";
+import { invalid } from "../../errors.ts";
 import { versionSizes } from "../../history/version-sizes.ts";
 import { type Cut, cutPage } from "../../paging/page-size.ts";
-import { eventTypes } from "../../records/categories.ts";
+import { checkFilter } from "../check-filter.ts";
 import { type EventKey, type EventOutline, type FeedEvent, isWhole } from "../event.ts";
-import { resyncRequired } from "../position.ts";
+import { parseWhere, type RowCondition } from "../row-condition.ts";
 import { type ChangeFilter, type Period, Selection } from "../selection.ts";
-import { checkSubject, hiddenSources, hiddenSubjects, type Visibility, visibleSubjects } from "../state/read-state.ts";
+import { hiddenSources, hiddenSubjects, tenantSubjects, type Visibility } from "../state/read-state.ts";
 import { EVENTS_AT_ONCE } from "./event-store.ts";
+import { type Extent, type Range, search, tenantKeysOf } from "./search.ts";
 import { asServed, keyAsServed } from "./stub.ts";
-import { mayBeOfTransactionsSql } from "./transactions.ts";
+import { isKnownForeign, narrowed, ownEvents } from "./tenant-events.ts";
+import { keyWithOutcome, testEvents, testNewEvents } from "./where.ts";
 
 /** Up to this many events, filtering the cached ones beats a query. */
 const SCAN_IN_MEMORY = 2_000;
 
-/** The events with `after < seq <= through`. */
-export interface Range {
-  after: number;
-  through: number;
-}
+/** A page with a `where` tests some more events in each round, and ends after a round of this many. */
+const MOST_TESTED = 10_000;
 
-/** A source may be named before its first import; a subject or type that cannot exist is a mistake. */
-export function select(visibility: Visibility, filter: ChangeFilter | null | undefined, period: Period) {
-  if (filter?.transactions?.length && !visibility.isAdmin) {
-    throw new TidemarkError("FORBIDDEN", "ChangeFilter.transactions needs an admin key.", { feature: "admin" });
-  }
-  filter?.transactions?.forEach(checkTransactionId);
+/** `reached` is set if it ended before it was full, and says how far it came. */
+export type Found = Cut<EventKey> & { reached?: number };
+
+export function select(visibility: Visibility, given: ChangeFilter | null | undefined, period: Period) {
+  const filter = given ?? {};
+  checkFilter(visibility, filter);
   const { since, until } = period;
   if (since && until && until < since) throw invalid(`until, ${until}, is before since, ${since}.`);
-  for (const subject of filter?.subjects ?? []) checkSubject(visibility, subject);
-  const known = filter?.types?.length ? visibleSubjects(visibility).flatMap(eventTypes) : [];
-  const unknown = filter?.types?.find((type) => !known.includes(type));
-  if (unknown !== undefined) throw invalid(`Unknown event type ${JSON.stringify(unknown)}. Use: ${known.join(", ")}.`);
-  return new Selection(filter ?? {}, period);
+  return new Selection(filter, period, parseWhere(visibility, filter.subjects?.[0] as string, filter.where));
 }
 
 function seqsIn({ after, through }: Range, limit: number, backwards: boolean): number[] {
@@ -44,64 +37,24 @@ function seqsIn({ after, through }: Range, limit: number, backwards: boolean): n
   return seqs;
 }
 
-async function search(
-  visibility: Visibility,
-  selection: Selection,
-  range: Range,
-  { size, backwards, db }: Extent,
-  fromTransactions?: string[],
-) {
-  const parameters = new Parameters();
-  const { seqs, base } = await onlyRow(
-    db.query<{ seqs: number[]; base: number }>(
-      `SELECT (SELECT base_seq FROM tidemark.feed) AS base, to_json(ARRAY(
-         SELECT seq FROM tidemark.event
-         WHERE seq > ${parameters.add(range.after)} AND seq <= ${parameters.add(range.through)}
-           AND ${selection.sql(visibility, parameters)}
-           ${fromTransactions ? `AND ${mayBeOfTransactionsSql(parameters.add(fromTransactions))}` : ""}
-         ORDER BY seq ${backwards ? "DESC" : ""} LIMIT ${size + 1})) AS seqs`,
-      parameters.values,
-    ),
-  );
-  if (base > range.after && !backwards) throw resyncRequired("The events after this cursor are no longer retained.");
-  return seqs;
-}
-
-/**
- * Tests the nearest events, and only if they fill no page starts from the transactions' versions. So the pages within
- * a large transaction do not each cost the whole of it.
- */
-async function searchTransactions(visibility: Visibility, selection: Selection, range: Range, extent: Extent) {
-  const { after, through } = range;
-  const reach = 2 * extent.size + EVENTS_AT_ONCE;
-  if (through - after <= reach) return search(visibility, selection, range, extent);
-  const nearest = extent.backwards ? { after: through - reach, through } : { after, through: after + reach };
-  const found = await search(visibility, selection, nearest, extent);
-  return found.length > extent.size ? found : search(visibility, selection, range, extent, selection.transactions);
-}
-
-/** How much of a range to read. */
-export interface Extent {
-  size: number;
-  /** From its end, latest first. */
-  backwards?: boolean;
-  /** Whether each event's version will be loaded too, and so counts towards the page's bytes. */
-  withVersions: boolean;
-  /** For a search of the table, which may take long. */
-  db: Reader;
-}
-
-/** Events as the caller gets them. A large one may be an outline. */
-function outlinesOf(visibility: Visibility, seqs: number[], options?: LoadOptions): MaybePromise<EventOutline[]> {
+/** Events, with stubs for those of hidden sources. A large one may be an outline. */
+function storedOutlines(visibility: Visibility, seqs: number[], options?: LoadOptions): MaybePromise<EventOutline[]> {
   const events = visibility.readState.events.getMany(seqs, options);
   return hiddenSources(visibility).length
     ? andThen(events, (all) => all.map((event) => asServed(visibility, event)))
     : events;
 }
 
+/** Events as the caller gets them, without other tenants'. */
+function outlinesOf(visibility: Visibility, seqs: number[]): MaybePromise<EventOutline[]> {
+  const events = storedOutlines(visibility, seqs);
+  return tenantSubjects(visibility).length ? andThen(events, (all) => ownEvents(visibility, all, narrowed)) : events;
+}
+
 /** The keys of the events that the caller may know of. Every reader starts from here, or from `outlinesOf`. */
 function keysOf(visibility: Visibility, seqs: number[]): MaybePromise<EventKey[]> {
-  const keys = visibility.readState.events.keysOf(seqs);
+  let keys = visibility.readState.events.keysOf(seqs);
+  if (tenantSubjects(visibility).length) keys = andThen(keys, (all) => ownEvents(visibility, all, (key) => key));
   const hidden = hiddenSubjects(visibility);
   if (!hidden.length && !hiddenSources(visibility).length) return keys;
   return andThen(keys, (all) =>
@@ -111,20 +64,26 @@ function keysOf(visibility: Visibility, seqs: number[]): MaybePromise<EventKey[]
 
 /** The events for keys that this caller was given, whole. A key may be its event already, or an outline of it. */
 export function loadEvents(visibility: Visibility, keys: EventKey[], options: LoadOptions): MaybePromise<FeedEvent[]> {
+  const { events } = visibility.readState;
   const outlines = filled(
     keys,
     (key) => ("categories" in key ? (key as EventOutline) : undefined),
     (missing) =>
-      outlinesOf(
+      storedOutlines(
         visibility,
         missing.map(({ seq }) => seq),
         options,
       ),
   );
-  return andThen(outlines, (all) => visibility.readState.events.complete(all));
+  if (!keys.some(({ tenant, hasLeftFilter }) => tenant || hasLeftFilter)) {
+    return andThen(outlines, (all) => events.complete(all));
+  }
+  const narrow = (all: EventOutline[]) => all.map((event, index) => narrowed(keys[index] as EventKey, event));
+  // Before, so that another tenant's large values are not loaded, and after, because what is loaded is as stored.
+  return andThen(outlines, (all) => andThen(events.complete(narrow(all)), (whole) => narrow(whole) as FeedEvent[]));
 }
 
-/** The key of one retained event, or null if its subject is hidden. */
+/** The key of one retained event, or null if the caller may not know of it. */
 export async function findEvent(visibility: Visibility, seq: number): Promise<EventKey | null> {
   if (seq <= visibility.readState.base.seq || seq > visibility.readState.head.seq) return null;
   return (await keysOf(visibility, [seq]))[0] ?? null;
@@ -151,11 +110,14 @@ function selected(
   const { size, backwards = false } = extent;
   const length = range.through - range.after;
   const keysAt = (seqs: number[]) => keysOf(visibility, seqs);
-  const bySql = async (find = search) => gather(await find(visibility, selection, range, extent), size, keysAt);
-  if (selection.transactions) return bySql(searchTransactions);
+  const bySql = async () => gather(await search(visibility, selection, range, extent), size, keysAt);
+  if (selection.transactions) return bySql();
+  const hasTenants = tenantSubjects(visibility).length > 0;
+  // Most events in memory are other tenants'.
+  if (hasTenants && length > EVENTS_AT_ONCE && tenantKeysOf(visibility, selection).length) return bySql();
   if (selection.takesAll) {
     // Private tables' events are passed over in memory, unless most are theirs.
-    const scanned = hiddenSubjects(visibility).length ? 2 * size + EVENTS_AT_ONCE : size + 1;
+    const scanned = hasTenants || hiddenSubjects(visibility).length ? 2 * size + EVENTS_AT_ONCE : size + 1;
     const found = gather(seqsIn(range, scanned, backwards), size, keysAt);
     return andThen(found, (page) => (page.hasMore || length <= scanned ? page : bySql()));
   }
@@ -172,14 +134,48 @@ function selected(
   );
 }
 
+async function selectedWhere(
+  visibility: Visibility,
+  selection: Selection,
+  where: RowCondition,
+  range: Range,
+  extent: Extent,
+): Promise<Found> {
+  const { size, backwards, db } = extent;
+  let rows: EventKey[] = [];
+  for (let rest = range, count = Math.max(size, EVENTS_AT_ONCE); ; count = Math.min(4 * count, MOST_TESTED)) {
+    const part = { ...extent, size: count };
+    const near = rest.through - rest.after <= EVENTS_AT_ONCE && (await selected(visibility, selection, rest, part));
+    const seqs = near ? near.rows.map(({ seq }) => seq) : await search(visibility, selection, rest, part);
+    const reached = seqs.at(-1);
+    if (reached === undefined) return { rows, hasMore: false };
+    const outcomes = await (near ? testNewEvents(visibility.readState, db, where, seqs) : testEvents(db, where, seqs));
+    const passing = seqs.filter((seq) => outcomes.has(seq));
+    const more = await gather(passing, size, (some) =>
+      andThen(keysOf(visibility, some), (keys) =>
+        keys.flatMap((key) => keyWithOutcome(key, outcomes.get(key.seq) as number) ?? []),
+      ),
+    );
+    const page = cutPage(rows.concat(more.rows), size);
+    rows = page.rows;
+    if (page.hasMore || more.hasMore) return { rows, hasMore: true };
+    if (!(near ? near.hasMore : seqs.length > count)) return page;
+    // A page that is read backwards has no cursor to go on from but its first event's.
+    if (count === MOST_TESTED && !backwards) return { rows, hasMore: true, reached };
+    rest = backwards ? { ...rest, through: reached - 1 } : { ...rest, after: reached };
+  }
+}
+
 /** Whether the cache alone shows that an event is not selected. */
 export function isKnownUnselected(visibility: Visibility, selection: Selection, seq: number): boolean {
   const cached = visibility.readState.events.cached(seq);
+  const isForeign = cached && tenantSubjects(visibility).length ? isKnownForeign(visibility, cached) : undefined;
+  if (isForeign !== undefined) return isForeign || !selection.mayTake((cached as EventOutline).subject);
   const event = cached && hiddenSources(visibility).length ? asServed(visibility, cached) : cached;
   return !!event && isWhole(event) && !selection.matches(event, visibility);
 }
 
-function cutByVersions({ readState }: Visibility, page: Cut<EventKey>): MaybePromise<Cut<EventKey>> {
+function cutByVersions({ readState }: Visibility, page: Found): MaybePromise<Found> {
   if (page.rows.length < 2) return page;
   const withVersion = page.rows.filter(({ version }) => version);
   return andThen(versionSizes(readState, withVersion), (versions) => {
@@ -196,7 +192,10 @@ export function readEvents(
   selection: Selection,
   range: Range,
   extent: Extent,
-): MaybePromise<Cut<EventKey>> {
-  const found = selected(visibility, selection, range, extent);
+): MaybePromise<Found> {
+  const { where } = selection;
+  const found = where
+    ? selectedWhere(visibility, selection, where, range, extent)
+    : selected(visibility, selection, range, extent);
   return extent.withVersions ? andThen(found, (page) => cutByVersions(visibility, page)) : found;
 }

@@ -14,7 +14,10 @@ export interface Stub extends FeedEvent {
   hiddenSource: string;
 }
 
-export const isStub = (event: EventKey): event is Stub => "hiddenSource" in event;
+export const isOfHiddenSource = (event: EventKey): event is Stub => "hiddenSource" in event;
+
+/** Whether the caller gets neither the version nor the record of an event. */
+export const isStub = (event: EventKey) => isOfHiddenSource(event) || event.move === "left";
 
 /** A key as a caller gets it. That of a stub has neither a version nor a size. */
 export function keyAsServed(visibility: Visibility, key: EventKey): EventKey {

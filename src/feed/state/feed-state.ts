@@ -1,5 +1,6 @@
 import type { Instant } from "../../records/time.ts";
 import type { PublishedPosition } from "../position.ts";
+import { ACCESS_STAMP_SQL } from "./access-rules.ts";
 
 /** What one snapshot says of the feed's ends and of what may be served. */
 export interface FeedState {
@@ -14,6 +15,8 @@ export interface FeedState {
   disabledAt: Record<string, Instant>;
   /** Changes with any source. */
   sourcesStamp: string | null;
+  /** Changes with any `access` rule. */
+  accessStamp: string | null;
   /** Rises when values are taken out of history, which is otherwise cached for good. */
   redactions: number;
   /** Changes when a dump is restored. */
@@ -35,5 +38,6 @@ export const STATE_SQL = `json_build_object(
   'disabledAt', (SELECT coalesce(json_object_agg(id, tidemark.iso(coalesce(disabled_at, 'epoch'))), '{}')
     FROM tidemark.source WHERE NOT enabled),
   'sourcesStamp', (SELECT count(*) || ' ' || sum(xmin::text::bigint) FROM tidemark.source),
+  'accessStamp', ${ACCESS_STAMP_SQL},
   'redactions', feed.redactions,
   'tableId', feed.tableoid::bigint)`;

@@ -1,11 +1,15 @@
 import type { Cache } from "../../cache/cache.ts";
 import type { InvalidationLog } from "../../cache/invalidation-log.ts";
-import type { Reader } from "../../db/sql.ts";
+import type { Parameters, Reader } from "../../db/sql.ts";
 import { invalid } from "../../errors.ts";
-import type { VersionStore } from "../../history/version-store.ts";
+import { type Claims, NO_TENANT, subjectOfRow } from "../../history/row-access.ts";
+import { TenantVersions } from "../../history/tenant-versions.ts";
+import type { VersionStore, Versions } from "../../history/version-store.ts";
 import { sourceOf } from "../../records/document.ts";
 import type { Instant } from "../../records/time.ts";
+import type { TableModel } from "../../tables/model.ts";
 import type { EventStore } from "../read/event-store.ts";
+import type { AccessRules } from "./access-rules.ts";
 import type { FeedState } from "./feed-state.ts";
 
 /** What one read works from. `db` is at least as fresh as the state. */
@@ -13,7 +17,12 @@ export interface ReadState extends FeedState {
   db: Reader;
   /** The same, for work that all callers share, which none of them may queue or cancel. */
   sharedDb: Reader;
-  versions: VersionStore;
+  /** In a request, those of `versionStoreFor` its caller. */
+  versions: Versions;
+  versionStore: VersionStore;
+  accessRules: AccessRules;
+  /** The tracked tables, private ones too, as the node last read them. */
+  tracked: { model: TableModel };
   events: EventStore;
   cache: Cache;
   invalidations: InvalidationLog;
@@ -27,22 +36,51 @@ export interface ReadState extends FeedState {
 export interface Visibility {
   readState: ReadState;
   isAdmin: boolean;
+  /** Without them, a table with an `access` rule has no rows. */
+  claims?: Claims;
+}
+
+const NO_CLAIMS: Claims = {};
+
+const NONE: string[] = [];
+
+/** The tables of which the caller gets only a tenant's rows, if any. */
+export const tenantSubjects = ({ readState, isAdmin }: Visibility) => (isAdmin ? NONE : readState.accessRules.subjects);
+
+/** Whose rows of a subject the caller gets. Undefined if no rule limits them, and null if it gets none. */
+export const tenantOf = ({ readState, isAdmin, claims = NO_CLAIMS }: Visibility, subject: string) =>
+  isAdmin ? undefined : readState.accessRules.tenantOf(subject, claims);
+
+/** The key of the history that the caller has of a subject. Undefined for the one that all share. */
+export function tenantKeyOf(visibility: Visibility, subject: string): string | undefined {
+  const tenant = tenantOf(visibility, subject);
+  return tenant === null ? NO_TENANT : tenant?.key;
+}
+
+/** For a stored version with this alias: whether it is in the caller's history, and its number there. */
+export function ownVersionSql(visibility: Visibility, subject: string, alias: string, parameters: Parameters) {
+  const tenant = tenantKeyOf(visibility, subject);
+  if (tenant === undefined) return { condition: "true", version: `${alias}.version` };
+  const own = `FROM tidemark.tenant_version own WHERE own.tenant = ${parameters.add(tenant)}
+    AND own.record_id = ${alias}.record_id AND own.written_version = ${alias}.version AND own.move IS DISTINCT FROM 'left'`;
+  return { condition: `EXISTS (SELECT ${own})`, version: `(SELECT own.version ${own})` };
 }
 
 /** The store to read versions from. Admins share the others' unless a column may have been hidden from those. */
-export function versionStoreFor({ readState, isAdmin }: Visibility, unreadParts: string | undefined): VersionStore {
-  const store = isAdmin && readState.redactions ? readState.versions.withHidden() : readState.versions;
-  return unreadParts ? store.without(unreadParts) : store;
+export function versionStoreFor(visibility: Visibility, unreadParts: string | undefined): Versions {
+  const { versionStore, redactions } = visibility.readState;
+  const whole = visibility.isAdmin && redactions ? versionStore.withHidden() : versionStore;
+  const store = unreadParts ? whole.without(unreadParts) : whole;
+  if (!tenantSubjects(visibility).length) return store;
+  return new TenantVersions(store, (recordId) => tenantKeyOf(visibility, subjectOfRow(recordId)));
 }
-
-const NONE: string[] = [];
 
 export const hiddenSubjects = ({ readState, isAdmin }: Visibility) => (isAdmin ? NONE : readState.privateSubjects);
 
 export const hiddenSources = ({ readState, isAdmin }: Visibility) => (isAdmin ? NONE : readState.disabledSources);
 
 export const hidesAnything = (visibility: Visibility) =>
-  hiddenSubjects(visibility).length + hiddenSources(visibility).length > 0;
+  hiddenSubjects(visibility).length + hiddenSources(visibility).length + tenantSubjects(visibility).length > 0;
 
 /** The hidden sources that were disabled at or after an instant. Without one, all of them. */
 export const hiddenSourcesSince = (visibility: Visibility, since: Instant | undefined) =>
@@ -53,11 +91,12 @@ export const visibleSubjects = ({ readState, isAdmin }: Visibility) =>
 
 /** Whether the caller may read a record's content. */
 export function canSee(
-  { readState, isAdmin }: Visibility,
-  { subject, recordId }: { subject: string; recordId: string },
+  visibility: Visibility,
+  { subject, recordId, tenant }: { subject: string; recordId: string; tenant?: string },
 ) {
+  const { readState, isAdmin } = visibility;
   if (isAdmin) return true;
-  if (!readState.publicSubjects.includes(subject)) return false;
+  if (!readState.publicSubjects.includes(subject) || tenant !== tenantKeyOf(visibility, subject)) return false;
   return !readState.disabledSources.length || !readState.disabledSources.includes(sourceOf(subject, recordId));
 }
 

@@ -4,10 +4,13 @@ import type { StateReader } from "../../db/database.ts";
 import type { StandingQuery } from "../../db/embedded/standing.ts";
 import { onlyRow, type Reader } from "../../db/sql.ts";
 import { takeInInbox } from "../../history/inbox.ts";
+import type { DeclaredAccess } from "../../history/row-access.ts";
 import { VersionStore } from "../../history/version-store.ts";
 import { coalesce } from "../../runtime/coalesce.ts";
+import { NO_TABLES } from "../../tables/model.ts";
 import type { Publication } from "../publish/publish.ts";
 import { EventStore } from "../read/event-store.ts";
+import { AccessRules } from "./access-rules.ts";
 import { COMMITS_SQL, type Commits, changedBetween } from "./commits.ts";
 import { CONTINUES_SQL, type FeedState, STATE_SQL } from "./feed-state.ts";
 import type { ReadState } from "./read-state.ts";
@@ -20,18 +23,30 @@ type StateRow = Commits & { state: string; continues: boolean | null; hasNotes: 
 
 /** A node's window on the database: the latest read state, the caches behind it, and word of each change. */
 export class ReadStateTracker {
+  /** Whoever reads the tracked tables puts them here. */
+  readonly tracked = { model: NO_TABLES };
   readonly #db: Reader;
   readonly #stateReader: Reader;
   readonly #standing: StandingQuery<StateRow> | undefined;
   readonly #cacheBytes: number;
   #stores: ReturnType<typeof createStores>;
+  #rules: AccessRules;
   #latest: ReadState | undefined;
   #latestJson = "";
   #reached: StateRow | undefined;
   readonly #watchers = new Map<() => void, { position: number }>();
 
-  /** Read states read through `db`. The state that they start from is read through `stateReader`. */
-  constructor(db: Reader, cacheBytes: number, stateReader: StateReader = db) {
+  /**
+   * Read states read through `db`. The state that they start from is read through `stateReader`. `declared` has the
+   * `access` rules of the node's config, by subject.
+   */
+  constructor(
+    db: Reader,
+    cacheBytes: number,
+    stateReader: StateReader = db,
+    declared = new Map<string, DeclaredAccess>(),
+  ) {
+    this.#rules = new AccessRules(declared);
     this.#db = db;
     this.#stateReader = stateReader;
     this.#standing = stateReader.standing?.add(READ_STATE);
@@ -58,7 +73,7 @@ export class ReadStateTracker {
   /** Takes in what this node's own publisher wrote, which saves reading it back. */
   receive({ events, state }: Publication): void {
     const followsOn = events[0]?.seq === this.latest.head.seq + 1 && state.tableId === this.latest.tableId;
-    if (!followsOn) return;
+    if (!followsOn || state.accessStamp !== this.#rules.stamp) return;
     this.#stores.events.remember(events);
     // A reading that this overtakes gets its head, so must know its records too.
     this.#stores.invalidations.add(events.map(({ recordId }) => recordId));
@@ -90,6 +105,14 @@ export class ReadStateTracker {
     const standing = this.#standing && (await this.#standing(values));
     const reading = standing?.[0] ?? (await onlyRow(this.#stateReader.lookup<StateRow>(READ_STATE, values)));
     if (reading === before) return this.latest;
+    const { state: json, continues } = reading;
+    const state: FeedState = json === this.#latestJson ? this.latest : JSON.parse(json);
+    if (state.accessStamp !== this.#rules.stamp) {
+      this.#rules = await this.#rules.reread(this.#stateReader);
+      this.#latestJson = "";
+      // What is public and whose its rows are must come from one time.
+      if (state.accessStamp !== this.#rules.stamp) return this.#read();
+    }
     this.#reached = reading;
     // A crash or a failover can lose a version that was seen and not yet published, and give its number to another.
     if (before && reading.server !== before.server) {
@@ -97,9 +120,7 @@ export class ReadStateTracker {
       this.#latestJson = "";
     }
     this.#stores.invalidations.add(changedBetween(before, reading));
-    const { state: json, continues } = reading;
     if (json === this.#latestJson) return this.latest;
-    const state: FeedState = JSON.parse(json);
     if (known && (!continues || state.tableId !== known.tableId)) {
       this.#stores = createStores(this.#db, this.#cacheBytes, known.epoch + 1);
     } else if (state.head.seq < (this.#latest?.head.seq ?? 0)) {
@@ -115,8 +136,8 @@ export class ReadStateTracker {
       this.#stores = createStores(this.#db, this.#cacheBytes, this.#stores.epoch);
     }
     if (state.sourcesStamp !== this.#latest?.sourcesStamp) this.#stores.invalidations.add([SOURCES]);
-    const hidden = JSON.stringify([state.privateSubjects, state.disabledAt]);
-    this.#latest = { ...state, ...this.#stores, hidden };
+    const hidden = JSON.stringify([state.privateSubjects, state.disabledAt, state.accessStamp]);
+    this.#latest = { ...state, ...this.#stores, accessRules: this.#rules, tracked: this.tracked, hidden };
     this.#latestJson = json;
     for (const watcher of this.#watchers.keys()) watcher();
     return this.#latest;
@@ -127,5 +148,14 @@ function createStores(db: Reader, cacheBytes: number, epoch: number) {
   const cache = new Cache(cacheBytes);
   const invalidations = new InvalidationLog();
   const versions = new VersionStore(db, cache, invalidations);
-  return { db, sharedDb: db, versions, events: new EventStore(db, cache), cache, invalidations, epoch };
+  return {
+    db,
+    sharedDb: db,
+    versions,
+    versionStore: versions,
+    events: new EventStore(db, cache),
+    cache,
+    invalidations,
+    epoch,
+  };
 }

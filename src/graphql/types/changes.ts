@@ -1,4 +1,4 @@
-import type { InputObjectRef } from "@pothos/core";
+import type { InputFieldRef, InputObjectRef } from "@pothos/core";
 import type { FeedEvent } from "../../feed/event.ts";
 import { feedCursor } from "../../feed/position.ts";
 import { Follower } from "../../feed/read/follower.ts";
@@ -26,6 +26,13 @@ export const changeFilterType: (builder: Builder) => InputObjectRef<Types, Chang
         description: "Matches the record before or after the change, so a record is seen leaving.",
       }),
       transactions: t.idList({ description: "Values of `Change.transaction`. For admins only." }),
+      where: t.field({
+        type: "JSON",
+        description:
+          "A filter on the rows of the one tracked table in `subjects`, as in `tables`. Matches the row before or after " +
+          "the change. If it matches only before, the event's `removal` is LEFT_FILTER.",
+        // Pothos makes `{}` of an input's `unknown`.
+      }) as InputFieldRef<Types, NonNullable<unknown> | null | undefined>,
     }),
   }),
 );

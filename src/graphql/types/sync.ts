@@ -95,6 +95,7 @@ export function defineSync(builder: Builder): void {
       description: "A full copy, then only what changed. Keep the other arguments the same from cursor to cursor.",
       args: {
         ...subsetArguments(builder, t.arg),
+        where: t.arg({ type: "JSON", description: "Which rows of a tracked table, as the filter of `tables`." }),
         updatedSince: t.arg({
           type: "DateTime",
           description: "Starts from an earlier `syncedUntil` instead of a cursor.",

@@ -10,7 +10,10 @@ const removalReasonType = perBuilder((builder) =>
       DUPLICATE: { value: "duplicate", description: "It repeats the record `canonicalId`." },
       SOURCE_DISABLED: { value: "source_disabled", description: "Its source is no longer served." },
       ERASED: { value: "erased", description: "It was erased, with its history. Delete what you derived from it too." },
-      LEFT_FILTER: { value: "left_filter", description: "It still exists, and no longer matches the filter." },
+      LEFT_FILTER: {
+        value: "left_filter",
+        description: "It still exists, and no longer matches the filter or is no longer the caller's.",
+      },
     } as const,
   }),
 );
@@ -29,7 +32,7 @@ export const tombstoneType = perBuilder((builder) =>
       currentStatus: t.expose("currentStatus", {
         type: statusType(builder),
         nullable: true,
-        description: "With LEFT_FILTER: its status.",
+        description: "With LEFT_FILTER: a subsidy's or notice's status.",
       }),
     }),
   }),
