@@ -26,8 +26,8 @@ export const serveCommand = new Command("serve")
       const log = createLog(db.settings.logLevel);
       if (sample) await (await import("../ingest/sample.ts")).loadSample(db);
       const stopped = stopSignal();
-      const { authenticate, extend, plugins, basePath, sources } = await loadConfig();
-      const server = await startServer(db, log, { authenticate, extend, plugins, basePath, sources });
+      const { authenticate, extend, plugins, basePath, sources, tables } = await loadConfig();
+      const server = await startServer(db, log, { authenticate, extend, plugins, basePath, sources, tables });
       log.info({ url: server.url, listener: !!db.listenerEndpoint, replica: !!server.node.replica }, "started");
       console.log(`Tidemark is serving ${server.url}`);
       console.log(`Explorer: ${new URL(".", server.url)}`);

@@ -2,6 +2,7 @@ import { Command, Option } from "commander";
 import { invalid } from "../errors.ts";
 import type { Declaration } from "../tracking/declaration.ts";
 import type { Tracked, TrackOptions } from "../tracking/track.ts";
+import { accessOption } from "./access-option.ts";
 import { loadConfig } from "./config.ts";
 import { withDatabase } from "./database.ts";
 import { printable } from "./printable.ts";
@@ -52,6 +53,8 @@ export const trackCommand = new Command("track")
   .addOption(listOption("--key <columns>", "the unique columns that make ids; by default the primary key"))
   .option("--public", "serve it without an admin key")
   .addOption(new Option("--private", "serve it to admins only, as at first").conflicts("public"))
+  .addOption(accessOption())
+  .option("--no-access", "serve every row to all again")
   .option("--every-row", "confirm that a public table with row-level security serves all its rows")
   .option("--including-history", "confirm that a table which was private serves its past too")
   .option("--dry-run", "print the SQL, and change nothing")

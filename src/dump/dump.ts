@@ -15,7 +15,7 @@ import { measureWatermark } from "./watermark.ts";
 
 export interface DumpOptions {
   format?: "jsonl" | "pg_dump";
-  /** Subjects or tracked tables. By default every public subject. */
+  /** Subjects or tracked tables. By default every public subject without an access rule. */
   subjects?: string[];
   signal?: AbortSignal;
 }
@@ -30,7 +30,9 @@ interface Entry {
 }
 
 async function chooseSubjects(tx: Sql, { publicSubjects, privateSubjects }: FeedState, names: string[] | undefined) {
-  if (!names) return publicSubjects.toSorted();
+  // A dump holds every tenant's rows, so a table with an access rule must be named.
+  const ruled = await tx.query<{ subject: string }>("SELECT subject FROM tidemark.row_access");
+  if (!names) return publicSubjects.filter((name) => !ruled.some(({ subject }) => subject === name)).toSorted();
   const known = [...publicSubjects, ...privateSubjects];
   const subjects = new Set<string>();
   for (const name of names) subjects.add(known.includes(name) ? name : (await findTracked(tx, name)).tracking.subject);

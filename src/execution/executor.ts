@@ -159,7 +159,9 @@ export class Executor {
   async visibilityOf(caller: Caller, recipient: Pick<Recipient, "cancellation">): Promise<Visibility> {
     const readState = await this.#parts.readStates.fresh();
     const db = new RequestReader(readState.db, this.#statements, claimOf(caller, recipient), { runsOnce: false });
-    return { readState: { ...readState, db }, isAdmin: caller.isAdmin };
+    const { isAdmin, claims } = caller;
+    const versions = versionStoreFor({ readState, isAdmin, claims }, undefined);
+    return { readState: { ...readState, db, versions }, isAdmin, claims };
   }
 
   /** What to tell the caller of anything that was thrown. */
@@ -220,10 +222,11 @@ export class Executor {
     const { caller, operation } = call;
     const { aliases, unreadParts, loadsVersions } = operation.analysis;
     const { db, readStates, alerts } = this.#parts;
-    const versions = versionStoreFor({ readState: whole, isAdmin: caller.isAdmin }, unreadParts);
+    const versions = versionStoreFor({ readState: whole, isAdmin: caller.isAdmin, claims: caller.claims }, unreadParts);
     const context: Context = {
       readState: { ...whole, db: reader, versions },
       isAdmin: caller.isAdmin,
+      claims: caller.claims,
       caller,
       tally,
       served: { records: 0 },

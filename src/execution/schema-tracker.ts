@@ -115,6 +115,7 @@ export class SchemaTracker {
   }
 
   #adopt(all: TableModel): void {
+    this.#readStates.tracked.model = all;
     const known = [this.#others, this.#admins];
     function audienceOf(tables: TableModel): Audience {
       const signature = schemaSignature(tables);

@@ -13,7 +13,10 @@ export interface ItemKind<Key extends ItemKey = ItemKey, Item = unknown> {
   load(visibility: Visibility, keys: Key[], options: LoadOptions): MaybePromise<Item[]>;
 }
 
-export const EVENTS: ItemKind<EventKey, FeedEvent> = { nameOf: ({ seq }) => seq, load: loadEvents };
+export const EVENTS: ItemKind<EventKey, FeedEvent> = {
+  nameOf: ({ seq, hasLeftFilter }) => (hasLeftFilter ? -seq : seq),
+  load: loadEvents,
+};
 
 export const VERSIONS: ItemKind<SizedVersionKey, Version> = {
   nameOf: ({ version, recordId }) => `${version}/${recordId}`,

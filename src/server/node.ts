@@ -25,6 +25,8 @@ import { isCatalogueSubject } from "../records/document.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
 import { startIndexer } from "../search/index/indexer.ts";
 import { startReconciler } from "../tracking/reconcile.ts";
+import { adoptDeclaredAccess } from "../tracking/row-access.ts";
+import type { Config } from "./config.ts";
 import { Health } from "./ops/health.ts";
 import { failureLog } from "./ops/log.ts";
 import { OriginPolicy } from "./origin-policy.ts";
@@ -58,6 +60,7 @@ export interface NodeOptions extends SchemaOptions {
   authenticate?: Authenticate;
   plugins?: Plugin[];
   sources?: Record<string, SourceOptions>;
+  tables?: Config["tables"];
 }
 
 /** A migration fires no trigger, so nodes look for one. */
@@ -91,10 +94,11 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
   // A node without sources starts sooner without their readers.
   const startPulls =
     sources && (await (await import("../ingest/schedule/scheduler.ts")).prepareSchedules(db, sources, log));
+  const declaredAccess = await adoptDeclaredAccess(db, options.tables, (problem) => log.error(problem));
   const replica = replicaUrl
     ? new ReplicaReader(db, replicaUrl, failureLog(log, "reading from the primary"))
     : undefined;
-  const readStates = new ReadStateTracker(replica ?? db.readerOn(db), cacheBytes, db.control);
+  const readStates = new ReadStateTracker(replica ?? db.readerOn(db), cacheBytes, db.control, declaredAccess);
   const schemas = new SchemaTracker(db.control, readStates, options, failureLog(log, "the schema needs attention"));
   try {
     await readStates.current();

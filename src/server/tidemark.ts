@@ -14,11 +14,14 @@ export interface Tidemark extends Listeners {
 
 /** Opens and migrates the database, and starts a node for an application's own server. It listens on no port. */
 export async function createTidemark(config: Config = {}): Promise<Tidemark> {
-  const { authenticate, extend, plugins, basePath, sources } = checkConfig(config, "the options of createTidemark");
+  const { authenticate, extend, plugins, basePath, sources, tables } = checkConfig(
+    config,
+    "the options of createTidemark",
+  );
   const settings = settingsOf(config);
   const log = createLog(settings.logLevel);
   const db = await openDatabase(settings);
-  const options = { authenticate, extend, plugins, basePath, sources, isMounted: true };
+  const options = { authenticate, extend, plugins, basePath, sources, tables, isMounted: true };
   const { node, router } = await startRouter(db, log, options).catch(async (error) => {
     await db.close();
     throw error;

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { invalid, messageOf } from "../errors.ts";
+import { accessOption } from "./access-option.ts";
 
 const names = z.array(z.string()).optional();
 
@@ -12,6 +13,7 @@ export const tableOptions = {
   key: names,
   public: z.boolean().optional(),
   everyRow: z.boolean().optional(),
+  access: accessOption.optional(),
 };
 
 const optionsSchema = z.strictObject(tableOptions);

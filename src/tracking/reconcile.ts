@@ -4,6 +4,7 @@ import { messageOf } from "../errors.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
 import { finishComparison, settledFingerprint } from "./compare.ts";
 import { finishRedactions } from "./redactions.ts";
+import { finishRowAccess } from "./row-access.ts";
 import { attentionFor, readStandings, type Standing } from "./standing.ts";
 import { beginChange, explainRefusal, GIVE_WAY } from "./tracking.ts";
 
@@ -67,6 +68,7 @@ export async function reconcileAltered(db: Database): Promise<string[]> {
     if (problem) problems.push(problem);
   }
   await finishRedactions(db);
+  await finishRowAccess(db);
   return problems;
 }
 
@@ -83,6 +85,7 @@ export function startReconciler(db: Database, onError: (error: unknown) => void,
       if (problem) onError(problem);
     }
     await finishRedactions(db, undefined, signal);
+    await finishRowAccess(db, signal);
     return CHECK_EVERY_MS;
   }, onError);
 }

@@ -3,6 +3,7 @@ import { messageOf } from "../errors.ts";
 import { takeInInbox } from "../history/inbox.ts";
 import { countDifferences } from "./compare.ts";
 import { readRedacting } from "./redactions.ts";
+import { rowAccessStatus } from "./row-access.ts";
 import { attentionFor, readStandings, type Standing } from "./standing.ts";
 import { readTrackings } from "./tracking.ts";
 
@@ -45,5 +46,5 @@ export async function trackingStatus(db: Connections, { verify = false } = {}) {
       "still has a hidden or erased column in its history. A running server takes it out, and so does tidemark tick.";
     lines.push({ name, needsAttention: true, state });
   }
-  return lines;
+  return [...lines, ...(await rowAccessStatus(db))];
 }

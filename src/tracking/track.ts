@@ -8,6 +8,7 @@ import { type Choice, chooseColumns, chooseKey, missingDates, newlyIgnored } fro
 import { finishComparison } from "./compare.ts";
 import type { Declaration } from "./declaration.ts";
 import { checkParents, parentsOf } from "./parents.ts";
+import { finishRowAccess, rowAccessSql } from "./row-access.ts";
 import { findTable, readColumns, subjectOf, type Table, tableWithOid } from "./table.ts";
 import {
   changeTriggers,
@@ -162,6 +163,13 @@ VALUES (${id}, ${literal(subject)}, ${literal(table.sql)}, ${literal(JSON.string
   tidemark.numbering(${literal(table.sql)}), current_setting('search_path') || ', pg_temp')
 ON CONFLICT (id) DO UPDATE SET (table_name, columns, dates, every_row, numbered_in, search_path, is_active, is_withdrawn) =
   (excluded.table_name, excluded.columns, excluded.dates, excluded.every_row, excluded.numbered_in, excluded.search_path, true, false)`);
+  const access = await rowAccessSql(
+    tx,
+    { subject, table, columns },
+    declaration.access,
+    !isPublic || options.includingHistory,
+  );
+  if (access) await run(access);
   const { obstacle } = await readLayout(tx, id, table);
   if (obstacle) throw invalid(`${table.sql} cannot be tracked: ${obstacle}.`);
   const triggers = await tx.query<{ sql: string }>("SELECT tidemark.triggers_sql($1, $2) AS sql", [id, table.oid]);
@@ -195,6 +203,7 @@ export async function track(db: Database, declarations: Declaration[], options: 
   }
   const all = await changeTriggers(db, installAll, options.dryRun);
   if (options.dryRun) return all;
+  await finishRowAccess(db);
   for (const tracked of all) {
     tracked.versions = await finishComparison(db, tracked.id).catch((error) => {
       throw invalid(

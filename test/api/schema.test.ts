@@ -68,6 +68,9 @@ test("schema.prisma has the tables and columns that the migrations make", async 
     "past_index",
     "table_graph",
     "redaction",
+    "row_access",
+    "tenant_span",
+    "tenant_version",
   ];
   const models = readFileSync(`${root}prisma/schema.prisma`, "utf8").matchAll(/^model \w+ \{(.*?)^\}/gms);
   const declared = new Map<string, RegExp>();

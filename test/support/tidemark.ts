@@ -14,7 +14,7 @@ import { openTestDatabase } from "./database.ts";
 
 export { ADMIN_KEY, apiAt, eventually } from "./api.ts";
 
-export interface TidemarkOptions extends Pick<Config, "authenticate" | "extend" | "plugins" | "sources"> {
+export interface TidemarkOptions extends Pick<Config, "authenticate" | "extend" | "plugins" | "sources" | "tables"> {
   /** More settings. With DATABASE_URL or TIDEMARK_DATA_DIR, that database is used, and left in place. */
   env?: Record<string, string>;
   /** Off by default, so that a test decides when time passes. */

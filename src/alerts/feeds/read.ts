@@ -65,6 +65,6 @@ export const readCalendar: ReadFeed = async (reader, search, audience) => {
     recordId: id,
     version: segment.columns.version[slot] as number,
   }));
-  const versions = (await readState.versions.without(UNREAD_PARTS).getMany(keys)) as unknown as Version<CallDocument>[];
+  const versions = (await readState.versionStore.without(UNREAD_PARTS).getMany(keys)) as unknown as Version<CallDocument>[];
   return { text: calendarText(search, versions, audience, instantAt(since)), records: versions.length };
 };

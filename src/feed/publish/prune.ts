@@ -17,7 +17,8 @@ const MOVE_BASE = `
   RETURNING (SELECT count(*) FROM old) AS count`;
 
 const DELETE_PRUNED = `
-  WITH spans AS (DELETE FROM tidemark.span WHERE until_seq <= $1)
+  WITH spans AS (DELETE FROM tidemark.span WHERE until_seq <= $1),
+    tenant_spans AS (DELETE FROM tidemark.tenant_span WHERE until_seq <= $1 OR version = 0 AND move = 'left' AND seq <= $1)
   DELETE FROM tidemark.event WHERE ${AS_PUBLISHER} AND seq <= $1`;
 
 const PRUNE_MATCHES = "SELECT WHERE tidemark.prune_matches($1 * interval '1 millisecond') > 0";
