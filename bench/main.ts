@@ -12,6 +12,7 @@ import { secondsOf } from "./harness/rounds.ts";
 import { writeDocs } from "./report/docs.ts";
 import { describeConditions, readResults, saveResult } from "./report/results.ts";
 import { tableOf } from "./report/table.ts";
+import { alerts } from "./suites/alerts.ts";
 import { commands } from "./suites/commands.ts";
 import { copies } from "./suites/copies.ts";
 import { depth } from "./suites/depth.ts";
@@ -37,6 +38,7 @@ const SUITES: Record<string, Suite> = {
   exports: exportCases,
   depth,
   searches,
+  alerts,
   keys,
   fairness,
   commands,

@@ -18,6 +18,7 @@ import { plansCommand } from "./plans.ts";
 import { pullCommand } from "./pull.ts";
 import { revertCommand } from "./revert.ts";
 import { schemaCommand } from "./schema.ts";
+import { searchesCommand } from "./searches.ts";
 import { serveCommand } from "./serve.ts";
 import { sourceCommand } from "./source.ts";
 import { statusCommand } from "./status.ts";
@@ -51,6 +52,7 @@ const program = new Command("tidemark")
   .addCommand(dumpCommand)
   .addCommand(keysCommand)
   .addCommand(plansCommand)
+  .addCommand(searchesCommand)
   .addCommand(webhooksCommand)
   .addCommand(mailCommand)
   .addCommand(statusCommand)

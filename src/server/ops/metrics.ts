@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { readMatchingLag } from "../../alerts/matching/lag.ts";
 import { STATUSES } from "../../alerts/webhooks/progress.ts";
 import { readWebhookStandings } from "../../alerts/webhooks/status.ts";
 import { onlyRow, type Sql } from "../../db/sql.ts";
@@ -68,12 +69,16 @@ async function readShared(sql: Sql, registry: Registry): Promise<void> {
   const tables = await readStandings(sql);
   await readMailMetrics(sql, registry);
   const pulled = await readFreshness(sql);
+  const matching = await readMatchingLag(sql);
   await readWebhooks(sql, registry);
   gauge(registry, "publisher_lag_seconds", "Age of the oldest version that awaits the publisher.").set(state.lag);
   gauge(registry, "publisher_pending_versions", "Versions that await the publisher.").set(state.pending);
   gauge(registry, "inbox_lag_seconds", "Age of the oldest writes to tracked tables that await their versions.").set(
     state.inboxLag,
   );
+  gauge(registry, "saved_searches", "Saved searches of all owners.").set(matching.searches);
+  gauge(registry, "matching_lag_events", "Events that have yet to be matched to saved searches.").set(matching.events);
+  gauge(registry, "matching_lag_seconds", "Age of the oldest such event.").set(matching.seconds);
   const whole = gauge(registry, "tracked_table_whole", "1 while a tracked table's history is whole.", ["subject"]);
   for (const { subject, problem, isStale } of tables) whole.set({ subject }, Number(!problem && !isStale));
   const stale = gauge(registry, "source_stale", "1 while a source is late or has never been pulled.", ["source"]);
@@ -88,7 +93,7 @@ async function readShared(sql: Sql, registry: Registry): Promise<void> {
   }
 }
 
-function readOwn({ readStates, replica, published }: Node, sockets: number, registry: Registry): void {
+function readOwn({ readStates, replica, published, alerts }: Node, sockets: number, registry: Registry): void {
   gauge(registry, "feed_head_seq", "The last event that this node knows of.").set(readStates.latest.head.seq);
   gauge(registry, "subscriber_lag_events", "Events that the slowest subscriber has yet to read.").set(
     readStates.watcherLag,
@@ -96,6 +101,9 @@ function readOwn({ readStates, replica, published }: Node, sockets: number, regi
   gauge(registry, "subscriptions", "Open subscriptions.").set(readStates.watcherCount);
   gauge(registry, "sockets", "Open WebSockets.").set(sockets);
   counter(registry, "published_events", "Events that this node's background publisher appended.").inc(published.events);
+  const { written, waiters } = alerts.matching;
+  counter(registry, "matches", "Matches of saved searches that this node wrote.").inc(written);
+  gauge(registry, "match_subscriptions_waiting", "Readers of matches that have read all there is.").set(waiters.count);
   if (!replica) return;
   gauge(registry, "replica_in_use", "1 while the replica keeps up.").set(Number(replica.isInUse));
   const reads = counter(registry, "reads", "Read statements, by the server that answered.", ["server"]);
