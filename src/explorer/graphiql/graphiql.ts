@@ -1,18 +1,6 @@
-// Runs on GraphiQL's page, whose options are only JSON: its requests can be reached in no other way than through fetch.
-import { credentials } from "../../client/endpoint.ts";
-import { savedKey } from "../key/key.ts";
-import { isEventStream, resuming } from "./resume.ts";
+// Runs on GraphiQL's page, before GraphiQL does.
+import { storeTabs } from "./linked-tab.ts";
+import { wrapFetch } from "./requests.ts";
 
-const send = fetch;
-
-window.fetch = async (...given) => {
-  const request = new Request(...given);
-  const { origin, pathname } = new URL(request.url);
-  if (origin !== location.origin || pathname !== location.pathname) return send(request);
-  // The explorer's key, unless the reader has typed a header of their own.
-  const { authorization } = credentials({ url: request.url, key: savedKey() });
-  if (authorization && !request.headers.has("authorization") && !request.headers.has("x-api-key"))
-    request.headers.set("authorization", authorization);
-  const response = await send(request.clone());
-  return isEventStream(response) ? resuming(request, response, send) : response;
-};
+window.fetch = wrapFetch(fetch);
+storeTabs(JSON.parse(decodeURIComponent(document.currentScript?.dataset.tabs ?? "[]")));
