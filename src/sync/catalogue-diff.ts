@@ -1,6 +1,6 @@
 // The difference between the catalogue at two instants. It reads versions, which are never pruned, by when they came
 // into force, so it does not matter when they were written.
-import { onlyRow, Parameters } from "../db/sql.ts";
+import { Parameters } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
 import { filterSql } from "../history/filter-sql.ts";
@@ -15,11 +15,13 @@ import type { CatalogueArguments } from "./catalogue-as-of.ts";
 import { type CatalogueSubset, checkSubset } from "./subset.ts";
 
 type DiffKind = "added" | "changed" | "removed";
+export type DiffCounts = Record<DiffKind, number>;
 
 export interface DiffArguments extends Omit<CatalogueArguments, "at"> {
   from: Instant;
   /** By default the time of the first page. */
   to?: Instant | null;
+  kind?: DiffKind | null;
 }
 
 /** `version` is the one in force at `to`, which may be a removal. `size` counts both sides. */
@@ -31,7 +33,7 @@ export interface DiffKey extends SizedVersionKey {
   firstChangedAt: Instant;
 }
 
-type Period = CatalogueSubset & { from: Instant; to: Instant };
+type Period = CatalogueSubset & Pick<DiffArguments, "kind"> & { from: Instant; to: Instant };
 type Place = Pick<DiffKey, "firstChangedAt" | "recordId">;
 
 /** As `diff` compares: without bookkeeping, and a column that is null is as one that is absent. */
@@ -42,6 +44,7 @@ const contentSql = (subject: string, version: string) =>
 
 const WAS_SERVED = "(earlier.version IS NOT NULL AND earlier.removal IS NULL)";
 const IS_SERVED = "(later.removal IS NULL)";
+const KIND = `CASE WHEN NOT ${WAS_SERVED} THEN 'added' WHEN ${IS_SERVED} THEN 'changed' ELSE 'removed' END`;
 
 function differingSql(visibility: Visibility, period: Period, after: Place | undefined, parameters: Parameters) {
   const { subject } = period;
@@ -58,6 +61,7 @@ function differingSql(visibility: Visibility, period: Period, after: Place | und
     WHERE changed.subject = ${parameters.add(subject)} AND changed.valid_from <= ${to}
       AND (changed.valid_from, changed.record_id) > (${instant(firstChangedAt)}, ${parameters.add(recordId)})
       AND split_part(changed.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources(visibility))})
+      ${period.kind ? `AND ${KIND} = ${parameters.add(period.kind)}` : ""}
       AND CASE WHEN (${WAS_SERVED} AND ${matches("earlier")}) OR (${IS_SERVED} AND ${matches("later")})
         THEN ${WAS_SERVED} <> ${IS_SERVED} OR ${contentSql(subject, "earlier")} IS DISTINCT FROM ${contentSql(subject, "later")} END`;
 }
@@ -67,8 +71,15 @@ function readCursor(cursor: string, boundTo: string): Place & { to: Instant } {
   const [to, firstChangedAt] = fields.slice(0, 2).map(readInstant);
   const recordId = fields[2];
   if (!to || !firstChangedAt || !recordId) throw invalidCursor("catalogueDiff");
-  if (hash !== boundTo) throw otherArguments("subject, from, to or filter");
+  if (hash !== boundTo) throw otherArguments("subject, from, to, kind or filter");
   return { to, firstChangedAt, recordId };
+}
+
+async function countKinds(visibility: Visibility, period: Period): Promise<DiffCounts> {
+  const parameters = new Parameters();
+  const text = `SELECT ${KIND} AS kind, count(*) ${differingSql(visibility, period, undefined, parameters)} GROUP BY 1`;
+  const found = await visibility.readState.db.lookup<{ kind: DiffKind; count: number }>(text, parameters.values);
+  return { added: 0, changed: 0, removed: 0, ...Object.fromEntries(found.map(({ kind, count }) => [kind, count])) };
 }
 
 /** A page of the records that differ between two instants, in the order of their first change. */
@@ -79,29 +90,27 @@ export async function readCatalogueDiff(visibility: Visibility, args: DiffArgume
   const subset = await checkSubset(visibility, subject, args.filter);
   if (args.to && args.to < from) throw invalid(`from must not be after to; got ${from} and ${args.to}.`);
   const now = await (args.to ? checkNotFuture(db, "to", args.to) : checkNotFuture(db, "from", from));
-  const boundTo = argumentsHash(subject, from, args.to, subset.filter);
+  const boundTo = argumentsHash(subject, from, args.to, subset.filter, ...(args.kind ? [args.kind] : []));
   const after = args.after == null ? undefined : readCursor(args.after, boundTo);
-  const period = { ...subset, from, to: args.to ?? after?.to ?? now };
+  const period = { ...subset, kind: args.kind, from, to: args.to ?? after?.to ?? now };
   const parameters = new Parameters();
   const keys = await db.lookup<DiffKey>(
     `SELECT changed.record_id AS "recordId", changed.valid_from AS "firstChangedAt", later.version,
        CASE WHEN ${WAS_SERVED} THEN earlier.version END AS before, later.size + coalesce(earlier.size, 0)::bigint AS size,
-       CASE WHEN NOT ${WAS_SERVED} THEN 'added' WHEN ${IS_SERVED} THEN 'changed' ELSE 'removed' END AS kind
+       ${KIND} AS kind
      ${differingSql(visibility, period, after, parameters)}
      ORDER BY changed.valid_from, changed.record_id LIMIT ${parameters.add(size + 1)}`,
     parameters.values,
   );
   const { rows, hasMore } = cutPage(keys, size);
+  const counts = () => countKinds(visibility, period);
   return {
     keys: rows,
     hasNextPage: hasMore,
     hasPreviousPage: !!after,
     cursorOf: ({ firstChangedAt, recordId }: Place) =>
       encodeCursor("diff", boundTo, `${period.to} ${firstChangedAt} ${recordId}`),
-    async totalCount() {
-      const all = new Parameters();
-      const text = `SELECT count(*) ${differingSql(visibility, period, undefined, all)}`;
-      return (await onlyRow(db.lookup<{ count: number }>(text, all.values))).count;
-    },
+    counts,
+    totalCount: async () => Object.values(await counts()).reduce((sum, count) => sum + count),
   };
 }

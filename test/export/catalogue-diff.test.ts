@@ -83,7 +83,7 @@ test("catalogueDiff refuses wrong arguments, and obeys plans, quotas and disable
     [{ from, subject: "prize" }, /Unknown subject/],
     [{ from, filter: { sources: ["tset"] } }, /Unknown source/],
     [{ from, after: "nonsense" }, /not a cursor of catalogueDiff/],
-    [{ from: on(2), after }, /another subject, from, to or filter/],
+    [{ from: on(2), after }, /another subject, from, to, kind or filter/],
   ] as const) {
     expect((await t.failure(DIFF, variables)).message).toMatch(message);
   }

@@ -1,7 +1,7 @@
 import { andThen } from "../../cache/items.ts";
 import { tombstoneOf, type Version } from "../../history/version.ts";
-import { type DiffKey, readCatalogueDiff } from "../../sync/catalogue-diff.ts";
-import type { Builder } from "../builder.ts";
+import { type DiffCounts, type DiffKey, readCatalogueDiff } from "../../sync/catalogue-diff.ts";
+import { type Builder, perBuilder } from "../builder.ts";
 import { type CountedPage, countedConnectionType, type Page } from "../connection.ts";
 import { countCost, RECORD_COST, ROOT_PAGE } from "../costs.ts";
 import { diffOf } from "../documents.ts";
@@ -23,7 +23,7 @@ const RECORD_DIFFS: ItemKind<DiffKey, RecordDiff> = {
     ),
 };
 
-const diffKindType = (builder: Builder) =>
+const diffKindType = perBuilder((builder) =>
   builder.enumType("DiffKind", {
     description: "How a record differs between two instants.",
     values: {
@@ -31,7 +31,20 @@ const diffKindType = (builder: Builder) =>
       CHANGED: { value: "changed", description: "It existed at both, with other content." },
       REMOVED: { value: "removed", description: "It existed at `from`, and was removed at `to`." },
     } as const,
+  }),
+);
+
+const diffCountsType = (builder: Builder) =>
+  builder.objectRef<DiffCounts>("DiffCounts").implement({
+    description: "How many records differ in each way.",
+    fields: (t) => ({
+      added: t.exposeInt("added", { description: "Those of the kind ADDED." }),
+      changed: t.exposeInt("changed", { description: "Those of the kind CHANGED." }),
+      removed: t.exposeInt("removed", { description: "Those of the kind REMOVED." }),
+    }),
   });
+
+type DiffPage = Page<DiffKey> & Pick<CountedPage, "totalCount"> & { counts(): Promise<DiffCounts> };
 
 const recordDiffType = (builder: Builder) =>
   builder.objectRef<RecordDiff>("RecordDiff").implement({
@@ -71,10 +84,19 @@ const recordDiffType = (builder: Builder) =>
   });
 
 export function defineCatalogueDiff(builder: Builder): void {
-  const connection = countedConnectionType<Page<DiffKey> & Pick<CountedPage, "totalCount">>(
+  const connection = countedConnectionType<DiffPage>(
     builder,
     { name: "RecordDiff", node: recordDiffType(builder), description: "A page of the records that differ." },
     { cost: countCost, parts: [] },
+  );
+  builder.objectField(connection, "counts", (t) =>
+    t.field({
+      type: diffCountsType(builder),
+      description: "The records on all pages, by kind.",
+      cost: countCost,
+      parts: [],
+      resolve: (page) => (page as DiffPage).counts(),
+    }),
   );
   builder.queryField("catalogueDiff", (t) =>
     t.field({
@@ -86,6 +108,7 @@ export function defineCatalogueDiff(builder: Builder): void {
         ...subsetArguments(builder, t.arg),
         from: t.arg({ type: "DateTime", required: true, description: "The instant that gives `before`." }),
         to: t.arg({ type: "DateTime", description: "The instant that gives `after`. By default the first page's." }),
+        kind: t.arg({ type: diffKindType(builder), description: "Only the records that differ in this way." }),
       },
       feature: "as_of",
       ...ROOT_PAGE,
