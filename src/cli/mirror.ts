@@ -1,8 +1,8 @@
-import { Command } from "commander";
+import { Command, InvalidArgumentError } from "commander";
 import type { MirrorReport, RecordFilter } from "../client/index.ts";
 import type { PassOptions } from "../client/pass.ts";
 import { invalid } from "../errors.ts";
-import type { Status } from "../records/document.ts";
+import { isJsonObject, type JsonObject, type Status } from "../records/document.ts";
 import { type FilterOptions, filterOf, withFilterOptions } from "./filter-options.ts";
 import { keyOption, reportRetry, rethrowPrintable, stopSignal } from "./remote.ts";
 
@@ -10,6 +10,7 @@ interface Options extends FilterOptions {
   subject: string;
   into: string;
   table?: string;
+  where?: JsonObject;
   key?: string;
   fromDump?: string;
   follow?: boolean;
@@ -24,6 +25,14 @@ const OTHER_FORMAT = /\.(csv|tsv|tab|xls[xmb]?|ods|numbers|parquet|xml|sqlite3?|
 function apiFilterOf(options: FilterOptions): RecordFilter {
   const filter = filterOf(options);
   return { ...filter, statuses: filter.statuses?.map((status) => status.toUpperCase() as Uppercase<Status>) };
+}
+
+function parseWhere(text: string): JsonObject {
+  try {
+    const where = JSON.parse(text);
+    if (isJsonObject(where)) return where;
+  } catch {}
+  throw new InvalidArgumentError(`Give a JSON object such as '{"position": {"eq": "for"}}'.`);
 }
 
 function checkName(into: string): void {
@@ -44,7 +53,7 @@ function reportText(into: string, { upserted, deleted, resynced, digest }: Mirro
 
 async function storeFor({ into, table }: Options, source: PassOptions) {
   const { httpUrl } = await import("../client/endpoint.ts");
-  const origin = { url: httpUrl(source), subject: source.subject, filter: source.filter ?? {} };
+  const origin = { url: httpUrl(source), subject: source.subject, filter: source.filter ?? {}, where: source.where };
   if (DATABASE_URL.test(into)) {
     const [{ PostgresStore }, { fetchColumns }] = await Promise.all([
       import("../mirror/postgres/store.ts"),
@@ -58,13 +67,14 @@ async function storeFor({ into, table }: Options, source: PassOptions) {
 }
 
 async function mirrorInto(url: string, options: Options) {
-  const { subject, key, verify, fromDump, follow } = options;
+  const { subject, where, key, verify, fromDump, follow } = options;
   const filter = apiFilterOf(options);
   const isFiltered = Object.values(filter).some((value) => value !== undefined);
-  if (fromDump && isFiltered) throw invalid("A dump holds every record. Leave out --from-dump or the filters.");
+  if (fromDump && (isFiltered || where))
+    throw invalid("A dump holds every record. Leave out --from-dump or the filters.");
   const { DigestMismatchError, keepMirrored, mirror } = await import("../client/index.ts");
   const source = {
-    ...{ url, key, subject, filter: isFiltered ? filter : undefined, onRetry: reportRetry },
+    ...{ url, key, subject, where, filter: isFiltered ? filter : undefined, onRetry: reportRetry },
     ...(follow && { signal: stopSignal(), retries: Infinity }),
   };
   const store = await storeFor(options, source);
@@ -90,6 +100,7 @@ export const mirrorCommand = withFilterOptions(new Command("mirror"))
   .argument("<url>", "such as http://localhost:4000/graphql")
   .requiredOption("--into <file or url>", "a file, whose state goes in <file>.tidemark, or postgres://…")
   .option("--table <name>", "the table to make there; by default named as the subject's")
+  .option("--where <json>", "only these rows of a tracked table, as the filter of `tables`", parseWhere)
   .option("--from-dump <dir>", "take the first copy from the output of tidemark dump")
   .option("--follow", "keep running, and update the copy after every change")
   .option("--verify", "hash the copy, and fail unless the server's digest is the same")

@@ -1,3 +1,4 @@
+import type { JsonObject } from "../records/document.ts";
 import type { HeldRecord } from "./digest.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { type RecordFilter, SyncPageDocument } from "./generated/graphql.ts";
@@ -12,20 +13,22 @@ export interface PassOptions extends Endpoint, RetryOptions {
   /** `subsidy`, `notice` or a tracked table such as `public.votes`. */
   subject: string;
   filter?: RecordFilter;
+  /** Which rows of a tracked table, such as `{ position: { eq: "for" } }`. */
+  where?: JsonObject;
   /** 1,000 by default, which is the most. */
   pageSize?: number;
 }
 
 /** The pages of one pass. Each is fetched while the one before is being stored. */
 export async function* pagesOfPass(options: PassOptions, start: string | undefined, withDigest: boolean) {
-  const { subject, filter, pageSize: first = 1000, retries = 8 } = options;
+  const { subject, filter, where, pageSize: first = 1000, retries = 8 } = options;
   const reading = new AbortController();
   const stop = () => reading.abort(options.signal?.reason);
   const endpoint = { ...options, retries, signal: reading.signal };
 
   function fetchPage(after: string | undefined, withDigest: boolean) {
     const page = retrying(endpoint, () =>
-      request(endpoint, SyncPageDocument, { subject, filter, first, after, withDigest }),
+      request(endpoint, SyncPageDocument, { subject, filter, where, first, after, withDigest }),
     );
     // It may fail before anyone awaits it.
     page.catch(() => {});

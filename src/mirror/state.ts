@@ -1,5 +1,5 @@
 import type { Stats } from "node:fs";
-import type { RecordFilter } from "../client/index.ts";
+import type { JsonObject, RecordFilter } from "../client/index.ts";
 import { invalid } from "../errors.ts";
 import { canonicalJson } from "../records/content.ts";
 import { hashFile, textIfAny } from "./files.ts";
@@ -8,6 +8,7 @@ export interface Origin {
   url: string;
   subject: string;
   filter: RecordFilter;
+  where?: JsonObject;
 }
 
 export interface Contents {
@@ -39,9 +40,9 @@ export async function readState(path: string): Promise<State | undefined> {
 }
 
 /** Equal for two origins that select the same records, in whatever order their values were typed. */
-export function selectionOf({ subject, filter }: Origin) {
+export function selectionOf({ subject, filter, where }: Origin) {
   const fields = Object.entries(filter).map(([name, value]) => [name, Array.isArray(value) ? value.toSorted() : value]);
-  return canonicalJson({ subject, filter: Object.fromEntries(fields) });
+  return canonicalJson({ subject, filter: Object.fromEntries(fields), where });
 }
 
 export function checkSameSelection(copy: string, made: Origin, wanted: Origin): void {

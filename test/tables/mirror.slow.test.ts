@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { type MirrorOptions, mirror } from "../../src/client/index.ts";
 import { connect } from "../../src/db/connections.ts";
@@ -28,7 +29,12 @@ async function start(schema = BOOKS, ignore = ["secret"]) {
 
   async function run({ table, ...more }: Partial<MirrorOptions> & { table?: string } = {}) {
     const source = { url: t.url, subject: "public.books", verify: true, retries: 0, ...more };
-    const origin = { url: String(source.url), subject: source.subject, filter: source.filter ?? {} };
+    const origin = {
+      url: String(source.url),
+      subject: source.subject,
+      filter: source.filter ?? {},
+      where: source.where,
+    };
     const store = new PostgresStore({ databaseUrl: into, table, origin, fetchColumns: () => fetchColumns(source) });
     return mirror({ ...source, store }).finally(() => store.close());
   }
@@ -62,6 +68,21 @@ describe.skipIf(!hasPostgres)("a mirror in Postgres", () => {
     const [copied, real] = await t.both("SELECT id, title, price FROM books ORDER BY id");
     expect(copied).toEqual(real);
     expect(await t.run()).toMatchObject({ upserted: 0, deleted: 0 });
+  });
+
+  test("with where, holds the rows that match as they enter and leave, as a file does", async () => {
+    const t = await start();
+    const where = { price: { gt: "3" } };
+    const file = join(await scratchFolder(), "books.jsonl");
+    const intoFile = () => runCli(t.args("--into", file, "--where", JSON.stringify(where), "--verify"));
+    expect(await t.run({ where })).toMatchObject({ upserted: 3 });
+    expect((await intoFile()).stdout).toContain("3 written");
+    await t.sql("UPDATE books SET price = 5 - price WHERE id IN (1, 4)");
+    expect(await t.run({ where })).toMatchObject({ upserted: 1, deleted: 1 });
+    expect((await intoFile()).stdout).toContain("1 written, 1 removed. Verified");
+    expect(await t.inCopy("SELECT id FROM books ORDER BY id")).toEqual([{ id: 1 }, { id: 3 }, { id: 5 }]);
+    await expect(t.run()).rejects.toThrow('"where":{"price":{"gt":"3"}}');
+    await expect(t.run({ table: "other", where: { secret: { eq: "hidden" } } })).rejects.toThrow('no column "secret"');
   });
 
   test("holds every type in a column, and verifies whatever the copy's database sets", async () => {
