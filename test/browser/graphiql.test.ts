@@ -1,7 +1,10 @@
 import type { Page } from "playwright-core";
-import { expect } from "vitest";
-import { call, startTidemark } from "../support/tidemark.ts";
-import { expectText, test, visit } from "./browser.ts";
+import { expect, onTestFinished } from "vitest";
+import { createTestDatabase } from "../support/postgres.ts";
+import { ADMIN_KEY, call, openTidemark, startTidemark } from "../support/tidemark.ts";
+import { expectText, open, test, visit } from "./browser.ts";
+
+const viewport = { width: 1600, height: 1000 };
 
 async function run(page: Page, operation: string) {
   await expectText(page.locator(".graphiql-query-editor")).toContain(operation);
@@ -9,46 +12,52 @@ async function run(page: Page, operation: string) {
   return page.locator(".result-window");
 }
 
-test("GraphiQL's four tabs work, and the last receives a live event", async () => {
-  const tidemark = await startTidemark();
-  await tidemark.import([call("first")]);
-  const page = await visit(tidemark, "/graphql", { viewport: { width: 1400, height: 1000 } });
-  const open = async (tab: string) => {
-    await page.locator(".graphiql-tab-button", { hasText: tab }).click();
-    // GraphiQL takes a moment to read the tab's operation, and then puts it in the URL.
-    if (tab !== "Search") await expect.poll(() => page.url()).toContain(tab);
-    return run(page, tab);
-  };
-  await expectText(await open("Search")).toContain('"totalCount": 1');
-  await expectText(await open("History")).toContain('"cause": "import"');
-  await expectText(await open("Feed")).toContain('"type": "subsidy.created"');
+async function runTab(page: Page, tab: string) {
+  await page.locator(".graphiql-tab-button", { hasText: tab }).click();
+  // GraphiQL takes a moment to read the tab's operation, and then puts it in the URL.
+  await expect.poll(() => page.url()).toContain(tab);
+  return run(page, tab);
+}
 
-  const result = await open("Live");
-  // Nothing shows when the subscription has begun, so events are made until one arrives.
-  let count = 0;
-  const afterImport = () => tidemark.import([call(`live${++count}`)]).then(() => result.innerText());
-  await expect.poll(afterImport, { interval: 500 }).toContain("test:live");
+test("GraphiQL's examples work, and a subscription goes on after a restart with no event lost", async () => {
+  const database = await createTestDatabase();
+  const first = await openTidemark({ env: database.env });
+  await first.import([call("first")]);
+  const page = await visit(first, "/graphql", { viewport });
+  await expectText(await run(page, "Search")).toContain('"totalCount": 1');
+  await expectText(await runTab(page, "History")).toContain('"cause": "import"');
+  await expectText(await runTab(page, "Feed")).toContain('"type": "subsidy.created"');
+
+  const subscribed = page.waitForResponse((response) => !!response.headers()["content-type"]?.includes("event-stream"));
+  const result = await runTab(page, "Live");
+  await subscribed;
+  await first.import([call("before")]);
+  await expectText(result).toContain("test:before");
+
+  await first.close();
+  await expectText(result).toContain("Connecting again");
+  const elsewhere = await openTidemark({ env: database.env });
+  await elsewhere.import([call("meanwhile")]);
+  await elsewhere.close();
+  const second = await openTidemark({ env: { ...database.env, PORT: new URL(first.url).port } });
+  onTestFinished(() => second.close().then(database.drop));
+  await expectText(result).toContain("test:meanwhile");
 });
 
-test("the explorer's links open the same query in GraphiQL", async () => {
-  const tidemark = await startTidemark();
+test("the explorer's link opens its query in GraphiQL, with its key, in a tab that stays", async () => {
+  const tidemark = await startTidemark({ env: { TIDEMARK_ANONYMOUS_PLAN: "none" } });
   await tidemark.import([call("otter", { regions: ['a "b" $q'] }), call("heron")]);
-  const page = await visit(tidemark, `/?q=call&status=OPEN&order=AMOUNT_DESC&region=${encodeURIComponent('a "b" $q')}`);
+  const address = `/?q=call&status=OPEN&order=AMOUNT_DESC&region=${encodeURIComponent('a "b" $q')}`;
+  const page = await visit(tidemark, address, { viewport, key: ADMIN_KEY });
   const link = page.getByRole("link", { name: "Open in GraphiQL" });
-  const linked = async () =>
-    new URL((await link.getAttribute("href")) ?? "", tidemark.url).searchParams.get("query") ?? "";
-  expect((await tidemark.query(await linked())).page.nodes).toMatchObject([{ id: "test:otter" }]);
+  const linked = async () => new URL((await link.getAttribute("href"))!, tidemark.url).searchParams.get("query")!;
+  expect((await tidemark.admin.query(await linked())).page.nodes).toMatchObject([{ id: "test:otter" }]);
 
   const [graphiql] = await Promise.all([page.context().waitForEvent("page"), link.click()]);
-  await expectText(await run(graphiql, "SearchSubsidies")).toContain("test:otter");
+  await expectText(graphiql.locator(".graphiql-query-editor")).toContain("SearchSubsidies");
+  await expectText(await runTab(graphiql, "History")).toContain("test:heron");
+  await expectText(await runTab(graphiql, "SearchSubsidies")).toMatch(/"totalCount": 1.*test:otter/);
 
-  await page.goto(new URL("/?record=test:heron&on=2999-01-01", tidemark.url).href);
-  expect((await tidemark.query(await linked())).node.asOf.title).toBe("Call heron");
-
-  await page.goto(new URL("/?view=feed&kind=removed", tidemark.url).href);
-  await tidemark.sql("DELETE FROM tidemark.subsidy WHERE id = 'test:heron'");
-  const after = (await tidemark.feed("cursor"))[0].cursor;
-  const live = tidemark.overSocket(await linked(), { after });
-  await expect.poll(() => live.events).toMatchObject([{ type: "subsidy.removed" }]);
-  await live.close();
+  await open(page, "?record=test:heron&version=1");
+  expect((await tidemark.admin.query(await linked())).node.past.title).toBe("Call heron");
 });

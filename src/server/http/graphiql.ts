@@ -54,4 +54,10 @@ export function graphiqlOptions(schema: GraphQLSchema) {
 }
 
 /** GraphiQL animates a tab from under the pointer, so that a click on it is lost. */
-export const STEADY_TABS = "<style>.graphiql-tab{transform:none!important}</style>";
+const STEADY_TABS = "<style>.graphiql-tab{transform:none!important}</style>";
+
+/** The explorer's script sends its key, resumes a subscription after an outage, and keeps a linked query in a tab. */
+export function withAdditions(page: string, { defaultTabs = [] }: { defaultTabs?: unknown } = {}): string {
+  const script = `<script src="explorer/graphiql.js" data-tabs="${encodeURIComponent(JSON.stringify(defaultTabs))}"></script>`;
+  return page.replace("</head>", `${STEADY_TABS}${script}</head>`);
+}

@@ -14,7 +14,7 @@ import { shareWith } from "./cors.ts";
 import { badRequest, recoded, withStatus } from "./errors.ts";
 import { acceptsEvents, EventStream } from "./event-stream.ts";
 import type { Exchange, Progress } from "./exchange.ts";
-import { graphiqlOptions, STEADY_TABS } from "./graphiql.ts";
+import { graphiqlOptions, withAdditions } from "./graphiql.ts";
 import { PersistedQueries } from "./persisted-queries.ts";
 import { responsePlugin } from "./response.ts";
 
@@ -150,7 +150,7 @@ export function createGraphqlHandler(node: Node) {
     graphiql: () => graphiqlOptions(executor.schema),
     // Several megabytes, which only a browser needs.
     renderGraphiQL: async (options) =>
-      (await import("@graphql-yoga/render-graphiql")).renderGraphiQL(options) + STEADY_TABS,
+      withAdditions((await import("@graphql-yoga/render-graphiql")).renderGraphiQL(options), options),
   });
 
   deliveryOf(node).closers.add(() => yoga.dispose());
