@@ -131,6 +131,7 @@ CREATE TABLE tidemark.erasure (
 CREATE INDEX erasure_by_record ON tidemark.erasure USING btree (subject, record_id);
 CREATE TRIGGER erase_from_search AFTER INSERT OR UPDATE OF record_id ON tidemark.erasure FOR EACH ROW EXECUTE FUNCTION tidemark.erase_from_search(); -- ENABLE ALWAYS
 CREATE TRIGGER erase_listed AFTER INSERT ON tidemark.erasure FOR EACH ROW EXECUTE FUNCTION tidemark.erase_listed(); -- ENABLE ALWAYS
+CREATE TRIGGER erase_tenants AFTER INSERT OR UPDATE OF record_id ON tidemark.erasure FOR EACH ROW EXECUTE FUNCTION tidemark.erase_tenants(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_by_hand BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON tidemark.erasure FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only `tidemark erase` writes the log of erasures'); -- ENABLE ALWAYS
 
 CREATE TABLE tidemark.event (
@@ -174,6 +175,7 @@ CREATE TABLE tidemark.feed_state (
   redactions integer DEFAULT 0 NOT NULL,
   CONSTRAINT feed_state_pkey PRIMARY KEY (turn)
 ) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+CREATE TRIGGER assign_published AFTER UPDATE ON tidemark.feed_state FOR EACH ROW WHEN (new.head_seq > old.head_seq) EXECUTE FUNCTION tidemark.assign_published(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_by_hand AFTER UPDATE ON tidemark.feed_state FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only the publisher moves the feed'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_rewrite BEFORE INSERT OR DELETE OR TRUNCATE ON tidemark.feed_state FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('the feed has one state, which every cursor depends on'); -- ENABLE ALWAYS
 
@@ -239,6 +241,17 @@ CREATE TABLE tidemark.listing (
   grace_ms bigint,
   CONSTRAINT listing_pkey PRIMARY KEY (source)
 );
+
+CREATE TABLE tidemark.mail_confirmation (
+  secret text COLLATE "C" NOT NULL,
+  mailbox text NOT NULL,
+  account text NOT NULL,
+  requested_at timestamp(3) with time zone NOT NULL,
+  CONSTRAINT mail_confirmation_pkey PRIMARY KEY (secret)
+);
+CREATE INDEX mail_confirmation_account_idx ON tidemark.mail_confirmation USING btree (account);
+CREATE INDEX mail_confirmation_mailbox_idx ON tidemark.mail_confirmation USING btree (mailbox);
+CREATE INDEX mail_confirmation_requested_at_idx ON tidemark.mail_confirmation USING btree (requested_at);
 
 CREATE TABLE tidemark.match (
   number bigint NOT NULL,
@@ -372,6 +385,7 @@ CREATE TABLE tidemark.pending (
   closing_soon_at timestamp(3) with time zone,
   CONSTRAINT pending_pkey PRIMARY KEY (id)
 ) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
+CREATE TRIGGER assign_queued AFTER INSERT ON tidemark.pending FOR EACH ROW WHEN (strpos(new.record_ids[1], '"'::text) > 0 OR strpos(split_part(new.record_ids[1], ':'::text, 1), '.'::text) > 0) EXECUTE FUNCTION tidemark.assign_queued(); -- ENABLE ALWAYS
 CREATE TRIGGER queue_for_search AFTER INSERT ON tidemark.pending FOR EACH ROW WHEN (new.closing_soon_at IS NULL AND strpos(split_part(new.record_ids[1], ':'::text, 1), '.'::text) = 0) EXECUTE FUNCTION tidemark.queue_for_search(); -- ENABLE ALWAYS
 CREATE TRIGGER redact_written AFTER INSERT ON tidemark.pending FOR EACH ROW WHEN (strpos(split_part(new.record_ids[1], ':'::text, 1), '.'::text) > 0) EXECUTE FUNCTION tidemark.redact_written(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_by_hand AFTER DELETE OR UPDATE ON tidemark.pending FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('its versions would never reach the feed'); -- ENABLE ALWAYS
@@ -423,6 +437,17 @@ CREATE TABLE tidemark.redaction (
   CONSTRAINT redaction_pkey PRIMARY KEY (id)
 );
 
+CREATE TABLE tidemark.row_access (
+  subject text NOT NULL,
+  columns jsonb NOT NULL,
+  salt text DEFAULT gen_random_uuid() NOT NULL,
+  last_record_id text COLLATE "C" DEFAULT ''::text,
+  problem text,
+  CONSTRAINT row_access_pkey PRIMARY KEY (subject),
+  CONSTRAINT row_access_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name)
+);
+CREATE TRIGGER refuse_by_hand BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON tidemark.row_access FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('it says who may read a table''s rows; use `tidemark track`'); -- ENABLE ALWAYS
+
 CREATE TABLE tidemark.saved_search (
   id text COLLATE "C" NOT NULL,
   ordinal bigint GENERATED ALWAYS AS IDENTITY NOT NULL,
@@ -437,6 +462,12 @@ CREATE TABLE tidemark.saved_search (
   head_nonce text NOT NULL,
   base_number bigint DEFAULT 0 NOT NULL,
   base_nonce text NOT NULL,
+  seen_number bigint DEFAULT 0 NOT NULL,
+  seen_cursor text,
+  feed_secret text COLLATE "C" DEFAULT replace(gen_random_uuid()::text, '-'::text, ''::text) NOT NULL,
+  calendar_secret text COLLATE "C" DEFAULT replace(gen_random_uuid()::text, '-'::text, ''::text) NOT NULL,
+  CONSTRAINT saved_search_calendar_secret_key UNIQUE (calendar_secret),
+  CONSTRAINT saved_search_feed_secret_key UNIQUE (feed_secret),
   CONSTRAINT saved_search_ordinal_key UNIQUE (ordinal),
   CONSTRAINT saved_search_owner_fkey FOREIGN KEY (owner) REFERENCES tidemark.owner(account) ON UPDATE CASCADE ON DELETE CASCADE,
   CONSTRAINT saved_search_pkey PRIMARY KEY (id)
@@ -454,6 +485,31 @@ CREATE TABLE tidemark.search_block (
   CONSTRAINT search_block_pkey PRIMARY KEY (segment_id, number),
   CONSTRAINT search_block_segment_id_fkey FOREIGN KEY (segment_id) REFERENCES tidemark.search_segment(id) ON DELETE CASCADE
 ) WITH (toast_tuple_target=8160);
+
+CREATE TABLE tidemark.search_mail (
+  search_id text COLLATE "C" NOT NULL,
+  address text NOT NULL,
+  every text NOT NULL,
+  time_zone text NOT NULL,
+  status text NOT NULL,
+  has_unsubscribed boolean DEFAULT false NOT NULL,
+  unsubscribe_secret text COLLATE "C" NOT NULL,
+  confirm_secret text COLLATE "C",
+  confirm_by timestamp(3) with time zone,
+  cursor text NOT NULL,
+  sending_until text,
+  due_at timestamp(3) with time zone,
+  attempt_at timestamp(3) with time zone,
+  failures integer DEFAULT 0 NOT NULL,
+  last_sent_at timestamp(3) with time zone,
+  last_error text,
+  CONSTRAINT search_mail_confirm_secret_key UNIQUE (confirm_secret),
+  CONSTRAINT search_mail_pkey PRIMARY KEY (search_id),
+  CONSTRAINT search_mail_search_id_fkey FOREIGN KEY (search_id) REFERENCES tidemark.saved_search(id) ON DELETE CASCADE,
+  CONSTRAINT search_mail_status_check CHECK (status = ANY (ARRAY['unconfirmed'::text, 'active'::text, 'unsubscribed'::text])),
+  CONSTRAINT search_mail_unsubscribe_secret_key UNIQUE (unsubscribe_secret)
+);
+CREATE INDEX search_mail_attempt_at_idx ON tidemark.search_mail USING btree (attempt_at);
 
 CREATE TABLE tidemark.search_queue (
   id bigint GENERATED ALWAYS AS IDENTITY NOT NULL,
@@ -568,6 +624,40 @@ CREATE TABLE tidemark.table_graph (
   CONSTRAINT table_graph_pkey PRIMARY KEY (subject)
 );
 
+CREATE TABLE tidemark.tenant_span (
+  seq bigint NOT NULL,
+  until_seq bigint,
+  version integer NOT NULL,
+  tenant text COLLATE "C" NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  move text,
+  CONSTRAINT tenant_span_pkey PRIMARY KEY (record_id, seq, tenant)
+);
+CREATE INDEX tenant_span_by_tenant ON tidemark.tenant_span USING btree (tenant, seq);
+CREATE INDEX tenant_span_ended ON tidemark.tenant_span USING btree (until_seq, seq) WHERE (until_seq IS NOT NULL);
+CREATE INDEX tenant_span_erased ON tidemark.tenant_span USING btree (seq) WHERE (version = 0);
+CREATE INDEX tenant_span_open ON tidemark.tenant_span USING btree (tenant, seq) WHERE (until_seq IS NULL);
+CREATE TRIGGER refuse_by_hand AFTER INSERT OR DELETE OR UPDATE OR TRUNCATE ON tidemark.tenant_span FOR EACH STATEMENT WHEN (current_setting('tidemark.publishing'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('tenants'' feeds and mirrors are read from it'); -- ENABLE ALWAYS
+
+CREATE TABLE tidemark.tenant_version (
+  valid_from timestamp(3) with time zone NOT NULL,
+  recorded_at timestamp(3) with time zone NOT NULL,
+  created_at timestamp(3) with time zone NOT NULL,
+  version integer NOT NULL,
+  written_version integer NOT NULL,
+  tenant text COLLATE "C" NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  cause text NOT NULL,
+  move text,
+  CONSTRAINT tenant_version_move_check CHECK (move = ANY (ARRAY['entered'::text, 'left'::text])),
+  CONSTRAINT tenant_version_pkey PRIMARY KEY (tenant, record_id, version)
+);
+CREATE INDEX tenant_version_by_period ON tidemark.tenant_version USING btree (tenant, valid_from, record_id);
+CREATE INDEX tenant_version_by_time ON tidemark.tenant_version USING btree (tenant, record_id, valid_from) WHERE (version > 16);
+CREATE INDEX tenant_version_first ON tidemark.tenant_version USING btree (tenant, record_id) WHERE (version = 1);
+CREATE INDEX tenant_version_written ON tidemark.tenant_version USING btree (record_id, written_version);
+CREATE TRIGGER refuse_by_hand BEFORE DELETE OR UPDATE OR TRUNCATE ON tidemark.tenant_version FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('it says whose each version is'); -- ENABLE ALWAYS
+
 CREATE TABLE tidemark.tracking (
   id integer NOT NULL,
   subject text NOT NULL,
@@ -587,6 +677,7 @@ CREATE TABLE tidemark.tracking (
   CONSTRAINT tracking_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name),
   CONSTRAINT tracking_subject_key UNIQUE (subject)
 );
+CREATE TRIGGER follow_access_columns AFTER UPDATE OF columns ON tidemark.tracking FOR EACH ROW WHEN (old.columns <> new.columns) EXECUTE FUNCTION tidemark.follow_access_columns(); -- ENABLE ALWAYS
 CREATE TRIGGER follow_renames AFTER UPDATE OF columns ON tidemark.tracking FOR EACH ROW WHEN (old.columns <> new.columns) EXECUTE FUNCTION tidemark.follow_renames();
 CREATE TRIGGER refuse_rewrite BEFORE DELETE OR UPDATE OF id, subject OR TRUNCATE ON tidemark.tracking FOR EACH STATEMENT WHEN (tidemark.setting('untracking'::text) IS NULL) EXECUTE FUNCTION tidemark.refuse('use `tidemark untrack`, which also removes the table''s triggers'); -- ENABLE ALWAYS
 
@@ -685,6 +776,70 @@ CREATE VIEW tidemark.feed AS
    FROM tidemark.feed_state
   ORDER BY turn DESC
  LIMIT 1;
+
+CREATE VIEW tidemark.tenant_history AS
+ SELECT t.tenant,
+    t.record_id,
+    t.version,
+    v.version AS stored_version,
+    v.subject,
+    t.valid_from,
+    t.recorded_at,
+    t.created_at,
+        CASE
+            WHEN t.move IS NULL THEN v.updated_at
+            ELSE t.valid_from
+        END AS updated_at,
+    t.cause,
+        CASE t.move
+            WHEN 'left'::text THEN 'left_filter'::text
+            ELSE v.removal
+        END AS removal,
+    v.canonical_id,
+    v.size,
+    v.document
+   FROM tidemark.tenant_version t,
+    LATERAL ( SELECT version.valid_from,
+            version.recorded_at,
+            version.created_at,
+            version.updated_at,
+            version.xact,
+            version.version,
+            version.size,
+            version.record_id,
+            version.subject,
+            version.cause,
+            version.removal,
+            version.canonical_id,
+            version.declared_status,
+            version.row_dates,
+            version.document,
+            version.actor,
+            version.reason,
+            version.hidden
+           FROM tidemark.version
+          WHERE version.record_id = t.record_id AND version.version = (t.written_version - (NOT t.move IS DISTINCT FROM 'left'::text)::integer)
+         OFFSET 0) v;
+
+CREATE VIEW tidemark.tenant_history_span AS
+ SELECT t.tenant,
+    t.seq,
+    t.until_seq,
+    t.record_id,
+    t.version,
+    COALESCE(s.size, 0) AS size,
+    s.content_hash
+   FROM tidemark.tenant_span t
+     LEFT JOIN LATERAL ( SELECT span.seq,
+            span.until_seq,
+            span.version,
+            span.size,
+            span.record_id,
+            span.subject,
+            span.content_hash
+           FROM tidemark.span
+          WHERE span.record_id = t.record_id AND span.seq = t.seq AND t.move IS DISTINCT FROM 'left'::text
+         OFFSET 0) s ON true;
 
 CREATE VIEW tidemark.tracked_table AS
  SELECT t.id,
@@ -1028,6 +1183,109 @@ BEGIN
   UPDATE tidemark.erasure SET versions = versions + rewritten WHERE id = begun.erasure;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.assign_published()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SET enable_bitmapscan TO 'off'
+AS $function$
+BEGIN
+  IF EXISTS (SELECT FROM tidemark.row_access) THEN
+    PERFORM tidemark.assign_spans(array_agg(record_id), array_agg(seq), array_agg(version))
+    FROM (SELECT subject, record_id, seq, version FROM tidemark.event WHERE seq > OLD.head_seq AND seq <= NEW.head_seq OFFSET 0) e
+    JOIN tidemark.row_access rule USING (subject) WHERE tidemark.is_assigned(rule, record_id) HAVING count(*) > 0;
+  END IF;
+  RETURN NULL;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.assign_queued()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF EXISTS (SELECT FROM tidemark.row_access) THEN
+    PERFORM tidemark.assign_versions(rule, ids, firsts) FROM (
+      SELECT subject, array_agg(id) AS ids, array_agg(first) AS firsts
+      FROM (SELECT id, min(version) AS first FROM unnest(NEW.record_ids, NEW.versions) queued (id, version) GROUP BY id) queued
+      JOIN tidemark.row_access rule ON rule.subject = tidemark.subject_of_row(id) AND tidemark.is_assigned(rule, id)
+      GROUP BY subject) due JOIN tidemark.row_access rule USING (subject);
+  END IF;
+  RETURN NULL;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.assign_spans(ids text[], seqs bigint[], versions integer[])
+ RETURNS void
+ LANGUAGE plpgsql
+ SET plan_cache_mode TO 'force_generic_plan'
+ SET enable_seqscan TO 'off'
+ SET enable_bitmapscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+AS $function$
+BEGIN
+  WITH begun AS MATERIALIZED (
+    SELECT s.seq, s.id COLLATE "C" AS record_id, t.*,
+      lead(s.seq) OVER by_tenant AS until_seq, row_number() OVER by_tenant = 1 AS is_first
+    FROM unnest(ids, seqs, versions) s (id, seq, version), LATERAL (
+      SELECT DISTINCT ON (tenant) * FROM (
+        SELECT tenant, version, move FROM tidemark.tenant_version WHERE record_id = s.id COLLATE "C" AND written_version = s.version
+        UNION ALL
+        -- The event of an erasure, which has left the record no versions of this tenant's.
+        SELECT tenant, 0, 'left' FROM (SELECT * FROM tidemark.tenant_span
+          WHERE record_id = s.id COLLATE "C" ORDER BY seq DESC, move IS NOT DISTINCT FROM 'left' LIMIT 1) last
+        WHERE version = 0 AND move IS DISTINCT FROM 'left') found
+      ORDER BY tenant, version DESC) t
+    WINDOW by_tenant AS (PARTITION BY s.id COLLATE "C", t.tenant ORDER BY s.seq)
+  ), ended AS (
+    UPDATE tidemark.tenant_span SET until_seq = earlier.next_seq FROM (
+      SELECT b.seq AS next_seq, last.place FROM begun b, LATERAL (SELECT ctid AS place FROM tidemark.tenant_span
+        WHERE record_id = b.record_id AND tenant || '' = b.tenant ORDER BY seq DESC LIMIT 1) last
+      WHERE b.is_first OFFSET 0) earlier
+    WHERE ctid = earlier.place
+  )
+  INSERT INTO tidemark.tenant_span (seq, until_seq, version, tenant, record_id, move)
+  SELECT seq, until_seq, version, tenant, record_id, move FROM begun;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.assign_versions(rule tidemark.row_access, ids text[], firsts integer[])
+ RETURNS void
+ LANGUAGE plpgsql
+ SET plan_cache_mode TO 'force_generic_plan'
+ SET enable_seqscan TO 'off'
+ SET enable_bitmapscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+AS $function$
+BEGIN
+  WITH written AS MATERIALIZED (
+    SELECT v.record_id, v.version, v.valid_from, v.recorded_at, v.cause, v.removal, v.version >= due.first AS is_due,
+      CASE WHEN v.version >= due.first THEN tidemark.tenant_of(rule, v.document) ELSE (
+        SELECT tenant FROM tidemark.tenant_version
+        WHERE record_id = v.record_id AND written_version = v.version AND move IS DISTINCT FROM 'left') END COLLATE "C" AS tenant
+    FROM unnest(ids, firsts) wanted (id, first),
+      LATERAL (SELECT greatest(wanted.first, max(written_version) + 1) AS first FROM tidemark.tenant_version
+        WHERE record_id = wanted.id COLLATE "C") due,
+      LATERAL (SELECT * FROM tidemark.version WHERE record_id = wanted.id COLLATE "C" AND version >= due.first - 1 OFFSET 0) v
+  ), compared AS (
+    SELECT *, lag(tenant) OVER by_record AS earlier_tenant, lag(removal) OVER by_record AS earlier_removal
+    FROM written WINDOW by_record AS (PARTITION BY record_id ORDER BY version)
+  ), moves AS (
+    SELECT tenant, CASE WHEN tenant IS DISTINCT FROM earlier_tenant THEN 'entered' END AS move,
+      record_id, version, valid_from, recorded_at, cause
+    FROM compared WHERE is_due AND tenant IS NOT NULL AND (removal IS NULL OR tenant = earlier_tenant)
+    UNION ALL
+    SELECT earlier_tenant, 'left', record_id, version, valid_from, recorded_at, cause
+    FROM compared WHERE is_due AND earlier_tenant IS NOT NULL AND earlier_removal IS NULL AND tenant IS DISTINCT FROM earlier_tenant
+  )
+  INSERT INTO tidemark.tenant_version (tenant, record_id, version, written_version, move, valid_from, recorded_at, cause, created_at)
+  SELECT m.tenant, m.record_id, coalesce(last.version, 0) + row_number() OVER by_tenant, m.version, m.move, m.valid_from,
+    m.recorded_at, m.cause, coalesce(last.created_at, first_value(m.valid_from) OVER by_tenant)
+  FROM moves m LEFT JOIN LATERAL (SELECT * FROM tidemark.tenant_version
+    WHERE tenant = m.tenant AND record_id = m.record_id ORDER BY version DESC LIMIT 1) last ON true
+  WINDOW by_tenant AS (PARTITION BY m.record_id, m.tenant ORDER BY m.version);
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.base_type(type oid, OUT base oid, OUT kind text, OUT element oid)
  RETURNS record
  LANGUAGE plpgsql
@@ -1107,6 +1365,16 @@ CREATE OR REPLACE FUNCTION tidemark.bounded_json(value jsonb)
 AS $function$
 BEGIN
   RETURN CASE WHEN pg_column_size(value) > 8000000 THEN to_jsonb(tidemark.bounded(value::text)) ELSE value END;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.break_row_access(subject_name text, why text)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  PERFORM tidemark.hold_history(subject_name);
+  PERFORM tidemark.forget_tenants(subject_name);
+  UPDATE tidemark.row_access SET problem = why WHERE subject = subject_name;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.can_compare_rows(relation regclass)
@@ -1396,6 +1664,30 @@ BEGIN
   RETURN true;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.continue_row_access(subject_name text)
+ RETURNS boolean
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  batch_size CONSTANT integer := 1000;
+  rule tidemark.row_access;
+  ids text[];
+BEGIN
+  PERFORM tidemark.hold_history(subject_name);
+  SELECT * INTO rule FROM tidemark.row_access WHERE subject = subject_name AND last_record_id IS NOT NULL AND problem IS NULL;
+  IF NOT FOUND THEN
+    RETURN false;
+  END IF;
+  ids := ARRAY(SELECT record_id FROM tidemark.version
+    WHERE subject = subject_name AND version = 1 AND record_id > rule.last_record_id ORDER BY record_id LIMIT batch_size);
+  PERFORM tidemark.assign_versions(rule, ids, array_fill(1, ARRAY[cardinality(ids)]));
+  PERFORM tidemark.assign_spans(array_agg(record_id), array_agg(seq), array_agg(version)) FROM tidemark.span WHERE record_id = ANY (ids);
+  UPDATE tidemark.row_access SET last_record_id = ids[batch_size] WHERE subject = subject_name;
+  RETURN cardinality(ids) = batch_size;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.count_differences(tracking_id integer, OUT count bigint, OUT example text)
  RETURNS record
  LANGUAGE plpgsql
@@ -1626,6 +1918,27 @@ BEGIN
   RETURN NULL;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.erase_tenants()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF TG_OP = 'UPDATE' THEN
+    UPDATE tidemark.tenant_span SET record_id = NEW.record_id WHERE record_id = OLD.record_id;
+  ELSIF NOT EXISTS (SELECT FROM tidemark.row_access, jsonb_array_elements(columns) c
+      WHERE subject = NEW.subject AND (NEW.fields IS NULL OR c -> 'names' ?| NEW.fields)) THEN
+    RETURN NULL;
+  ELSIF NEW.record_id IS NULL THEN
+    PERFORM tidemark.break_row_access(NEW.subject, format('its column was erased by erasure %s', NEW.id));
+  ELSE
+    DELETE FROM tidemark.tenant_version WHERE record_id = NEW.record_id;
+    UPDATE tidemark.tenant_span t SET version = 0, move = CASE WHEN EXISTS (
+      SELECT FROM tidemark.span s WHERE (s.record_id, s.seq) = (t.record_id, t.seq) AND s.content_hash IS NULL) THEN 'left' ELSE move END
+    WHERE record_id = NEW.record_id;
+  END IF;
+  RETURN NULL;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.erasures_of(subject_name text, wanted_id text)
  RETURNS SETOF tidemark.erasure
  LANGUAGE sql
@@ -1639,7 +1952,7 @@ CREATE OR REPLACE FUNCTION tidemark.find_table(tracking_id integer)
  RETURNS regclass
  LANGUAGE sql
  STABLE
-RETURN (SELECT pg_trigger.tgrelid FROM pg_trigger WHERE ((pg_trigger.tgfoid = (to_regproc(format('tidemark.tracked_%s_capture'::text, find_table.tracking_id)))::oid) AND (pg_trigger.tgname = 'tidemark_write'::name) AND (pg_trigger.tgparentid = (0)::oid)) ORDER BY pg_trigger.oid LIMIT 1);
+RETURN (SELECT pg_trigger.tgrelid FROM pg_trigger WHERE ((pg_trigger.oid = ANY (ARRAY(SELECT pg_depend.objid FROM pg_depend WHERE ((pg_depend.classid = ('pg_trigger'::regclass)::oid) AND (pg_depend.refclassid = ('pg_proc'::regclass)::oid) AND (pg_depend.refobjid = ((SELECT to_regproc(format('tidemark.tracked_%s_capture'::text, find_table.tracking_id)) AS to_regproc))::oid))))) AND (pg_trigger.tgname = 'tidemark_write'::name) AND (pg_trigger.tgparentid = (0)::oid)) ORDER BY pg_trigger.oid LIMIT 1);
 
 CREATE OR REPLACE FUNCTION tidemark.fingerprint(t tidemark.tracking, relation regclass)
  RETURNS text
@@ -1666,6 +1979,38 @@ BEGIN
   WHILE tidemark.continue_redaction(subject_name) LOOP END LOOP;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.follow_access_columns()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+DECLARE
+  ruled record;
+  present tidemark.tracked_column;
+  names text[];
+BEGIN
+  FOR ruled IN SELECT c -> 'names' ->> 0 AS field, ARRAY(SELECT jsonb_array_elements_text(c -> 'names')) AS names, place
+    FROM tidemark.row_access, jsonb_array_elements(columns) WITH ORDINALITY listed (c, place)
+    WHERE subject = NEW.subject AND problem IS NULL
+  LOOP
+    SELECT later.* INTO present FROM jsonb_populate_recordset(NULL::tidemark.tracked_column, OLD.columns) earlier
+    JOIN jsonb_populate_recordset(NULL::tidemark.tracked_column, NEW.columns) later
+      ON CASE WHEN OLD.numbered_in = NEW.numbered_in THEN later.number = earlier.number ELSE later.field = earlier.field END
+    WHERE earlier.field = ruled.field AND later.role = 'served';
+    names := present.field || array_remove(ruled.names, present.field);
+    IF present.field IS NULL THEN
+      PERFORM tidemark.break_row_access(NEW.subject, format('its column %s was dropped or is no longer served', ruled.field));
+    ELSIF EXISTS (SELECT FROM jsonb_populate_recordset(NULL::tidemark.tracked_column, NEW.columns) other
+        WHERE other.number <> present.number AND other.role = 'served' AND other.field = ANY (names)) THEN
+      PERFORM tidemark.break_row_access(NEW.subject, format('another column has taken a name that its column %s had', present.field));
+    ELSIF names <> ruled.names THEN
+      PERFORM set_config('tidemark.redacting', 'on', true);
+      UPDATE tidemark.row_access SET columns = jsonb_set(columns, ARRAY[(ruled.place - 1)::text, 'names'], to_jsonb(names))
+      WHERE subject = NEW.subject;
+    END IF;
+  END LOOP;
+  RETURN NULL;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.follow_renames()
  RETURNS trigger
  LANGUAGE plpgsql
@@ -1689,6 +2034,14 @@ CREATE OR REPLACE FUNCTION tidemark.forget_links(places tid[])
  SET jit TO 'off'
 AS $function$ DELETE FROM tidemark.link_write WHERE ctid = ANY (places) $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.forget_tenants(subject_name text)
+ RETURNS void
+ LANGUAGE sql
+AS $function$
+  DELETE FROM tidemark.tenant_version WHERE record_id >= subject_name || ':' AND record_id < subject_name || ';';
+  DELETE FROM tidemark.tenant_span WHERE record_id >= subject_name || ':' AND record_id < subject_name || ';';
+$function$;
+
 CREATE OR REPLACE FUNCTION tidemark.has_erasures(subject_name text)
  RETURNS boolean
  LANGUAGE sql
@@ -1711,6 +2064,15 @@ CREATE OR REPLACE FUNCTION tidemark.has_notes()
 AS $function$
 BEGIN
   RETURN EXISTS (SELECT FROM tidemark.waiting_note);
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.hold_history(subject_name text)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  PERFORM tidemark.lock_inbox();
+  PERFORM tidemark.begin_redaction(subject_name, drops_caches => false);
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.id_sql(subject text, columns tidemark.tracked_column[], alias text)
@@ -1918,6 +2280,12 @@ BEGIN
     $$coalesce(current_setting('tidemark.cause', true), '') = ''$$,
     same_content);
 END $procedure$;
+
+CREATE OR REPLACE FUNCTION tidemark.is_assigned(rule tidemark.row_access, id text)
+ RETURNS boolean
+ LANGUAGE sql
+ IMMUTABLE
+RETURN (((rule).problem IS NULL) AND (((rule).last_record_id IS NULL) OR ((id COLLATE "C") <= (rule).last_record_id)));
 
 CREATE OR REPLACE FUNCTION tidemark.is_pruned(seq bigint)
  RETURNS boolean
@@ -2460,8 +2828,10 @@ CREATE OR REPLACE FUNCTION tidemark.own_triggers(tracking_id integer)
  LANGUAGE sql
  STABLE
 AS $function$
-  SELECT tgrelid, tgname, tgenabled, job = 'capture', tgqual IS NOT NULL, oid || ':' || pg_trigger.xmin FROM unnest('{capture, dates}'::text[]) job
-  JOIN pg_trigger ON tgfoid = to_regproc(format('tidemark.tracked_%s_%s', tracking_id, job))
+  SELECT tgrelid, tgname, tgenabled, job = 'capture', tgqual IS NOT NULL, oid || ':' || pg_trigger.xmin
+  FROM unnest('{capture, dates}'::text[]) job
+  JOIN pg_trigger ON oid = ANY (ARRAY(SELECT objid FROM pg_depend WHERE classid = 'pg_trigger'::regclass AND refclassid = 'pg_proc'::regclass
+    AND refobjid = (SELECT to_regproc(format('tidemark.tracked_%s_%s', tracking_id, job)))))
 $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.passed_dates(INOUT status text, INOUT application_window jsonb, INOUT valid_from timestamp with time zone)
@@ -2859,6 +3229,20 @@ BEGIN
     FROM pg_class WHERE oid = relation);
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.set_row_access(subject_name text, columns jsonb)
+ RETURNS void
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  PERFORM tidemark.hold_history(subject_name);
+  PERFORM tidemark.forget_tenants(subject_name);
+  DELETE FROM tidemark.row_access WHERE subject = subject_name;
+  IF columns IS NOT NULL THEN
+    INSERT INTO tidemark.row_access (subject, columns) VALUES (subject_name, set_row_access.columns);
+    PERFORM tidemark.continue_row_access(subject_name);
+  END IF;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.setting(name text)
  RETURNS text
  LANGUAGE sql
@@ -2988,6 +3372,12 @@ AS $function$
     UNION ALL SELECT state FROM tidemark.own_triggers(tracking_id)
     UNION ALL SELECT xmin::text FROM pg_attribute WHERE attrelid = relation) catalog (state)
 $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.subject_of_row(id text)
+ RETURNS text
+ LANGUAGE sql
+ IMMUTABLE
+RETURN CASE WHEN (strpos(split_part(id, ':'::text, 1), '"'::text) = 0) THEN split_part(id, ':'::text, 1) ELSE "substring"(id, '^(?:"(?:[^"\\]|\\.)*"|[^":])*'::text) END;
 
 CREATE OR REPLACE FUNCTION tidemark.subsidy_normalise()
  RETURNS trigger
@@ -3218,6 +3608,44 @@ BEGIN
   FROM least(pg_snapshot_xmax(seen), pg_current_xact_id()) next WHERE turn = state.turn;
   RETURN true;
 END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.tenant_of(rule tidemark.row_access, document jsonb)
+ RETURNS text
+ LANGUAGE plpgsql
+ IMMUTABLE
+AS $function$
+DECLARE
+  spelt text := rule.salt;
+  name text;
+  value text;
+BEGIN
+  FOR place IN 0..jsonb_array_length(rule.columns) - 1 LOOP
+    value := NULL;
+    FOR other IN 0..jsonb_array_length(rule.columns -> place -> 'names') - 1 LOOP
+      name := rule.columns -> place -> 'names' ->> other;
+      CONTINUE WHEN NOT document ? name;
+      IF jsonb_typeof(document -> name) NOT IN ('string', 'number') OR value <> document ->> name THEN
+        RETURN NULL;
+      END IF;
+      value := document ->> name;
+    END LOOP;
+    spelt := spelt || ' ' || length(value) || ':' || value;
+  END LOOP;
+  RETURN left(encode(sha256(convert_to(spelt, 'UTF8')), 'hex'), 32);
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.tenant_version_at(tenant_key text, id text, instant timestamp with time zone)
+ RETURNS TABLE(version integer)
+ LANGUAGE sql
+ STABLE ROWS 1
+AS $function$
+  (SELECT t.version FROM tidemark.tenant_version t WHERE t.tenant = tenant_key COLLATE "C" AND t.record_id = id COLLATE "C"
+     AND t.version > 16 AND t.valid_from <= instant ORDER BY t.valid_from DESC LIMIT 1)
+  UNION ALL
+  (SELECT t.version FROM tidemark.tenant_version t WHERE t.tenant = tenant_key COLLATE "C" AND t.record_id = id COLLATE "C"
+     AND t.version <= 16 AND t.valid_from <= instant ORDER BY t.version DESC LIMIT 1)
+  ORDER BY 1 DESC LIMIT 1
+$function$;
 
 CREATE OR REPLACE FUNCTION tidemark.tracked_root(tracking_id integer, target regclass)
  RETURNS regclass
