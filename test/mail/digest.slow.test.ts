@@ -1,5 +1,6 @@
 import { convert } from "html-to-text";
 import { afterAll, expect, test } from "vitest";
+import { tick } from "../../src/ingest/clock.ts";
 import { AWKWARD, AWKWARD_LINE, closing, openMailing, PUBLIC_URL, watch } from "./setup.ts";
 
 const { t, smtp, close } = await openMailing();
@@ -106,4 +107,19 @@ test.concurrent("a long mail shows some of each kind, and counts all", async () 
   const { subject, text } = await smtp.nth(to, 1);
   expect(subject).toBe("Energy: 1,200 new, 1 changed");
   expect(text).toMatch(/And 1,100 more\.\s+CHANGED \(1\)\s+\* Call old/);
+});
+
+test("a mail warns of a deadline that is near, unless it has moved away since", async () => {
+  const to = "soon@example.org";
+  const inDays = (days: number) => closing(new Date(Date.now() + days * 86_400_000).toISOString());
+  const search = await watch(t);
+  await search.write({ near: inDays(40), extended: inDays(40) });
+  await search.email({ to });
+  await search.write({ near: inDays(3), extended: inDays(3) });
+  await tick(t.db);
+  await search.write({ extended: inDays(60) });
+  await search.flush();
+  const { subject, text } = await smtp.nth(to, 1);
+  expect(subject).toBe("Energy: 1 changed, 1 closing soon");
+  expect(text).toMatch(/CLOSING SOON \(1\)\s+\* Call near\s+Deadline: .* → /);
 });

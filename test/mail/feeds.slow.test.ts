@@ -107,7 +107,8 @@ test.concurrent("an unchanged feed is a 304, and an erasure or a hidden source c
 
   await search.erase("secret");
   for (const response of await again()) expect(await response.text()).toMatch(/^(?!.*secret).*Call hidden/is);
-  await t.sql("UPDATE tidemark.source SET enabled = false WHERE id = $1", [search.source]);
+  await t.cli("source", "disable", search.source);
+  await search.matched();
   for (const url of urls) expect(await textAt(url)).not.toMatch(/hidden|2037/);
 });
 

@@ -1,7 +1,10 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { expect, onTestFinished, test } from "vitest";
 import { mailboxOf, parseAddress } from "../../src/alerts/mail/address.ts";
 import { confirmationMessage } from "../../src/alerts/mail/messages.ts";
 import { nextMailAt, parseEvery } from "../../src/alerts/mail/schedule.ts";
+import { createSender } from "../../src/alerts/mail/smtp.ts";
 import { checkNewsSettings } from "../../src/alerts/news/settings.ts";
 import { readSettings } from "../../src/settings.ts";
 
@@ -42,4 +45,19 @@ test("settings that cannot work are refused, without repeating a password", () =
   expect(check({ TIDEMARK_SMTP_URL: "me:hunter2@localhost" })).toThrow(/^TIDEMARK_SMTP_URL must be(?!.*hunter2)/);
   expect(check({ TIDEMARK_PUBLIC_URL: "example.org" })).toThrow("TIDEMARK_PUBLIC_URL must be");
   expect(check({ TIDEMARK_TIME_ZONE: "Brussels" })).toThrow("TIDEMARK_TIME_ZONE must be a time zone");
+});
+
+test("a mail cannot have arrived if the connection ended before the greeting, as behind a proxy", async () => {
+  const server = createServer((socket) => socket.end()).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const TIDEMARK_SMTP_URL = `smtp://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const send = createSender(readSettings({ TIDEMARK_SMTP_URL, TIDEMARK_PUBLIC_URL: "https://example.org" }));
+  const envelope = { to: "ada@example.org", id: "1", unsubscribeUrl: "https://example.org/u" };
+  await expect(send(envelope, { subject: "", text: "", html: "" }, new AbortController().signal)).rejects.toMatchObject(
+    {
+      kind: "unavailable",
+      mayHaveArrived: false,
+    },
+  );
 });

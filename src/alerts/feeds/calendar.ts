@@ -18,9 +18,10 @@ type Property = [name: string, parameters: object, type: string, value: string |
 const text = (name: string, value: string): Property => [name, {}, "text", value];
 const time = (name: string, instant: Instant): Property => [name, {}, "date-time", `${instant.slice(0, 19)}Z`];
 
+/** An entry with a time and no end takes no time (RFC 5545, section 3.6.1). */
 function timesOf(deadline: Instant, timeZone: string): Property[] {
   const zone = wholeDayOf(deadline, timeZone)?.timeZone;
-  if (!zone) return [time("dtstart", deadline), ["duration", {}, "duration", "PT0S"]];
+  if (!zone) return [time("dtstart", deadline)];
   const day = Temporal.Instant.from(deadline).toZonedDateTimeISO(zone).toPlainDate();
   return [
     ["dtstart", {}, "date", day.toString()],

@@ -13,7 +13,6 @@ interface NodemailerError extends Error {
   command?: string;
   response?: string;
   responseCode?: number;
-  syscall?: string;
 }
 
 export class SmtpFailure extends Error {
@@ -24,10 +23,9 @@ export class SmtpFailure extends Error {
   /** For the search's owner, so it names neither the server nor its login. */
   readonly explanation: string;
 
-  constructor({ message, code = "", command, response = "", responseCode, syscall }: NodemailerError) {
+  constructor({ message, code, command, response = "", responseCode }: NodemailerError, hasBegun: boolean) {
     super(message);
-    const neverSent = syscall === "connect" || ["EDNS", "ETLS", "EAUTH"].includes(code);
-    this.mayHaveArrived = !responseCode && !neverSent;
+    this.mayHaveArrived = !responseCode && hasBegun;
     // 421 closes the service, and 530 asks for a login.
     if (responseCode && ["RCPT TO", "DATA"].includes(command ?? "") && ![421, 530].includes(responseCode)) {
       this.kind = responseCode >= 500 ? "refused" : "deferred";
@@ -50,13 +48,18 @@ interface Envelope {
 export function createSender({ smtpUrl, mailFrom, publicUrl }: Settings) {
   const { hostname } = new URL(publicUrl as string);
   const domain = isIP(hostname.replace(/^\[|\]$/g, "")) ? "localhost" : hostname;
-  const transport = createTransport({
-    url: smtpUrl,
-    connectionTimeout: CONNECT_MS,
-    greetingTimeout: CONNECT_MS,
-    socketTimeout: ANSWER_MS,
-  });
+  const timeouts = { connectionTimeout: CONNECT_MS, greetingTimeout: CONNECT_MS, socketTimeout: ANSWER_MS };
   return async ({ to, id, unsubscribeUrl }: Envelope, message: Message, signal: AbortSignal): Promise<void> => {
+    const transport = createTransport({ url: smtpUrl, ...timeouts });
+    let hasBegun = false;
+    // Nodemailer starts to read a message only once the server has greeted it and taken its login.
+    transport.use("stream", (mail, next) => {
+      mail.message.processFunc((stream) => {
+        hasBegun = true;
+        return stream;
+      });
+      next();
+    });
     await transport
       .sendMail({
         ...message,
@@ -67,6 +70,6 @@ export function createSender({ smtpUrl, mailFrom, publicUrl }: Settings) {
         headers: { "Auto-Submitted": "auto-generated" },
         signal,
       })
-      .catch((error) => Promise.reject(new SmtpFailure(error)));
+      .catch((error) => Promise.reject(new SmtpFailure(error, hasBegun)));
   };
 }
