@@ -5,7 +5,6 @@ import {
   type GraphQLNamedType,
   getNamedType,
   getNullableType,
-  isAbstractType,
   isListType,
   Kind,
   type OperationDefinitionNode,
@@ -23,6 +22,7 @@ import type { DeclaredField, SchemaPolicies } from "./schema-policies.ts";
 /** What is selected inside one field. */
 export interface Subselection {
   fields: number;
+  compiledFields: number;
   /** The `cache` policies among them. Undefined stands for a field that is never cached. */
   caches: Set<FieldPolicy["cache"]>;
 }
@@ -31,8 +31,10 @@ export interface Subselection {
 export interface OperationAnalysis {
   costs: CostNode;
   aliases: number;
-  /** With fragments spread, and once for each type that they can apply to: the size of the compiled code. */
+  /** With fragments spread, and once for each kind of type that they can apply to. */
   fields: number;
+  /** The same, once for each type: the size of the compiled code. */
+  compiledFields: number;
   fragments: Record<string, FragmentDefinitionNode>;
   subselections: Map<FieldNode, Subselection>;
   /** The variables of `@skip` and `@include`. */
@@ -51,8 +53,11 @@ interface Place {
   costs: CostNode;
   path: string;
   depth: number;
-  /** How often the compiler repeats the enclosing field, and for how many of its types it repeats this selection. */
+  /** How often the enclosing field counts, and for how many kinds of its types this selection does. */
   copies: number;
+  kinds: number;
+  /** How often the compiler repeats the enclosing field, and for how many of its types it repeats this selection. */
+  compiledCopies: number;
   types: number;
   /** Of the lists here, if the enclosing field is a connection. */
   listSize?: Multiplier;
@@ -141,6 +146,7 @@ export function analyzeOperation(
     costs: costNodeIn(undefined, () => 1),
     aliases: 0,
     fields: 0,
+    compiledFields: 0,
     fragments: Object.create(null),
     subselections: new Map(),
     conditions: new Set(),
@@ -155,9 +161,6 @@ export function analyzeOperation(
   const repeats = new Map<string, number>();
   let partsRead: Set<string> | undefined = new Set();
   let spreads = 0;
-
-  const typeCount = (type: GraphQLNamedType | undefined) =>
-    isAbstractType(type) ? schema.getPossibleTypes(type).length : 1;
 
   function checkLimits(node: FieldNode, path: string, depth: number): void {
     const repeated = (repeats.get(path) ?? 0) + 1;
@@ -189,8 +192,9 @@ export function analyzeOperation(
 
   function visitField(node: FieldNode, place: Place): void {
     const path = `${place.path}.${(node.alias ?? node.name).value}`;
-    const copies = place.copies * place.types;
+    const [copies, compiledCopies] = [place.copies * place.kinds, place.compiledCopies * place.types];
     analysis.fields += copies;
+    analysis.compiledFields += compiledCopies;
     checkLimits(node, path, place.depth);
     const declared = schemaPolicies.find(place.type, node.name.value);
     if (declared) notePolicies(declared, place);
@@ -199,10 +203,20 @@ export function analyzeOperation(
     if (!node.selectionSet) return;
 
     const type = declared && getNamedType(declared.field.type);
-    const [before, caches] = [analysis.fields, new Set<FieldPolicy["cache"]>()];
+    const { kinds, types } = schemaPolicies.countOf(type);
+    const counts = { copies, kinds, compiledCopies, types: declared?.isNarrowed ? 1 : types };
+    const [before, compiledBefore, caches] = [
+      analysis.fields,
+      analysis.compiledFields,
+      new Set<FieldPolicy["cache"]>(),
+    ];
     const depth = place.depth + 1;
-    visitAll(node.selectionSet, { ...inherited, type, path, depth, copies, types: typeCount(type), caches });
-    analysis.subselections.set(node, { fields: (analysis.fields - before) / copies, caches });
+    visitAll(node.selectionSet, { ...inherited, ...counts, type, path, depth, caches });
+    analysis.subselections.set(node, {
+      fields: (analysis.fields - before) / copies,
+      compiledFields: (analysis.compiledFields - compiledBefore) / compiledCopies,
+      caches,
+    });
     for (const cache of caches) place.caches.add(cache);
   }
 
@@ -221,13 +235,19 @@ export function analyzeOperation(
       if (!fragment || spreading.has(fragment)) continue;
       const type = fragment.typeCondition ? schema.getType(fragment.typeCondition.name.value) : place.type;
       spreading.add(fragment);
-      visitAll(fragment.selectionSet, { ...place, type, types: Math.min(place.types, typeCount(type)) });
+      const { kinds, types } = schemaPolicies.countOf(type);
+      visitAll(fragment.selectionSet, {
+        ...place,
+        type,
+        kinds: Math.min(place.kinds, kinds),
+        types: Math.min(place.types, types),
+      });
       spreading.delete(fragment);
     }
   }
 
   const type = schema.getRootType(operation.operation) ?? undefined;
-  const root = { type, costs: analysis.costs, path: "", depth: 1, copies: 1, types: 1 };
+  const root = { type, costs: analysis.costs, path: "", depth: 1, copies: 1, kinds: 1, compiledCopies: 1, types: 1 };
   visitAll(operation.selectionSet, { ...root, args: () => ({}), caches: new Set() });
   return { ...analysis, unreadParts: partsRead && schemaPolicies.unreadParts(partsRead) };
 }

@@ -22,7 +22,7 @@ import { fieldNode, INTROSPECTION_FIELD, itemsName, renderedName, SELECTION_ARGU
 import { documentOf, Program } from "./program.ts";
 
 /** What an operation selects of the events, records or versions in one place. */
-export interface ItemSelection extends Subselection {
+export interface ItemSelection extends Omit<Subselection, "compiledFields"> {
   /** The same for selections that make the same JSON of an item, given the same variables. */
   id: string;
   variables: string[];
@@ -74,24 +74,25 @@ export function planOperation(
       fragments,
     );
   const subselectionsOf = (nodes: readonly FieldNode[]) => nodes.map((node) => subselections.get(node) as Subselection);
-  const fieldsIn = (nodes: readonly FieldNode[]) => subselectionsOf(nodes).reduce((sum, { fields }) => sum + fields, 0);
-  let outerFields = analysis.fields;
+  const countIn = (nodes: readonly FieldNode[], count: "fields" | "compiledFields") =>
+    subselectionsOf(nodes).reduce((sum, subselection) => sum + subselection[count], 0);
+  let outerFields = analysis.compiledFields;
 
   /** Gives the selection's place in the plan. `context` is anything else that its JSON depends on. */
   function addSelection(type: GraphQLNamedType, nodes: readonly FieldNode[], context = ""): number {
     const document = queryOf([fieldNode("items", itemsName(type.name), { selectionSet: mergedSet(nodes) })]);
     const id = hash("sha256", context + print(document), "base64url").slice(0, 22);
-    const fields = fieldsIn(nodes);
-    outerFields -= fields;
+    const compiledFields = countIn(nodes, "compiledFields");
+    outerFields -= compiledFields;
     const known = selections.findIndex((selection) => selection.id === id);
     if (known >= 0) return known;
     const { variableDefinitions = [] } = document.definitions[0] as OperationDefinitionNode;
     const selection = {
       id,
-      fields,
+      fields: countIn(nodes, "fields"),
       caches: new Set(subselectionsOf(nodes).flatMap(({ caches }) => [...caches])),
       variables: variableDefinitions.map(({ variable }) => variable.name.value),
-      program: new Program(schemas.internal, document, fields),
+      program: new Program(schemas.internal, document, compiledFields),
     };
     return selections.push(selection) - 1;
   }
@@ -102,7 +103,7 @@ export function planOperation(
     if (name === "__schema" || name === "__type") {
       // Tools ask for it once, so compiling it would never pay.
       introspection.set(key, new Program(schemas.public, queryOf(nodes), Infinity));
-      outerFields -= fieldsIn(nodes);
+      outerFields -= countIn(nodes, "compiledFields");
       return [fieldNode(key, INTROSPECTION_FIELD)];
     }
     const field = type.getFields()[name];
@@ -127,7 +128,7 @@ export function planOperation(
     });
     return { program: new Program(schemas.internal, document, outerFields), selections, introspection };
   }
-  const program = new Program(schemas.public, documentOf(definition, fragments), analysis.fields);
+  const program = new Program(schemas.public, documentOf(definition, fragments), analysis.compiledFields);
   if (definition.operation === OperationTypeNode.MUTATION) return { program, selections, introspection };
   const [[subscribed, nodes] = []] = collect(root, definition.selectionSet);
   const field = nodes?.[0]?.selectionSet && root.getFields()[nodes[0].name.value];

@@ -2,6 +2,8 @@ import {
   type GraphQLField,
   type GraphQLNamedType,
   type GraphQLSchema,
+  getNamedType,
+  isAbstractType,
   isInterfaceType,
   isObjectType,
   SchemaMetaFieldDef,
@@ -19,7 +21,12 @@ export interface DeclaredField {
   field: GraphQLField<unknown, unknown>;
   /** One for each object type that can give the field, since each may declare another. */
   policies: FieldPolicy[];
+  /** Whether each of those narrows the field's type to an object type. */
+  isNarrowed?: boolean;
 }
+
+/** The interfaces that each tracked table has a type of. */
+const OF_ROWS = /^Row(Version(Connection|Edge)?)?$/;
 
 /** The policies of a schema's fields, as an operation meets them. */
 export class SchemaPolicies {
@@ -52,7 +59,20 @@ export class SchemaPolicies {
       };
     }
     const givers = isObjectType(type) ? [type] : this.schema.getPossibleTypes(type);
-    return { field, policies: givers.map((giver) => policyOf(giver.getFields()[name] as typeof field)) };
+    const given = givers.map((giver) => giver.getFields()[name] as typeof field);
+    return {
+      field,
+      policies: given.map(policyOf),
+      isNarrowed: given.every((own) => isObjectType(getNamedType(own.type))),
+    };
+  }
+
+  /** How many object types a type can be. As `kinds`, all tables' count as one, so that tracking more refuses no query. */
+  countOf(type: GraphQLNamedType | undefined): { types: number; kinds: number } {
+    if (!isAbstractType(type)) return { types: 1, kinds: 1 };
+    const all = this.schema.getPossibleTypes(type);
+    const rows = all.filter((one) => one.getInterfaces().some(({ name }) => OF_ROWS.test(name))).length;
+    return { types: all.length, kinds: all.length - Math.max(0, rows - 1) };
   }
 
   /** What documents can do without if only some parts are read, as a Postgres array. */

@@ -1,4 +1,4 @@
-import type { ArgBuilder, OutputType } from "@pothos/core";
+import type { ArgBuilder, InterfaceRef, OutputType } from "@pothos/core";
 import type { ItemKey } from "../cache/items.ts";
 import type { SizedVersionKey } from "../history/version.ts";
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from "../paging/page-size.ts";
@@ -14,6 +14,8 @@ export interface Page<Key extends ItemKey = ItemKey> extends ItemList<Key> {
   cursorOf(key: Key, index: number): string;
   /** Instead of the last item's cursor. */
   endCursor?: string;
+  /** Of a page of one record's versions. */
+  subject?: string;
   /** Set once its items have counted towards the quota. */
   isServed?: boolean;
 }
@@ -61,16 +63,60 @@ interface ConnectionOptions {
   name: string;
   node: OutputType<Types>;
   description: string;
+  extending?: ConnectionInterfaces;
+}
+
+export interface ConnectionInterfaces {
+  connection: InterfaceRef<Types, CountedPage>;
+  edge: InterfaceRef<Types, Edge>;
+}
+
+const DESCRIPTIONS = {
+  edge: "An item with its cursor.",
+  node: "The item.",
+  cursor: "Pass as `after` to go on just past this item.",
+  nodes: "The items of this page.",
+  edges: "The items of this page, each with its cursor.",
+  pageInfo: "Where this page stands.",
+  totalCount: "The items on all pages.",
+};
+
+/** What some counted connections share. `nameOf` gives the name that a page's own types were made with. */
+export function connectionInterfaces(
+  builder: Builder,
+  { name, node, description, nameOf }: ConnectionOptions & { nameOf(page: Page): string },
+): ConnectionInterfaces {
+  const edge = builder.interfaceRef<Edge>(`${name}Edge`).implement({
+    description: DESCRIPTIONS.edge,
+    resolveType: ({ list }) => `${nameOf(list)}Edge`,
+    fields: (t) => ({
+      node: t.field({ type: node, description: DESCRIPTIONS.node }),
+      cursor: t.string({ description: DESCRIPTIONS.cursor }),
+    }),
+  });
+  const connection = builder.interfaceRef<CountedPage>(`${name}Connection`).implement({
+    description,
+    resolveType: (page) => `${nameOf(page)}Connection`,
+    fields: (t) => ({
+      nodes: t.field({ type: [node], description: DESCRIPTIONS.nodes }),
+      edges: t.field({ type: [edge], description: DESCRIPTIONS.edges }),
+      pageInfo: t.field({ type: builder.pageInfoRef(), description: DESCRIPTIONS.pageInfo }),
+      totalCount: t.int({ description: DESCRIPTIONS.totalCount }),
+    }),
+  });
+  return { connection, edge };
 }
 
 /** A Relay connection over `Page`s. Edges and cursors are made only for a query that selects them. */
-export function connectionType<Shape extends Page>(builder: Builder, { name, node, description }: ConnectionOptions) {
+export function connectionType<Shape extends Page>(builder: Builder, options: ConnectionOptions) {
+  const { name, node, description, extending } = options;
   const edge = builder.objectRef<Edge>(`${name}Edge`).implement({
-    description: "An item with its cursor.",
+    description: DESCRIPTIONS.edge,
+    interfaces: extending ? [extending.edge] : [],
     fields: (t) => ({
-      node: t.field({ type: node, description: "The item.", ...pure(), ...givesItems((meant: Edge) => meant) }),
+      node: t.field({ type: node, description: DESCRIPTIONS.node, ...pure(), ...givesItems((meant: Edge) => meant) }),
       cursor: t.string({
-        description: "Pass as `after` to go on just past this item.",
+        description: DESCRIPTIONS.cursor,
         ...pure(),
         resolve: ({ list, index }) => cursorAt(list, index) as string,
       }),
@@ -79,22 +125,23 @@ export function connectionType<Shape extends Page>(builder: Builder, { name, nod
   const items = { ...pure(), cost: 0, itemCost: RECORD_COST };
   return builder.objectRef<Shape>(`${name}Connection`).implement({
     description,
+    interfaces: (extending ? [extending.connection] : []) as never,
     fields: (t) => ({
       nodes: t.field({
         type: [node],
-        description: "The items of this page.",
+        description: DESCRIPTIONS.nodes,
         ...items,
         ...givesItems((page: Page, _, context) => ({ list: serve(page, context) })),
       }),
       edges: t.field({
         type: [edge],
-        description: "The items of this page, each with its cursor.",
+        description: DESCRIPTIONS.edges,
         ...items,
         resolve: (page, _, context) => edgesOf(serve(page, context)) as never,
       }),
       pageInfo: t.field({
         type: builder.pageInfoRef(),
-        description: "Where this page stands.",
+        description: DESCRIPTIONS.pageInfo,
         ...pure(),
         resolve: (page) => new PageInfo(page),
       }),
@@ -109,7 +156,7 @@ export function countedConnectionType<Shape extends CountedPage>(
 ) {
   const connection = connectionType<Shape>(builder, options);
   builder.objectField(connection, "totalCount", (t) =>
-    t.int({ description: "The items on all pages.", ...countPolicy, resolve: (page) => (page as Shape).totalCount() }),
+    t.int({ description: DESCRIPTIONS.totalCount, ...countPolicy, resolve: (page) => (page as Shape).totalCount() }),
   );
   return connection;
 }

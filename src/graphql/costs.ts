@@ -13,9 +13,20 @@ const statementCost =
       base,
     );
 
-const searchCost = statementCost(10_000);
+export const PAGE_STATEMENT_COST = 10_000;
+
+const searchCost = statementCost(PAGE_STATEMENT_COST);
 export const countCost = statementCost(20_000);
 export const digestCost = statementCost(300_000);
+
+const leavesIn = (value: unknown): number =>
+  typeof value === "object" && value ? Object.values(value).reduce((sum: number, item) => sum + leavesIn(item), 0) : 1;
+
+/** The cost of a page of a tracked table, whose filter nests. */
+export const tablePageCost =
+  (base: number) =>
+  ({ filter }: Arguments) =>
+    base + (filter ? leavesIn(filter) : 0);
 
 /** A size that is out of range counts as none: its field refuses it, with a better message than the cost would. */
 export const inRange = (size: number) => (size >= 0 && size <= MAX_PAGE_SIZE ? size : 0);

@@ -1,8 +1,12 @@
+import { createContextCache } from "@pothos/core";
 import { type GraphQLSchema, isObjectType } from "graphql";
 import type { TableModel } from "../tables/model.ts";
 import { type Builder, createBuilder } from "./builder.ts";
 import { withListsCounted } from "./metering.ts";
 import { checkPolicies } from "./policy.ts";
+import { setTables } from "./tables/model.ts";
+import { defineTables } from "./tables/tables.ts";
+import { defineTrackedTables } from "./tables/tracked-tables.ts";
 import { defineCatalogueDiff } from "./types/catalogue-diff.ts";
 import { changeType } from "./types/change.ts";
 import { defineChanges } from "./types/changes.ts";
@@ -43,6 +47,8 @@ function defineTypes(builder: Builder) {
     defineCatalogueDiff,
     defineListingStates,
     defineCorrections,
+    defineTables,
+    defineTrackedTables,
     defineSavedSearches,
     defineWebhooks,
     defineSearchMail,
@@ -86,8 +92,16 @@ interface SchemaOptions {
   tables?: TableModel;
 }
 
-export function createSchema({ extend }: SchemaOptions = {}): GraphQLSchema {
+const NOT_EXTENDED: Extend = () => {};
+
+/** The names that tables must leave alone. Many types are defined only as a schema is built, so one is. */
+const typeNamesWith = createContextCache((extend: Extend): string[] =>
+  Object.keys(createSchema({ extend }).getTypeMap()),
+);
+
+export function createSchema({ extend, tables }: SchemaOptions = {}): GraphQLSchema {
   const builder = createBuilder();
+  if (tables?.tables.size) setTables(builder, tables, typeNamesWith(extend ?? NOT_EXTENDED));
   const types = defineTypes(builder);
   extend?.(builder, types);
   const schema = builder.toSchema();

@@ -51,7 +51,6 @@ export interface Catalog {
   tables: CatalogTable[];
   /** By oid. */
   types: Record<string, CatalogType>;
-  redactions: number;
 }
 
 const COLUMNS = `SELECT json_build_object('field', c.field, 'formerFields', c.former_fields, 'sql', quote_ident(c.name),
@@ -106,4 +105,4 @@ export const CATALOG_SQL = `WITH tracked AS MATERIALIZED (
     SELECT t.*, t.xmin::text AS revision, relation,
       ARRAY(SELECT c FROM tidemark.columns_of(t, relation) c WHERE role = 'served') AS served
     FROM tidemark.tracking t, tidemark.find_table(t.id) relation WHERE is_active AND relation IS NOT NULL)
-  SELECT to_json(ARRAY(${TABLES})) AS tables, (${TYPES}) AS types, redactions FROM tidemark.feed`;
+  SELECT to_json(ARRAY(${TABLES})) AS tables, (${TYPES}) AS types`;

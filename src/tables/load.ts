@@ -53,7 +53,7 @@ const partsOf = (subject: string) => /^("(?:[^"\\]|\\.)*"|[^.]*)\.(.*)$/s.exec(s
 export async function loadTables(sql: Sql): Promise<TableModel> {
   const catalog = await onlyRow(sql.query<Catalog>(CATALOG_SQL, [PLACEHOLDER]));
   const enums = new Map<string, EnumType>();
-  const tableNames = new Names([], (name) => [uncapitalized(name), `${uncapitalized(name)}Collection`]);
+  const tableNames = new Names(["at"], (name) => [uncapitalized(name), `${uncapitalized(name)}Collection`]);
   const fieldNames = new Map<TrackedTable, Names>();
   const byOid = new Map<string, { table: TrackedTable; numbered: Map<number, TableColumn> }>();
 
@@ -114,5 +114,5 @@ export async function loadTables(sql: Sql): Promise<TableModel> {
   }
   addRelations([...keys.values()], fieldNames);
   const tables = [...fieldNames.keys()].sort((a, b) => a.id - b.id);
-  return { tables: new Map(tables.map((table) => [table.subject, table])), redactions: catalog.redactions };
+  return { tables: new Map(tables.map((table) => [table.subject, table])) };
 }

@@ -118,11 +118,9 @@ export interface TrackedTable {
 export interface TableModel {
   /** By subject, in the order in which they were first tracked. */
   tables: Map<string, TrackedTable>;
-  /** The feed's count of redactions when it was read. */
-  redactions: number;
 }
 
-export const NO_TABLES: TableModel = { tables: new Map(), redactions: 0 };
+export const NO_TABLES: TableModel = { tables: new Map() };
 
 /** Random, so that no name of a column or a table holds it. */
 export const PLACEHOLDER = `placeholder_${crypto.randomUUID().replaceAll("-", "")}`;

@@ -10,6 +10,8 @@ export interface RowSql {
   value(column: TableColumn): string;
   /** As documents spell it, for `to_json`. */
   spelled(column: TableColumn): string;
+  /** The same as text. */
+  text(column: TableColumn): string;
   /** What the table's indexes hold, if that is not `value`. It equals `value` wherever that is not null. */
   indexed?(column: TableColumn): string | undefined;
 }
@@ -20,11 +22,14 @@ const COMPARED_AS: Partial<Record<ValueType["kind"], string>> = { json: "jsonb",
 export const operandType = ({ kind, sql, isList }: ValueType) =>
   COMPARED_AS[kind] ?? (kind === "int" && !isList ? "int8" : sql);
 
+/** `result` if a text is spelled as the type's values are, and else null. */
+export const spelledAs = ({ kind }: ValueType, text: string, result: string) =>
+  `CASE WHEN (${text}) COLLATE "C" ~ ${literal(SPELLINGS[kind] ?? "")} THEN ${result} END`;
+
 /** The text of a document's value as its type. Null for one of an earlier type that has no such reading. */
 export function typedSql(type: ValueType, text: string): string {
   const cast = `(${text})::${type.kind.endsWith("int") ? "numeric" : operandType(type)}`;
-  const pattern = SPELLINGS[type.kind];
-  if (pattern) return `CASE WHEN (${text}) COLLATE "C" ~ ${literal(pattern)} THEN ${cast} END`;
+  if (SPELLINGS[type.kind]) return spelledAs(type, text, cast);
   if (type.enum)
     return `CASE WHEN ${text} IN (${type.enum.values.map(({ label }) => literal(label))}) THEN ${cast} END`;
   return type.collation ? `(${cast} COLLATE ${type.collation})` : cast;
@@ -53,6 +58,7 @@ export const textIn = (document: string, column: TableColumn) =>
 export const documentRow = (document: string): RowSql => ({
   value: (column) => fromJson(column.type, jsonIn(document, column), textIn(document, column)),
   spelled: (column) => jsonIn(document, column),
+  text: (column) => textIn(document, column),
 });
 
 /** A row of the live table, without its erased values. `where` is false for a row that was erased whole. */
@@ -74,6 +80,7 @@ export function liveRow(table: TrackedTable, alias: string): RowSql & { id: stri
     },
     where: table.hasErasedRows ? isKept("e.fields IS NULL") : undefined,
     spelled,
+    text: (column) => `(to_jsonb(${spelled(column)}) #>> '{}')`,
     value: (column) =>
       isComparedSpelled(column.type)
         ? fromJson(column.type, `to_jsonb(${spelled(column)})`)

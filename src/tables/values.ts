@@ -1,11 +1,12 @@
 // Single values of columns: those that callers give, and those that documents hold.
 import { invalid } from "../errors.ts";
+import type { JsonObject } from "../records/document.ts";
 import { INSTANT_HINT, readInstant } from "../records/time.ts";
-import type { ValueKind, ValueType } from "./model.ts";
+import type { TableColumn, ValueKind, ValueType } from "./model.ts";
 
 const DAY = String.raw`\d{4,7}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])`;
 const TIME = String.raw`(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?|24:00:00)`;
-const NUMBER = String.raw`^(-?\d+(\.\d+)?|NaN|-?Infinity)$`;
+const NUMBER = String.raw`^(-?\d+(\.\d+)?([eE][-+]?\d{1,3})?|NaN|-?Infinity)$`;
 
 /** How documents spell each kind, for JavaScript and Postgres alike. History can hold a value of an earlier type. */
 export const SPELLINGS: Partial<Record<ValueKind, string>> = {
@@ -24,11 +25,20 @@ const PATTERNS = new Map(Object.entries(SPELLINGS).map(([kind, pattern]) => [kin
 
 const isSpelled = (kind: ValueKind, text: string) => PATTERNS.get(kind)?.test(text) ?? true;
 
+/** A column's value in a document, under its latest name there. */
+export function valueIn(document: JsonObject, { field, formerFields }: TableColumn): unknown {
+  const name = Object.hasOwn(document, field)
+    ? field
+    : formerFields.findLast((former) => Object.hasOwn(document, former));
+  return name === undefined ? null : document[name];
+}
+
 const isInt = (value: unknown) => typeof value === "number" && (value | 0) === value;
 
 /** A document's value as the column's type serves it. Null for one of an earlier type that has no such reading. */
 export function servedValue({ kind, enum: enumType }: ValueType, value: unknown): unknown {
   if (value === null || value === undefined || kind === "json") return value ?? null;
+  if (kind === "int" ? isInt(value) : kind === "text" && typeof value === "string") return value;
   const text = typeof value === "object" ? JSON.stringify(value) : String(value);
   if (!isSpelled(kind, text)) return null;
   if (kind === "boolean") return text === "true";

@@ -1,3 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { databaseTime, type Sql } from "../../src/db/sql.ts";
+import { startTracking } from "../tracking/tracked.ts";
+
 /** An invented lending library, with a column of each kind and a relation of each shape. */
 export const LIBRARY = `
   CREATE TYPE rating AS ENUM ('G', 'PG', 'PG-13');
@@ -33,3 +37,12 @@ export const LIBRARY = `
 export const LIBRARY_TABLES = ["language", "author", "book", "copy", "loan", "Topic", "_BookToTopic", "source"].map(
   (table) => ({ table, public: true, ignore: table === "author" ? ["secret"] : [] }),
 );
+
+export const startLibrary = () => startTracking(LIBRARY, ...LIBRARY_TABLES);
+
+/** An instant after all that has begun, and before all that follows. */
+export async function instantOf({ db }: { db: Sql }): Promise<string> {
+  const now = await databaseTime(db);
+  await sleep(2);
+  return now;
+}

@@ -6,13 +6,13 @@ import { RECORD_COST } from "../costs.ts";
 import { findVisible, served } from "../metering.ts";
 import { pure } from "../policy.ts";
 import { tombstoneType } from "./tombstone.ts";
-import { recordTypeName } from "./type-names.ts";
+import { objectTypeName } from "./type-names.ts";
 
 export const liveRecordType = perBuilder((builder) =>
   builder.interfaceRef<Version>("LiveRecord").implement({
     description: "A subsidy, notice or row as it stands now.",
     interfaces: [builder.nodeInterfaceRef()],
-    resolveType: ({ subject }) => recordTypeName(subject),
+    resolveType: ({ subject }) => objectTypeName(builder, subject),
     fields: (t) => ({
       id: t.exposeID("recordId", { description: "The record's id." }),
       version: t.exposeInt("version", { description: "The number of its last version." }),

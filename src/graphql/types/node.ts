@@ -8,7 +8,9 @@ import type { Context } from "../context.ts";
 import { inRange, RECORD_COST } from "../costs.ts";
 import { EVENTS, givesItems, type ItemKind, type ItemList, VERSIONS } from "../items.ts";
 import { findVisible, served } from "../metering.ts";
-import { recordTypeName, versionTypeName } from "./type-names.ts";
+import { catalogOf } from "../tables/catalog.ts";
+import { findPastRow, PAST_ROW_ID } from "../tables/row-versions.ts";
+import { objectTypeName, versionTypeName } from "./type-names.ts";
 
 /** A node that has been looked for. One version serves as a record and as a version, so its type is named beside it. */
 interface Found extends ItemKey {
@@ -45,20 +47,29 @@ function checkId({ caller }: Context, id: string): void {
   if (CHANGE_ID.test(id)) need("change_feed", "an event");
   else if (VERSION_ID.test(id)) need("history", "a version");
   else need("search", "a record");
+  if (PAST_ROW_ID.test(id)) need("as_of", "a row of the past");
 }
 
-async function findNode(context: Context, id: string) {
+async function findNode(builder: Builder, context: Context, id: string) {
   const [, seq] = CHANGE_ID.exec(id) ?? [];
   if (seq) return findChange(context, Number(seq));
+  const [, at, rowId] = PAST_ROW_ID.exec(id) ?? [];
+  if (at && rowId) {
+    const row = await findPastRow(catalogOf(builder), context, at, rowId);
+    return row && found(objectTypeName(builder, row.subject), `${at} ${VERSIONS.nameOf(row)}`, row);
+  }
   const [, version, recordId = id] = VERSION_ID.exec(id) ?? [];
   const item = await findVisible(context, { recordId, version: version ? Number(version) : undefined });
-  return item && found(version ? versionTypeName(item) : recordTypeName(item.subject), VERSIONS.nameOf(item), item);
+  return (
+    item &&
+    found(version ? versionTypeName(builder, item) : objectTypeName(builder, item.subject), VERSIONS.nameOf(item), item)
+  );
 }
 
-async function findNodes(context: Context, ids: string[]): Promise<ItemList<Found>> {
+async function findNodes(builder: Builder, context: Context, ids: string[]): Promise<ItemList<Found>> {
   if (ids.length > MAX_PAGE_SIZE) throw invalid(`nodes takes at most ${MAX_PAGE_SIZE} ids; got ${ids.length}.`);
   for (const id of ids) checkId(context, id);
-  const keys = await Promise.all(ids.map((id) => served(context, findNode(context, id))));
+  const keys = await Promise.all(ids.map((id) => served(context, findNode(builder, context, id))));
   return { kind: NODES, keys: keys.map((key) => key ?? NOT_FOUND) };
 }
 
@@ -74,7 +85,7 @@ export function defineNodes(builder: Builder): void {
       ...policy,
       cost: RECORD_COST,
       ...givesItems(async (_: unknown, { id }: { id: string }, context) => ({
-        list: await findNodes(context, [id]),
+        list: await findNodes(builder, context, [id]),
         index: 0,
       })),
     }),
@@ -88,7 +99,7 @@ export function defineNodes(builder: Builder): void {
       listSize: ({ ids }) => (Array.isArray(ids) ? inRange(ids.length) : 1),
       itemCost: RECORD_COST,
       ...givesItems(async (_: unknown, { ids }: { ids: string[] }, context) => ({
-        list: await findNodes(context, ids),
+        list: await findNodes(builder, context, ids),
       })),
     }),
   }));

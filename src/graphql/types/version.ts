@@ -15,7 +15,7 @@ export const versionType = perBuilder((builder) =>
   builder.interfaceRef<Version>("Version").implement({
     description: "A record as it stood for a time. Immutable but for `validTo`.",
     interfaces: [builder.nodeInterfaceRef()],
-    resolveType: versionTypeName,
+    resolveType: (version) => versionTypeName(builder, version),
     fields: (t) => ({
       id: t.id({
         description: "Differs from the record's id, so that client caches never merge two versions.",
