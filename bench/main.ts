@@ -22,6 +22,7 @@ import { fairness } from "./suites/fairness.ts";
 import { imports } from "./suites/imports.ts";
 import { keys } from "./suites/keys.ts";
 import { live } from "./suites/live.ts";
+import { mail } from "./suites/mail.ts";
 import { million } from "./suites/million.ts";
 import { publishing } from "./suites/publishing.ts";
 import { reads } from "./suites/reads.ts";
@@ -45,6 +46,7 @@ const SUITES: Record<string, Suite> = {
   tracking,
   publishing,
   erasure,
+  mail,
   million,
 };
 const CASES = Object.entries(SUITES).flatMap(([suite, cases]) =>
