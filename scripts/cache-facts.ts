@@ -24,6 +24,9 @@ const ITEM_KEYS: Record<string, string | null> = {
   Rule: "key",
   ServedColumn: "name",
   StatusCount: "value",
+  TrackedColumn: "name",
+  TrackedRelation: "name",
+  TrackedTable: "subject",
   ValueCount: "value",
 };
 

@@ -42,6 +42,8 @@ async function runTrack(tables: string[], { config, dryRun, includingHistory, pr
   if (dryRun) console.error("This was a dry run: nothing was changed.");
 }
 
+const addIndex = (columns: string, earlier: string[][] = []) => [...earlier, columns.split(",")];
+
 export const trackCommand = new Command("track")
   .description("give a table of your own versions, a feed and sync")
   .argument("[tables...]", "such as votes or public._AToB; by default the config's `tables`")
@@ -51,6 +53,7 @@ export const trackCommand = new Command("track")
   .option("--no-dates", "stop keeping them")
   .addOption(listOption("--dates-parent <column>", "a change also moves the updated_at of the row that this refers to"))
   .addOption(listOption("--key <columns>", "the unique columns that make ids; by default the primary key"))
+  .option("--index <columns>", "index the past of these, for filters under tables(at:); repeatable", addIndex)
   .option("--public", "serve it without an admin key")
   .addOption(new Option("--private", "serve it to admins only, as at first").conflicts("public"))
   .addOption(accessOption())

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { invalid, messageOf } from "../errors.ts";
+import { graphOptions } from "../tables/options.ts";
 import { accessOption } from "./access-option.ts";
 
 const names = z.array(z.string()).optional();
@@ -13,6 +14,7 @@ export const tableOptions = {
   key: names,
   public: z.boolean().optional(),
   everyRow: z.boolean().optional(),
+  ...graphOptions,
   access: accessOption.optional(),
 };
 

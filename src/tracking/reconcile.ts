@@ -2,6 +2,7 @@ import type { Database } from "../db/database.ts";
 import type { Sql } from "../db/sql.ts";
 import { messageOf } from "../errors.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
+import { buildPastIndexes } from "../tables/build-indexes.ts";
 import { finishComparison, settledFingerprint } from "./compare.ts";
 import { finishRedactions } from "./redactions.ts";
 import { finishRowAccess } from "./row-access.ts";
@@ -68,6 +69,7 @@ export async function reconcileAltered(db: Database): Promise<string[]> {
     if (problem) problems.push(problem);
   }
   await finishRedactions(db);
+  await buildPastIndexes(db);
   await finishRowAccess(db);
   return problems;
 }
@@ -86,6 +88,7 @@ export function startReconciler(db: Database, onError: (error: unknown) => void,
     }
     await finishRedactions(db, undefined, signal);
     await finishRowAccess(db, signal);
+    await buildPastIndexes(db, signal);
     return CHECK_EVERY_MS;
   }, onError);
 }

@@ -4,6 +4,8 @@ import { onlyRow, type Sql } from "../db/sql.ts";
 import { invalid, messageOf } from "../errors.ts";
 import { publishPending } from "../feed/publish/publish.ts";
 import { writeAs } from "../history/writer.ts";
+import { buildPastIndexes } from "../tables/build-indexes.ts";
+import { checkOptions, saveOptionsSql } from "../tables/options.ts";
 import { type Choice, chooseColumns, chooseKey, missingDates, newlyIgnored } from "./columns.ts";
 import { finishComparison } from "./compare.ts";
 import type { Declaration } from "./declaration.ts";
@@ -170,6 +172,8 @@ ON CONFLICT (id) DO UPDATE SET (table_name, columns, dates, every_row, numbered_
     !isPublic || options.includingHistory,
   );
   if (access) await run(access);
+  const savingOptions = saveOptionsSql(subject, declaration);
+  if (savingOptions) await run(savingOptions);
   const { obstacle } = await readLayout(tx, id, table);
   if (obstacle) throw invalid(`${table.sql} cannot be tracked: ${obstacle}.`);
   const triggers = await tx.query<{ sql: string }>("SELECT tidemark.triggers_sql($1, $2) AS sql", [id, table.oid]);
@@ -199,6 +203,10 @@ export async function track(db: Database, declarations: Declaration[], options: 
     const all: Tracked[] = [];
     for (const request of requests) all.push(await install(tx, request, options));
     await checkAllParents(tx, all, declarations);
+    await checkOptions(
+      tx,
+      all.map(({ subject }, index) => [subject, requests[index]?.declaration ?? {}]),
+    );
     return all;
   }
   const all = await changeTriggers(db, installAll, options.dryRun);
@@ -213,6 +221,7 @@ export async function track(db: Database, declarations: Declaration[], options: 
     });
   }
   await publishPending(db);
+  await buildPastIndexes(db);
   if (!all.some(({ isWithheld }) => isWithheld)) return all;
   const published = await track(db, declarations, options);
   return published.map((tracked, index) => ({ ...tracked, versions: tracked.versions + (all[index]?.versions ?? 0) }));

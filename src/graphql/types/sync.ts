@@ -11,7 +11,8 @@ import type { Context } from "../context.ts";
 import { countCost, digestCost, ROOT_PAGE } from "../costs.ts";
 import { SYNC_ENTRIES, VERSIONS } from "../items.ts";
 import { loadPage } from "../metering.ts";
-import { rowTypes } from "./row.ts";
+import { tableTypes } from "../tables/table-types.ts";
+import { untypedRowTypes } from "./row.ts";
 import { subjectTypes } from "./subjects.ts";
 import { isScan, subsetArguments } from "./subset.ts";
 import { tombstoneType } from "./tombstone.ts";
@@ -24,11 +25,14 @@ const syncEntryType = (builder: Builder) =>
   builder.unionType("SyncEntry", {
     description: "A version to store in a copy, or a tombstone for a record to delete from it.",
     types: [
-      ...[...Object.values(subjectTypes), rowTypes].map((define) => define(builder).version as ObjectParam<Types>),
+      ...[...Object.values(subjectTypes), untypedRowTypes].map(
+        (define) => define(builder).version as ObjectParam<Types>,
+      ),
+      ...[...tableTypes(builder).values()].map(({ version }) => version),
       tombstoneType(builder),
     ],
     resolveType: (entry) =>
-      "subject" in (entry as Version | Tombstone) ? versionTypeName(entry as Version) : "Tombstone",
+      "subject" in (entry as Version | Tombstone) ? versionTypeName(builder, entry as Version) : "Tombstone",
   });
 
 const syncConnectionType = perBuilder((builder) => {

@@ -24,7 +24,9 @@ export async function loadRecord(from: Endpoint, id: string, moment: Moment) {
   if (!node || !("past" in node || "version" in node)) return null;
   return {
     moment,
-    subject: node.__typename === "Row" ? id.slice(0, id.indexOf(":")) : node.__typename.toLowerCase(),
+    subject: ["Subsidy", "Notice"].includes(node.__typename)
+      ? node.__typename.toLowerCase()
+      : id.slice(0, id.indexOf(":")),
     content: "past" in node ? node.past : node,
     related: "related" in node ? node.related : [],
   };
