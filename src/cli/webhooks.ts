@@ -2,6 +2,7 @@ import { Command } from "commander";
 import type { Database } from "../db/database.ts";
 import type { Webhook } from "../db/generated/prisma/client.ts";
 import { invalid } from "../errors.ts";
+import { parseInstant } from "../records/time.ts";
 import { type ChangeFilterOptions, changeFilterOf, withChangeFilter } from "./change-filter-options.ts";
 import { withOpenDatabase } from "./database.ts";
 import { printTable } from "./table.ts";
@@ -68,10 +69,10 @@ const list = new Command("list")
     if (json) return console.log(JSON.stringify(all));
     if (!all.length) return console.log("No webhooks yet. `tidemark webhooks create URL` makes one.");
     printTable(
-      ["ID", "OWNER", "ENDPOINT", "FOLLOWS", "STATUS", "BEHIND", "ERROR"],
-      all.map(({ id, owner, origin, savedSearch, status, behind, lastError }) => [
+      ["ID", "OWNER", "ENDPOINT", "FOLLOWS", "STATUS", "BACKLOG", "ERROR"],
+      all.map(({ id, owner, origin, savedSearch, status, backlog, lastError }) => [
         ...[id, owner, origin, savedSearch ? `search ${savedSearch}` : "feed"],
-        ...[status.toLowerCase(), behind, lastError],
+        ...[status.toLowerCase(), backlog, lastError],
       ]),
     );
   });
@@ -121,10 +122,14 @@ const resume = onOne("resume", "go on from its cursor at once").action((id: stri
 );
 
 const rewind = onOne("rewind", "move its cursor, and resume it")
-  .option("--after <cursor>", "where to go on from (default: the oldest that is retained)")
-  .action((id: string, { after }: { after?: string }) =>
-    manage(id, "rewound", async ({ rewindWebhook }, db) => rewindWebhook(db, await readStatesOf(db), { id }, after)),
-  );
+  .option("--after <cursor>", "go on just past this cursor")
+  .option("--since <time>", "or from this date or time; with neither, from the oldest that is retained")
+  .action((id: string, { after, since }: { after?: string; since?: string }) => {
+    const to = { after, since: since && parseInstant(since, "--since") };
+    return manage(id, "rewound", async ({ rewindWebhook }, db) =>
+      rewindWebhook(db, await readStatesOf(db), { id }, to),
+    );
+  });
 
 const rotate = onOne("rotate", "make a new secret and print it, once")
   .option("--overlap <duration>", "for how long the old secret signs too", "24h")

@@ -1,9 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { save, titled } from "../alerts/searches.ts";
 import { call, eventually } from "../support/tidemark.ts";
-import { heldAnswer, hook, startReceiver, startSender, verify } from "./hooks.ts";
-
-const calls = (...ids: string[]) => ids.map((id) => call(id));
+import { calls, heldAnswer, hook, startReceiver, startSender, verify } from "./hooks.ts";
 
 const CHANGE = `id seq cursor type categories subject subjectId version cause occurredAt
   removal { subjectId version reason canonicalId currentStatus } changes { field before after omitted }

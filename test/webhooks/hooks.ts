@@ -2,7 +2,7 @@ import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished } from "vitest";
 import { createKey } from "../../src/access/keys.ts";
 import { setPlan } from "../../src/access/plans.ts";
-import { apiAt, eventually, startTidemark, type Tidemark, type TidemarkOptions } from "../support/tidemark.ts";
+import { apiAt, call, eventually, startTidemark, type Tidemark, type TidemarkOptions } from "../support/tidemark.ts";
 import { type Answer, openReceiver, type Received } from "./receiver.ts";
 
 type Api = ReturnType<typeof apiAt>;
@@ -23,6 +23,8 @@ export async function startReceiver(...args: Parameters<typeof openReceiver>) {
   onTestFinished(receiver.close);
   return receiver;
 }
+
+export const calls = (...ids: string[]) => ids.map((id) => call(id));
 
 export const verify = (secret: string, { body, headers }: Received) => new Webhook(secret).verify(body, headers);
 

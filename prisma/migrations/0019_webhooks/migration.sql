@@ -45,5 +45,5 @@ BEGIN
   RETURN NULL;
 END $$;
 
-CREATE TRIGGER announce AFTER INSERT OR DELETE OR UPDATE OF revision ON tidemark.webhook
+CREATE TRIGGER announce AFTER INSERT OR DELETE OR UPDATE OF revision, owner ON tidemark.webhook
   FOR EACH ROW EXECUTE FUNCTION tidemark.announce_webhooks();

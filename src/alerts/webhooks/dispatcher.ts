@@ -106,7 +106,7 @@ export class Dispatcher {
     const listed = new Map((await listRunnable(db)).map((row) => [row.id, row]));
     for (const [id, { sender }] of this.#running) {
       const row = listed.get(id);
-      if (row?.revision === sender.webhook.revision) sender.place = row.place;
+      if (row?.revision === sender.webhook.revision && row.owner === sender.webhook.owner) sender.place = row.place;
       else sender.stop();
     }
     const missing = [...listed.keys()].filter((id) => !this.#running.has(id));

@@ -50,14 +50,15 @@ const UNPAUSED = "tidemark.webhook WHERE status <> 'PAUSED'";
 
 /** Changes whenever `listRunnable` would. Null while there is nothing to deliver. */
 export async function readStamp(db: Database): Promise<string | null> {
-  const text = `SELECT sum(hashtextextended(revision::text, 0))::text AS stamp FROM ${UNPAUSED}`;
+  const text = `SELECT sum(hashtextextended(revision || owner, 0))::text AS stamp FROM ${UNPAUSED}`;
   return (await onlyRow(db.control.query<{ stamp: string | null }>(text))).stamp;
 }
 
 /** `place` counts from 1 among its owner's, oldest first. */
 export const listRunnable = (db: Database) =>
-  db.background.query<{ id: string; revision: string; place: number }>(
-    `SELECT id, revision, row_number() OVER (PARTITION BY owner ORDER BY created_at, id) AS place FROM ${UNPAUSED}`,
+  db.background.query<{ id: string; owner: string; revision: string; place: number }>(
+    `SELECT id, owner, revision, row_number() OVER (PARTITION BY owner ORDER BY created_at, id) AS place
+     FROM ${UNPAUSED}`,
   );
 
 export const loadRunnable = (db: Database, ids: string[]) =>

@@ -1,7 +1,6 @@
 import type { Sql } from "../../db/sql.ts";
-import { readFeedCursor } from "../../feed/position.ts";
 import type { Instant } from "../../records/time.ts";
-import { readMatchCursor } from "../matches/match.ts";
+import { backlogOf } from "./cursors.ts";
 import { LEASE_NAME, type Status } from "./progress.ts";
 
 /** More troubled webhooks than this are only counted. */
@@ -16,7 +15,7 @@ export interface Standing {
   status: Status;
   cursor: string;
   /** The matches after its cursor, or the feed's events whether its filter takes them or not. */
-  behind: number;
+  backlog: number;
   failingSince: Instant | null;
   nextAttemptAt: Instant | null;
   lastError: string | null;
@@ -29,17 +28,17 @@ const STANDINGS = `SELECT w.id, w.owner, url, s.id AS "savedSearch", status, cur
 
 /** Every webhook, oldest first. */
 export async function readWebhookStandings(sql: Sql): Promise<Standing[]> {
-  const rows = await sql.query<Omit<Standing, "origin" | "behind"> & { url: string; head: number }>(STANDINGS);
-  return rows.map(({ url, head, ...row }) => {
-    const { savedSearch, cursor } = row;
-    const place = savedSearch ? readMatchCursor(savedSearch, cursor).number : (readFeedCursor(cursor)?.seq ?? 0);
-    return { ...row, origin: new URL(url).origin, behind: Math.max(0, head - place) };
-  });
+  const rows = await sql.query<Omit<Standing, "origin" | "backlog"> & { url: string; head: number }>(STANDINGS);
+  return rows.map(({ url, head, ...row }) => ({
+    ...row,
+    origin: new URL(url).origin,
+    backlog: backlogOf(row.savedSearch, row.cursor, head),
+  }));
 }
 
-function troubleOf({ origin, owner, status, behind, nextAttemptAt, lastError }: Standing): string {
+function troubleOf({ origin, owner, status, backlog, nextAttemptAt, lastError }: Standing): string {
   const next = nextAttemptAt ? ` The next attempt is at ${nextAttemptAt}.` : "";
-  return `to ${origin}, of ${owner}, is ${status.toLowerCase()} and ${behind} behind. ${lastError}${next}`;
+  return `to ${origin}, of ${owner}, is ${status.toLowerCase()}, with a backlog of ${backlog}. ${lastError}${next}`;
 }
 
 /** The lines of `tidemark status`. A webhook that was paused on purpose has no error, and needs no attention. */
@@ -49,7 +48,7 @@ export async function webhookStatus(sql: Sql) {
   const troubled = all.filter(({ lastError }) => lastError !== null);
   const unpaused = all.filter(({ status }) => status !== "PAUSED");
   const senders = await sql.query("SELECT FROM tidemark.lease WHERE name = $1 AND expires_at > now()", [LEASE_NAME]);
-  const isStuck = !senders.length && unpaused.some(({ behind }) => behind);
+  const isStuck = !senders.length && unpaused.some(({ backlog }) => backlog);
   const active = unpaused.filter(({ status }) => status === "ACTIVE").length;
   return [
     {

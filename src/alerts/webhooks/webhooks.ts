@@ -11,12 +11,12 @@ import type { ReadStateTracker } from "../../feed/state/tracker.ts";
 import { parseDuration } from "../../records/time.ts";
 import { registerOwner } from "../owners.ts";
 import { AddressPolicy } from "./addresses.ts";
+import { cursorToRewindTo, cursorToStartAt, type Rewind } from "./cursors.ts";
 import { HEALTHY } from "./delivery-state.ts";
 import { MAX_BATCH_SIZE } from "./payload.ts";
 import type { Attempt } from "./progress.ts";
 import { systemResolver } from "./resolver.ts";
 import { newSecret } from "./signature.ts";
-import { cursorToRewindTo, cursorToStartAt } from "./start.ts";
 
 const LONGEST_OVERLAP_DAYS = 30;
 
@@ -122,14 +122,14 @@ export const pauseWebhook = (db: Database, target: Target) => change(db, target,
 /** Also ends the wait before a retry. */
 export const resumeWebhook = (db: Database, target: Target) => change(db, target, HEALTHY);
 
-/** Moves the cursor either way, and resumes. Without `after`, to the oldest that is retained. */
+/** Moves the cursor either way, and resumes. */
 export async function rewindWebhook(
   db: Database,
   readStates: ReadStateTracker,
   target: Target,
-  after: string | null | undefined,
+  to: Rewind,
 ): Promise<Webhook> {
-  const cursor = await cursorToRewindTo(db, readStates, await getWebhook(db.prisma, target), after);
+  const cursor = await cursorToRewindTo(db, readStates, await getWebhook(db.prisma, target), to);
   return change(db, target, { ...HEALTHY, cursor, openBatch: null, rewind: randomUUID() });
 }
 

@@ -1,7 +1,11 @@
+import { backlogOf, cursorToRewindTo } from "../../alerts/webhooks/cursors.ts";
 import type { Attempt, Status } from "../../alerts/webhooks/progress.ts";
 import { attemptsOf } from "../../alerts/webhooks/webhooks.ts";
 import type { Webhook } from "../../db/generated/prisma/client.ts";
 import { perBuilder } from "../builder.ts";
+
+/** Of a few short statements. */
+const REWIND_COST = 1_000;
 
 const withNewSecret = new WeakSet<Webhook>();
 
@@ -69,6 +73,19 @@ export const webhookType = perBuilder((builder) =>
         resolve: ({ status }) => status as Status,
       }),
       cursor: t.exposeString("cursor", { description: "All that it follows up to here has been delivered." }),
+      backlog: t.field({
+        type: "SafeInt",
+        description: "The matches after its cursor, or the feed's events whether its filter takes them or not.",
+        args: { since: t.arg({ type: "DateTime", description: "Counts as if it were rewound to this time." }) },
+        cost: ({ since }) => (since ? REWIND_COST : 1),
+        parts: [],
+        async resolve(webhook, { since }, { database, prisma, readState, readStates }) {
+          const { savedSearchId: id } = webhook;
+          const cursor = since ? await cursorToRewindTo(database, readStates, webhook, { since }) : webhook.cursor;
+          const search = id && (await prisma.savedSearch.findUnique({ where: { id }, select: { headNumber: true } }));
+          return backlogOf(id, cursor, search ? Number(search.headNumber) : readState.head.seq);
+        },
+      }),
       lastError: t.exposeString("lastError", {
         nullable: true,
         description: "Why it is not active. Null if it is, or was paused on purpose.",

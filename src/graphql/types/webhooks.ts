@@ -156,11 +156,15 @@ function defineWrites(builder: Builder): void {
       description: "Moves its cursor back or forth, and resumes it. An event that is sent again has its old id.",
       args: {
         id: idArgument(t.arg),
-        after: t.arg.string({ description: "Where to go on from. Without it, from the oldest that is retained." }),
+        after: t.arg.string({ description: "The cursor to go on from." }),
+        since: t.arg({
+          type: "DateTime",
+          description: "Or the first time of interest. With neither, all that is retained.",
+        }),
       },
       ...FOR_OWNERS,
-      resolve: (_, { id, after }, context) =>
-        rewindWebhook(context.database, context.readStates, targetOf(id, context), after),
+      resolve: (_, { id, ...to }, context) =>
+        rewindWebhook(context.database, context.readStates, targetOf(id, context), to),
     }),
     rotateWebhookSecret: t.field({
       type,

@@ -49,7 +49,7 @@ async function readWebhooks(sql: Sql, registry: Registry): Promise<void> {
   const count = gauge(registry, "webhooks", "Webhooks, by status.", ["status"]);
   for (const status of STATUSES) count.set({ status: status.toLowerCase() }, withStatus(status).length);
   gauge(registry, "webhook_lag_events", "Events that the slowest active webhook has yet to pass.").set(
-    withStatus("ACTIVE").reduce((most, { behind }) => Math.max(most, behind), 0),
+    withStatus("ACTIVE").reduce((most, { backlog }) => Math.max(most, backlog), 0),
   );
 }
 
