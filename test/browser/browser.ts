@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process";
+import { readFile } from "node:fs/promises";
 import axe from "axe-core";
+import { strFromU8, unzipSync } from "fflate";
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 import { afterAll, test as anywhere, beforeAll, expect, onTestFinished } from "vitest";
 import { openTidemark, type Tidemark, type TidemarkOptions } from "../support/tidemark.ts";
@@ -101,4 +103,13 @@ export async function expectAccessible(page: Page) {
     expect(found, `${page.url()} in ${colorScheme}`).toEqual({ faults: [], width });
   }
   await page.setViewportSize(viewport);
+}
+
+/** Clicks a button that saves a workbook, and gives the text of all its parts. */
+export async function downloadedText(button: Locator): Promise<string> {
+  const [download] = await Promise.all([button.page().waitForEvent("download"), button.click()]);
+  expect(download.suggestedFilename()).toMatch(/\.xlsx$/);
+  return Object.values(unzipSync(await readFile(await download.path())))
+    .map((part) => strFromU8(part))
+    .join();
 }

@@ -1,10 +1,17 @@
-import { readFile } from "node:fs/promises";
-import { strFromU8, unzipSync } from "fflate";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 import { createTestDatabase } from "../support/postgres.ts";
 import { call, openTidemark } from "../support/tidemark.ts";
-import { expectAccessible, expectText, expectTexts, open, test, useTidemark, visit } from "./browser.ts";
+import {
+  downloadedText,
+  expectAccessible,
+  expectText,
+  expectTexts,
+  open,
+  test,
+  useTidemark,
+  visit,
+} from "./browser.ts";
 
 const server = useTidemark({ clock: true });
 
@@ -60,16 +67,8 @@ test("each tab shows its events in a reader's words, and its GraphiQL link runs"
   await expectAccessible(page);
 
   await page.getByRole("button", { name: "Download as a spreadsheet" }).click();
-  const [download] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("button", { name: "Download", exact: true }).click(),
-  ]);
-  const parts = Object.values(unzipSync(await readFile(await download.path())));
-  expect(parts.flatMap((part) => strFromU8(part).match(/Call \w+/g) ?? [])).toEqual([
-    "Call fund",
-    "Call rule",
-    "Call soon",
-  ]);
+  const text = await downloadedText(page.getByRole("button", { name: "Download", exact: true }));
+  expect(text.match(/Call \w+/g)).toEqual(["Call fund", "Call rule", "Call soon"]);
   await open(page, "?view=feed&kind=status");
   await page.getByText("No changes yet").waitFor();
 });

@@ -1,6 +1,15 @@
 import { expect } from "vitest";
 import { call } from "../support/tidemark.ts";
-import { expectAccessible, expectText, expectTexts, open, test, useTidemark, visit } from "./browser.ts";
+import {
+  downloadedText,
+  expectAccessible,
+  expectText,
+  expectTexts,
+  open,
+  test,
+  useTidemark,
+  visit,
+} from "./browser.ts";
 
 const server = useTidemark({}, async (tidemark) => {
   const prose = (word: string) => ({ en: `${"Some words that stay. ".repeat(5)}For ${word} firms.` });
@@ -33,6 +42,8 @@ test("a version's link opens that version, and a day means the same in every zon
   await expectText(elsewhere.locator("article")).toMatch(
     /^Version 2, in force from 10 March 2025, 12:59 GMT\+9.*€2,000/,
   );
+  const saved = await downloadedText(elsewhere.getByRole("button", { name: "Download as a spreadsheet" }));
+  expect(saved.match(/<v>\d000<\/v>/g)).toEqual(["<v>2000</v>"]);
   await elsewhere.getByRole("link", { name: "Back to now" }).click();
   await expectText(elsewhere.locator("article")).toContain("Up to €3,000");
 });

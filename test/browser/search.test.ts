@@ -1,8 +1,16 @@
-import { readFile } from "node:fs/promises";
-import { strFromU8, unzipSync } from "fflate";
 import { expect } from "vitest";
 import { call } from "../support/tidemark.ts";
-import { expectAccessible, expectText, expectTexts, open, settled, test, useTidemark, visit } from "./browser.ts";
+import {
+  downloadedText,
+  expectAccessible,
+  expectText,
+  expectTexts,
+  open,
+  settled,
+  test,
+  useTidemark,
+  visit,
+} from "./browser.ts";
 
 const inDays = (days: number) => new Date(Date.now() + days * 86_400_000).toISOString();
 const closing = (closes_at: string, more = {}) => ({ application_window: { closes_at, ...more } });
@@ -13,7 +21,9 @@ const server = useTidemark({}, async (tidemark) => {
     call("solar-a", { regions: ["north"], funding: { amount_max: 10, currency: "EUR" }, ...closing(inDays(50)) }),
     call("solar-b", { regions: ["south"], funding: { amount_max: 20, currency: "SEK" }, ...closing(inDays(-90)) }),
     call("solar-c", closing(inDays(3), { may_have_moved: true })),
-    ...Array.from({ length: 70 }, (_, n) => call(`wind-${n}`, { issuer: `Agency ${100 + n}` })),
+    ...Array.from({ length: 70 }, (_, n) =>
+      call(`wind-${n}`, { issuer: `Agency ${100 + n}`, ...closing(inDays(100 + n)) }),
+    ),
   ]);
   const common = ["BE100", "BE211", "NL32B", "DE212", "ES300", "ITC4C", "PL911", "AT130", "SE110"];
   await tidemark.import(
@@ -52,8 +62,11 @@ test("no letter is lost at a human pace, whenever the pauses fall", async () => 
 });
 
 test("Back returns to the same pages, place and focus", async () => {
-  const page = await visit(server(), "/?q=wind");
+  const page = await visit(server(), "/?q=wind&order=CLOSES_SOONEST");
   const links = page.locator(".card h2 a");
+  await settled(page);
+  for (const key of ["/", "Tab", "Enter", "Tab"]) await page.keyboard.press(key);
+  expect(await page.locator(":focus").getAttribute("aria-label")).toBe("Order");
   for (const count of [40, 60]) {
     await page.getByRole("button", { name: "Show more" }).press("Enter");
     await expectTexts(links).toHaveLength(count);
@@ -75,7 +88,7 @@ test("notices are filtered by contract, sector and any region, all by name, and 
   const page = await visit(server(), "/?in=notices&order=CLOSES_SOONEST&past=1");
   const titles = page.locator(".card h2");
   await page.getByRole("checkbox", { name: "Works 2" }).press("Space");
-  await page.getByRole("checkbox", { name: "Construction work 45 2" }).check();
+  await page.getByRole("checkbox", { name: "Construction work CPV 45 2" }).check();
   await expectTexts(titles).toEqual(["Call bridge", "Call road"]);
   await expectTexts(page.locator(".card").first().locator(".tag")).toEqual([
     "Val-d’Oise FR108",
@@ -158,6 +171,7 @@ test("tabs keep the filters, the earliest deadline is one ahead, and currencies 
   await page.getByLabel("Order").selectOption("CLOSES_SOONEST");
   await expectTexts(titles).toEqual(["Call solar-c", "Call solar-a"]);
   await expectText(page.locator(".figures").first()).toMatch(/In 3 days Deadline may have moved/);
+  await page.getByRole("checkbox", { name: "Closed 1" }).waitFor();
   await page.getByRole("link", { name: "Include past ones" }).click();
   await expectTexts(titles).toEqual(["Call solar-b", "Call solar-c", "Call solar-a"]);
 
@@ -178,11 +192,6 @@ test("a misspelt word offers the nearest, and its list downloads as a workbook",
   const page = await visit(server(), "/?q=solra&region=north");
   await page.getByRole("link", { name: "solar", exact: true }).click();
   await expectText(page.getByRole("status")).toBe("1 result");
-  const [download] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("button", { name: "Download as a spreadsheet" }).click(),
-  ]);
-  const parts = Object.values(unzipSync(await readFile(await download.path())));
-  expect(download.suggestedFilename()).toBe("subsidy.xlsx");
-  expect(parts.flatMap((part) => strFromU8(part).match(/Call [\w-]+/g) ?? [])).toEqual(["Call solar-a"]);
+  const text = await downloadedText(page.getByRole("button", { name: "Download as a spreadsheet" }));
+  expect(text.match(/Call [\w-]+/g)).toEqual(["Call solar-a"]);
 });

@@ -15,7 +15,7 @@ function Plan() {
   return (
     <p>
       You are on the <strong>{nameText(plan)}</strong> plan, with{" "}
-      {features.map(featureText).join(", ") || "no features"}.
+      {new Intl.ListFormat("en").format(features.map(featureText)) || "no features"}.
       {quotaRemaining !== null && ` ${numberText(quotaRemaining)} records are left in your quota.`}
     </p>
   );

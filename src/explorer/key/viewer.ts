@@ -13,9 +13,9 @@ export const isAdmin = ({ plan }: Viewer) => plan === "admin";
 
 const FEATURES: Record<string, string> = {
   search: "search",
-  change_feed: "the feed of changes and large downloads",
-  history: "the history of records",
-  as_of: "looking back to a date",
+  change_feed: "the live feed with large downloads",
+  history: "history",
+  as_of: "past dates",
 };
 
 export const featureText = (feature: string) => FEATURES[feature] ?? feature;

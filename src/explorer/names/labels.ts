@@ -17,8 +17,8 @@ export function regionLabel(region: string): Label {
 /** A notice's topic. A code below a division has that division's name. */
 export function cpvLabel(topic: string): Label {
   const [value = topic, name] = [cpvCode(topic), divisionName(topic)];
-  const code = isDivision(value) ? value.slice(0, 2) : value;
-  return name ? { value, text: name, code } : { value, text: cpvCode(topic) ? `CPV ${code}` : topic };
+  const code = isDivision(value) ? `CPV ${value.slice(0, 2)}` : value;
+  return name ? { value, text: name, code } : { value, text: cpvCode(topic) ? code : topic };
 }
 
 export const plainLabel = (value: string): Label => ({ value, text: value });

@@ -15,11 +15,15 @@ export interface Count {
 export const SHOWN = 5;
 
 /** A facet is counted without its own filter, so that it still offers the alternatives. */
-export const countVariables = ({ subject, q, filter }: Search, { counts, filters = counts as "topics" }: Facet) => ({
-  isNotices: subject === "notice",
-  q,
-  filter: tidyFilter({ ...filter, [filters]: undefined }),
-});
+export function countVariables({ subject, q, filter, isOnlyAhead }: Search, { counts, filters }: Facet) {
+  // Choosing a status lifts the order's bound on deadlines, so its count must be without it.
+  const closesWithin = isOnlyAhead && counts === "statuses" ? undefined : filter.closesWithin;
+  return {
+    isNotices: subject === "notice",
+    q,
+    filter: tidyFilter({ ...filter, closesWithin, [filters ?? counts]: undefined }),
+  };
+}
 
 export const countsIn = ({ subsidies, notices }: CountFacetsQuery) => (subsidies ?? notices)?.counts;
 

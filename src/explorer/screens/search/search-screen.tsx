@@ -35,8 +35,11 @@ function Results({ search }: { search: Search }) {
   const { first, items = [] } = list;
   return (
     <div class="search">
+      <a class="skip" href="#results">
+        Skip to results
+      </a>
       <Filters search={search} hasFailed={!!list.error} />
-      <section aria-label="Results">
+      <section id="results" aria-label="Results" tabIndex={-1}>
         <div class="toolbar">
           <p role="status" class={list.isStale ? "total working" : "total"}>
             {list.isStale ? "Searching…" : first && countText(first.totalCount, "result")}

@@ -66,11 +66,10 @@ export function readSearch(address: Address): Search {
   });
   const [orderBy] = read("order", (text) => (Object.hasOwn(ORDERS, text) ? (text as RecordOrder) : undefined));
 
-  const asksForPast =
-    address.has("past") ||
-    filter.statuses?.some((status) => status === "CLOSED" || status === "CANCELLED") ||
-    (filter.closesBefore && Date.parse(filter.closesBefore) < Date.now());
-  const isOnlyAhead = orderBy === "CLOSES_SOONEST" && !asksForPast && !filter.closesAfter && !filter.closesWithin;
+  const asksForPast = address.has("past") || (filter.closesBefore && Date.parse(filter.closesBefore) < Date.now());
+  // A status already says which side of today is wanted, and an open call may have no deadline.
+  const isBounded = filter.statuses || filter.closesAfter || filter.closesWithin;
+  const isOnlyAhead = orderBy === "CLOSES_SOONEST" && !asksForPast && !isBounded;
   if (isOnlyAhead) filter.closesWithin = AHEAD;
   return { address, subject, q: address.get("q") || undefined, filter, orderBy, isOnlyAhead, unread };
 }
