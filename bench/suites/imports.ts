@@ -26,12 +26,18 @@ async function firstImport(bench: Bench, url: string, path: string, records: num
   return { first: records / seconds, peakMb };
 }
 
-/** Writes no versions and no events, but fills the table's indexes. */
+/** As an application would keep the catalogue: no versions, no events, and one full-text index. */
+const PLAIN_TABLE = `
+  CREATE TABLE call (id text PRIMARY KEY, titles jsonb, descriptions jsonb, status text, issuer text, regions text[],
+    topics text[], url text, instrument_type text, funding jsonb, application_window jsonb);
+  CREATE INDEX ON call USING gin ((to_tsvector('english', titles) || to_tsvector('english', descriptions)))`;
+
 async function copy(url: string, path: string, records: number): Promise<number> {
-  await sql(url, "ALTER TABLE tidemark.subsidy DISABLE TRIGGER USER");
-  const command = `\\copy tidemark.subsidy (${TABLE_ROWS.header}) FROM '${path}' CSV HEADER`;
-  const seconds = await secondsOf(() => psql(url, "-c", command));
-  await checkCount(url, "tidemark.subsidy", records);
+  await sql(url, PLAIN_TABLE);
+  const seconds = await secondsOf(() =>
+    psql(url, "-c", `\\copy call (${TABLE_ROWS.header}) FROM '${path}' CSV HEADER`),
+  );
+  await checkCount(url, "call", records);
   return records / seconds;
 }
 
@@ -85,7 +91,7 @@ async function jsonLines(bench: Bench): Promise<Figure[]> {
     target: { atLeast },
   });
   return [
-    rates("first", floor, "COPY", 0.2),
+    rates("first", floor, "COPY into a plain table", 1),
     { ...rates("first", prisma, "Prisma upserts", 2), headline: true },
     { ...rates("again", prisma, "Prisma upserts", 5), headline: true },
     { name: "JSON Lines import, peak memory", unit: "MB", ours: pluck(ours, "peakMb"), target: { atMost: 400 } },
