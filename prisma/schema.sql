@@ -83,6 +83,7 @@ CREATE TABLE tidemark.comparison (
   is_scanned boolean DEFAULT false NOT NULL,
   CONSTRAINT comparison_pkey PRIMARY KEY (subject)
 );
+CREATE TRIGGER open_period AFTER DELETE ON tidemark.comparison FOR EACH ROW EXECUTE FUNCTION tidemark.open_period();
 
 CREATE UNLOGGED TABLE tidemark.deleted_row (
   xact xid8 DEFAULT pg_current_xact_id() NOT NULL,
@@ -133,6 +134,7 @@ CREATE TRIGGER erase_from_search AFTER INSERT OR UPDATE OF record_id ON tidemark
 CREATE TRIGGER erase_listed AFTER INSERT ON tidemark.erasure FOR EACH ROW EXECUTE FUNCTION tidemark.erase_listed(); -- ENABLE ALWAYS
 CREATE TRIGGER erase_tenants AFTER INSERT OR UPDATE OF record_id ON tidemark.erasure FOR EACH ROW EXECUTE FUNCTION tidemark.erase_tenants(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_by_hand BEFORE INSERT OR DELETE OR UPDATE OR TRUNCATE ON tidemark.erasure FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('only `tidemark erase` writes the log of erasures'); -- ENABLE ALWAYS
+CREATE TRIGGER revise_table AFTER INSERT OR UPDATE OF fields, lifted_at ON tidemark.erasure FOR EACH ROW WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION tidemark.revise_table(); -- ENABLE ALWAYS
 
 CREATE TABLE tidemark.event (
   seq bigint NOT NULL,
@@ -209,6 +211,7 @@ CREATE TABLE tidemark.inbox_state (
   next_xact xid8 NOT NULL,
   open_xacts xid8[] NOT NULL,
   stamp text,
+  latest_start timestamp with time zone,
   CONSTRAINT inbox_state_pkey PRIMARY KEY (turn)
 ) WITH (autovacuum_vacuum_scale_factor=0, vacuum_truncate=false);
 
@@ -368,6 +371,20 @@ CREATE TABLE tidemark.owner (
   CONSTRAINT owner_pkey PRIMARY KEY (account)
 );
 
+CREATE TABLE tidemark.past_entry (
+  term bigint NOT NULL,
+  bucket bigint NOT NULL,
+  since timestamp with time zone NOT NULL,
+  until timestamp with time zone NOT NULL,
+  index_id integer NOT NULL,
+  version integer NOT NULL,
+  record_id text COLLATE "C" NOT NULL,
+  number numeric,
+  text text,
+  CONSTRAINT past_entry_pkey PRIMARY KEY (record_id, index_id, version)
+);
+CREATE INDEX past_entry_by_term ON tidemark.past_entry USING btree (term, bucket, number, text, since, until);
+
 CREATE TABLE tidemark.past_index (
   id integer GENERATED ALWAYS AS IDENTITY NOT NULL,
   subject text NOT NULL,
@@ -376,6 +393,9 @@ CREATE TABLE tidemark.past_index (
   last_record_id text COLLATE "C" DEFAULT ''::text,
   CONSTRAINT past_index_pkey PRIMARY KEY (id)
 );
+CREATE INDEX past_index_by_subject ON tidemark.past_index USING btree (subject);
+CREATE TRIGGER revise_table AFTER DELETE ON tidemark.past_index FOR EACH ROW EXECUTE FUNCTION tidemark.revise_table();
+CREATE TRIGGER revise_table_when_whole AFTER UPDATE ON tidemark.past_index FOR EACH ROW WHEN (new.last_record_id IS NULL) EXECUTE FUNCTION tidemark.revise_table();
 
 CREATE TABLE tidemark.pending (
   id bigint GENERATED ALWAYS AS IDENTITY NOT NULL,
@@ -623,6 +643,7 @@ CREATE TABLE tidemark.table_graph (
   periods tstzmultirange DEFAULT '{}'::tstzmultirange NOT NULL,
   CONSTRAINT table_graph_pkey PRIMARY KEY (subject)
 );
+CREATE TRIGGER revise_table AFTER INSERT OR UPDATE ON tidemark.table_graph FOR EACH ROW EXECUTE FUNCTION tidemark.revise_table();
 
 CREATE TABLE tidemark.tenant_span (
   seq bigint NOT NULL,
@@ -677,6 +698,7 @@ CREATE TABLE tidemark.tracking (
   CONSTRAINT tracking_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name),
   CONSTRAINT tracking_subject_key UNIQUE (subject)
 );
+CREATE TRIGGER close_period AFTER UPDATE ON tidemark.tracking FOR EACH ROW WHEN (old.is_active <> new.is_active OR old.columns <> new.columns) EXECUTE FUNCTION tidemark.close_period();
 CREATE TRIGGER follow_access_columns AFTER UPDATE OF columns ON tidemark.tracking FOR EACH ROW WHEN (old.columns <> new.columns) EXECUTE FUNCTION tidemark.follow_access_columns(); -- ENABLE ALWAYS
 CREATE TRIGGER follow_renames AFTER UPDATE OF columns ON tidemark.tracking FOR EACH ROW WHEN (old.columns <> new.columns) EXECUTE FUNCTION tidemark.follow_renames();
 CREATE TRIGGER refuse_rewrite BEFORE DELETE OR UPDATE OF id, subject OR TRUNCATE ON tidemark.tracking FOR EACH STATEMENT WHEN (tidemark.setting('untracking'::text) IS NULL) EXECUTE FUNCTION tidemark.refuse('use `tidemark untrack`, which also removes the table''s triggers'); -- ENABLE ALWAYS
@@ -707,14 +729,18 @@ CREATE TABLE tidemark.version (
   actor text DEFAULT tidemark.actor(),
   reason text DEFAULT tidemark.reason(),
   hidden jsonb,
+  counts_from timestamp(3) with time zone,
   CONSTRAINT version_pkey PRIMARY KEY (record_id, version),
   CONSTRAINT version_record_id_check CHECK (octet_length(record_id) <= 2000)
 );
 CREATE INDEX version_by_canonical ON tidemark.version USING btree (canonical_id) WHERE (canonical_id IS NOT NULL);
+CREATE INDEX version_by_instant ON tidemark.version USING btree (record_id, COALESCE(counts_from, recorded_at), version) WHERE ((version > 16) AND (strpos(subject, '.'::text) > 0));
 CREATE INDEX version_by_period ON tidemark.version USING btree (subject, valid_from, record_id);
 CREATE INDEX version_by_time ON tidemark.version USING btree (record_id, valid_from) WHERE (version > 16);
 CREATE INDEX version_by_transaction ON tidemark.version USING btree (xact);
 CREATE INDEX version_first ON tidemark.version USING btree (subject, record_id) INCLUDE (valid_from) WHERE (version = 1);
+CREATE TRIGGER follow_last_version BEFORE INSERT ON tidemark.version FOR EACH ROW WHEN (new.cause = 'erased'::text OR new.cause = 'column_ignored'::text) EXECUTE FUNCTION tidemark.follow_last_version();
+CREATE TRIGGER index_redacted AFTER UPDATE ON tidemark.version REFERENCING OLD TABLE AS old_versions NEW TABLE AS new_versions FOR EACH STATEMENT EXECUTE FUNCTION tidemark.index_redacted(); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.version FOR EACH ROW WHEN (NOT tidemark.is_uncommitted(old.xact, old.recorded_at)) EXECUTE FUNCTION tidemark.refuse('history is append-only; only `tidemark erase` takes a value out of it'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_insert BEFORE INSERT ON tidemark.version FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0 AND concat(current_setting('tidemark.wrote'::text, true), current_setting('tidemark.cause'::text, true)) = ''::text) EXECUTE FUNCTION tidemark.refuse('write to the record''s own table, which appends its version'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_rewrite BEFORE UPDATE OR TRUNCATE ON tidemark.version FOR EACH STATEMENT WHEN (current_setting('tidemark.redacting'::text, true) IS DISTINCT FROM 'on'::text) EXECUTE FUNCTION tidemark.refuse('history is append-only; only `tidemark erase` takes a value out of it'); -- ENABLE ALWAYS
@@ -754,7 +780,7 @@ CREATE TABLE tidemark.webhook (
 ) WITH (fillfactor=50);
 CREATE INDEX webhook_by_owner ON tidemark.webhook USING btree (owner);
 CREATE INDEX webhook_by_saved_search ON tidemark.webhook USING btree (saved_search_id);
-CREATE TRIGGER announce AFTER INSERT OR DELETE OR UPDATE OF revision ON tidemark.webhook FOR EACH ROW EXECUTE FUNCTION tidemark.announce_webhooks();
+CREATE TRIGGER announce AFTER INSERT OR DELETE OR UPDATE OF revision, owner ON tidemark.webhook FOR EACH ROW EXECUTE FUNCTION tidemark.announce_webhooks();
 
 -- Views
 
@@ -816,7 +842,8 @@ CREATE VIEW tidemark.tenant_history AS
             version.document,
             version.actor,
             version.reason,
-            version.hidden
+            version.hidden,
+            version.counts_from
            FROM tidemark.version
           WHERE version.record_id = t.record_id AND version.version = (t.written_version - (NOT t.move IS DISTINCT FROM 'left'::text)::integer)
          OFFSET 0) v;
@@ -1061,7 +1088,10 @@ CREATE OR REPLACE FUNCTION tidemark.append_notes(subjects text[], difference_bat
  SET work_mem TO '32MB'
 AS $function$
 DECLARE
-  appended bigint;
+  state tidemark.inbox_state := (SELECT s FROM tidemark.inbox_state s ORDER BY turn DESC LIMIT 1);
+  -- A clock that was once wrong must not hold every later transaction in the future.
+  earliest timestamptz := CASE WHEN state.latest_start > clock_timestamp() THEN tidemark.transaction_start() ELSE state.latest_start END;
+  result record;
 BEGIN
   PERFORM set_config('tidemark.wrote', 'on', true), set_config('tidemark.taking_in', 'on', true);
   WITH noted AS (
@@ -1079,33 +1109,39 @@ BEGIN
   ), overtaking AS (
     INSERT INTO tidemark.overtaken SELECT subject, record_id FROM noted
     WHERE record_id IS NOT NULL AND subject = ANY (ARRAY(SELECT subject FROM tidemark.comparison)) ON CONFLICT DO NOTHING
+  ), ordered AS (
+    -- A transaction writes its last note after the commit of any that it built on.
+    SELECT *, greatest(earliest, max(started_at) OVER (ORDER BY era, last_position)) AS counts_from FROM (
+      SELECT *, array_position(ARRAY(SELECT server FROM noted GROUP BY server ORDER BY min(started_at)), server) AS era,
+        max(position) OVER (PARTITION BY xact, server) AS last_position
+      FROM noted WHERE record_id IS NOT NULL) ended
   ), counted AS (
-    SELECT *, array_position(ARRAY(SELECT server FROM noted GROUP BY server ORDER BY min(started_at)), server) AS era,
-      count(*) OVER by_transaction AS notes, first_value(file) OVER by_transaction AS last_file
-    FROM noted WHERE record_id IS NOT NULL
+    SELECT *, count(*) OVER by_transaction AS notes, first_value(file) OVER by_transaction AS last_file FROM ordered
     WINDOW by_transaction AS (PARTITION BY record_id, xact, server ORDER BY position DESC
       ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
   ), outcome AS (
-    SELECT era, position, xact, started_at, subject, record_id, cause, actor, reason, document FROM counted WHERE notes = 1
+    SELECT era, position, xact, started_at, counts_from, subject, record_id, cause, actor, reason, document FROM counted WHERE notes = 1
     UNION ALL (
       -- A nested statement's triggers fire before those of the statement around it, so the last note need not be the last
       -- write. What a transaction leaves is the tuple that it made and did not end.
-      SELECT DISTINCT ON (record_id, xact, era) era, position, xact, started_at, subject, record_id, cause, actor, reason,
+      SELECT DISTINCT ON (record_id, xact, era) era, position, xact, started_at, counts_from, subject, record_id, cause, actor, reason,
         CASE WHEN is_left THEN document END
       FROM (SELECT counted.*, made = 1 AND sum(made) OVER (PARTITION BY record_id, xact, era, place) > 0 AS is_left
             FROM counted, LATERAL (VALUES (new_place, 1), (old_place, -1)) tuples (place, made)
             WHERE notes > 1 AND file = last_file AND place IS NOT NULL) tuples
       ORDER BY record_id, xact, era, is_left DESC, position DESC)
     UNION ALL
-    SELECT 0, '0/0', xact, started_at, subject, record_id, cause, actor, reason, document
+    SELECT 0, '0/0', xact, started_at, started_at, subject, record_id, cause, actor, reason, document
     FROM differing JOIN tidemark.comparison USING (subject)
     WHERE NOT EXISTS (SELECT FROM tidemark.overtaken WHERE (subject, record_id) = (differing.subject, differing.record_id) OFFSET 0)
   ), with_erasures AS (
     SELECT subject FROM (SELECT subject FROM noted UNION SELECT subjects[1] OFFSET 0) taken WHERE tidemark.has_erasures(subject)
   ), compared AS (
     SELECT admitted.*, last.version AS last_version, last.valid_from AS last_valid_from, last.created_at,
+      coalesce(last.counts_from, last.recorded_at) AS last_counts_from,
       lag(admitted.document, 1, CASE WHEN last.removal IS NULL THEN last.document END) OVER by_record AS previous
     FROM (SELECT era, position, xact, date_trunc('milliseconds', started_at, 'UTC') AS started_at, subject, record_id, cause, actor,
+            date_trunc('milliseconds', counts_from, 'UTC') AS counts_from,
             reason, CASE WHEN subject = ANY (ARRAY(TABLE with_erasures))
               THEN tidemark.admitted_document(subject, record_id, document) ELSE document END AS document
           FROM outcome ORDER BY record_id, era, position OFFSET 0) admitted
@@ -1120,24 +1156,40 @@ BEGIN
     -- A version starts with its transaction, and at least a millisecond after the one before.
     SELECT *, coalesce(last_version, 0) + step::integer AS version, step * interval '1 millisecond'
       + greatest(last_valid_from, max(started_at - step * interval '1 millisecond') OVER by_record) AS valid_from,
-      first_value(started_at) OVER by_record AS first_started_at
+      first_value(started_at) OVER by_record AS first_started_at,
+      greatest(last_counts_from, max(counts_from) OVER by_record) AS instant
     FROM changed WINDOW by_record AS (PARTITION BY record_id ORDER BY era, position ROWS UNBOUNDED PRECEDING)
   ), versions AS (
     INSERT INTO tidemark.version (record_id, version, subject, valid_from, recorded_at, created_at, updated_at,
-                                  xact, cause, actor, reason, removal, size, document)
+                                  xact, cause, actor, reason, removal, size, document, counts_from)
     SELECT record_id, version, subject, valid_from, started_at, coalesce(created_at, first_started_at), valid_from,
       xact, coalesce(nullif(cause, ''), 'sql'), actor, reason, CASE WHEN document IS NULL THEN 'deleted' END, size,
-      coalesce(document, previous)
+      coalesce(document, previous), nullif(instant, started_at)
     FROM dated
   ), queued AS (
     INSERT INTO tidemark.pending (record_ids, versions, weight)
     SELECT array_agg(record_id ORDER BY through), array_agg(version ORDER BY through), sum(size + 500)
     FROM (SELECT record_id, version, size, sum(size + 500) OVER (ORDER BY era, position ROWS UNBOUNDED PRECEDING) AS through FROM dated) weighed
     GROUP BY through / 1000000 ORDER BY through / 1000000
-    RETURNING cardinality(versions) AS count
+  ), indexed AS (
+    SELECT jsonb_object_agg(subject, ARRAY(SELECT DISTINCT unnest(fields) FROM tidemark.past_index i WHERE i.subject = taken.subject)) AS fields
+    FROM (SELECT DISTINCT subject FROM dated) taken
+  ), moved AS (
+    SELECT subject, record_id, min(version) AS version FROM dated
+    WHERE (TABLE indexed) -> subject <> '[]' AND (document IS NULL OR previous IS NULL OR EXISTS (
+      SELECT FROM jsonb_array_elements_text((TABLE indexed) -> subject) field WHERE document -> field IS DISTINCT FROM previous -> field))
+    GROUP BY subject, record_id
   )
-  SELECT coalesce(sum(count), 0) INTO appended FROM queued;
-  RETURN appended;
+  SELECT * INTO result FROM (SELECT count(*) AS appended, max(instant) AS latest_start FROM dated) made,
+    (SELECT array_agg(subject) AS subjects, array_agg(record_id) AS ids, array_agg(version) AS versions FROM moved) moves;
+
+  IF result.latest_start > coalesce(earliest, '-infinity') THEN
+    INSERT INTO tidemark.inbox_state VALUES (coalesce(state.turn, 0), '0', '{}', NULL, result.latest_start)
+    ON CONFLICT (turn) DO UPDATE SET latest_start = excluded.latest_start;
+  END IF;
+  PERFORM tidemark.index_versions(subject, array_agg(id), array_agg(version))
+  FROM unnest(result.subjects, result.ids, result.versions) moved (subject, id, version) GROUP BY subject;
+  RETURN result.appended;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.append_passed_dates(ids text[])
@@ -1377,6 +1429,41 @@ BEGIN
   UPDATE tidemark.row_access SET problem = why WHERE subject = subject_name;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.bucket_at(instant timestamp with time zone, level integer)
+ RETURNS bigint
+ LANGUAGE sql
+ STABLE
+RETURN (((((date_part('epoch'::text, instant) * (1000)::double precision))::bigint >> (6 * level)) << 3) + level);
+
+CREATE OR REPLACE FUNCTION tidemark.bucket_of(since timestamp with time zone, until timestamp with time zone)
+ RETURNS bigint
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+BEGIN
+  FOR level IN 1..7 LOOP
+    EXIT WHEN until = 'infinity';
+    IF tidemark.bucket_at(since, level) = tidemark.bucket_at(until, level) THEN
+      RETURN tidemark.bucket_at(since, level);
+    END IF;
+  END LOOP;
+  RETURN 0;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.buckets_at(instant timestamp with time zone)
+ RETURNS bigint[]
+ LANGUAGE plpgsql
+ STABLE
+AS $function$
+DECLARE
+  buckets bigint[] := '{0}';
+BEGIN
+  FOR level IN 1..7 LOOP
+    buckets := buckets || tidemark.bucket_at(instant, level);
+  END LOOP;
+  RETURN buckets;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.can_compare_rows(relation regclass)
  RETURNS boolean
  LANGUAGE sql
@@ -1479,6 +1566,21 @@ CREATE OR REPLACE FUNCTION tidemark.clean_text(words text)
  IMMUTABLE
 RETURN btrim(NORMALIZE(words), ' 	
                　﻿'::text);
+
+CREATE OR REPLACE FUNCTION tidemark.close_period()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF OLD.is_active AND NOT NEW.is_active THEN
+    UPDATE tidemark.table_graph SET periods = periods - tstzmultirange(tstzrange(tidemark.transaction_start(), NULL)) WHERE subject = NEW.subject;
+  -- Under another key, earlier rows have other ids. A rename changes only names, and a restore only numbers.
+  ELSIF tidemark.key_parts(OLD.columns, 'name') <> tidemark.key_parts(NEW.columns, 'name')
+    AND tidemark.key_parts(OLD.columns, 'number') <> tidemark.key_parts(NEW.columns, 'number') THEN
+    UPDATE tidemark.table_graph SET periods = '{}' WHERE subject = NEW.subject;
+  END IF;
+  RETURN NULL;
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.column_sql(c tidemark.tracked_column, alias text)
  RETURNS text
@@ -1632,6 +1734,31 @@ BEGIN
       SELECT jsonb_agg(rule - 'provenance') FROM jsonb_array_elements(document #> '{eligibility,rules}') rule));
   END IF;
   RETURN document - 'provenance';
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.continue_past_indexes(of_subject text)
+ RETURNS boolean
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  batch_size CONSTANT integer := 2000;
+  reached text;
+  ids text[];
+  behind integer[];
+BEGIN
+  PERFORM tidemark.lock_inbox();
+  SELECT last_record_id, array_agg(id) INTO reached, behind FROM tidemark.past_index
+  WHERE subject = of_subject AND last_record_id IS NOT NULL GROUP BY 1 ORDER BY 1 LIMIT 1;
+  IF NOT FOUND THEN
+    RETURN false;
+  END IF;
+  ids := ARRAY(SELECT record_id FROM tidemark.version
+    WHERE subject = of_subject AND version = 1 AND record_id > reached COLLATE "C" ORDER BY record_id LIMIT batch_size);
+  UPDATE tidemark.past_index SET last_record_id = ids[batch_size] WHERE id = ANY (behind);
+  PERFORM tidemark.index_versions(of_subject, ids, array_fill(1, ARRAY[cardinality(ids)]), behind);
+  RETURN true;
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.continue_redaction(subject_name text)
@@ -2011,6 +2138,16 @@ BEGIN
   RETURN NULL;
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.follow_last_version()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  SELECT nullif(greatest(NEW.recorded_at, counts_from, recorded_at), NEW.recorded_at) INTO NEW.counts_from
+  FROM tidemark.version WHERE record_id = NEW.record_id AND version = NEW.version - 1;
+  RETURN NEW;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.follow_renames()
  RETURNS trigger
  LANGUAGE plpgsql
@@ -2096,6 +2233,74 @@ CREATE OR REPLACE FUNCTION tidemark.inbox_stamp()
  LANGUAGE sql
  STABLE
 RETURN ((((date_part('epoch'::text, pg_postmaster_start_time()))::bigint)::text || ' '::text) || (('tidemark.inbox'::regclass)::oid)::text);
+
+CREATE OR REPLACE FUNCTION tidemark.index_redacted()
+ RETURNS trigger
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+AS $function$
+DECLARE
+  redacted record;
+BEGIN
+  FOR redacted IN
+    SELECT subject, array_agg(DISTINCT record_id) AS ids FROM (
+      SELECT subject, record_id FROM (SELECT 1 AS side, * FROM old_versions UNION ALL SELECT -1, * FROM new_versions) v,
+        LATERAL (SELECT DISTINCT unnest(fields) AS field FROM tidemark.past_index WHERE subject = v.subject) indexed
+      WHERE strpos(subject, '.') > 0 GROUP BY subject, record_id, version, removal, field, document -> field HAVING sum(side) <> 0) changed
+    GROUP BY subject
+  LOOP
+    DELETE FROM tidemark.past_entry WHERE record_id = ANY (redacted.ids);
+    PERFORM tidemark.index_versions(redacted.subject, redacted.ids, array_fill(1, ARRAY[cardinality(redacted.ids)]));
+  END LOOP;
+  RETURN NULL;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.index_versions(of_subject text, ids text[], firsts integer[], only_indexes integer[] DEFAULT NULL::integer[])
+ RETURNS void
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET enable_bitmapscan TO 'off'
+ SET enable_hashjoin TO 'off'
+ SET enable_mergejoin TO 'off'
+ SET jit TO 'off'
+ SET work_mem TO '32MB'
+AS $function$
+DECLARE
+  entries text := (SELECT string_agg(format('(%s, %L, %s)', id, last_record_id, entry_sql), ', ')
+    FROM tidemark.past_index WHERE subject = of_subject AND (id = ANY (only_indexes)) IS NOT FALSE);
+BEGIN
+  IF entries IS NULL THEN
+    RETURN;
+  END IF;
+  EXECUTE format($code$
+    WITH placed AS MATERIALIZED (
+      SELECT v.record_id, i.index_id, v.version, v.version >= due.first AS is_due, coalesce(v.counts_from, v.recorded_at) AS since,
+        CASE WHEN v.removal IS NULL THEN hashtextextended(i.term COLLATE "C", i.index_id) END AS term, i.number, i.text
+      FROM unnest($1, $2) due (id, first),
+        LATERAL (SELECT * FROM tidemark.version WHERE record_id = due.id COLLATE "C" AND version >= due.first - 1 OFFSET 0) v,
+        LATERAL (VALUES %s) i (index_id, reached, term, number, text)
+      WHERE i.reached IS NULL OR v.record_id <= i.reached
+    ), moves AS MATERIALIZED (
+      SELECT *, lead(since, 1, 'infinity') OVER by_row AS until, row_number() OVER by_row = 1 AS is_first FROM (
+        SELECT *, (term, number, text) IS DISTINCT FROM (lag(term) OVER by_row, lag(number) OVER by_row, lag(text) OVER by_row) AS is_move
+        FROM placed WINDOW by_row AS (PARTITION BY record_id, index_id ORDER BY version)) compared
+      WHERE is_due AND is_move WINDOW by_row AS (PARTITION BY record_id, index_id ORDER BY version ROWS UNBOUNDED PRECEDING)
+    ), ended AS (
+      UPDATE tidemark.past_entry e SET until = lasting.until, bucket = tidemark.bucket_of(e.since, lasting.until) FROM (
+        SELECT last.place, m.since AS until FROM moves m, LATERAL (SELECT ctid AS place, until FROM tidemark.past_entry
+          WHERE record_id = m.record_id AND index_id = m.index_id AND version < m.version ORDER BY version DESC LIMIT 1) last
+        WHERE m.is_first AND m.version > 1 AND last.until = 'infinity' OFFSET 0) lasting
+      WHERE e.ctid = lasting.place
+    )
+    INSERT INTO tidemark.past_entry (term, bucket, since, until, index_id, version, record_id, number, text)
+    SELECT term, CASE until WHEN 'infinity' THEN 0 ELSE tidemark.bucket_of(since, until) END, since, until, index_id, version, record_id, number, text
+    FROM moves WHERE term IS NOT NULL AND since < until
+      -- A redaction that these versions set off has entered them already.
+      AND (version = 1 AND $3 OR NOT EXISTS (SELECT FROM tidemark.past_entry e
+        WHERE (e.record_id, e.index_id, e.version) = (moves.record_id, moves.index_id, moves.version) OFFSET 0))
+  $code$, entries) USING ids, firsts, only_indexes IS NOT NULL;
+END $function$;
 
 CREATE OR REPLACE PROCEDURE tidemark.install_edits(IN subject text)
  LANGUAGE plpgsql
@@ -2429,6 +2634,12 @@ AS $function$
     AND cardinality(key) = (SELECT count(c ->> 'key_position') FROM jsonb_array_elements(t.columns) c)
   LIMIT 1
 $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.key_parts(columns jsonb, property text)
+ RETURNS text[]
+ LANGUAGE sql
+ IMMUTABLE
+RETURN ARRAY(SELECT (c.value ->> key_parts.property) FROM jsonb_array_elements(key_parts.columns) c(value) WHERE ((c.value ->> 'key_position'::text) IS NOT NULL) ORDER BY (c.value -> 'key_position'::text));
 
 CREATE OR REPLACE FUNCTION tidemark.keys_of(relation regclass)
  RETURNS TABLE(index oid, numbers smallint[])
@@ -2812,6 +3023,22 @@ AS $function$
   END
 $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.open_period()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  IF OLD.is_scanned AND NOT EXISTS (SELECT FROM tidemark.difference WHERE subject = OLD.subject) THEN
+    -- A row that was written during the comparison has no version from before that write.
+    INSERT INTO tidemark.table_graph AS known (subject, periods)
+    SELECT OLD.subject, tstzmultirange(tstzrange(greatest(date_trunc('milliseconds', OLD.started_at, 'UTC'), (
+      SELECT latest_start FROM tidemark.inbox_state WHERE EXISTS (SELECT FROM tidemark.overtaken WHERE subject = OLD.subject)
+      ORDER BY turn DESC LIMIT 1)), NULL))
+    ON CONFLICT (subject) DO UPDATE SET periods = known.periods + excluded.periods WHERE NOT upper_inf(known.periods);
+  END IF;
+  RETURN NULL;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.operator_sql(operator oid)
  RETURNS text
  LANGUAGE sql
@@ -3145,6 +3372,28 @@ BEGIN
     coalesce(CASE WHEN kept.content_hash = hash THEN kept.dates[2] END, tidemark.next_date(kept.dates[2], updated_rounding))];
 END $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.revise_table()
+ RETURNS trigger
+ LANGUAGE plpgsql
+AS $function$
+BEGIN
+  UPDATE tidemark.tracking SET is_active = is_active WHERE subject = coalesce(NEW.subject, OLD.subject);
+  RETURN NULL;
+END $function$;
+
+CREATE OR REPLACE FUNCTION tidemark.row_at(id text, instant timestamp with time zone)
+ RETURNS SETOF tidemark.version
+ LANGUAGE sql
+ STABLE ROWS 1
+AS $function$
+  (SELECT * FROM tidemark.version v WHERE v.record_id = id COLLATE "C" AND v.version > 16 AND strpos(v.subject, '.') > 0
+     AND coalesce(v.counts_from, v.recorded_at) <= instant ORDER BY coalesce(v.counts_from, v.recorded_at) DESC, v.version DESC LIMIT 1)
+  UNION ALL
+  (SELECT * FROM tidemark.version v WHERE v.record_id = id COLLATE "C" AND v.version <= 16
+     AND coalesce(v.counts_from, v.recorded_at) <= instant ORDER BY v.version DESC LIMIT 1)
+  LIMIT 1
+$function$;
+
 CREATE OR REPLACE FUNCTION tidemark.row_sql_of(t tidemark.tracking, columns tidemark.tracked_column[], alias text)
  RETURNS tidemark.row_sql
  LANGUAGE plpgsql
@@ -3225,8 +3474,9 @@ CREATE OR REPLACE FUNCTION tidemark.served_shape(relation regclass, numbers smal
 AS $function$
 BEGIN
   RETURN (SELECT md5(concat_ws(' ', oid, relrowsecurity, row_security_active(oid), ARRAY(
-    SELECT (attname, atttypid, attcollation, attnotnull) FROM pg_attribute WHERE attrelid = relation AND attnum = ANY (numbers) ORDER BY attnum)))
-    FROM pg_class WHERE oid = relation);
+    SELECT ((pg_identify_object_as_address('pg_class'::regclass, relation, attnum)).object_names[3], atttypid, attcollation, attnotnull)
+    FROM pg_attribute WHERE attrelid = relation AND attnum = ANY (numbers) AND has_column_privilege(relation, attnum, 'SELECT')
+    ORDER BY attnum), ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = relation AND indisvalid ORDER BY 1))) FROM pg_class WHERE oid = relation);
 END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.set_row_access(subject_name text, columns jsonb)
@@ -3647,6 +3897,16 @@ AS $function$
   ORDER BY 1 DESC LIMIT 1
 $function$;
 
+CREATE OR REPLACE FUNCTION tidemark.time_number(spelt text)
+ RETURNS numeric
+ LANGUAGE plpgsql
+ IMMUTABLE STRICT
+AS $function$
+BEGIN
+  RETURN CASE WHEN spelt LIKE '-%' OR spelt LIKE '% BC' THEN -1 WHEN spelt = 'infinity' OR strpos(spelt, '-') > 5 THEN 1e20
+    ELSE rpad(translate(spelt, '-T:.Z', ''), 20, '0')::numeric END;
+END $function$;
+
 CREATE OR REPLACE FUNCTION tidemark.tracked_root(tracking_id integer, target regclass)
  RETURNS regclass
  LANGUAGE plpgsql
@@ -3852,6 +4112,18 @@ CREATE OR REPLACE FUNCTION tidemark.unreadable(relation regclass)
  LANGUAGE sql
  STABLE
 RETURN CASE WHEN (NOT has_table_privilege((relation)::oid, 'SELECT'::text)) THEN format('the role %I may not read it'::text, CURRENT_USER) WHEN row_security_active((relation)::oid) THEN format('row-level security hides rows from the role %1$I (ALTER ROLE %1$I BYPASSRLS)'::text, CURRENT_USER) ELSE NULL::text END;
+
+CREATE OR REPLACE FUNCTION tidemark.uuid_number(spelt text)
+ RETURNS numeric
+ LANGUAGE plpgsql
+ IMMUTABLE STRICT
+AS $function$
+DECLARE
+  digits text := replace(spelt, '-', '');
+BEGIN
+  RETURN (('x' || left(digits, 11))::bit(44)::bigint::numeric * 17592186044416 + ('x' || substr(digits, 12, 11))::bit(44)::bigint)
+    * 1099511627776 + ('x' || right(digits, 10))::bit(40)::bigint;
+END $function$;
 
 CREATE OR REPLACE FUNCTION tidemark.value_sql(value text, type oid)
  RETURNS text
