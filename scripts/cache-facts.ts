@@ -28,6 +28,7 @@ const ITEM_KEYS: Record<string, string | null> = {
   TrackedRelation: "name",
   TrackedTable: "subject",
   ValueCount: "value",
+  WebhookAttempt: "at",
 };
 
 const PAGE_ARGUMENTS = ["first", "after", "last", "before"];
