@@ -150,3 +150,17 @@ test.concurrent("a search that its plan no longer covers is not served", async (
   for (const url of [search.feedUrl, search.calendarUrl])
     await eventually(async () => expect(await statusOf(url)).toBe(403));
 });
+
+test("a calendar holds recent deadlines only while those to come leave room, and a feed the latest matches", async () => {
+  const search = await watch(t);
+  const inDays = (days: number) => closing(new Date(Date.now() + days * 86_400_000).toISOString());
+  await search.write({ past: inDays(-3), last: inDays(900) });
+  expect(await eventsAt(search.calendarUrl)).toMatchObject([
+    { summary: "Closed: Call past", status: "CONFIRMED" },
+    { summary: "Deadline: Call last" },
+  ]);
+  await search.write(Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`r${index}`, inDays(60)])));
+  const events = await eventsAt(search.calendarUrl);
+  expect([events.length, events.filter(({ summary }) => /past|last/.test(summary))]).toEqual([1000, []]);
+  expect((await atomAt(search.feedUrl)).items).toHaveLength(100);
+});

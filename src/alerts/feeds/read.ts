@@ -60,11 +60,14 @@ export const readCalendar: ReadFeed = async (reader, search, audience) => {
   const today = Math.floor(Date.parse(at) / DAY_MS) * DAY_MS;
   const since = today - PAST_DAYS * DAY_MS;
   const coming = closingBetween(today, Infinity, MAX_RESULTS);
-  const hits = [...closingBetween(since, today, MAX_RESULTS - coming.length), ...coming];
+  const room = MAX_RESULTS - coming.length;
+  const hits = room ? [...closingBetween(since, today, room), ...coming] : coming;
   const keys = hits.map(({ id, segment, slot }) => ({
     recordId: id,
     version: segment.columns.version[slot] as number,
   }));
-  const versions = (await readState.versionStore.without(UNREAD_PARTS).getMany(keys)) as unknown as Version<CallDocument>[];
+  const versions = (await readState.versionStore
+    .without(UNREAD_PARTS)
+    .getMany(keys)) as unknown as Version<CallDocument>[];
   return { text: calendarText(search, versions, audience, instantAt(since)), records: versions.length };
 };
