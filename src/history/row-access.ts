@@ -44,8 +44,8 @@ function valueAt(holder: unknown, path: string): unknown {
 const tenantKey = (salt: string, values: string[]) =>
   hash("sha256", [salt, ...values.map((value) => `${[...value].length}:${value}`)].join(" ")).slice(0, 32);
 
-export function tenantFor({ columns, salt, status }: RowAccess, claims: Claims): Tenant | null {
-  if (status !== "ready") return null;
+/** Null unless the claims hold a value of each column's type. */
+export function tenantFor({ columns, salt }: RowAccess, claims: Claims): Tenant | null {
   const values: Record<string, string> = Object.create(null);
   const spelt: string[] = [];
   for (const { names, type, claim } of columns) {

@@ -1,5 +1,5 @@
-import { invalid, TidemarkError } from "../errors.ts";
-import { checkSubject, tenantKeyOf, type Visibility } from "../feed/state/read-state.ts";
+import { invalid } from "../errors.ts";
+import { checkNotAwaited, checkSubject, tenantKeyOf, type Visibility } from "../feed/state/read-state.ts";
 import { type RecordFilter, tidyFilter } from "../records/filter.ts";
 
 /** The part of the catalogue that a caller copies. */
@@ -17,13 +17,7 @@ export async function checkSubset(
   given: RecordFilter | null | undefined,
 ): Promise<CatalogueSubset> {
   checkSubject(visibility, subject);
-  const tenant = tenantKeyOf(visibility, subject);
-  if (tenant !== undefined && visibility.readState.accessRules.bySubject.get(subject)?.status === "preparing") {
-    throw new TidemarkError(
-      "UNAVAILABLE",
-      `The rows of ${subject} are being assigned to their tenants. Try again shortly.`,
-    );
-  }
+  checkNotAwaited(visibility, (other) => other === subject);
   const filter = tidyFilter(given);
   if (filter.sources) {
     const sources = await visibility.readState.db.lookup<{ id: string }>(
@@ -38,5 +32,5 @@ export async function checkSubset(
       );
     }
   }
-  return { subject, filter, tenant };
+  return { subject, filter, tenant: tenantKeyOf(visibility, subject) };
 }

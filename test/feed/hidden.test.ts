@@ -12,6 +12,7 @@ import { track } from "../../src/tracking/track.ts";
 import { mirrorOf } from "../erasure/erasing.ts";
 import { call, eventually, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
 import { scratchFolder } from "../tracking/tracked.ts";
+import { comparable } from "./comparable.ts";
 
 const day = (number: number) => new Date(Date.UTC(2020, 0, number)).toISOString();
 const LABELS = ["north", "south", "sea"];
@@ -93,17 +94,6 @@ afterAll(() => Promise.all(worlds.map((t) => t.close())));
 const EVENT = `seq type categories subject subjectId version cause occurredAt changes { field before after }
   summary { status closesAt regions } removal { version reason canonicalId currentStatus }`;
 const PAGE = "pageInfo { hasNextPage hasPreviousPage endCursor }";
-
-/** A reply without nonces and wall-clock times. */
-const comparable = (reply: unknown) =>
-  JSON.parse(
-    JSON.stringify(reply, (key, value) => {
-      if (key !== "endCursor" || !value) return value;
-      return Buffer.from(value, "base64url")
-        .toString()
-        .replace(/\b[0-9a-f]{12}\b/g, "");
-    }).replace(/\b20(?!20)\d\d-[\d:.T-]+Z/g, "now"),
-  );
 
 const cursorAt = async (t: Tidemark, seq: number): Promise<string | undefined> =>
   (await t.admin.query(`{ node(id: "change/${seq}") { ... on Change { cursor } } }`)).node?.cursor;

@@ -1,8 +1,8 @@
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { digestOf } from "../../src/client/digest.ts";
 import { eventually } from "../support/tidemark.ts";
-import { type Api, copyFor, DOC, doc, EVENT, openTenants, subjects } from "./tenants.ts";
+import { type Api, copyFor, DOC, doc, EVENT, startTenants, subjects } from "./tenants.ts";
 
 type Row = { id: number; tenant_id: string | null; title: string; stars: number | null };
 type Write = [id: number, row: Row | null];
@@ -69,8 +69,7 @@ test.each([
 ])(
   "every tenant's feed, subscription, copy and history follow a model, with the rule set %s",
   async (_, ruledFrom) => {
-    const t = await openTenants(DOC, [{ table: "doc", public: true }]);
-    onTestFinished(t.close);
+    const t = await startTenants(DOC, [{ table: "doc", public: true }]);
     const callers: [Api, (row: Row) => boolean][] = [
       ...TENANTS.map((tenant): [Api, (row: Row) => boolean] => [t.as(tenant), (row) => row.tenant_id === tenant]),
       [t.admin, () => true],

@@ -1,3 +1,4 @@
+import { onTestFinished } from "vitest";
 import type { Declaration } from "../../src/tracking/declaration.ts";
 import { type TrackOptions, track } from "../../src/tracking/track.ts";
 import { apiAt, openTidemark, type Tidemark, type TidemarkOptions } from "../support/tidemark.ts";
@@ -43,6 +44,13 @@ export async function openTenants(schema: string, declarations: Declaration[], o
     ${schema}`);
   await track(t.db, declarations);
   await t.reload();
+  return t;
+}
+
+/** As `openTenants`, closed when the current test ends. */
+export async function startTenants(schema = DOC, declarations: Declaration[] = [doc], options?: TidemarkOptions) {
+  const t = await openTenants(schema, declarations, options);
+  onTestFinished(t.close);
   return t;
 }
 

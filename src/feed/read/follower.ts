@@ -5,7 +5,7 @@ import type { TableModel } from "../../tables/model.ts";
 import type { EventKey, FeedEvent } from "../event.ts";
 import { type Position, resyncRequired } from "../position.ts";
 import type { Selection } from "../selection.ts";
-import { type ReadState, tenantSubjects, type Visibility } from "../state/read-state.ts";
+import { awaitedSubject, type ReadState, tenantSubjects, type Visibility } from "../state/read-state.ts";
 import type { ReadStateTracker } from "../state/tracker.ts";
 import { startOf } from "./locate.ts";
 import type { FeedArguments } from "./page.ts";
@@ -82,7 +82,8 @@ export class Follower {
     const isNear = this.position >= Math.max(readState.base.seq, head - TESTED_WHILE_WAITING);
     const { isAdmin, claims, epoch } = this.#start;
     const visibility = { readState, isAdmin, claims };
-    if ((!this.#selection.takesAll || tenantSubjects(visibility).length) && isNear && readState.epoch === epoch) {
+    const mayPass = tenantSubjects(visibility).length ? !this.#awaitsTenants(visibility) : !this.#selection.takesAll;
+    if (mayPass && isNear && readState.epoch === epoch) {
       while (this.position < head && isKnownUnselected(visibility, this.#selection, this.position + 1)) this.position++;
       if (this.position === head) return;
     }
@@ -103,15 +104,15 @@ export class Follower {
       this.#checkEpoch(readState);
       if (this.position < readState.base.seq)
         throw resyncRequired("This subscription fell behind the retained events.");
-      if (this.position >= readState.head.seq) {
+      const { isAdmin, claims } = this.#start;
+      const visibility = { readState, isAdmin, claims };
+      if (this.position >= readState.head.seq || this.#awaitsTenants(visibility)) {
         await new Promise<void>((resolve) => {
           this.#wake = resolve;
         });
         continue;
       }
       const range = { after: this.position, through: readState.head.seq };
-      const { isAdmin, claims } = this.#start;
-      const visibility = { readState, isAdmin, claims };
       this.#followColumns(visibility);
       const page = this.outlast(() => readEvents(visibility, this.#selection, range, this.#extent));
       const { rows: keys, hasMore, reached } = page instanceof Promise ? await page : page;
@@ -120,6 +121,12 @@ export class Follower {
       if (keys.length && !this.isClosed) return { keys, readState, isAdmin, claims };
     }
     return undefined;
+  }
+
+  #awaitsTenants(visibility: Visibility): boolean {
+    return (
+      tenantSubjects(visibility).length > 0 && !!awaitedSubject(visibility, (name) => this.#selection.mayTake(name))
+    );
   }
 
   /** A `where` whose column has gone ends the subscription, which would otherwise go quiet. */

@@ -2,7 +2,7 @@ import { type PageArguments, pageDirection } from "../../paging/page-size.ts";
 import type { EventKey } from "../event.ts";
 import { feedCursor, type Position } from "../position.ts";
 import type { ChangeFilter, Period } from "../selection.ts";
-import type { ReadState, Visibility } from "../state/read-state.ts";
+import { checkNotAwaited, type ReadState, type Visibility } from "../state/read-state.ts";
 import { seqOfCursor, startOf } from "./locate.ts";
 import { readEvents, select } from "./read.ts";
 
@@ -31,6 +31,7 @@ export async function readFeedPage(
 ): Promise<FeedPage> {
   const { size, backwards } = pageDirection(args);
   const selection = select(visibility, args.filter, args);
+  checkNotAwaited(visibility, (subject) => selection.mayTake(subject));
   const { readState } = visibility;
   const after = await startOf(visibility, args.after ?? undefined, selection.since, readState.base);
   const through =

@@ -23,6 +23,7 @@ export class AccessRules {
   readonly stamp: string | null;
   readonly bySubject: ReadonlyMap<string, RowAccess>;
   readonly subjects: string[];
+  readonly #preparing: [string, RowAccess][];
   readonly #declared: ReadonlyMap<string, DeclaredAccess>;
   readonly #tenants = new WeakMap<Claims, Map<string, Tenant | null>>();
 
@@ -40,6 +41,7 @@ export class AccessRules {
     this.stamp = stamp;
     this.bySubject = rules;
     this.subjects = [...rules.keys()];
+    this.#preparing = [...rules].filter(([, { status }]) => status === "preparing");
     this.#declared = declared;
   }
 
@@ -51,12 +53,18 @@ export class AccessRules {
     return new AccessRules(this.#declared, stamp, rules ?? []);
   }
 
+  /** A wanted table of which these claims will get rows, once its history is assigned to tenants. */
+  awaitedBy(claims: Claims, isWanted: (subject: string) => boolean): string | undefined {
+    return this.#preparing.find(([subject, rule]) => isWanted(subject) && tenantFor(rule, claims))?.[0];
+  }
+
   /** Undefined for a subject without a rule. */
   tenantOf(subject: string, claims: Claims): Tenant | null | undefined {
     const rule = this.bySubject.get(subject);
     if (!rule) return undefined;
     const known = this.#tenants.get(claims) ?? new Map<string, Tenant | null>();
-    if (!known.has(subject)) this.#tenants.set(claims, known.set(subject, tenantFor(rule, claims)));
+    if (!known.has(subject))
+      this.#tenants.set(claims, known.set(subject, rule.status === "ready" ? tenantFor(rule, claims) : null));
     return known.get(subject);
   }
 }

@@ -1,7 +1,7 @@
 import type { Cache } from "../../cache/cache.ts";
 import type { InvalidationLog } from "../../cache/invalidation-log.ts";
 import type { Parameters, Reader } from "../../db/sql.ts";
-import { invalid } from "../../errors.ts";
+import { invalid, TidemarkError } from "../../errors.ts";
 import { type Claims, NO_TENANT, subjectOfRow } from "../../history/row-access.ts";
 import { TenantVersions } from "../../history/tenant-versions.ts";
 import type { VersionStore, Versions } from "../../history/version-store.ts";
@@ -55,6 +55,24 @@ export const tenantOf = ({ readState, isAdmin, claims = NO_CLAIMS }: Visibility,
 export function tenantKeyOf(visibility: Visibility, subject: string): string | undefined {
   const tenant = tenantOf(visibility, subject);
   return tenant === null ? NO_TENANT : tenant?.key;
+}
+
+/** A wanted table whose rows the caller is yet to get. A reader that went on meanwhile would miss them for good. */
+export const awaitedSubject = ({ readState, isAdmin, claims }: Visibility, isWanted: (subject: string) => boolean) =>
+  isAdmin || !claims
+    ? undefined
+    : readState.accessRules.awaitedBy(
+        claims,
+        (subject) => isWanted(subject) && readState.publicSubjects.includes(subject),
+      );
+
+export function checkNotAwaited(visibility: Visibility, isWanted: (subject: string) => boolean): void {
+  const subject = awaitedSubject(visibility, isWanted);
+  if (!subject) return;
+  throw new TidemarkError(
+    "UNAVAILABLE",
+    `The rows of ${subject} are being assigned to their tenants. Try again shortly.`,
+  );
 }
 
 /** For a stored version with this alias: whether it is in the caller's history, and its number there. */
