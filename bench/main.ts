@@ -28,6 +28,7 @@ import { publishing } from "./suites/publishing.ts";
 import { reads } from "./suites/reads.ts";
 import { searches } from "./suites/search.ts";
 import { shapes } from "./suites/shapes.ts";
+import { tenants } from "./suites/tenants.ts";
 import { tracking } from "./suites/tracking.ts";
 
 const SUITES: Record<string, Suite> = {
@@ -44,6 +45,7 @@ const SUITES: Record<string, Suite> = {
   fairness,
   commands,
   tracking,
+  tenants,
   publishing,
   erasure,
   mail,

@@ -20,7 +20,9 @@ async function runDump(folder: string, { format, subject, json }: Options) {
 export const dumpCommand = new Command("dump")
   .description("write one snapshot, with the cursor and the watermark to resume from")
   .argument("<dir>", "a new or empty folder")
-  .addOption(listOption("--subject <subjects>", "subsidy, notice or tracked tables; by default all that are public"))
+  .addOption(
+    listOption("--subject <subjects>", "subsidy, notice or tracked tables; by default all that everyone may read"),
+  )
   .addOption(
     new Option("--format <name>", "documents, or whole tables as SQL").choices(["jsonl", "pg_dump"]).default("jsonl"),
   )

@@ -21,8 +21,11 @@ function reportLines({ subject, isPublic, columns, versions }: Tracked): string[
 }
 
 async function declarationsOf(tables: string[], chosen: Omit<Declaration, "table">): Promise<Declaration[]> {
-  if (tables.length) return tables.map((table) => ({ table, ...chosen }));
   const declared = (await loadConfig()).tables;
+  // A table that is named must not become public without the rule that the config gives it.
+  const accessOf = (table: string) =>
+    [table, `public.${table}`, table.replace(/^public\./, "")].map((name) => declared?.[name]?.access).find(Boolean);
+  if (tables.length) return tables.map((table) => ({ table, access: accessOf(table), ...chosen }));
   if (!declared) throw invalid("Name a table, or declare `tables` in tidemark.config.ts or the file of --config.");
   if (Object.keys(chosen).length) throw invalid("The options of the config's tables go in its file.");
   return Object.entries(declared).map(([table, options]) => ({ table, ...options }));

@@ -4,23 +4,20 @@ import type { Arguments } from "./policy.ts";
 export const RECORD_COST = 10;
 const FILTER_VALUE_COST = 10;
 
+const leavesIn = (value: unknown): number =>
+  typeof value === "object" && value ? Object.values(value).reduce((sum: number, item) => sum + leavesIn(item), 0) : 1;
+
 /** The cost of a statement, which grows with the filter that it applies. */
 const statementCost =
   (base: number) =>
-  ({ filter }: Arguments) =>
-    Object.values(filter ?? {}).reduce<number>(
-      (cost, value) => cost + FILTER_VALUE_COST * (Array.isArray(value) ? value.length : 1),
-      base,
-    );
+  ({ filter, where }: Arguments) =>
+    base + FILTER_VALUE_COST * (leavesIn(filter ?? {}) + leavesIn(where ?? {}));
 
 export const PAGE_STATEMENT_COST = 10_000;
 
 const searchCost = statementCost(PAGE_STATEMENT_COST);
 export const countCost = statementCost(20_000);
 export const digestCost = statementCost(300_000);
-
-const leavesIn = (value: unknown): number =>
-  typeof value === "object" && value ? Object.values(value).reduce((sum: number, item) => sum + leavesIn(item), 0) : 1;
 
 /** The cost of a page of a tracked table, whose filter nests. */
 export const tablePageCost =
