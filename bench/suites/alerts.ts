@@ -18,10 +18,11 @@ import { sql } from "../harness/postgres.ts";
 import { alternate, pluck, secondsOf } from "../harness/rounds.ts";
 import { counted } from "../report/numbers.ts";
 
-const SEARCHES = 10_000;
 const CHANGED = 1_000;
 /** Requests at a time, when searches are run again. */
 const LANES = 8;
+
+const searchCount = (bench: Bench) => Math.max(10, bench.scaled(10_000));
 
 interface Search {
   q?: string;
@@ -96,20 +97,25 @@ async function matching(bench: Bench, searches: Search[]) {
   return contender;
 }
 
-const RERUN =
-  "query ($q: String, $filter: RecordFilter) { subsidies(q: $q, filter: $filter) { nodes { id version } } }";
+const RERUN = `query ($q: String, $filter: RecordFilter, $after: String) {
+  subsidies(q: $q, filter: $filter, first: 1000, after: $after) { nodes { id version } pageInfo { hasNextPage endCursor } } }`;
+
+/** To its last result, since only all of them tell what entered and what left. */
+async function runSearch(url: string, { q, filter: { statuses, ...rest } }: Search): Promise<void> {
+  const filter = { ...rest, statuses: statuses?.map((name) => name.toUpperCase()) };
+  type PageInfo = { hasNextPage: boolean; endCursor?: string };
+  for (let page: PageInfo = { hasNextPage: true }; page.hasNextPage; ) {
+    const variables = { q, filter, after: page.endCursor };
+    page = (await ask<{ subsidies: { pageInfo: PageInfo } }>(url, RERUN, variables)).subsidies.pageInfo;
+  }
+}
 
 async function rerunning(bench: Bench, searches: Search[]) {
   const { url } = await bench.serve({ DATABASE_URL: await bench.database(await catalogueSet(bench)) });
   async function runAll(all: Search[]) {
     const queue = all.values();
     const lane = async () => {
-      for (const { q, filter } of queue) {
-        await ask(url, RERUN, {
-          q,
-          filter: { ...filter, statuses: filter.statuses?.map((name) => name.toUpperCase()) },
-        });
-      }
+      for (const search of queue) await runSearch(url, search);
     };
     await Promise.all(Array.from({ length: LANES }, lane));
   }
@@ -118,13 +124,13 @@ async function rerunning(bench: Bench, searches: Search[]) {
 }
 
 async function rerun(bench: Bench): Promise<Figure[]> {
-  const searches = someSearches(bench, SEARCHES);
+  const searches = someSearches(bench, searchCount(bench));
   const contenders = { ours: await matching(bench, searches), baseline: await rerunning(bench, searches) };
   const { ours, baseline } = await alternate(bench.options.rounds, contenders);
   const matches = counted(ours[0]?.matches ?? 0, "matches");
   return [
     {
-      name: `Matching ${counted(CHANGED, "changed records")} to ${counted(SEARCHES, "saved searches")}, with ${matches}`,
+      name: `Matching ${counted(CHANGED, "changed records")} to ${counted(searchCount(bench), "saved searches")}, with ${matches}`,
       unit: "ms",
       ours: pluck(ours, "ms"),
       baseline: pluck(baseline, "ms"),
@@ -138,15 +144,15 @@ async function rerun(bench: Bench): Promise<Figure[]> {
 async function tenfold(bench: Bench): Promise<Figure[]> {
   const changed = new AnalysedDocuments("subsidy");
   for (let record = 0; record < CHANGED; record++) changed.add(documentOf(record, VERSIONS) as CatalogueDocument);
-  const few = SEARCHES / 10;
+  const few = Math.round(searchCount(bench) / 10);
   const findsNone = ({ q, filter }: Search) => !createMatcher("subsidy", q, filter).slotsIn(changed).length;
-  const searches = someSearches(bench, SEARCHES, (search, index) => index < few || findsNone(search));
+  const searches = someSearches(bench, searchCount(bench), (search, index) => index < few || findsNone(search));
   const contenders = { ours: await matching(bench, searches), baseline: await matching(bench, searches.slice(0, few)) };
   const { ours, baseline } = await alternate(bench.options.rounds, contenders);
   assert.deepEqual(pluck(ours, "matches"), pluck(baseline, "matches"));
   return [
     {
-      name: `Matching to ${counted(SEARCHES, "saved searches")}, of which a tenth have all the matches`,
+      name: `Matching to ${counted(searchCount(bench), "saved searches")}, of which a tenth have all the matches`,
       unit: "ms",
       ours: pluck(ours, "ms"),
       baseline: pluck(baseline, "ms"),
@@ -176,9 +182,9 @@ async function imports(bench: Bench): Promise<Figure[]> {
       const { seconds } = await importFile(bench, url, listing, { created: records - 1 });
       return { seconds, wait: await secondsOf(matched) };
     });
-  const contenders = { ours: beside(someSearches(bench, SEARCHES)), baseline: beside([]) };
+  const contenders = { ours: beside(someSearches(bench, searchCount(bench))), baseline: beside([]) };
   const { ours, baseline } = await alternate(bench.options.rounds, contenders);
-  const name = `Import of ${counted(records, "records")} with ${counted(SEARCHES, "saved searches")}`;
+  const name = `Import of ${counted(records, "records")} with ${counted(searchCount(bench), "saved searches")}`;
   return [
     {
       name,

@@ -32,6 +32,8 @@ function claimsJson({ claims }: Caller): string {
   }
 }
 
+const keyIdOf = (account: string) => /^key:(.*)/.exec(account)?.[1] ?? null;
+
 function factsOf(caller: Caller) {
   const { iat } = caller.claims;
   const issued = typeof iat === "number" && iat > 0 && iat < 1e11 ? iat : null;
@@ -44,7 +46,7 @@ export async function registerOwner(db: Database, caller: Caller): Promise<strin
   if (account.startsWith("address:")) {
     throw unauthenticated("This is saved for a key or a user. Send a key or a token as `Authorization: Bearer <key>`.");
   }
-  await db.query(REGISTER, [account, ...factsOf(caller), /^key:(.*)/.exec(account)?.[1] ?? null]);
+  await db.query(REGISTER, [account, ...factsOf(caller), keyIdOf(account)]);
   return account;
 }
 
@@ -108,6 +110,16 @@ export class Owners {
 
 const noOwner = (account: string) =>
   invalid(`${JSON.stringify(account.slice(0, 300))} has saved nothing. An owner is named as key:ID or user:ID.`);
+
+/** The rights of an owner whom an operator names. A user's are known only once they have saved something. */
+export async function ownerNamed(db: Database, account: string): Promise<Caller> {
+  const keyId = keyIdOf(account);
+  const isKey = keyId !== null && (await db.prisma.apiKey.count({ where: { id: keyId } })) > 0;
+  if (isKey || [ADMIN.account, LOCAL.account].includes(account)) await registerOwner(db, { ...LOCAL, account });
+  const found = (await readOwners(db.prisma, [account])).get(account);
+  if (typeof found === "object") return found;
+  throw found ? invalid(found) : noOwner(account);
+}
 
 /** For a user who sends no more requests. Tokens that are issued later count again. */
 export async function setOwnerPlan(db: Database, account: string, plan: string): Promise<void> {

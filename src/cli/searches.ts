@@ -1,12 +1,29 @@
 import { Command } from "commander";
 import { invalid } from "../errors.ts";
 import { withDatabase } from "./database.ts";
+import { type FilterOptions, filterOf, withFilterOptions } from "./filter-options.ts";
 import { printTable } from "./table.ts";
 
 const searches = () => import("../alerts/saved-searches.ts");
 const owners = () => import("../alerts/owners.ts");
 
 const OWNER = "key:ID, user:ID, admin or local";
+
+type SaveOptions = FilterOptions & { subject: string; q?: string; owner: string };
+
+const save = withFilterOptions(new Command("save"))
+  .description("watch a search from now on, and print its id")
+  .argument("<name>", "what to call it")
+  .option("--q <words>", "its words")
+  .option("--closes-within <duration>", "only records that close within this time, such as 30d")
+  .option("--owner <owner>", OWNER, "local")
+  .action(async (name: string, options: SaveOptions) => {
+    const search = { name, subject: options.subject, q: options.q, filter: filterOf(options) };
+    const { id } = await withDatabase(async (db) =>
+      (await searches()).saveSearch(db, await (await owners()).ownerNamed(db, options.owner), search),
+    );
+    console.log(id);
+  });
 
 const list = new Command("list")
   .description("show each saved search's owner, state and number of matches")
@@ -15,7 +32,7 @@ const list = new Command("list")
   .action(async ({ owner, json }: { owner?: string; json?: boolean }) => {
     const all = await withDatabase(async (db) => (await searches()).listSearches(db, owner));
     if (json) return console.log(JSON.stringify(all));
-    if (!all.length) return console.log("No saved searches. The mutation saveSearch makes one.");
+    if (!all.length) return console.log("No saved searches. `tidemark searches save NAME --q WORDS` makes one.");
     printTable(
       ["ID", "OWNER", "NAME", "STATE", "MATCHES", "SUBJECT", "Q", "FILTER"],
       all.map(({ id, owner, name, state, matches, subject, q, filter }) => [
@@ -67,7 +84,8 @@ const plan = new Command("plan")
   });
 
 export const searchesCommand = new Command("searches")
-  .description("list and manage everyone's saved searches")
+  .description("save, list and manage everyone's saved searches")
+  .addCommand(save)
   .addCommand(list)
   .addCommand(rename)
   .addCommand(remove)

@@ -54,7 +54,8 @@ CREATE TABLE tidemark.match (
   version integer NOT NULL,
   -- Whether time alone moved the record into or out of `closesWithin`.
   by_time boolean NOT NULL,
-  search_id text COLLATE "C" NOT NULL REFERENCES tidemark.saved_search ON DELETE CASCADE,
+  -- A trigger deletes a search's matches. Checking a foreign key would double the cost of writing them.
+  search_id text COLLATE "C" NOT NULL,
   kind text NOT NULL,
   nonce text NOT NULL,
   record_id text COLLATE "C" NOT NULL,
@@ -134,6 +135,7 @@ END $$;
 
 CREATE FUNCTION tidemark.after_searches_deleted() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+  DELETE FROM tidemark.match WHERE search_id = ANY (ARRAY(SELECT id FROM deleted));
   IF NOT EXISTS (SELECT FROM tidemark.saved_search) THEN
     UPDATE tidemark.matching SET keeps_deadlines = false, nonce = tidemark.new_nonce();
     DELETE FROM tidemark.matching_deadline;
@@ -143,7 +145,8 @@ BEGIN
 END $$;
 
 CREATE TRIGGER before_deleted BEFORE DELETE ON tidemark.saved_search EXECUTE FUNCTION tidemark.before_searches_deleted();
-CREATE TRIGGER after_deleted AFTER DELETE ON tidemark.saved_search EXECUTE FUNCTION tidemark.after_searches_deleted();
+CREATE TRIGGER after_deleted AFTER DELETE ON tidemark.saved_search REFERENCING OLD TABLE AS deleted
+  EXECUTE FUNCTION tidemark.after_searches_deleted();
 
 -- Reads the deadlines of some records as they stood at a place in the feed.
 CREATE FUNCTION tidemark.note_deadlines(ids text[], at_seq bigint, since timestamptz) RETURNS void LANGUAGE sql AS $$
@@ -204,18 +207,17 @@ BEGIN
   END IF;
   UPDATE tidemark.matching SET seq = through_seq, at = through_time, nonce = next_nonce WHERE only_row;
 
-  WITH found AS (
-    SELECT search_id COLLATE "C", kind, place, row_number() OVER (PARTITION BY search_id COLLATE "C" ORDER BY turn) AS rank
-    FROM unnest(search_ids, kinds, places) WITH ORDINALITY f (search_id, kind, place, turn)
-  ), moved AS (
-    UPDATE tidemark.saved_search s SET head_number = head_number + added, head_nonce = next_nonce
-    FROM (SELECT search_id, count(*) AS added FROM found GROUP BY 1) counted WHERE s.id = search_id
-    RETURNING search_id, head_number - added AS last_number
-  )
+  -- The planner cannot know the arrays' lengths, so none is joined with another.
+  WITH moved AS (
+    UPDATE tidemark.saved_search s SET head_number = head_number + cardinality(own_kinds), head_nonce = next_nonce
+    FROM (SELECT search_id COLLATE "C", array_agg(kind ORDER BY turn) AS own_kinds, array_agg(place ORDER BY turn) AS own_places
+      FROM unnest(search_ids, kinds, places) WITH ORDINALITY listed (search_id, kind, place, turn) GROUP BY 1) grouped
+    WHERE s.id = search_id
+    RETURNING search_id, head_number - cardinality(own_kinds) AS last_number, own_kinds, own_places)
   INSERT INTO tidemark.match (search_id, number, nonce, kind, seq, record_id, version, occurred_at, by_time)
-  SELECT search_id, last_number + rank, next_nonce, kind, seq, record_id, version, to_timestamp(time_ms / 1000.0), by_time
-  FROM found JOIN moved USING (search_id)
-  JOIN unnest(seqs, record_ids, versions, times_ms, are_by_time) WITH ORDINALITY h (seq, record_id, version, time_ms, by_time, place) USING (place);
+  SELECT search_id, last_number + rank, next_nonce, kind, seqs[place], record_ids[place], versions[place],
+    to_timestamp(times_ms[place] / 1000::float8), are_by_time[place]
+  FROM moved, unnest(own_kinds, own_places) WITH ORDINALITY own (kind, place, rank);
 
   IF state.keeps_deadlines THEN
     DELETE FROM tidemark.matching_deadline WHERE closes_at < through_time;
@@ -223,8 +225,9 @@ BEGIN
       WHERE seq > state.seq AND seq <= through_seq AND subject = ANY (subjects)), through_seq, through_time);
   END IF;
   IF EXISTS (SELECT FROM tidemark.matching_verdict WHERE record_id > '') THEN
-    DELETE FROM tidemark.matching_verdict v USING tidemark.event e
-    WHERE e.seq > state.seq AND e.seq <= through_seq AND v.record_id = e.record_id AND v.version < e.version;
+    DELETE FROM tidemark.matching_verdict WHERE ctid = ANY (ARRAY(SELECT old.ctid FROM tidemark.event e, LATERAL (
+      SELECT ctid FROM tidemark.matching_verdict WHERE record_id = e.record_id AND version < e.version OFFSET 0) old
+      WHERE e.seq > state.seq AND e.seq <= through_seq));
   END IF;
   PERFORM pg_notify('tidemark_matches', '');
   RETURN next_nonce;
