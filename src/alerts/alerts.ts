@@ -21,7 +21,7 @@ export function startAlerts(db: Database, failed: (job: string) => (error: unkno
     await owners.save();
     if (performance.now() < pruneAt) return SAVE_USERS_MS;
     pruneAt = performance.now() + PRUNE_EVERY_MS;
-    if (matching.state?.hasSearches) await pruneOwners(db);
+    await pruneOwners(db);
     return SAVE_USERS_MS;
   }, failed("upkeep of owners"));
   return { owners, matching, stop: async () => void (await Promise.all([matching.stop(), upkeep.stop()])) };

@@ -6,7 +6,6 @@ import { ttlLoader } from "../access/ttl-loader.ts";
 import type { Database } from "../db/database.ts";
 import type { PrismaClient } from "../db/generated/prisma/client.ts";
 import { invalid } from "../errors.ts";
-import { instantAt } from "../records/time.ts";
 
 /** A user's plan and claims are saved again after this long, in case another node saved others meanwhile. */
 const SAVED_MS = 60_000;
@@ -145,8 +144,6 @@ export async function moveOwner(db: Database, account: string, keyId: string): P
 
 /** Deletes what belongs to keys that stopped working long ago. */
 export async function pruneOwners(db: Database): Promise<void> {
-  await db.background.query(
-    `DELETE FROM tidemark.owner USING tidemark.api_key key WHERE key.id = key_id AND least(revoked_at, expires_at) < $1`,
-    [instantAt(Date.now() - DEAD_KEY_MS)],
-  );
+  const longAgo = { lt: new Date(Date.now() - DEAD_KEY_MS) };
+  await db.prisma.owner.deleteMany({ where: { key: { OR: [{ revokedAt: longAgo }, { expiresAt: longAgo }] } } });
 }

@@ -75,6 +75,7 @@ test("a socket gets the backlog and then live matches, until the search is delet
   );
   await t.query(`mutation { deleteSavedSearch(id: "${search.id}") }`);
   await eventually(() => expect(socket.errors[0]?.message).toContain("no such saved search"));
+  expect(await t.db.prisma.match.count({ where: { searchId: search.id } })).toBe(0);
 });
 
 test("an event stream starts now, and resumes from Last-Event-ID", async () => {

@@ -36,9 +36,9 @@ export interface IndexedSearch extends Omit<SearchRow, "q" | "filter"> {
 /** The key of searches that any document of a subject may match. */
 const ANY = "";
 
-function indexed({ q, filter: { closesWithin, ...filter }, ...row }: SearchRow): IndexedSearch {
+function indexed({ q, filter: { closesWithin, ...filter }, ...row }: SearchRow, isKeyed: boolean): IndexedSearch {
   const matcher = createMatcher(row.subject, q, filter);
-  const groups = matcher.keyGroups();
+  const groups = isKeyed ? matcher.keyGroups() : [];
   const windowMs = closesWithin == null ? undefined : parseDuration(closesWithin, "closesWithin");
   return { ...row, matcher, windowMs, groups, filedUnder: groups[0] ?? [ANY] };
 }
@@ -48,11 +48,17 @@ export class SearchIndex {
   readonly byId = new Map<string, IndexedSearch>();
   /** By subject, then by key. */
   readonly #filed = new Map<string, Map<string, Set<IndexedSearch>>>();
+  readonly #isKeyed: boolean;
   #nonce: string | undefined;
   lastOrdinal = 0;
   subjects = new Set<string>();
   /** Each `closesWithin` that is in use, once. */
   windows: number[] = [];
+
+  /** Keys take stemming in every language, which costs more than running each search once. */
+  constructor({ isKeyed = true } = {}) {
+    this.#isKeyed = isKeyed;
+  }
 
   /** Reads what was saved or deleted, unless the database's `searches_nonce` shows that nothing was. */
   async refresh(db: Sql, knownNonce?: string): Promise<void> {
@@ -67,7 +73,7 @@ export class SearchIndex {
     const added = ids.filter((id) => !this.byId.has(id));
     for (const [index, row] of (added.length ? await db.query<SearchRow>(SEARCHES, [added]) : []).entries()) {
       if (index % SEARCHES_AT_ONCE === SEARCHES_AT_ONCE - 1) await setImmediate();
-      const search = indexed(row);
+      const search = indexed(row, this.#isKeyed);
       this.byId.set(search.id, search);
       this.#file(search);
     }

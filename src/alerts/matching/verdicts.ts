@@ -37,7 +37,7 @@ interface Erased {
 export async function keepVerdicts(tx: Sql, { subject, recordId, fields }: Erased): Promise<void> {
   const [state] = await tx.query<{ seq: number; isSearched: boolean }>(HOLD, [subject]);
   if (!state?.isSearched) return;
-  const index = new SearchIndex();
+  const index = new SearchIndex({ isKeyed: false });
   await index.refresh(tx);
   const values = [subject, state.seq, fields];
   const versions = await (recordId === null
