@@ -2,7 +2,7 @@
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
 import { AddressPolicy } from "../../src/alerts/webhooks/addresses.ts";
-import { HttpClient } from "../../src/alerts/webhooks/http-client.ts";
+import { endpointOf, HttpClient } from "../../src/alerts/webhooks/http-client.ts";
 import { openReceiver } from "./receiver.ts";
 
 async function receiver(...args: Parameters<typeof openReceiver>) {
@@ -16,7 +16,7 @@ function client(allowed = ["127.0.0.1"], timeoutMs?: number) {
   const resolve = async () => dns.addresses.map((address) => ({ address, family: 4 }));
   const http = new HttpClient(new AddressPolicy(allowed), resolve, timeoutMs);
   onTestFinished(() => http.close());
-  return { dns, post: (url: string) => http.post(new URL(url), {}, Buffer.from("{}")) };
+  return { dns, post: (url: string) => http.post(endpointOf(url), {}, "{}") };
 }
 
 const REFUSED = { error: expect.stringContaining("private, loopback") };

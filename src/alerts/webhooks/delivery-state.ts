@@ -19,12 +19,14 @@ export const HEALTHY = {
 export class DeliveryState {
   readonly #progress: Omit<Progress, "attempts">;
   readonly #attempts: Record<keyof typeof KEPT, Attempt[]>;
-  /** Counts of changes, to tell what is unsaved. */
-  readonly #made = { changes: 0, attempts: 0 };
-  #saved = { ...this.#made };
+  /** Counts, to tell what is unsaved. */
+  readonly #made: { changes: number; attempts: number };
+  #saved: { changes: number; attempts: number };
 
   constructor({ attempts, ...progress }: Progress) {
     this.#progress = progress;
+    this.#made = { changes: 0, attempts: attempts[0]?.number ?? 0 };
+    this.#saved = { ...this.#made };
     this.#attempts = {
       successes: attempts.filter(({ error }) => !error),
       failures: attempts.filter(({ error }) => error),
@@ -43,7 +45,7 @@ export class DeliveryState {
   snapshot(): { progress: Partial<Progress>; onSaved(): void } {
     const made = { ...this.#made };
     const { successes, failures } = this.#attempts;
-    const latestFirst = () => [...successes, ...failures].sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
+    const latestFirst = () => [...successes, ...failures].sort((a, b) => b.number - a.number);
     return {
       progress: { ...this.#progress, attempts: made.attempts > this.#saved.attempts ? latestFirst() : undefined },
       onSaved: () => {
@@ -52,18 +54,28 @@ export class DeliveryState {
     };
   }
 
-  attempted({ id, count }: Message, { status, error }: Outcome, startedAt: number): void {
+  attempted({ id, count }: Message, { status, error }: Outcome, at: number): void {
     const kind = error ? "failures" : "successes";
-    const attempt = { messageId: id, events: count, status: status ?? null, error: error ?? null };
     const kept = this.#attempts[kind];
-    if (kept.unshift({ at: instantAt(startedAt), ...attempt, durationMs: Date.now() - startedAt }) > KEPT[kind])
-      kept.pop();
-    this.#made.attempts = ++this.#made.changes;
+    kept.unshift({
+      number: ++this.#made.attempts,
+      at,
+      messageId: id,
+      events: count,
+      status,
+      error,
+      durationMs: Date.now() - at,
+    });
+    if (kept.length > KEPT[kind]) kept.pop();
+    this.#made.changes++;
   }
 
   /** All through this cursor was delivered, or is not for this webhook. */
   advance(cursor: string): void {
-    this.#set({ ...HEALTHY, cursor, openBatch: null });
+    const progress = this.#progress;
+    if (progress.status !== "ACTIVE" || progress.openBatch) this.#set({ ...HEALTHY, openBatch: null });
+    if (progress.cursor !== cursor) this.#made.changes++;
+    progress.cursor = cursor;
   }
 
   openBatch(count: number): void {

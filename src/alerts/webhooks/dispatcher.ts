@@ -62,8 +62,8 @@ export class Dispatcher {
       turn: () => scheduler.take(),
       maySend: () => this.isInCharge,
       save: this.save,
-      post: async (url, headers, { body, count }) => {
-        const outcome = await this.#http.post(url, headers, body);
+      post: async (endpoint, headers, { body, count }) => {
+        const outcome = await this.#http.post(endpoint, headers, body);
         if (this.#isClosed) return undefined;
         counts[outcome.error ? "failed" : "succeeded"]++;
         if (!outcome.error) counts.events += count;

@@ -1,6 +1,7 @@
 import type { LookupAddress } from "node:dns";
 import { type ClientRequest, type OutgoingHttpHeaders, request } from "node:http";
 import type { LookupFunction } from "node:net";
+import { urlToHttpOptions } from "node:url";
 import { RequestFilteringHttpAgent, RequestFilteringHttpsAgent } from "request-filtering-agent";
 import { retryAfterMs } from "../../runtime/retry-after.ts";
 import { type AddressPolicy, NOT_PUBLIC, type Resolve } from "./addresses.ts";
@@ -21,6 +22,14 @@ export interface Outcome {
   /** The endpoint may have closed an idle connection just as it was used again, which is no failure of its own. */
   wasStale?: boolean;
 }
+
+/** A url as Node's client takes it. Node copies each key several times a request, so it has no others. */
+export function endpointOf(url: string) {
+  const { protocol, hostname, port, path, auth } = urlToHttpOptions(new URL(url));
+  return { protocol, hostname, port, path, auth };
+}
+
+export type Endpoint = ReturnType<typeof endpointOf>;
 
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: "The endpoint refused the connection.",
@@ -72,14 +81,15 @@ export class HttpClient {
     this.#timeoutMs = timeoutMs;
   }
 
-  /** Ends within the timeout, whatever the endpoint does. */
-  post(url: URL, headers: OutgoingHttpHeaders, body: Buffer): Promise<Outcome> {
+  /** Ends within the timeout, whatever the endpoint does. `body` is bytes, in a Latin-1 string. */
+  post(endpoint: Endpoint, headers: OutgoingHttpHeaders, body: string): Promise<Outcome> {
     return new Promise((resolve) => {
       let outcome: Outcome | undefined;
-      const sent: ClientRequest = request(url, {
+      const sent: ClientRequest = request({
         method: "POST",
-        agent: url.protocol === "https:" ? this.#agents.https : this.#agents.http,
+        agent: endpoint.protocol === "https:" ? this.#agents.https : this.#agents.http,
         headers: { "content-type": "application/json", "user-agent": "Tidemark", ...headers },
+        ...endpoint,
       });
       function end(otherwise: Outcome) {
         clearTimeout(timer);
@@ -104,7 +114,7 @@ export class HttpClient {
         end({ error: explain(error), wasStale: sent.reusedSocket && error.code === "ECONNRESET" }),
       );
       sent.on("close", () => end({ error: CAUSES.ECONNRESET }));
-      sent.end(body);
+      sent.end(body, "latin1");
     });
   }
 

@@ -75,7 +75,8 @@ export function itemOf(result: string): Item {
 export interface Message {
   /** Follows from the webhook and the events, so it is the same on every attempt and on every node. */
   id: string;
-  body: Buffer;
+  /** As an item's JSON is, so that it is never copied into a buffer. */
+  body: string;
   /** How many of the items offered it holds. */
   count: number;
   /** Whether its first event is in its short form. */
@@ -105,7 +106,7 @@ export function messageOf(
   const json = isBatch ? `{"type":"batch","timestamp":"${last.occurredAt}","data":[${parts.join()}]}` : parts.join();
   return {
     id: `msg_${webhookId}_${first.cursor}${isBatch ? `_${last.cursor}` : ""}`,
-    body: Buffer.from(json, "latin1"),
+    body: json,
     count: parts.length,
     isShort: parts[0] === first.short,
   };

@@ -12,11 +12,14 @@ export const STATUSES = ["ACTIVE", "RETRYING", "BLOCKED", "PAUSED"] as const;
 export type Status = (typeof STATUSES)[number];
 
 export interface Attempt {
-  at: Instant;
+  /** Rises with each attempt of one webhook. */
+  number: number;
+  /** In milliseconds since 1970. */
+  at: number;
   messageId: string;
   events: number;
-  status: number | null;
-  error: string | null;
+  status?: number;
+  error?: string;
   durationMs: number;
 }
 

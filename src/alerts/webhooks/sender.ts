@@ -1,3 +1,4 @@
+import type { KeyObject } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Caller } from "../../access/caller.ts";
@@ -6,10 +7,10 @@ import { feedCursor, type Position } from "../../feed/position.ts";
 import type { ReadState } from "../../feed/state/read-state.ts";
 import type { ReadStateTracker } from "../../feed/state/tracker.ts";
 import { DeliveryState } from "./delivery-state.ts";
-import type { Outcome } from "./http-client.ts";
+import { type Endpoint, endpointOf, type Outcome } from "./http-client.ts";
 import { type Item, itemOf, MAX_BODY_BYTES, type Message, messageOf, subscriptionOf } from "./payload.ts";
 import type { Definition, Progress } from "./progress.ts";
-import { signedHeaders } from "./signature.ts";
+import { keyOf, signedHeaders } from "./signature.ts";
 import { overAllowance } from "./webhooks.ts";
 
 /** How soon a webhook asks again after the server could not serve it, or would not. */
@@ -42,12 +43,22 @@ export interface Host {
   /** False once another node may be sending. */
   maySend(): boolean;
   /** Undefined if this node ended the request. */
-  post(url: URL, headers: Record<string, string>, message: Message): Promise<Outcome | undefined>;
+  post(endpoint: Endpoint, headers: Record<string, string>, message: Message): Promise<Outcome | undefined>;
   save(): Promise<void>;
 }
 
-/** The same for two read states only if an event reads the same in both. */
-const viewOf = ({ epoch, redactions, hidden }: ReadState) => `${epoch} ${redactions} ${hidden}`;
+type View = Pick<ReadState, "epoch" | "redactions" | "hidden">;
+
+/** A subscription, with the rights and the state that it began under. */
+interface Open {
+  subscription: Subscription;
+  caller: Caller;
+  view: View;
+}
+
+/** Whether an event reads the same in both. */
+const readAlike = (one: View, other: View) =>
+  one.epoch === other.epoch && one.redactions === other.redactions && one.hidden === other.hidden;
 
 /** Delivers one webhook's events, a request at a time. It subscribes anew after any failure or change of rights. */
 export class Sender {
@@ -56,9 +67,11 @@ export class Sender {
   /** Among its owner's webhooks, from 1. */
   place = 1;
   readonly #host: Host;
-  readonly #url: URL;
+  readonly #endpoint: Endpoint;
+  /** The old one last, if there is one. */
+  readonly #keys: KeyObject[];
   readonly #stopping = new AbortController();
-  #open: { subscription: Subscription; caller: Caller; view: string } | undefined;
+  #open: Open | undefined;
   /** How many of the next events have been taken from the quota, so that a retry takes nothing. */
   #paid: number;
   /** Falls when the endpoint finds a batch too large. */
@@ -68,7 +81,8 @@ export class Sender {
     this.webhook = webhook;
     this.state = new DeliveryState(progress);
     this.#host = host;
-    this.#url = new URL(webhook.url);
+    this.#endpoint = endpointOf(webhook.url);
+    this.#keys = [webhook.secret, webhook.oldSecret].flatMap((secret) => (secret ? keyOf(secret) : []));
     this.#paid = progress.openBatch ?? Math.min(progress.failures, 1);
   }
 
@@ -120,8 +134,11 @@ export class Sender {
     throw overAllowance(caller, "Pause or delete an older one.");
   }
 
-  async #isCurrent({ caller, view }: { caller: Caller; view: string }): Promise<boolean> {
-    return isDeepStrictEqual(await this.#caller(), caller) && viewOf(this.#host.api.readStates.latest) === view;
+  async #isCurrent(open: Open): Promise<boolean> {
+    const caller = await this.#caller();
+    if (caller !== open.caller && !isDeepStrictEqual(caller, open.caller)) return false;
+    open.caller = caller;
+    return readAlike(this.#host.api.readStates.latest, open.view);
   }
 
   /** Sends from the cursor on, until a request fails or what it has read may be out of date. */
@@ -130,10 +147,11 @@ export class Sender {
     const { signal } = this.#stopping;
     const caller = await this.#caller();
     if (this.state.now.status === "BLOCKED" && !this.#paid) await api.takeQuota(caller, 0);
-    const view = viewOf(api.readStates.latest);
+    // Not the read state itself, which would keep its caches alive.
+    const { epoch, redactions, hidden } = api.readStates.latest;
     const request = subscriptionOf(this.webhook, caller.isAdmin, this.state.now.cursor);
     const subscription = await api.subscribe(request, caller, signal);
-    const open = { subscription, caller, view };
+    const open = { subscription, caller, view: { epoch, redactions, hidden } };
     this.#open = open;
     try {
       this.state.unblock();
@@ -154,7 +172,7 @@ export class Sender {
   }
 
   /** Sends the first items, and gives how many the endpoint took. */
-  async #deliver(items: Item[], open: { caller: Caller; view: string }): Promise<number> {
+  async #deliver(items: Item[], open: Open): Promise<number> {
     const { id, batchSize } = this.webhook;
     const isBatch = batchSize !== null;
     const wanted = Math.min(items.length, isBatch ? (this.state.now.openBatch ?? batchSize) : 1);
@@ -186,17 +204,16 @@ export class Sender {
   }
 
   /** Undefined if the message may no longer be sent as it is. */
-  async #attempt(message: Message, open: { caller: Caller; view: string }): Promise<Outcome | undefined> {
+  async #attempt(message: Message, open: Open): Promise<Outcome | undefined> {
     // Read after the last request ended, so nothing that was erased or hidden by then leaves.
     await this.#host.api.readStates.current();
     await this.#host.turn();
     if (!(await this.#isCurrent(open))) return undefined;
     if (!this.#host.maySend()) this.stop();
     if (this.#stopping.signal.aborted) return undefined;
-    const { secret, oldSecret, oldSecretUntil } = this.webhook;
     const startedAt = Date.now();
-    const secrets = oldSecret && startedAt < Date.parse(oldSecretUntil as string) ? [secret, oldSecret] : [secret];
-    const outcome = await this.#host.post(this.#url, signedHeaders(message.id, message.body, secrets), message);
+    if (this.#keys.length > 1 && startedAt >= Date.parse(this.webhook.oldSecretUntil as string)) this.#keys.pop();
+    const outcome = await this.#host.post(this.#endpoint, signedHeaders(message.id, message.body, this.#keys), message);
     if (outcome) this.state.attempted(message, outcome, startedAt);
     return outcome;
   }

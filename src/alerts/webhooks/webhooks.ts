@@ -8,7 +8,7 @@ import { invalid, TidemarkError } from "../../errors.ts";
 import { publishCommitted } from "../../feed/publish/publish.ts";
 import type { ChangeFilter } from "../../feed/selection.ts";
 import type { ReadStateTracker } from "../../feed/state/tracker.ts";
-import { parseDuration } from "../../records/time.ts";
+import { instantAt, parseDuration } from "../../records/time.ts";
 import { registerOwner } from "../owners.ts";
 import { AddressPolicy } from "./addresses.ts";
 import { cursorToRewindTo, cursorToStartAt, type Rewind } from "./cursors.ts";
@@ -54,7 +54,8 @@ export const findWebhook = async (prisma: PrismaClient, target: Target) =>
 export const getWebhook = async (prisma: PrismaClient, target: Target) =>
   (await findWebhook(prisma, target)) ?? Promise.reject(noSuchWebhook());
 
-export const attemptsOf = ({ attempts }: Webhook) => attempts as unknown as Attempt[];
+export const attemptsOf = ({ attempts }: Webhook) =>
+  (attempts as unknown as Attempt[]).map((attempt) => ({ ...attempt, at: instantAt(attempt.at) }));
 
 const checkUrl = (db: Database, url: string) =>
   new AddressPolicy(db.settings.webhookAllow).checkUrl(url, systemResolver);

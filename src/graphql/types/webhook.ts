@@ -1,5 +1,5 @@
 import { backlogOf, cursorToRewindTo } from "../../alerts/webhooks/cursors.ts";
-import type { Attempt, Status } from "../../alerts/webhooks/progress.ts";
+import type { Status } from "../../alerts/webhooks/progress.ts";
 import { attemptsOf } from "../../alerts/webhooks/webhooks.ts";
 import type { Webhook } from "../../db/generated/prisma/client.ts";
 import { perBuilder } from "../builder.ts";
@@ -30,9 +30,10 @@ export const webhookStatusType = perBuilder((builder) =>
 );
 
 const attemptType = perBuilder((builder) =>
-  builder.objectRef<Attempt>("WebhookAttempt").implement({
+  builder.objectRef<ReturnType<typeof attemptsOf>[number]>("WebhookAttempt").implement({
     description: "One request to an endpoint. Neither its body nor the answer's is stored.",
     fields: (t) => ({
+      number: t.expose("number", { type: "SafeInt", description: "Counts the webhook's attempts from 1." }),
       at: t.expose("at", { type: "DateTime", description: "When it began." }),
       messageId: t.exposeString("messageId", { description: "Its header `webhook-id`." }),
       events: t.exposeInt("events", { description: "How many it carried." }),
