@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { dump } from "../../src/dump/dump.ts";
 import { pruneEvents } from "../../src/feed/publish/prune.ts";
@@ -6,6 +6,7 @@ import { reconcileAltered } from "../../src/tracking/reconcile.ts";
 import { finishRowAccess } from "../../src/tracking/row-access.ts";
 import { trackingStatus } from "../../src/tracking/status.ts";
 import { eraseIn, tablesHolding } from "../erasure/erasing.ts";
+import { runCli } from "../support/cli.ts";
 import { eventually, startTidemark, type TidemarkOptions } from "../support/tidemark.ts";
 import { scratchFolder } from "../tracking/tracked.ts";
 import {
@@ -95,6 +96,17 @@ test("the command sets a rule, and takes it away only when that is confirmed", a
   await t.track({ table: "doc", access: false }, { includingHistory: true });
   expect(await keysSeenBy(t)).toEqual(["1", "2", "3", "4"]);
   await expect(copy.pass()).rejects.toThrow("RESYNC_REQUIRED");
+});
+
+test("a table that the command names gets the rule of the folder's config", async () => {
+  const t = await startTenants(FILLED, []);
+  const cwd = await scratchFolder();
+  writeFileSync(
+    `${cwd}/tidemark.config.mjs`,
+    `export default ${JSON.stringify({ tables: { "public.doc": { access: ACCESS } } })}`,
+  );
+  expect(await runCli(["track", "doc", "--public"], t.env, "", { cwd })).toMatchObject({ code: 0 });
+  expect(await seen(t)).toEqual(OWN);
 });
 
 test("only a claim of the column's type and value gets rows", async () => {
