@@ -30,6 +30,7 @@ import { searches } from "./suites/search.ts";
 import { shapes } from "./suites/shapes.ts";
 import { tenants } from "./suites/tenants.ts";
 import { tracking } from "./suites/tracking.ts";
+import { webhooks } from "./suites/webhooks.ts";
 
 const SUITES: Record<string, Suite> = {
   shapes,
@@ -49,6 +50,7 @@ const SUITES: Record<string, Suite> = {
   publishing,
   erasure,
   mail,
+  webhooks,
   million,
 };
 const CASES = Object.entries(SUITES).flatMap(([suite, cases]) =>

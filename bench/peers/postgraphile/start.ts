@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { Bench } from "../../harness/bench.ts";
-import { run, sql } from "../../harness/postgres.ts";
+import { sql } from "../../harness/postgres.ts";
+import { installPeer } from "../install.ts";
 
 const PEER = new URL(".", import.meta.url);
 
@@ -13,6 +13,6 @@ export const runPeerSql = async (databaseUrl: string, file: string) =>
 
 /** It serves the schema that `runPeerSql` has made. */
 export async function startPostGraphile(bench: Bench, databaseUrl: string) {
-  if (!existsSync(new URL("node_modules", PEER))) await run("npm", ["ci"], { cwd: PEER });
+  await installPeer("postgraphile");
   return bench.peer("postgraphile/server.ts", databaseUrl);
 }
