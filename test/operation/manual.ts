@@ -9,15 +9,15 @@ import { pgBin } from "../support/cluster.ts";
 
 export const manual = readFileSync(join(root, "docs/operations.md"), "utf8");
 
-function commandsUnder(heading: string): string {
-  const section = manual.split(/^## /m).find((text) => text.startsWith(`${heading}\n`));
+function commandsUnder(page: string, heading: string): string {
+  const section = page.split(/^## /m).find((text) => text.startsWith(`${heading}\n`));
   const commands = /```sh\n(.*?)```/s.exec(section ?? "")?.[1];
   if (!commands) throw new Error(`The manual has no commands under "${heading}".`);
   return commands;
 }
 
 /** An operator's shell in an empty folder, which runs the commands under a heading of the manual. */
-export function operator() {
+export function operator(page = manual) {
   const cwd = mkdtempSync(join(tmpdir(), "tidemark-"));
   onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
   const program = [process.execPath, ...cliArgs()].map((word) => `"${word}"`).join(" ");
@@ -25,7 +25,7 @@ export function operator() {
   const options = (env: object) => ({ cwd, env: { PATH: `${cwd}:${pgBin("")}:${process.env.PATH}`, ...env } });
   return {
     cwd,
-    run: (heading: string, env = {}) => promisify(execFile)("sh", ["-ec", commandsUnder(heading)], options(env)),
+    run: (heading: string, env = {}) => promisify(execFile)("sh", ["-ec", commandsUnder(page, heading)], options(env)),
     /** Runs `tidemark source list` from a copy of this release that has one more migration. */
     runNextRelease(migration: string, env: object) {
       const copied = ["src", "prisma", "package.json"];
@@ -38,7 +38,10 @@ export function operator() {
     },
     /** For commands that go on until the test ends. Gives what they have printed so far. */
     start(heading: string, env = {}) {
-      const shell = spawn("sh", ["-ec", `exec 2>&1\n${commandsUnder(heading)}`], { ...options(env), detached: true });
+      const shell = spawn("sh", ["-ec", `exec 2>&1\n${commandsUnder(page, heading)}`], {
+        ...options(env),
+        detached: true,
+      });
       let output = "";
       shell.stdout.on("data", (text) => {
         output += text;
