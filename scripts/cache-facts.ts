@@ -28,7 +28,7 @@ const ITEM_KEYS: Record<string, string | null> = {
   TrackedRelation: "name",
   TrackedTable: "subject",
   ValueCount: "value",
-  WebhookAttempt: "at",
+  WebhookAttempt: "number",
 };
 
 const PAGE_ARGUMENTS = ["first", "after", "last", "before"];
