@@ -7,7 +7,8 @@ export const SUBJECT_NAMES = { subsidy: "Subsidies", notice: "Notices" };
 export const numberText = (count: number) => count.toLocaleString("en-GB");
 
 /** "1 result", "1,200 results". */
-export const countText = (count: number, noun: string) => `${numberText(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const countText = (count: number, noun: string, plural = `${noun}s`) =>
+  `${numberText(count)} ${count === 1 ? noun : plural}`;
 
 const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 

@@ -48,6 +48,10 @@ interface Props {
 const KINDS = {
   // While a year is typed, it passes through 2, 20 and 202.
   date: { limits: { min: "1000-01-01", max: "9999-12-31" }, refusal: "Not a real date, so it is not applied." },
+  "datetime-local": {
+    limits: { min: "1000-01-01T00:00", max: "9999-12-31T23:59:59", step: 1 },
+    refusal: "Not a whole date and time, so it is not applied.",
+  },
   number: { limits: { step: "any" }, refusal: "Not a number, so it is not applied." },
 };
 

@@ -21,6 +21,9 @@ export function linkTo(changes: AddressChanges, from?: Address): string {
   return address.size ? `?${address}` : "./";
 }
 
+/** The address that a link from `linkTo` leads to. */
+export const addressOf = (link: string): Address => new URL(link, location.href).searchParams;
+
 /** Changes part of the present address. Typing replaces the history entry, so that Back does not retrace each letter. */
 export const change = (changes: AddressChanges, options?: { replace: boolean }) =>
   go(linkTo(changes, address.get()), options);

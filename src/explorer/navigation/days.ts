@@ -24,3 +24,14 @@ export function dayOf(date: string | null, zone: string) {
     return undefined;
   }
 }
+
+/** An instant as a field for a date and time takes it, in the reader's zone. */
+export const localOf = (instant: string) =>
+  Temporal.Instant.from(instant)
+    .toZonedDateTimeISO(readerZone)
+    .toPlainDateTime()
+    .toString({ smallestUnit: "second" })
+    .replace(/(T\d\d:\d\d):00$/, "$1");
+
+export const instantOfLocal = (text: string) =>
+  new Date(Temporal.PlainDateTime.from(text).toZonedDateTime(readerZone).epochMilliseconds).toISOString();
