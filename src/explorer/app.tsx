@@ -3,6 +3,7 @@ import { request } from "../client/index.ts";
 import { nameText } from "../records/wording.ts";
 import { refusedKey } from "./api/endpoint.ts";
 import { useAnswer } from "./api/use-query.ts";
+import { Announcement } from "./components/announcement.tsx";
 import { Loading, Problem } from "./components/notes.tsx";
 import { Tabs } from "./components/tabs.tsx";
 import { ViewerDocument } from "./generated/graphql.ts";
@@ -29,10 +30,10 @@ function usePlace(address: Address, page: string) {
 export function App() {
   const address = useAddress();
   const screen = screenAt(address);
-  const page = JSON.stringify([screen.view, screen.pageNames?.map((name) => address.get(name))]);
+  const page = JSON.stringify([screen.view, screen.pageNames?.map((name) => address.getAll(name))]);
   const { data, error } = useAnswer((from) => request(from, ViewerDocument), "viewer");
   const isRefused = refusedKey.use() === savedKey();
-  const viewer = isRefused ? undefined : data?.viewer;
+  const viewer = isRefused || !data ? undefined : { ...data.viewer, hasTables: data.trackedTables.length > 0 };
   usePlace(address, page);
 
   const tabs = SCREENS.flatMap(({ view, tab, isFor }) =>
@@ -73,6 +74,7 @@ export function App() {
       <footer>
         <span>Times are in your zone, {readerZone.replaceAll("_", " ")}.</span>
         <a href="explorer/licenses.txt">Credits and licences</a>
+        <Announcement />
       </footer>
     </>
   );

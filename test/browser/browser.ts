@@ -113,3 +113,9 @@ export async function downloadedText(button: Locator): Promise<string> {
     .map((part) => strFromU8(part))
     .join();
 }
+
+export const dialogOf = (page: Page) => page.getByRole("dialog");
+
+/** Clicks the button that has exactly this name. */
+export const press = (within: Page | Locator, name: string) =>
+  within.getByRole("button", { name, exact: true }).click();

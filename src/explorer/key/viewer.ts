@@ -2,7 +2,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { ViewerQuery } from "../generated/graphql.ts";
 
-export type Viewer = ViewerQuery["viewer"];
+export type Viewer = ViewerQuery["viewer"] & { hasTables: boolean };
 
 export const ViewerContext = createContext<Viewer>(undefined as never);
 

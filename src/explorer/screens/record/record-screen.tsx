@@ -8,6 +8,7 @@ import { Empty, Loaded } from "../../components/notes.tsx";
 import { TypedField } from "../../components/typed-field.tsx";
 import { type Address, change, linkTo, useTitle } from "../../navigation/address.ts";
 import { readerZone } from "../../navigation/days.ts";
+import { RecordTools } from "../editing/record-tools.tsx";
 import { loadRecord, queryOf } from "./load-record.ts";
 import { readMoment } from "./moment.ts";
 import { RecordBody } from "./record-body.tsx";
@@ -56,6 +57,7 @@ export function RecordScreen({ address }: { address: Address }) {
         </div>
       </div>
       <div>
+        {isNow && content && <RecordTools id={id} subject={subject} isRemoved={!!content.removal} />}
         {moment.refusal ? (
           <Empty title={moment.refusal.title}>{moment.refusal.text}</Empty>
         ) : (

@@ -6,7 +6,9 @@ import { PagedList } from "../../components/paged-list.tsx";
 import { RemovalReason } from "../../components/record-link.tsx";
 import { causeText } from "../../format.ts";
 import { type StepFragment, TimelineDocument, type TimelineQuery } from "../../generated/graphql.ts";
+import { isAdmin, useViewer } from "../../key/viewer.ts";
 import { linkTo } from "../../navigation/address.ts";
+import { VersionTools } from "../editing/version-tools.tsx";
 
 function WhatHappened({ step, previous }: { step: StepFragment; previous?: StepFragment }) {
   const { version, subject, removal, changes } = step;
@@ -30,7 +32,7 @@ const pageOf = ({ node }: TimelineQuery): { nodes: StepFragment[]; pageInfo: Con
 
 /** A record's versions, newest first. `shown` is the one beside them. */
 export function Timeline({ id, shown }: { id: string; shown?: number }) {
-  const list = usePages(TimelineDocument, { id }, pageOf);
+  const list = usePages(TimelineDocument, { id, isAdmin: isAdmin(useViewer()) }, pageOf);
   const steps = list.items;
   // Only the version before tells that one is a restore, so the last that is held waits for the next page.
   const items = list.hasMore && steps && steps.length > 1 ? steps.slice(0, -1) : steps;
@@ -49,6 +51,7 @@ export function Timeline({ id, shown }: { id: string; shown?: number }) {
               <span>{causeText(step.cause)}</span>
             </div>
             <WhatHappened step={step} previous={previous} />
+            <VersionTools id={id} step={step} isLast={index === 0} />
           </li>
         );
       }}

@@ -4,7 +4,7 @@ import { type AddressChanges, linkTo } from "../../navigation/address.ts";
 import { FACETS } from "./facets.ts";
 import { chosenIn, NO_FILTERS, type Search, toggled } from "./search.ts";
 
-function chipsOf(search: Search): [text: string, without: AddressChanges][] {
+export function chipsOf(search: Search): [text: string, without: AddressChanges][] {
   const { address, filter, isOnlyAhead } = search;
   const { amountAtLeast, amountAtMost, currency, closesWithin } = filter;
   const day = (name: string) => dayText(address.get(name) ?? "", "UTC");

@@ -1,6 +1,6 @@
 import "./search.css";
 import type { Operation } from "../../../client/index.ts";
-import { CATALOGUE_SUBJECTS } from "../../../records/document.ts";
+import { CATALOGUE_SUBJECTS, type CatalogueSubjectName } from "../../../records/document.ts";
 import { language } from "../../api/endpoint.ts";
 import { usePages } from "../../api/use-pages.ts";
 import { currencyOf } from "../../components/amounts.ts";
@@ -19,6 +19,7 @@ import {
   type SearchSubsidiesQueryVariables,
 } from "../../generated/graphql.ts";
 import { type Address, change, useTitle } from "../../navigation/address.ts";
+import { SaveButton } from "../saved/save-button.tsx";
 import { Chips } from "./chips.tsx";
 import { Filters } from "./filters.tsx";
 import { NoResults, Remarks } from "./remarks.tsx";
@@ -27,11 +28,12 @@ import { SearchBox } from "./search-box.tsx";
 
 const OPERATIONS = { subsidy: SearchSubsidiesDocument, notice: SearchNoticesDocument };
 type SearchOperation = Operation<SearchSubsidiesQuery | SearchNoticesQuery, SearchSubsidiesQueryVariables>;
+export const searchOperation = (subject: CatalogueSubjectName) => OPERATIONS[subject] as SearchOperation;
 
 function Results({ search }: { search: Search }) {
   const { address, subject, q, filter, orderBy } = search;
   const variables = { q, filter, orderBy, language };
-  const list = usePages(OPERATIONS[subject] as SearchOperation, variables, ({ page }) => page);
+  const list = usePages(searchOperation(subject), variables, ({ page }) => page);
   const { first, items = [] } = list;
   return (
     <div class="search">
@@ -55,6 +57,7 @@ function Results({ search }: { search: Search }) {
               </option>
             ))}
           </select>
+          <SaveButton search={search} />
           <DownloadButton key={String(address)} subject={subject} q={q} filter={filter} />
         </div>
         <Chips search={search} />
