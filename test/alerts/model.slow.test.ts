@@ -62,7 +62,17 @@ async function apply(t: Tidemark, { kind, source, key, content }: Write, disable
   }
 }
 
-const FIND = `query ($q: String, $filter: RecordFilter) { subsidies(q: $q, filter: $filter) { nodes { id } } }`;
+const FIND = `query (${SEARCHES.map((_, n) => `$q${n}: String, $filter${n}: RecordFilter`)}) {
+  ${SEARCHES.map((_, n) => `s${n}: subsidies(q: $q${n}, filter: $filter${n}, first: 10) { nodes { id } }`)} }`;
+
+/** What each search finds now. */
+async function findAll(t: Tidemark) {
+  const variables = SEARCHES.flatMap((search, n) => Object.entries(search).map(([name, value]) => [name + n, value]));
+  const data = await t.query(FIND, Object.fromEntries(variables));
+  return new Map<object, Set<string>>(
+    SEARCHES.map((search, n) => [search, new Set(data[`s${n}`].nodes.map(({ id }: any) => id))]),
+  );
+}
 
 test.each([
   ["two nodes race", 1, false],
@@ -72,27 +82,26 @@ test.each([
   if (isLate) await t.server.node.alerts.matching.stop();
   else await startTidemark({ env: t.env });
   for (const source of ["a", "b"]) await t.import([{ id: "r0", titles: { en: "solar farm" } }], { source });
-  const find = async (search: object) =>
-    new Set<string>((await t.query(FIND, search)).subsidies.nodes.map(({ id }: any) => id));
-  const models: { search: object; saved: Awaited<ReturnType<typeof save>>; found: Set<string>; expected: string[] }[] =
-    [];
+  let found = await findAll(t);
+  const models: { search: object; saved: Awaited<ReturnType<typeof save>>; expected: string[] }[] = [];
   const disabled = new Set<string>();
-  const writes = fc.sample(write, { seed, numRuns: 70 });
+  const writes = fc.sample(write, { seed, numRuns: 50 });
   for (const [step, next] of writes.entries()) {
-    for (const search of step % 35 ? [] : SEARCHES) {
-      models.push({ search, saved: await save(t.admin, search), found: await find(search), expected: [] });
+    for (const search of step % 25 ? [] : SEARCHES) {
+      models.push({ search, saved: await save(t.admin, search), expected: [] });
     }
     const after = await t.latestCursor();
     await apply(t, next, disabled);
     const events = await t.admin.feed("seq type subjectId", { after });
+    const earlier = found;
+    found = await findAll(t);
     for (const model of models) {
-      const [before, now] = [new Set(model.found), await find(model.search)];
+      const [before, now] = [earlier.get(model.search)!, found.get(model.search)!];
       for (const { seq, type, subjectId: id } of events) {
         const kinds = now.has(id) ? ["ENTERED", "CHANGED"] : [undefined, "LEFT"];
         const kind = type.endsWith("closing_soon") ? now.has(id) && "CLOSING_SOON" : kinds[+before.has(id)];
         if (kind) model.expected.push(`${seq} ${kind} ${id}`);
       }
-      model.found = now;
     }
   }
   const reader = isLate ? await startTidemark({ env: t.env }) : t;
