@@ -28,7 +28,11 @@ import { publishing } from "./suites/publishing.ts";
 import { reads } from "./suites/reads.ts";
 import { searches } from "./suites/search.ts";
 import { shapes } from "./suites/shapes.ts";
+<<<<<<< Updated upstream
 import { tenants } from "./suites/tenants.ts";
+=======
+import { tables } from "./suites/tables.ts";
+>>>>>>> Stashed changes
 import { tracking } from "./suites/tracking.ts";
 import { webhooks } from "./suites/webhooks.ts";
 
@@ -46,7 +50,11 @@ const SUITES: Record<string, Suite> = {
   fairness,
   commands,
   tracking,
+<<<<<<< Updated upstream
   tenants,
+=======
+  tables,
+>>>>>>> Stashed changes
   publishing,
   erasure,
   mail,

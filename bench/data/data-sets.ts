@@ -19,7 +19,12 @@ function fingerprint({ options }: Bench): string {
 }
 
 /** The name of a kept database, which is built if it is not there. */
-async function kept(bench: Bench, kind: string, template: string | undefined, build: (url: string) => Promise<void>) {
+export async function kept(
+  bench: Bench,
+  kind: string,
+  template: string | undefined,
+  build: (url: string) => Promise<void>,
+) {
   const { postgres } = bench;
   const name = `${kind}_${fingerprint(bench)}`;
   const names = await postgres.names();

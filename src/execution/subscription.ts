@@ -68,6 +68,8 @@ export interface StreamServices {
   results: ResultCache;
   /** Results that some subscriber is making, by their names in the cache. */
   making: Map<string, Promise<CachedResult>>;
+  /** Undefined unless the schema may be older than the events, and show too much or lack their types. */
+  catchUp(): Promise<void> | undefined;
   startRun(call: Call, readState: ReadState): Run;
   /** The same result, with errors that a caller may see. */
   publicResult(result: ExecutionResult): ExecutionResult;
@@ -110,7 +112,9 @@ export class FeedStream implements ResultStream {
     this.#rest = count < batch.keys.length ? { ...batch, keys: batch.keys.slice(count) } : undefined;
     if (this.#rest) batch = { ...batch, keys: batch.keys.slice(0, count) };
     const taken = batch;
-    const rendered = this.#follower.outlast(() => this.#render(taken));
+    const rendered = this.#follower.outlast(
+      () => this.#services.catchUp()?.then(() => this.#render(taken)) ?? this.#render(taken),
+    );
     const results = rendered instanceof Promise ? await rendered : rendered;
     const inside = results.reduce((sum, { served }) => sum + served, 0);
     if (inside) await this.#allow.add(inside);
