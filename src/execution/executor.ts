@@ -81,6 +81,7 @@ export class Executor {
     results: new ResultCache(),
     scheduler: new FairScheduler(SLICE_MS),
     making: new Map(),
+    catchUp: () => this.schemas.catchUp(),
     startRun: (call, readState) => this.#startRun(call, readState),
     publicResult: (result) => this.#publicResult(result),
   };
@@ -148,7 +149,9 @@ export class Executor {
     }
     if (!(Symbol.asyncIterator in source)) throw new InvalidOperation(source.errors ?? []);
     const added = addedStream(source[Symbol.asyncIterator](), allow, async (payload) => {
-      const run = this.#startRun(call, await readStates.fresh());
+      const now = await readStates.fresh();
+      await this.schemas.catchUp();
+      const run = this.#startRun(call, now);
       const result = this.#publicResult(await run.execute(payload));
       return { result, records: run.context.served.records };
     });
