@@ -28,11 +28,8 @@ import { publishing } from "./suites/publishing.ts";
 import { reads } from "./suites/reads.ts";
 import { searches } from "./suites/search.ts";
 import { shapes } from "./suites/shapes.ts";
-<<<<<<< Updated upstream
-import { tenants } from "./suites/tenants.ts";
-=======
 import { tables } from "./suites/tables.ts";
->>>>>>> Stashed changes
+import { tenants } from "./suites/tenants.ts";
 import { tracking } from "./suites/tracking.ts";
 import { webhooks } from "./suites/webhooks.ts";
 
@@ -50,11 +47,8 @@ const SUITES: Record<string, Suite> = {
   fairness,
   commands,
   tracking,
-<<<<<<< Updated upstream
   tenants,
-=======
   tables,
->>>>>>> Stashed changes
   publishing,
   erasure,
   mail,
