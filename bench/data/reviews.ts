@@ -16,7 +16,7 @@ export function sizesOf(bench: Bench) {
     readers: books,
     shelves: Math.floor(books / 50),
     cities: Math.floor(reviews / 500),
-    busyBooks: 100,
+    busyBooks: Math.max(5, bench.scaled(100)),
   };
 }
 
