@@ -32,7 +32,7 @@ const server = useTidemark({}, async (tidemark) => {
   await tidemark.import([...notices, cancelled], { source: "tenders", subject: "notice" });
 });
 
-const MARCH = "?view=period&first=2025-03-10&last=2025-03-12&zone=Europe/Brussels";
+const MARCH = "?view=period&first=2025-03-10&last=2025-03-12&tz=Europe/Brussels";
 
 test("the tiles, the chart, the list and the spreadsheet agree on what changed in whole days of a zone", async () => {
   const page = await visit(server(), `/${MARCH}`);
@@ -58,6 +58,8 @@ test("the tiles, the chart, the list and the spreadsheet agree on what changed i
   await expectTexts(tiles).toEqual(["All 23", "New 23", "Changed 0", "Removed 0"]);
   await page.getByRole("checkbox", { name: "north" }).check();
   await expectTexts(tiles.first()).toEqual(["All 22"]);
+  await page.getByRole("link", { name: "Clear filters" }).click();
+  await expectText(page.locator(".page-head")).toMatch(/1 ?– ?12 March 2025 \(Europe\/Brussels\)/);
   await page.getByRole("link", { name: "7 days" }).click();
   await expectText(page.locator("main")).toMatch(/Nothing changed in these days.*Nothing to list/);
 });
@@ -98,7 +100,7 @@ test("days that cannot be compared, an outage and a plan without as_of each say 
   for (const [address, text] of Object.entries({
     "first=2025-03-02&last=2025-03-01": "The first day is after the last",
     "first=2999-01-01": "has not come yet",
-    "zone=Mars/Olympus": "is not a time zone",
+    "tz=Mars/Olympus": "is not a time zone",
   })) {
     await open(page, `?view=period&${address}`);
     await expectText(page.locator(".note")).toContain(text);
@@ -113,4 +115,5 @@ test("days that cannot be compared, an outage and a plan without as_of each say 
   const { key } = await createKey(server().db, { plan: "free" });
   const limited = await visit(server(), `/${MARCH}`, { key });
   await expectText(limited.getByRole("alert")).toContain("This is not in your plan");
+  await expectText(limited.getByRole("region", { name: "Coming deadlines" })).toContain("No deadline falls");
 });

@@ -23,19 +23,19 @@ const SCHEMA = [
   `CREATE TABLE bid (id int PRIMARY KEY, client_code text REFERENCES client, title text, stage stage, amount numeric,
      due date, is_won boolean, labels text[], sent_at timestamptz, notes jsonb)`,
   "CREATE TABLE adviser (id bigint PRIMARY KEY, name text)",
-  "CREATE TABLE bid_adviser (bid_id int REFERENCES bid, adviser_id bigint REFERENCES adviser, PRIMARY KEY (bid_id, adviser_id))",
+  'CREATE TABLE "_AdviserToBid" ("A" bigint REFERENCES adviser, "B" int REFERENCES bid, PRIMARY KEY ("A", "B"))',
   "CREATE TABLE salary (id int PRIMARY KEY)",
   "INSERT INTO client VALUES ('a:1&b', 'Acme'), ('z', 'Zenith')",
   `INSERT INTO bid SELECT n, CASE WHEN n < 4 THEN 'a:1&b' ELSE 'z' END, 'Bid ' || n, 'draft', n * 10.5,
      date '2026-01-01' + n, false, ARRAY['l' || n], timestamptz '2026-01-01 12:00Z' + n * interval '1 day' FROM generate_series(1, 30) n`,
   `UPDATE bid SET title = '${MARKUP}', stage = 'sent', is_won = true, notes = '{"a": 1}' WHERE id = 2`,
   "INSERT INTO adviser VALUES (9007199254740993, 'Ada')",
-  "INSERT INTO bid_adviser VALUES (1, 9007199254740993)",
+  'INSERT INTO "_AdviserToBid" VALUES (9007199254740993, 1)',
 ];
 
 const server = useTidemark({}, async (tidemark) => {
   for (const statement of SCHEMA) await tidemark.sql(statement);
-  const tables = ["client", "bid", "adviser", "bid_adviser"].map((table) => ({ table, public: true }));
+  const tables = ["client", "bid", "adviser", '"_AdviserToBid"'].map((table) => ({ table, public: true }));
   await track(tidemark.db, [...tables, { table: "salary" }]);
   await tidemark.reload();
 });
@@ -43,7 +43,7 @@ const server = useTidemark({}, async (tidemark) => {
 test("a table is paged, ordered and filtered by a column of each kind", async () => {
   const page = await visit(server(), "/");
   await page.getByRole("link", { name: "Tables" }).click();
-  await expectTexts(page.locator(".card h2")).toEqual(["Client", "Bid", "Adviser", "Bid adviser"]);
+  await expectTexts(page.locator(".card h2")).toEqual(["Client", "Bid", "Adviser", "Adviser to bid"]);
   await page.getByRole("link", { name: "Bid", exact: true }).click();
   const ids = page.locator("tbody td:nth-child(2)");
   await press(page, "Show more");

@@ -41,7 +41,7 @@ export function ChangesChart({ address, subset, period }: { address: Address; su
             bars={spans.map((span, index) => ({
               span,
               counts: KINDS.map(({ name }) => found[index]?.counts[name] ?? 0),
-              href: linkTo({ ...span, zone: period.zone, kind: "" }, address),
+              href: linkTo({ ...span, tz: period.zone, kind: "" }, address),
             }))}
           />
         )}
@@ -53,7 +53,7 @@ export function ChangesChart({ address, subset, period }: { address: Address; su
 const QUARTER = { name: "", text: "3 months", days: 91 };
 const HORIZONS = [{ name: "month", text: "30 days", days: 30 }, QUARTER, { name: "year", text: "A year", days: 365 }];
 
-const NO_PERIOD = { view: "", first: "", last: "", kind: "", ahead: "" };
+const NO_PERIOD = { view: "", first: "", last: "", tz: "", kind: "", ahead: "" };
 
 /** Each bar counts the very search that it links to. */
 function deadlineSearches({ address, filter }: Search, { today, zone }: Period, days: number) {

@@ -1,21 +1,17 @@
 import "./period.css";
 import { CATALOGUE_SUBJECTS } from "../../../records/document.ts";
-import { useQuery } from "../../api/use-query.ts";
-import { DownloadButton } from "../../components/download-button.tsx";
-import { Empty, Loaded } from "../../components/notes.tsx";
+import { Empty } from "../../components/notes.tsx";
 import { PageHead } from "../../components/page-head.tsx";
 import { Tabs } from "../../components/tabs.tsx";
 import { TypedField } from "../../components/typed-field.tsx";
-import { countText, numberText, SUBJECT_NAMES } from "../../format.ts";
-import { PeriodCountsDocument } from "../../generated/graphql.ts";
+import { SUBJECT_NAMES } from "../../format.ts";
 import { type Address, addressOf, change, linkTo } from "../../navigation/address.ts";
 import { dateOf, readerZone } from "../../navigation/days.ts";
 import { Chips } from "../search/chips.tsx";
 import { Filters } from "../search/filters.tsx";
-import { linkToSubject, readSearch, type Search } from "../search/search.ts";
-import { ChangesChart, DeadlinesChart } from "./charts.tsx";
-import { instantsOf, KINDS, lastDays, type Period, readPeriod } from "./period.ts";
-import { PeriodChanges } from "./period-changes.tsx";
+import { linkToSubject, readSearch } from "../search/search.ts";
+import { Comparison, usePeriodCounts } from "./comparison.tsx";
+import { lastDays, type Period, readPeriod } from "./period.ts";
 import { spanText } from "./spans.ts";
 
 function Days({ address, period }: { address: Address; period?: Period }) {
@@ -25,11 +21,11 @@ function Days({ address, period }: { address: Address; period?: Period }) {
     last: address.get("last") ?? period?.last ?? "",
   };
   // A field that is being retyped holds no date for a while, and the period stays meanwhile.
-  const set = (name: string) => (day: string) => day && change({ ...days, [name]: day, zone }, { replace: true });
+  const set = (name: string) => (day: string) => day && change({ ...days, [name]: day, tz: zone }, { replace: true });
   const tabs = [7, 30, 90].map((count) => {
     const span = lastDays(count, today);
     const isCurrent = span.first === period?.first && span.last === period.last;
-    return { text: `${count} days`, href: linkTo({ ...span, zone }, address), isCurrent };
+    return { text: `${count} days`, href: linkTo({ ...span, tz: zone }, address), isCurrent };
   });
   return (
     <div class="toolbar days">
@@ -40,51 +36,6 @@ function Days({ address, period }: { address: Address; period?: Period }) {
   );
 }
 
-function Comparison({ search, period, table }: { search: Search; period: Period; table: string | null }) {
-  const { address } = search;
-  const subset = table ? { subject: table, filter: {} } : { subject: search.subject, filter: search.filter };
-  const selection = { ...subset, ...instantsOf(period, period) };
-  const answer = useQuery(PeriodCountsDocument, selection);
-  const chosen = KINDS.find(({ name }) => name === address.get("kind"));
-  return (
-    <Loaded answer={answer}>
-      {({ catalogueDiff: { counts } }) => {
-        const all = { name: "", text: "All", count: counts.added + counts.changed + counts.removed };
-        const tiles = [all, ...KINDS.map((kind) => ({ ...kind, count: counts[kind.name] }))];
-        return (
-          <>
-            <nav class="tiles" aria-label="Kind of change">
-              {tiles.map(({ name, text, count }) => (
-                <a
-                  key={name}
-                  class={name}
-                  href={linkTo({ kind: name }, address)}
-                  aria-current={name === (chosen?.name ?? "")}
-                >
-                  <span>{text}</span> <strong>{numberText(count)}</strong>
-                </a>
-              ))}
-            </nav>
-            <div class="charts">
-              <ChangesChart address={address} subset={subset} period={period} />
-              {!table && <DeadlinesChart search={search} period={period} />}
-            </div>
-            <div class="toolbar">
-              <p role="status" class="total">
-                {chosen && `${chosen.text}: `}
-                {countText(chosen ? counts[chosen.name] : all.count, "record")}
-                {chosen && <span class="faint"> of {numberText(all.count)}. The spreadsheet has them all.</span>}
-              </p>
-              <DownloadButton key={JSON.stringify(selection)} {...selection} />
-            </div>
-            <PeriodChanges {...selection} kind={chosen?.kind} />
-          </>
-        );
-      }}
-    </Loaded>
-  );
-}
-
 /** What changed between two dates: in a catalogue, with the filters of a search, or in the tracked `table`. */
 export function PeriodScreen({ address }: { address: Address }) {
   const table = address.get("table");
@@ -92,6 +43,8 @@ export function PeriodScreen({ address }: { address: Address }) {
   const search = readSearch(addressOf(linkTo({ view: "period", q: "", order: "" }, address)));
   const read = readPeriod(address);
   const period = "refusal" in read ? undefined : read;
+  const subset = table ? { subject: table, filter: {} } : { subject: search.subject, filter: search.filter };
+  const answer = usePeriodCounts(subset, period);
   const tabs = CATALOGUE_SUBJECTS.map((subject) => ({
     text: SUBJECT_NAMES[subject],
     href: linkToSubject(search, subject),
@@ -110,7 +63,7 @@ export function PeriodScreen({ address }: { address: Address }) {
         {!table && (
           <div class="choices">
             <Tabs label="Catalogue" tabs={tabs} />
-            <Filters key={search.subject} search={search} hasFailed />
+            <Filters key={search.subject} search={search} hasFailed={!!answer.error} />
           </div>
         )}
         <div>
@@ -118,7 +71,7 @@ export function PeriodScreen({ address }: { address: Address }) {
           {"refusal" in read ? (
             <Empty title="These days cannot be compared">{read.refusal}</Empty>
           ) : (
-            <Comparison key={search.subject} search={search} period={read} table={table} />
+            <Comparison key={search.subject} search={search} subset={subset} period={read} answer={answer} />
           )}
         </div>
       </div>

@@ -25,7 +25,8 @@ export const lastDays = (days: number, today: string): Span => ({ first: addDays
 
 /** The days that an address asks for, by default the last 30, or why they cannot be compared. */
 export function readPeriod(address: Address): Period | { refusal: string } {
-  const zone = address.get("zone") ?? (address.has("first") || address.has("last") ? "UTC" : readerZone);
+  // Not `zone`, which belongs to the filters on deadlines and is cleared with them.
+  const zone = address.get("tz") ?? (address.has("first") || address.has("last") ? "UTC" : readerZone);
   if (!dayOf("2000-01-01", zone)) return { refusal: `“${zone}” is not a time zone such as Europe/Brussels.` };
   const wrong = [address.get("first"), address.get("last")].find((day) => day && (!dayOf(day, zone) || day < "1000"));
   if (wrong) return { refusal: `“${wrong}” is not a real date, written as 2026-04-17.` };

@@ -24,7 +24,17 @@ function ValueField({ column }: { column: Column }) {
     );
   const type = isNumeric(column) ? "number" : (CONTROLS[kind] ?? "text");
   const step = kind === "float" || kind === "decimal" ? "any" : undefined;
-  return <input name="value" aria-label="Value" type={type as "text"} step={step} required autocomplete="off" />;
+  return (
+    <input
+      name="value"
+      aria-label="Value"
+      placeholder="Value"
+      type={type as "text"}
+      step={step}
+      required
+      autocomplete="off"
+    />
+  );
 }
 
 /** Adds a condition to the address, and lists those in force, each a link to the table without it. */

@@ -9,10 +9,19 @@ export type Relation = Table["relations"][number];
 /** By the columns' names in GraphQL. */
 export type Row = Record<string, unknown> & { id: string };
 
-/** "Film actor" for `public.film_actor`. Another schema is named. */
-export const tableName = (subject: string) => nameText(subject.replace(/^public\./, ""));
+/** "Film actor" for `film_actor` and `"FilmActor"`. */
+const inWords = (name: string) =>
+  nameText(
+    name
+      .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
+      .replace(/["_]+/g, " ")
+      .trim() || name,
+  );
 
-export const columnName = ({ column }: Column) => nameText(column.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2"));
+/** Any schema but `public` is named. */
+export const tableName = (subject: string) => inWords(subject.replace(/^public\./, "").replace(".", ": "));
+
+export const columnName = ({ column }: Column) => inWords(column);
 
 export const columnOf = ({ columns }: Table, name: string) => columns.find((column) => column.name === name);
 
