@@ -267,8 +267,7 @@ CREATE TABLE tidemark.match (
   kind text NOT NULL,
   nonce text NOT NULL,
   record_id text COLLATE "C" NOT NULL,
-  CONSTRAINT match_pkey PRIMARY KEY (search_id, number),
-  CONSTRAINT match_search_id_fkey FOREIGN KEY (search_id) REFERENCES tidemark.saved_search(id) ON DELETE CASCADE
+  CONSTRAINT match_pkey PRIMARY KEY (search_id, number)
 );
 
 CREATE TABLE tidemark.matching (
@@ -493,7 +492,7 @@ CREATE TABLE tidemark.saved_search (
   CONSTRAINT saved_search_pkey PRIMARY KEY (id)
 ) WITH (fillfactor=70);
 CREATE INDEX saved_search_by_owner ON tidemark.saved_search USING btree (owner, ordinal);
-CREATE TRIGGER after_deleted AFTER DELETE ON tidemark.saved_search FOR EACH STATEMENT EXECUTE FUNCTION tidemark.after_searches_deleted();
+CREATE TRIGGER after_deleted AFTER DELETE ON tidemark.saved_search REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT EXECUTE FUNCTION tidemark.after_searches_deleted();
 CREATE TRIGGER before_deleted BEFORE DELETE ON tidemark.saved_search FOR EACH STATEMENT EXECUTE FUNCTION tidemark.before_searches_deleted();
 CREATE TRIGGER refuse_rewrite BEFORE UPDATE OF id, subject, q, filter, since_seq, created_at ON tidemark.saved_search FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('its matches were judged by these. Save another search');
 
@@ -979,6 +978,7 @@ CREATE OR REPLACE FUNCTION tidemark.after_searches_deleted()
  LANGUAGE plpgsql
 AS $function$
 BEGIN
+  DELETE FROM tidemark.match WHERE search_id = ANY (ARRAY(SELECT id FROM deleted));
   IF NOT EXISTS (SELECT FROM tidemark.saved_search) THEN
     UPDATE tidemark.matching SET keeps_deadlines = false, nonce = tidemark.new_nonce();
     DELETE FROM tidemark.matching_deadline;
@@ -1050,18 +1050,17 @@ BEGIN
   END IF;
   UPDATE tidemark.matching SET seq = through_seq, at = through_time, nonce = next_nonce WHERE only_row;
 
-  WITH found AS (
-    SELECT search_id COLLATE "C", kind, place, row_number() OVER (PARTITION BY search_id COLLATE "C" ORDER BY turn) AS rank
-    FROM unnest(search_ids, kinds, places) WITH ORDINALITY f (search_id, kind, place, turn)
-  ), moved AS (
-    UPDATE tidemark.saved_search s SET head_number = head_number + added, head_nonce = next_nonce
-    FROM (SELECT search_id, count(*) AS added FROM found GROUP BY 1) counted WHERE s.id = search_id
-    RETURNING search_id, head_number - added AS last_number
-  )
+  -- The planner cannot know the arrays' lengths, so none is joined with another.
+  WITH moved AS (
+    UPDATE tidemark.saved_search s SET head_number = head_number + cardinality(own_kinds), head_nonce = next_nonce
+    FROM (SELECT search_id COLLATE "C", array_agg(kind ORDER BY turn) AS own_kinds, array_agg(place ORDER BY turn) AS own_places
+      FROM unnest(search_ids, kinds, places) WITH ORDINALITY listed (search_id, kind, place, turn) GROUP BY 1) grouped
+    WHERE s.id = search_id
+    RETURNING search_id, head_number - cardinality(own_kinds) AS last_number, own_kinds, own_places)
   INSERT INTO tidemark.match (search_id, number, nonce, kind, seq, record_id, version, occurred_at, by_time)
-  SELECT search_id, last_number + rank, next_nonce, kind, seq, record_id, version, to_timestamp(time_ms / 1000.0), by_time
-  FROM found JOIN moved USING (search_id)
-  JOIN unnest(seqs, record_ids, versions, times_ms, are_by_time) WITH ORDINALITY h (seq, record_id, version, time_ms, by_time, place) USING (place);
+  SELECT search_id, last_number + rank, next_nonce, kind, seqs[place], record_ids[place], versions[place],
+    to_timestamp(times_ms[place] / 1000::float8), are_by_time[place]
+  FROM moved, unnest(own_kinds, own_places) WITH ORDINALITY own (kind, place, rank);
 
   IF state.keeps_deadlines THEN
     DELETE FROM tidemark.matching_deadline WHERE closes_at < through_time;
@@ -1069,8 +1068,9 @@ BEGIN
       WHERE seq > state.seq AND seq <= through_seq AND subject = ANY (subjects)), through_seq, through_time);
   END IF;
   IF EXISTS (SELECT FROM tidemark.matching_verdict WHERE record_id > '') THEN
-    DELETE FROM tidemark.matching_verdict v USING tidemark.event e
-    WHERE e.seq > state.seq AND e.seq <= through_seq AND v.record_id = e.record_id AND v.version < e.version;
+    DELETE FROM tidemark.matching_verdict WHERE ctid = ANY (ARRAY(SELECT old.ctid FROM tidemark.event e, LATERAL (
+      SELECT ctid FROM tidemark.matching_verdict WHERE record_id = e.record_id AND version < e.version OFFSET 0) old
+      WHERE e.seq > state.seq AND e.seq <= through_seq));
   END IF;
   PERFORM pg_notify('tidemark_matches', '');
   RETURN next_nonce;
