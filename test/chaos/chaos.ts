@@ -6,6 +6,7 @@ import { NOTES, WRITES_PER_ROUND } from "./notes.ts";
 import { type Random, seeded } from "./random.ts";
 import { keepCopy, poll, subscribe } from "./readers.ts";
 import { ask, type Stage, setStage } from "./stage.ts";
+import { receiveWebhook } from "./webhooks.ts";
 import { Writers } from "./writers.ts";
 
 export interface ChaosOptions {
@@ -91,6 +92,10 @@ async function play(options: ChaosOptions, defer: (cleanUp: () => unknown) => vo
   const reader = (name: string, source?: string) => ({ name, source, events: [] as Seen[] });
   const pollers = [reader("poller 1"), reader("poller 2"), reader("poller of one source", "north")];
   const subscribers = [1, 2, 3].map((number) => reader(`subscriber ${number}`));
+  const receivers = [
+    await receiveWebhook(stage, reader("webhook", "north"), null, random("webhook"), defer),
+    await receiveWebhook(stage, reader("webhook in batches"), 50, random("webhook in batches"), defer),
+  ];
   const passes = { verified: 0 };
   const polling = pollers.map(({ name, events, source }) => poll(stage, random(name), events, isOver, source));
   const mirrors = { "mirror 1": "subsidy", "mirror 2": "subsidy", "mirror of the tracked table": NOTES };
@@ -112,6 +117,7 @@ async function play(options: ChaosOptions, defer: (cleanUp: () => unknown) => vo
   // A subscriber that never gets there is left to the checker.
   const isBehind = () => subscribers.some(({ events }) => (events.at(-1)?.seq ?? 0) < lastSeq);
   for (const end = Date.now() + 60_000; isBehind() && Date.now() < end; ) await sleep(100);
+  await Promise.all(receivers.map(({ catchUp }) => catchUp(lastSeq)));
   for (const { name, url } of stage.nodes) {
     let data;
     for (let attempt = 0; !data && attempt < 10; attempt++) {
@@ -123,10 +129,11 @@ async function play(options: ChaosOptions, defer: (cleanUp: () => unknown) => vo
   await Promise.all(stage.nodes.map((node) => node.stop("SIGTERM")));
 
   const commits = [...writers.commits.values()];
-  const verdict = check({ commits, readers: [...pollers, ...subscribers], digests });
+  const verdict = check({ commits, readers: [...pollers, ...subscribers, ...receivers], digests });
   const { problems } = stage;
   const counts = { transactions: commits.length, unanswered, readsAfterWrite: writers.readsAfterWrite, ...passes };
-  return { ...verdict, ...counts, faults, problems, passed: verdict.isSound && !problems.length };
+  const resent = receivers.reduce((sum, receiver) => sum + receiver.resent(), 0);
+  return { ...verdict, ...counts, resent, faults, problems, passed: verdict.isSound && !problems.length };
 }
 
 /** `signal` ends the run early. Either way, every process and file of the run is gone when this settles. */

@@ -27,7 +27,7 @@ const kinds = [...new Set(report.faults)].sort();
 console.log(`Seed ${options.seed}: ${report.events} events and ${report.faults.length} faults in ${Math.round(process.uptime())} s
 Faults: ${kinds.map((kind) => `${kind} ${report.faults.filter((name) => name === kind).length}`).join(", ")}
 ${report.transactions} transactions tried, ${report.unanswered} with no answer; ${report.readsAfterWrite} reads after a write; ${report.verified} verified mirror passes
-${report.pastLimit} events had values too large to send`);
+${report.pastLimit} events had values too large to send; ${report.resent} webhook messages came again, with their ids`);
 console.table(Object.fromEntries(report.readers.map(({ name, ...tally }) => [name, tally])));
 console.log(`The writers' ${report.records} records hash to ${report.digest}`);
 for (const { name, equal } of report.digests) console.log(`  ${name}: ${equal ? "equal" : "DIFFERENT"}`);

@@ -6,10 +6,10 @@ import { FIRST_TITLE, NOTES } from "./notes.ts";
 import type { Random } from "./random.ts";
 import { ask, KEY, type Stage } from "./stage.ts";
 
-const FIELDS = `seq cursor subjectId version summary { title { en } } removal { reason }
+export const FIELDS = `seq cursor subjectId version summary { title { en } } removal { reason }
   changes { field before after omitted }`;
 
-function take(events: Seen[], { seq, subjectId: id, version, summary, removal, changes }: any): void {
+export function take(events: Seen[], { seq, subjectId: id, version, summary, removal, changes }: any): void {
   const seen = { seq: Number(seq), id, version, removed: !!removal };
   if (!id.startsWith(`${NOTES}:`)) return void events.push({ ...seen, title: summary.title.en });
   // A tracked row's event has no summary, so its title is the last that a change gave it.

@@ -16,7 +16,7 @@ async function startNode(name: string, databaseUrl: string, more: object, proble
   defer(link.close);
   const port = await freePort();
   const settings = { PORT: `${port}`, TIDEMARK_ADMIN_KEY: KEY, TIDEMARK_DATABASE_TIMEOUT: "2s" };
-  const env = { ...settings, DATABASE_URL: link.via(databaseUrl), ...more };
+  const env = { ...settings, TIDEMARK_WEBHOOK_ALLOW: "127.0.0.1", DATABASE_URL: link.via(databaseUrl), ...more };
   let running: Awaited<ReturnType<typeof serveCli>> | undefined;
   let starting: Promise<void> | undefined;
   let isOver = false;
