@@ -15,6 +15,8 @@ const NEEDS: Record<string, string | null> = {
   ...onEach(["Query"], ["subsidy", "notice", "row", "subsidies", "notices", "node", "nodes"], "search"),
   ...onEach(["Query"], ["changes", "sync"], "change_feed"),
   "Query.absentRecords": "search",
+  "Query.webhook": null,
+  "Query.webhooks": "admin",
   ...onEach(["Query"], ["keys", "erasures"], "admin"),
   ...onEach(["Change", "SubsidyVersion", "NoticeVersion", "RowVersion"], ["actor", "reason", "transaction"], "admin"),
   ...onEach(["Subsidy", "Notice"], ["corrections"], "admin"),
