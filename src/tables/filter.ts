@@ -9,6 +9,7 @@ export const FILTER_LIMITS = { depth: 10, conditions: 200, values: 10_000, patte
 
 const COMPARISONS = { eq: "=", neq: "<>", lt: "<", lte: "<=", gt: ">", gte: ">=" } as const;
 const CONTAINMENTS = { contains: "@>", containedBy: "<@", overlaps: "&&" } as const;
+const SYMBOLS = { ...COMPARISONS, ...CONTAINMENTS };
 const PATTERNS = ["like", "ilike", "startsWith", "contains"] as const;
 
 export type Operator = keyof typeof COMPARISONS | keyof typeof CONTAINMENTS | (typeof PATTERNS)[number] | "in" | "is";
@@ -120,7 +121,10 @@ export function conditionsIn(filter: Filter): Condition[] {
 const escapedForLike = (text: string) => text.replace(/[\\%_]/g, "\\$&");
 
 /** Gives the test as a function of the column's SQL. */
-function testOf({ column: { type }, operator, value }: Condition, parameters: Parameters): (sql: string) => string {
+function testOf(
+  { column: { type }, operator, value }: Condition,
+  parameters: Parameters,
+): (sql: string, cast?: string) => string {
   if (operator === "is") return (sql) => `${sql} IS ${value === "NULL" ? "NULL" : "NOT NULL"}`;
   if (type.kind === "text" && typeof value === "string" && !Object.hasOwn(COMPARISONS, operator)) {
     const start = operator === "contains" ? "%" : "";
@@ -129,9 +133,9 @@ function testOf({ column: { type }, operator, value }: Condition, parameters: Pa
     const plain = type.sql === "bpchar" ? "::text" : type.collation && !type.hasOneSpelling ? ' COLLATE "default"' : "";
     return (sql) => `(${sql})${plain} ${operator === "ilike" ? "ILIKE" : "LIKE"} ${pattern}::text`;
   }
-  const operand = `${parameters.add(value)}::${operandType(type)}${Array.isArray(value) ? "[]" : ""}`;
-  if (operator === "in") return (sql) => `${sql} = ANY (${operand})`;
-  return (sql) => `${sql} ${{ ...COMPARISONS, ...CONTAINMENTS }[operator as "eq"]} ${operand}`;
+  const operand = `${parameters.add(value)}::${operandType(type)}${operator === "in" || type.isList ? "[]" : ""}`;
+  if (operator === "in") return (sql, cast = "") => `${sql} = ANY (${operand}${cast && `${cast}[]`})`;
+  return (sql, cast = "") => `${sql} ${SYMBOLS[operator as "eq"]} ${operand}${cast}`;
 }
 
 /** A filter as a condition on a row. It can be null, which stands for false: negate it with IS NOT TRUE. */
@@ -140,9 +144,10 @@ export function filterSql(filter: Filter, row: RowSql, parameters: Parameters, i
   if ("column" in filter) {
     const test = testOf(filter, parameters);
     // The second test changes only null to false, which matters under NOT.
-    const canUseIndex = !isNegated && !["is", "neq"].includes(filter.operator);
+    const isExact = filter.column.type.kind !== "other" || filter.operator === "eq" || filter.operator === "in";
+    const canUseIndex = !isNegated && isExact && !["is", "neq"].includes(filter.operator);
     const indexed = canUseIndex && row.indexed?.(filter.column);
-    return `(${test(row.value(filter.column))}${indexed ? ` AND ${test(indexed)}` : ""})`;
+    return `(${test(row.value(filter.column))}${indexed ? ` AND ${test(indexed.sql, indexed.cast)}` : ""})`;
   }
   const [parts, joint, empty] = "and" in filter ? [filter.and, " AND ", "true"] : [filter.or, " OR ", "false"];
   return `(${parts.map((part) => filterSql(part, row, parameters, isNegated)).join(joint) || empty})`;

@@ -65,7 +65,8 @@ export async function loadTables(sql: Sql): Promise<TableModel> {
     const erasures = table.erasures.filter((erasure) => erasure.field === field);
     return {
       ...{ field, formerFields, sql, declaredType, isNotNull, comment },
-      name: names.take(wanted, prefixed(wanted)),
+      // graphql-js would find a field such as `constructor` in every filter that is a variable.
+      name: wanted in Object.prototype ? names.take(prefixed(wanted)) : names.take(wanted, prefixed(wanted)),
       type: valueTypeOf(column, type, enums),
       erased: erasures.some(({ isOfAll }) => isOfAll) ? "all" : erasures.length ? "some" : null,
       spellingSql: type.spellingSql,

@@ -20,13 +20,20 @@ const inAscii = (name: string) =>
 
 const startingWell = (name: string) => (/^[A-Za-z]/.test(name) ? name : `_${name}`);
 
-export function pascalCase(name: string): string {
+function wordsOf(name: string): string[] {
   const words = inAscii(name).match(/[A-Za-z0-9]+/g) ?? ["Unnamed"];
   const isShouted = words.length > 1 && !/[a-z]/.test(name);
-  return startingWell(words.map((word) => capitalized(isShouted ? word.toLowerCase() : word)).join(""));
+  return isShouted ? words.map((word) => word.toLowerCase()) : words;
 }
 
-export const camelCase = (name: string) => uncapitalized(pascalCase(name));
+export const pascalCase = (name: string) => startingWell(wordsOf(name).map(capitalized).join(""));
+
+export const camelCase = (name: string) =>
+  startingWell(
+    wordsOf(name)
+      .map((word, index) => (index ? capitalized(word) : uncapitalized(word)))
+      .join(""),
+  );
 
 /** Hands out the names of one scope. */
 export class Names {

@@ -47,9 +47,10 @@ export function rankSql(type: ValueType, text: string): { column: "number" | "te
     case "enum":
       return number(`array_position(ARRAY[${type.enum?.values.map(({ label }) => literal(label))}], ${text})::numeric`);
     case "text": {
-      const whole = !type.collation && type.hasOneSpelling && (canonicalSql(type, text) as string);
+      if (type.collation || !type.hasOneSpelling) return undefined;
+      const whole = canonicalSql(type, text);
       const sql = `CASE WHEN octet_length(${whole}) <= ${LONGEST_RANK} THEN ${whole} ELSE left(${whole}, ${LONGEST_RANK / 4}) END`;
-      return whole ? { column: "text", sql } : undefined;
+      return { column: "text", sql };
     }
     default:
       return undefined;

@@ -63,6 +63,7 @@ export function pastSource(draft: Draft, model: TableModel, at: Instant): Source
     const row = pastRow(table, alias);
     const restriction = draft.restrict(search);
     const conditions = restriction.parts.flatMap((part) => ("column" in part ? part : []));
+    if (through) draft.needs("indexed");
     const from = through ? [`(${versionsSql(through)}) ${through.alias}`] : [];
     const { known, fixed } = knownValues(search, conditions, from);
     const textsOf = (columns: TableColumn[]) => columns.map((column) => (known.get(column) as () => string)());
@@ -105,7 +106,8 @@ export function pastSource(draft: Draft, model: TableModel, at: Instant): Source
       `${entry}.term = hashtextextended((${termSql(textsOf(index.columns))}) COLLATE "C", ${table.pastIndexes.get(index.entrySql)})`,
       `${entry}.bucket = ${alias}_in.bucket AND ${entry}.since <= ${instant} AND ${entry}.until > ${instant}`,
       ...(ranked === "text" ? [`${entry}.number = 0`] : []),
-      ...(isNull ? [`${entry}.${ranked} IS NULL`] : bounds),
+      ...(isNull ? [`${entry}.${ranked} IS NULL`] : []),
+      ...bounds,
     ].join(" AND ");
     const isExact = !restriction.parts.length && matches.length === index.columns.length;
     const isInOrder = first && leading && leading.column === rank && leading.hasNullsFirst === leading.isDescending;

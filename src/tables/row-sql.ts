@@ -12,8 +12,11 @@ export interface RowSql {
   spelled(column: TableColumn): string;
   /** The same as text. */
   text(column: TableColumn): string;
-  /** What the table's indexes hold, if that is not `value`. It equals `value` wherever that is not null. */
-  indexed?(column: TableColumn): string | undefined;
+  /**
+   * What the table's indexes hold, if that is not `value`. It stands for the same wherever that is not null. `cast`
+   * turns what `value` is compared with into its type.
+   */
+  indexed?(column: TableColumn): { sql: string; cast: string } | undefined;
 }
 
 const COMPARED_AS: Partial<Record<ValueType["kind"], string>> = { json: "jsonb", other: "text" };
@@ -70,7 +73,11 @@ export function liveRow(table: TrackedTable, alias: string): RowSql & { id: stri
     if (!erased) return `${alias}.${sql}`;
     return `(CASE WHEN ${erased === "all" ? "false" : isKept(`${literal(field)} = ANY (e.fields)`)} THEN ${alias}.${sql} END)`;
   }
-  const spelled = (column: TableColumn) => fill(column.spellingSql, stored(column));
+  // Only a document has to bound a text, and each call of a function takes time to plan.
+  const spelled = (column: TableColumn) =>
+    column.type.kind === "text" && !column.type.isList
+      ? `${stored(column)}::text`
+      : fill(column.spellingSql, stored(column));
   // Operators find the base type of most domains, but not of one over an enum or in an array.
   const based = ({ type }: TableColumn, sql: string) =>
     type.isList ? `${sql}::${type.sql}[]` : type.enum ? `${sql}::${type.sql}` : sql;
@@ -86,8 +93,13 @@ export function liveRow(table: TrackedTable, alias: string): RowSql & { id: stri
         ? fromJson(column.type, `to_jsonb(${spelled(column)})`)
         : based(column, stored(column)),
     indexed(column) {
-      const isIndexable = isComparedSpelled(column.type) ? column.declaredType === "jsonb" : column.erased === "some";
-      return isIndexable ? based(column, `${alias}.${column.sql}`) : undefined;
+      const { type, erased, declaredType } = column;
+      // Only a type that is in a B-tree is sure to have an equality.
+      const isOpaque = type.kind === "other" && !type.isList && table.indexes.some((index) => index.includes(column));
+      const isIndexable = isComparedSpelled(type) ? isOpaque || declaredType === "jsonb" : erased === "some";
+      return isIndexable
+        ? { sql: based(column, `${alias}.${column.sql}`), cast: isOpaque ? `::${type.sql}` : "" }
+        : undefined;
     },
   };
 }

@@ -151,7 +151,10 @@ export const relationStatement = (reading: Reading, query: Query & { relation: R
   statementOf(reading, (compiler, draft) => {
     const { from } = query.relation.through ?? query.relation;
     const text = (column: TableColumn) => `(parent ->> ${from.indexOf(column)})`;
-    const result = compiler.query(query, { text, value: (column) => `${text(column)}::${operandType(column.type)}` });
+    const result = compiler.query(query, {
+      text,
+      value: (column) => `${text(column)}::${operandType(column.type)}${column.type.isList ? "[]" : ""}`,
+    });
     draft.needs("indexed");
     return `to_json(ARRAY(SELECT ${result} FROM json_array_elements(${draft.parameters.add(JSON.stringify(parents))}::json) parent))`;
   });

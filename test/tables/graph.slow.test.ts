@@ -45,6 +45,9 @@ describe.each(["now", "in the past"])("%s", (when) => {
       },
       source: { __typename: "SourceRow", donor: "Cy" },
     });
+    expect(await read(`topicCollection(last: 1, filter: { rowId: { lte: "t" } }) { nodes { rowId } }`)).toEqual({
+      topicCollection: { nodes: [{ rowId: "sky" }] },
+    });
     expect(await read(`author(rowId: 9007199254740993) { name } copy(bookId: 2, number: 2) { shelf }`)).toEqual({
       author: { name: "Bo" },
       copy: null,

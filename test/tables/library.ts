@@ -46,3 +46,8 @@ export async function instantOf({ db }: { db: Sql }): Promise<string> {
   await sleep(2);
   return now;
 }
+
+export const FAMILY = `CREATE TABLE parent (id int PRIMARY KEY, name text);
+  CREATE TABLE child (id int PRIMARY KEY, parent_id int REFERENCES parent, size int)`;
+
+export const FAMILY_TABLES = ["parent", "child"].map((table) => ({ table, public: true }));

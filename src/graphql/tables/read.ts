@@ -48,8 +48,7 @@ function explain(error: unknown): unknown {
   const state = sqlStateOf(error);
   if (state === "54000") return responseTooLarge();
   // Postgres's message may quote a value of a row that the caller does not get.
-  if (state.startsWith("22"))
-    return new Outdated(invalid("A value in a cursor, or in history, does not fit its column's type."));
+  if (state.startsWith("22")) return invalid("A value in a cursor, or in history, does not fit its column's type.");
   return state.startsWith("42") ? new Outdated(error) : error;
 }
 

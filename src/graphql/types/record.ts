@@ -1,4 +1,4 @@
-import type { InterfaceRef, ObjectFieldBuilder, ObjectRef } from "@pothos/core";
+import type { FieldMap, InterfaceRef, ObjectFieldBuilder, ObjectRef } from "@pothos/core";
 import { andThen } from "../../cache/items.ts";
 import type { Version } from "../../history/version.ts";
 import { readVersionPage } from "../../history/version-page.ts";
@@ -47,7 +47,7 @@ export const historyFields = (
   t: ObjectFieldBuilder<Types, Version>,
   version: VersionRef,
   versionPage: ObjectRef<Types, CountedPage> | InterfaceRef<Types, CountedPage>,
-) => ({
+): FieldMap => ({
   versions: t.field({
     type: versionPage,
     description: "Newest first, keyed by version.",
