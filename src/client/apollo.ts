@@ -1,6 +1,6 @@
 import { type FieldPolicy, pagination } from "./apollo-pagination.ts";
-import { connections, possibleTypes, valueLists, valueTypes } from "./generated/cache-facts.ts";
 import type { StoreObject } from "./pages.ts";
+import { type CachedTable, factsWith } from "./table-facts.ts";
 
 /** Merges each item into the stored one with the same key. By position, two rules could become one. */
 const mergedByKey = (key: string): FieldPolicy<StoreObject[]> => ({
@@ -13,8 +13,9 @@ const mergedByKey = (key: string): FieldPolicy<StoreObject[]> => ({
   },
 });
 
-/** Options for Apollo's `InMemoryCache`. */
-export function apolloCacheConfig() {
+/** Options for Apollo's `InMemoryCache`. Pass `trackedTables` to read rows of tracked tables. */
+export function apolloCacheConfig(tables: readonly CachedTable[] = []) {
+  const { connections, possibleTypes, valueLists, valueTypes } = factsWith(tables);
   const typePolicies: Record<string, { merge?: true; fields: Record<string, object> }> = {};
   function setField(type: string, field: string, policy: object): void {
     typePolicies[type] ??= { fields: {} };

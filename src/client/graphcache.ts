@@ -1,8 +1,9 @@
-import { connections, introspection, valueTypes } from "./generated/cache-facts.ts";
 import { pagination } from "./graphcache-pagination.ts";
+import { type CachedTable, factsWith } from "./table-facts.ts";
 
-/** Options for Graphcache's `cacheExchange`. */
-export function graphcacheConfig() {
+/** Options for Graphcache's `cacheExchange`. Pass `trackedTables` to read rows of tracked tables. */
+export function graphcacheConfig(tables: readonly CachedTable[] = []) {
+  const { connections, introspection, valueTypes } = factsWith(tables);
   const resolvers: Record<string, Record<string, ReturnType<typeof pagination>>> = {};
   for (const { type, field, keyArgs } of connections) {
     resolvers[type] = { ...resolvers[type], [field]: pagination(keyArgs) };

@@ -12,3 +12,4 @@ export { type KeepMirroredOptions, keepMirrored } from "./keep-mirrored.ts";
 export { DigestMismatchError, type MirrorOptions, type MirrorReport, type MirrorStore, mirror } from "./mirror.ts";
 export type { MirrorRecord } from "./pass.ts";
 export { type Operation, request } from "./request.ts";
+export type { CachedTable } from "./table-facts.ts";
