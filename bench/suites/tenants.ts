@@ -59,8 +59,10 @@ async function reads(bench: Bench): Promise<Figure[]> {
   const key = await tokenOf(0);
   const figures: Figure[] = [];
   for (const [name, query] of Object.entries(READS)) {
-    const { page } = await ask<{ page: { nodes: unknown[] } }>(many.url, query, {}, key);
-    assert.equal(page.nodes.length, ROWS_EACH);
+    for (const { url } of [many, few]) {
+      const { page } = await ask<{ page: { nodes: unknown[] } }>(url, query, {}, key);
+      assert.equal(page.nodes.length, ROWS_EACH);
+    }
     const load = ({ url }: typeof many) => loader(bench, url, { query, variables: [{}], key });
     const rates = await alternate(bench.options.rounds, { many: await load(many), few: await load(few) });
     figures.push({
