@@ -6,7 +6,7 @@ import { apiAt, openTidemark, type Tidemark, type TidemarkOptions } from "../sup
 const PREFIX = "claims.";
 
 /** A key that `authenticate` below reads as these claims. */
-export const keyWith = (claims: object) => PREFIX + Buffer.from(JSON.stringify(claims)).toString("base64url");
+const keyWith = (claims: object) => PREFIX + Buffer.from(JSON.stringify(claims)).toString("base64url");
 
 export const authenticate: TidemarkOptions["authenticate"] = (request) => {
   const [, encoded] = request.headers.get("authorization")?.split(PREFIX) ?? [];
