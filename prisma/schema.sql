@@ -1743,7 +1743,8 @@ CREATE OR REPLACE FUNCTION tidemark.continue_past_indexes(of_subject text)
  SET jit TO 'off'
 AS $function$
 DECLARE
-  batch_size CONSTANT integer := 2000;
+  -- Counted in versions, since a record may have very many.
+  batch_size CONSTANT integer := 3000;
   reached text;
   ids text[];
   behind integer[];
@@ -1754,10 +1755,12 @@ BEGIN
   IF NOT FOUND THEN
     RETURN false;
   END IF;
-  ids := ARRAY(SELECT record_id FROM tidemark.version
-    WHERE subject = of_subject AND version = 1 AND record_id > reached COLLATE "C" ORDER BY record_id LIMIT batch_size);
-  UPDATE tidemark.past_index SET last_record_id = ids[batch_size] WHERE id = ANY (behind);
-  PERFORM tidemark.index_versions(of_subject, ids, array_fill(1, ARRAY[cardinality(ids)]), behind);
+  SELECT array_agg(DISTINCT record_id), CASE WHEN count(*) = batch_size THEN max(record_id) END INTO ids, reached FROM (
+    SELECT record_id FROM tidemark.version
+    WHERE record_id > reached COLLATE "C" AND record_id >= of_subject || ':' AND record_id < of_subject || ';'
+    ORDER BY record_id LIMIT batch_size) batch;
+  UPDATE tidemark.past_index SET last_record_id = reached WHERE id = ANY (behind);
+  PERFORM tidemark.index_versions(of_subject, ids, array_fill(1, ARRAY[coalesce(cardinality(ids), 0)]), behind);
   RETURN true;
 END $function$;
 
