@@ -16,7 +16,12 @@ function client(allowed = ["127.0.0.1"], timeoutMs?: number) {
   const resolve = async () => dns.addresses.map((address) => ({ address, family: 4 }));
   const http = new HttpClient(new AddressPolicy(allowed), resolve, timeoutMs);
   onTestFinished(() => http.close());
-  return { dns, post: (url: string) => http.post(endpointOf(url), {}, "{}") };
+  const endpoints = {};
+  function post(url: string) {
+    endpoints[url] ??= endpointOf(url);
+    return http.post(endpoints[url], {}, "{}");
+  }
+  return { dns, http, post };
 }
 
 const REFUSED = { error: expect.stringContaining("private, loopback") };
@@ -77,11 +82,29 @@ test("silence, a hang-up, an upgrade and an answer that is not HTTP each end in 
   for (const [raw, error] of [
     ["", "closed the connection"],
     ["HTTP/1.1 101 Switching\r\nconnection: upgrade\r\nupgrade: other\r\n\r\n", "closed the connection"],
-    ["220 ready\r\n", "HPE_INVALID_CONSTANT"],
+    ["220 ready\r\n", "not HTTP"],
   ] as const) {
     endpoint.answer = (_, response) => void response.socket!.end(raw);
     expect((await client().post(endpoint.url)).error).toContain(error);
   }
+});
+
+test("an address in another spelling is refused too", async () => {
+  const endpoint = await receiver();
+  for (const host of ["[::ffff:127.0.0.1]", "2130706433", "0x7f.1", "127.0.0.1."]) {
+    expect(await client([]).post(`http://${host}:${endpoint.port}/`)).toMatchObject(REFUSED);
+  }
+  expect(endpoint.connections).toBe(0);
+});
+
+test("a hang-up counts as stale only on a connection that was used before, and closing ends a request", async () => {
+  const endpoint = await receiver();
+  const { post, http } = client();
+  await post(endpoint.url);
+  endpoint.answer = (_, response) => void response.socket!.destroy();
+  expect([(await post(endpoint.url)).wasStale, (await post(endpoint.url)).wasStale]).toEqual([true, false]);
+  endpoint.answer = () => http.close();
+  expect((await post(endpoint.url)).error).toContain("ABORT");
 });
 
 test("Retry-After is read as seconds or as a date", async () => {

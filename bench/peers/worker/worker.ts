@@ -1,27 +1,23 @@
-// A job for each event and a queue for each endpoint. It signs and posts as cheaply as Node allows, and checks nothing.
+// A job for each event and a queue for each endpoint. It posts with the HTTP client that Tidemark uses, and checks nothing.
 import { createHmac } from "node:crypto";
-import { Agent, createServer, request } from "node:http";
+import { createServer } from "node:http";
 import { Logger, run } from "graphile-worker";
+import { request } from "undici";
 import { listenOnLoopback } from "../listen.ts";
 
 const KEY = Buffer.alloc(32, 1);
-const agent = new Agent({ keepAlive: true });
 
-function deliver(payload: unknown): Promise<void> {
+async function deliver(payload: unknown): Promise<void> {
   const { url, id, message } = payload as { url: string; id: string; message: object };
   const body = JSON.stringify(message);
-  const timestamp = Math.floor(Date.now() / 1000);
+  const timestamp = String(Math.floor(Date.now() / 1000));
   const headers = {
     "content-type": "application/json",
     "webhook-id": id,
     "webhook-timestamp": timestamp,
     "webhook-signature": `v1,${createHmac("sha256", KEY).update(`${id}.${timestamp}.${body}`).digest("base64")}`,
   };
-  return new Promise((resolve, reject) => {
-    request(url, { method: "POST", agent, headers }, (response) => response.resume().on("end", resolve))
-      .on("error", reject)
-      .end(body);
-  });
+  await (await request(url, { method: "POST", headers, body })).body.dump();
 }
 
 await run({

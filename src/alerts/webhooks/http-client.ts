@@ -1,8 +1,8 @@
 import type { LookupAddress } from "node:dns";
-import { type ClientRequest, type OutgoingHttpHeaders, request } from "node:http";
-import type { LookupFunction } from "node:net";
+import { setMaxListeners } from "node:events";
+import { isIP, type LookupFunction } from "node:net";
 import { urlToHttpOptions } from "node:url";
-import { RequestFilteringHttpAgent, RequestFilteringHttpsAgent } from "request-filtering-agent";
+import { buildConnector, Client } from "undici";
 import { retryAfterMs } from "../../runtime/retry-after.ts";
 import { type AddressPolicy, NOT_PUBLIC, type Resolve } from "./addresses.ts";
 
@@ -23,25 +23,36 @@ export interface Outcome {
   wasStale?: boolean;
 }
 
-/** A url as Node's client takes it. Node copies each key several times a request, so it has no others. */
-export function endpointOf(url: string) {
-  const { protocol, hostname, port, path, auth } = urlToHttpOptions(new URL(url));
-  return { protocol, hostname, port, path, auth };
+/** Each has a connection of its own, and takes one request at a time. */
+export function endpointOf(text: string) {
+  const url = new URL(text);
+  const { auth } = urlToHttpOptions(url);
+  const headers = {
+    "content-type": "application/json",
+    "user-agent": "Tidemark",
+    ...(auth && { authorization: `Basic ${Buffer.from(auth).toString("base64")}` }),
+  };
+  return { origin: url.origin, path: url.pathname + url.search, headers };
 }
 
 export type Endpoint = ReturnType<typeof endpointOf>;
 
+const CLOSED = "The endpoint closed the connection without an answer.";
+
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: "The endpoint refused the connection.",
-  ECONNRESET: "The endpoint closed the connection without an answer.",
-  EPIPE: "The endpoint closed the connection without an answer.",
+  ECONNRESET: CLOSED,
+  EPIPE: CLOSED,
+  UND_ERR_SOCKET: CLOSED,
   ENOTFOUND: "The endpoint's host name does not exist.",
   EAI_AGAIN: "The endpoint's host name could not be looked up.",
 };
 
 /** By its code, because Node's messages name the addresses that a host resolved to. */
-const explain = ({ code, message }: NodeJS.ErrnoException) =>
-  code ? (CAUSES[code] ?? `The request failed with ${code}.`) : message;
+function explain({ name, code, message }: NodeJS.ErrnoException): string {
+  if (name === "HTTPParserError") return "The endpoint's answer is not HTTP.";
+  return code ? (CAUSES[code] ?? `The request failed with ${code}.`) : message;
+}
 
 function outcomeOf(status: number, retryAfter: string | undefined): Outcome {
   if (status >= 200 && status < 300) return { status };
@@ -49,78 +60,89 @@ function outcomeOf(status: number, retryAfter: string | undefined): Outcome {
   return { status, error: `The endpoint answered ${status}.${hint}`, retryAfterMs: retryAfterMs(retryAfter) };
 }
 
-const asLookup =
-  (resolve: Resolve): LookupFunction =>
-  (name, { all }, done) =>
+/** Checks the addresses that each new connection is made to. */
+function guardedConnector(policy: AddressPolicy, resolve: Resolve, signal: AbortSignal): buildConnector.connector {
+  const refusal = () => new Error(`The endpoint has ${NOT_PUBLIC}`);
+  const lookup: LookupFunction = (name, { all }, done) =>
     resolve(name).then(
       (found) => {
         const { address, family } = found[0] as LookupAddress;
-        done(null, all ? found : address, family);
+        if (found.every((each) => policy.allows(each.address))) done(null, all ? found : address, family);
+        else done(refusal(), []);
       },
       (error) => done(error, []),
     );
+  const connect = buildConnector({ lookup, signal, timeout: TIMEOUT_MS + 1_000 });
+  // Node looks up no host that is an address already.
+  return (target, done) =>
+    isIP(target.hostname) && !policy.allows(target.hostname)
+      ? queueMicrotask(() => done(refusal(), null))
+      : connect(target, done);
+}
 
-/** Posts to endpoints that nobody vouches for. Each new connection's address is checked, and no redirect followed. */
+/** Posts to endpoints that nobody vouches for. It follows no redirect. */
 export class HttpClient {
-  readonly #agents: { http: RequestFilteringHttpAgent; https: RequestFilteringHttpsAgent };
+  readonly #clients = new WeakMap<Endpoint, Client>();
+  readonly #closing = new AbortController();
+  readonly #options: Client.Options;
   readonly #timeoutMs: number;
 
   constructor(policy: AddressPolicy, resolve: Resolve, timeoutMs = TIMEOUT_MS) {
-    const options = {
-      keepAlive: true,
-      timeout: IDLE_MS,
-      lookup: asLookup(resolve),
-      // The agents' own list cannot be asked without connecting, so the policy decides here as it does on saving.
-      allowPrivateIPAddress: true,
-      filter(_: string, { raw }: { raw: string }) {
-        if (policy.allows(raw)) return true;
-        throw new Error(`The endpoint has ${NOT_PUBLIC}`);
-      },
+    setMaxListeners(0, this.#closing.signal);
+    const connect = guardedConnector(policy, resolve, this.#closing.signal);
+    this.#options = {
+      connect,
+      keepAliveTimeout: IDLE_MS,
+      keepAliveMaxTimeout: IDLE_MS,
+      headersTimeout: 0,
+      bodyTimeout: 0,
     };
-    this.#agents = { http: new RequestFilteringHttpAgent(options), https: new RequestFilteringHttpsAgent(options) };
     this.#timeoutMs = timeoutMs;
   }
 
   /** Ends within the timeout, whatever the endpoint does. `body` is bytes, in a Latin-1 string. */
-  post(endpoint: Endpoint, headers: OutgoingHttpHeaders, body: string): Promise<Outcome> {
+  post(endpoint: Endpoint, headers: Record<string, string>, body: string): Promise<Outcome> {
+    const client = this.#clients.get(endpoint) ?? new Client(endpoint.origin, this.#options);
+    this.#clients.set(endpoint, client);
+    const wasConnected = client.stats.connected;
     return new Promise((resolve) => {
       let outcome: Outcome | undefined;
-      const sent: ClientRequest = request({
-        method: "POST",
-        agent: endpoint.protocol === "https:" ? this.#agents.https : this.#agents.http,
-        headers: { "content-type": "application/json", "user-agent": "Tidemark", ...headers },
-        ...endpoint,
-      });
+      let bytes = 0;
       function end(otherwise: Outcome) {
         clearTimeout(timer);
         resolve(outcome ?? otherwise);
       }
       const giveUp = () => {
         end({ error: `The endpoint did not answer within ${this.#timeoutMs / 1000} s.` });
-        sent.destroy();
+        this.#clients.delete(endpoint);
+        void client.destroy();
       };
       let timer = setTimeout(giveUp, this.#timeoutMs);
-      sent.on("response", (response) => {
-        outcome = outcomeOf(response.statusCode as number, response.headers["retry-after"]);
-        clearTimeout(timer);
-        timer = setTimeout(giveUp, BODY.ms);
-        let bytes = 0;
-        response.on("data", ({ length }: Buffer) => {
-          bytes += length;
-          if (bytes > BODY.bytes) giveUp();
-        });
-      });
-      sent.on("error", (error: NodeJS.ErrnoException) =>
-        end({ error: explain(error), wasStale: sent.reusedSocket && error.code === "ECONNRESET" }),
+      const request = { method: "POST", path: endpoint.path, body: Buffer.from(body, "latin1") };
+      client.dispatch(
+        { headers: Object.assign({}, endpoint.headers, headers), ...request },
+        {
+          onRequestStart() {},
+          onResponseStart(_, status, { "retry-after": retryAfter }) {
+            if (status < 200) return;
+            outcome = outcomeOf(status, retryAfter?.toString());
+            clearTimeout(timer);
+            timer = setTimeout(giveUp, BODY.ms);
+          },
+          onResponseData(_, { length }) {
+            bytes += length;
+            if (bytes > BODY.bytes) giveUp();
+          },
+          onResponseEnd: () => end({ error: CLOSED }),
+          onResponseError: (_, error) =>
+            end({ error: explain(error), wasStale: wasConnected && explain(error) === CLOSED }),
+        },
       );
-      sent.on("close", () => end({ error: CAUSES.ECONNRESET }));
-      sent.end(body, "latin1");
     });
   }
 
   /** Ends every connection, and so every request that is under way. */
   close(): void {
-    this.#agents.http.destroy();
-    this.#agents.https.destroy();
+    this.#closing.abort();
   }
 }
