@@ -2,8 +2,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { track } from "../../src/tracking/track.ts";
 import { eraseIn, SECRET, tablesHolding } from "../erasure/erasing.ts";
 import { hasPostgres } from "../support/postgres.ts";
+import { startTidemark } from "../support/tidemark.ts";
 import { openTenants } from "../tenants/tenants.ts";
-import { startTracking } from "../tracking/tracked.ts";
+import { createRole, startTracking } from "../tracking/tracked.ts";
 import { FAMILY, FAMILY_TABLES, instantOf } from "./library.ts";
 
 const ROWS = `INSERT INTO parent VALUES (1, '${SECRET}'), (2, 'b'), (3, '${SECRET}');
@@ -118,4 +119,19 @@ test.runIf(hasPostgres)("the present is of one instant while a writer commits, i
   isWriting = false;
   await writer;
   expect(new Set(seen)).toEqual(new Set([1]));
+});
+
+test.runIf(hasPostgres)("a policy that hides rows from Tidemark's own role takes none out of the present", async () => {
+  const owner = await startTracking(
+    `${FAMILY}; ${ROWS}`,
+    ...FAMILY_TABLES.map((table) => ({ ...table, everyRow: true })),
+  );
+  const { name, url } = await createRole(owner);
+  await owner.sql(`GRANT USAGE ON SCHEMA tidemark TO ${name}; GRANT ALL ON ALL TABLES IN SCHEMA tidemark, public TO ${name};
+    GRANT ALL ON ALL SEQUENCES IN SCHEMA tidemark TO ${name}`);
+  const t = await startTidemark({ env: { DATABASE_URL: url } });
+  const query = tablesAt(null, "child(rowId: 2) { id size parent { name } } parentCollection { totalCount }");
+  const before = await t.query(query);
+  await owner.sql("ALTER TABLE parent ENABLE ROW LEVEL SECURITY");
+  expect([await t.query(query), before.tables.parentCollection]).toEqual([before, { totalCount: 3 }]);
 });

@@ -75,7 +75,7 @@ test("names give way to the built-in ones, to extend's and to earlier tables, an
     "ParentVersionRow parentVersion rowId",
     "PublicParentCollection publicParentCollection rowId",
   ]);
-  expect(tables).toEqual({ star: { rowOr: "e_1_", width: 10, valueOf: null }, starCollection: { totalCount: 1 } });
+  expect(tables).toEqual({ star: { rowOr: "e_1_", width: 11, valueOf: null }, starCollection: { totalCount: 1 } });
   for (const options of [{ name: "Parent" }, { rename: { size: "id" } }, { rename: { nope: "x" } }]) {
     await expect(track(t.db, [{ table: "child", ...options }])).rejects.toThrow(/cannot (be named|rename)/);
   }
