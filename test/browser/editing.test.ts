@@ -65,7 +65,8 @@ test("each kind of field is typed as a person would, and stored as the document 
   async function correct(field: string, text: string, label = "New value") {
     await press(page, "Correct a field");
     await dialogOf(page).getByRole("combobox", { name: "Field" }).selectOption(field);
-    await dialogOf(page).getByLabel(label).fill(text);
+    const control = dialogOf(page).getByLabel(label);
+    await (field === "Status" ? control.selectOption(text) : control.fill(text));
     await press(dialogOf(page), "Review");
     await confirm(page, "Correct");
   }
@@ -73,10 +74,12 @@ test("each kind of field is typed as a person would, and stored as the document 
   await correct("Share of costs", "7");
   await correct("Regions", "BE\n\n NL ");
   await correct("Issuer", "");
+  await correct("Status", "Cancelled");
   await correct("Who can apply: Small", "Under 50 staff");
   const { document } = await lastOf("kinds:a");
   expect(document).toMatchObject({
     application_window: { deadlines: [deadlines[0], "2099-07-01T15:00:00.000Z"] },
+    status: "cancelled",
     funding: { rate_max: 0.07 },
     regions: ["BE", "NL"],
     eligibility: { rules: [{ ...eligibility.rules[0], text: "Under 50 staff" }] },

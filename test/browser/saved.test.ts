@@ -2,7 +2,17 @@ import { afterAll, beforeAll, expect } from "vitest";
 import { createKey } from "../../src/access/keys.ts";
 import { definePlan, linkIn, openMailing, reach } from "../mail/setup.ts";
 import { apiAt, call } from "../support/tidemark.ts";
-import { dialogOf, expectAccessible, expectText, expectTexts, open, press, test, visit } from "./browser.ts";
+import {
+  dialogOf,
+  downloadedText,
+  expectAccessible,
+  expectText,
+  expectTexts,
+  open,
+  press,
+  test,
+  visit,
+} from "./browser.ts";
 
 let mailing: Awaited<ReturnType<typeof openMailing>>;
 beforeAll(async () => {
@@ -67,6 +77,9 @@ test("a search is saved, tells what is new since it was last looked at, and is r
   expect(await page.locator(".timeline .unread").count()).toBe(1);
   await page.getByRole("link", { name: "All results" }).click();
   await expectTexts(page.locator(".card h2")).toEqual(["Solar old"]);
+  expect(await downloadedText(page.getByRole("button", { name: "Download as a spreadsheet" }))).toMatch(
+    /^(?!.*Solar new).*Solar old/s,
+  );
 
   await press(page, `Rename: ${MARKUP}`);
   await dialogOf(page).getByLabel("Name").fill("Acme");
@@ -100,6 +113,10 @@ test("its mail is confirmed and stopped, and its feed and calendar work until th
   await fetch(reach(t, linkIn(asked, "confirm")), { method: "POST" });
   await page.reload();
   await expectText(mail).toContain("Mailed to ada@example.org every week");
+  await press(page, "Change mail");
+  await dialogOf(page).getByLabel("How often").selectOption("Every day");
+  await press(dialogOf(page), "Save");
+  await expectText(mail).toContain("Mailed to ada@example.org every day");
   await press(page, "Stop mail");
   await press(dialogOf(page), "Stop");
   await expectText(mail).toContain("Get it by mail");
@@ -117,6 +134,25 @@ test("its mail is confirmed and stopped, and its feed and calendar work until th
   await dialogOf(page).waitFor({ state: "detached" });
   await expect.poll(() => copied("Feed")).not.toBe(feed);
   expect((await fetch(feed)).status).toBe(404);
+});
+
+test("unread matches stay marked on earlier pages, and after a rename", async () => {
+  const { t } = mailing;
+  const { key, save } = await owner();
+  const id = await save({ topics: ["many"] });
+  await t.import(
+    Array.from({ length: 23 }, (_, index) => call(`${index}`, { topics: ["many"] })),
+    { source: "many" },
+  );
+  const page = await visit(t, `/?view=saved&id=${id}`, { key });
+  await expectText(page.locator(".saved .total")).toBe("23 new since you last looked");
+  await press(page, "Rename: Mine");
+  await press(dialogOf(page), "Rename");
+  await dialogOf(page).waitFor({ state: "detached" });
+  await press(page, "Show earlier");
+  await expect.poll(() => page.locator(".timeline .unread").count()).toBe(23);
+  await page.reload();
+  await expectText(page.locator(".saved .total")).toBe("Nothing new since you last looked");
 });
 
 test("no key, a full plan and another key's search each say so", async () => {

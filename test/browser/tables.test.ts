@@ -1,9 +1,11 @@
 import { expect } from "vitest";
 import { createKey } from "../../src/access/keys.ts";
+import { addMs } from "../../src/records/time.ts";
 import { track } from "../../src/tracking/track.ts";
 import { ADMIN_KEY } from "../support/tidemark.ts";
 import {
   dialogOf,
+  downloadedText,
   expectAccessible,
   expectText,
   expectTexts,
@@ -24,7 +26,8 @@ const SCHEMA = [
      due date, is_won boolean, labels text[], sent_at timestamptz, notes jsonb)`,
   "CREATE TABLE adviser (id bigint PRIMARY KEY, name text)",
   'CREATE TABLE "_AdviserToBid" ("A" bigint REFERENCES adviser, "B" int REFERENCES bid, PRIMARY KEY ("A", "B"))',
-  "CREATE TABLE salary (id int PRIMARY KEY)",
+  "CREATE TABLE salary (id int PRIMARY KEY, secret text)",
+  "INSERT INTO salary VALUES (1, 'x')",
   "INSERT INTO client VALUES ('a:1&b', 'Acme'), ('z', 'Zenith')",
   `INSERT INTO bid SELECT n, CASE WHEN n < 4 THEN 'a:1&b' ELSE 'z' END, 'Bid ' || n, 'draft', n * 10.5,
      date '2026-01-01' + n, false, ARRAY['l' || n], timestamptz '2026-01-01 12:00Z' + n * interval '1 day' FROM generate_series(1, 30) n`,
@@ -36,7 +39,7 @@ const SCHEMA = [
 const server = useTidemark({}, async (tidemark) => {
   for (const statement of SCHEMA) await tidemark.sql(statement);
   const tables = ["client", "bid", "adviser", '"_AdviserToBid"'].map((table) => ({ table, public: true }));
-  await track(tidemark.db, [...tables, { table: "salary" }]);
+  await track(tidemark.db, [...tables, { table: "salary", ignore: ["secret"] }]);
   await tidemark.reload();
 });
 
@@ -48,6 +51,7 @@ test("a table is paged, ordered and filtered by a column of each kind", async ()
   const ids = page.locator("tbody td:nth-child(2)");
   await press(page, "Show more");
   await expect.poll(() => ids.count()).toBe(30);
+  expect(await downloadedText(page.getByRole("button", { name: "Download as a spreadsheet" }))).toContain("Bid 30");
   const amount = page.getByRole("link", { name: "Amount" });
   await amount.click();
   await amount.click();
@@ -80,11 +84,12 @@ test("a table is paged, ordered and filtered by a column of each kind", async ()
 });
 
 test("relations lead both ways and through a join table, and all of it follows the instant", async () => {
-  const before = new Date().toISOString();
   await server().sql(
     `WITH author AS (SELECT set_config('tidemark.actor', 'grace', true), set_config('tidemark.reason', 'Merger', true))
      UPDATE bid SET client_code = 'z' FROM author WHERE id = 1`,
   );
+  const { row } = await server().query('{ row(id: "public.bid:1") { atVersion(version: 2) { validFrom } } }');
+  const before = addMs(row.atVersion.validFrom, -1);
   const page = await visit(server(), "/?view=tables&table=public.bid", { key: ADMIN_KEY });
   await page.getByRole("link", { name: "a:1&b" }).first().click();
   await expectTexts(page.locator(".related td:nth-child(2)")).toEqual(["2", "3"]);
@@ -120,6 +125,21 @@ test("relations lead both ways and through a join table, and all of it follows t
   await dialogOf(page).getByLabel("Reason").fill("Asked");
   await press(dialogOf(page), "Review");
   await expectText(dialogOf(page)).toContain("The table public.bid itself still holds it");
+});
+
+test("a deleted row is found among the changes, and comes back without a column that history lacks", async () => {
+  await server().sql("DELETE FROM salary");
+  const page = await visit(server(), "/?view=tables&table=public.salary&tab=changes", { key: ADMIN_KEY });
+  await page.getByRole("link", { name: "public.salary:1" }).first().click();
+  await press(page, "Revert to this: version 1");
+  await press(dialogOf(page), "Review");
+  await expectText(dialogOf(page).getByRole("alert")).toContain("secret");
+  await dialogOf(page).getByLabel("Go on if history lacks a column").check();
+  await press(dialogOf(page), "Review");
+  await expectText(dialogOf(page)).toContain("The record will come back");
+  await press(dialogOf(page), "Revert");
+  await expectText(page.locator(".timeline")).toMatch(/^Version 3 .* Restored/);
+  expect(await server().sql("TABLE salary")).toEqual([{ id: 1, secret: null }]);
 });
 
 test("what cannot be shown says why, and shows nothing in its place", async () => {

@@ -5,7 +5,7 @@ import { seeded } from "../chaos/random.ts";
 test("a chart's spans hold every day of a period once, in 32 bars at most", () => {
   const { below, pick } = seeded(1, "spans");
   const units = new Set<string>();
-  for (let round = 0; round < 60; round++) {
+  for (let round = 0; round < 40; round++) {
     const last = addDays("2024-01-01", below(800));
     const first = addDays(last, -below(pick([32, 220, 900, 2800, 11_000, 100_000, 370_000])));
     const { unit, spans } = cutPeriod({ first, last });

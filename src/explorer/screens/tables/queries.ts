@@ -5,7 +5,7 @@ import type { Relation, Row, Table } from "./table.ts";
 
 const PAGE_SIZE = 25;
 
-export interface RowPage extends Connection {
+interface RowPage extends Connection {
   totalCount: number;
   nodes: Row[];
 }
