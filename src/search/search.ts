@@ -10,9 +10,10 @@ import { loadTerms, ReplacedSegmentError } from "./index/blocks.ts";
 import { type Matches, matchSlots } from "./index/match.ts";
 import { matchText } from "./index/match-text.ts";
 import { type HeldSegment, indexOf, type Part } from "./index/node-index.ts";
-import { languagesOf, type Terms, termKey } from "./index/segment.ts";
+import { languagesOf, type Terms } from "./index/segment.ts";
 import { sizeOf } from "./index/slot-set.ts";
 import type { TextQuery } from "./text/query.ts";
+import { termKey } from "./text/stems.ts";
 
 export interface Search {
   readState: ReadState;

@@ -34,7 +34,7 @@ function nearestWords(search: Search, typed: string): Promise<string[]> {
   return withParts(search, async (parts) => {
     const found = new Map<string, { mistakes: number; count: number }>();
     await visitTerms(search, parts, starts, ({ live }, terms) => {
-      for (const [key, postings] of terms) {
+      for (const [key, postings] of terms.entries("")) {
         for (const posting of isRead(key) ? postings : []) {
           const mistakes = distance(word, fold(posting.word), most);
           if (mistakes > most) continue;

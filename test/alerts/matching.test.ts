@@ -70,6 +70,7 @@ test("a search is only run on documents that have a key of each of its groups", 
   for (const q of ["solar kelp", "kelp solar", "solar", "-solar"]) ids.push((await save(q)).id);
   const index = new SearchIndex();
   await index.refresh(db);
+  await index.learn(["en"]);
   const candidates = (...stems: string[]) =>
     new Set(index.candidates("subsidy", new Set(stems.map((stem) => `stem=${stem}`))).map(({ id }) => id));
   for (const _ of [1, 2]) {
@@ -77,6 +78,18 @@ test("a search is only run on documents that have a key of each of its groups", 
     expect(candidates("kelp")).toEqual(new Set(ids.slice(3)));
     expect(candidates("kelp", "solar")).toEqual(new Set(ids));
   }
+});
+
+test("a search is filed anew when a language first occurs", async () => {
+  const { db, save } = await start();
+  const { id } = await save("ayudas");
+  const index = new SearchIndex();
+  await index.refresh(db);
+  const candidates = () => index.candidates("subsidy", new Set(["stem=ayud"])).map((search) => search.id);
+  await index.learn(["en"]);
+  expect(candidates()).toEqual([]);
+  await index.learn(["es"]);
+  expect(candidates()).toEqual([id]);
 });
 
 test("events and time together give what testing each search at every millisecond gives", () => {
@@ -93,7 +106,7 @@ test("events and time together give what testing each search at every millisecon
       .toSorted((a, b) => a.at - b.at)
       .map((facts, index) => ({ ...facts, recordId: "r", subject: "subsidy", version: index + 1, seq: index + 1 }));
     const verdicts = new Map<string, Verdict>(
-      versions.map((key) => [nameOf(key), { searches: new Set(key.isMet ? [search] : []), closesAt: key.closesAt }]),
+      versions.map((key) => [nameOf(key), { searches: key.isMet ? [search] : [], closesAt: key.closesAt }]),
     );
     const [first, ...later] = versions as [(typeof versions)[number], ...typeof versions];
     const finds = ({ isMet, closesAt }: typeof first, now: number) =>

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { AnalysedDocuments } from "../../src/search/analysed-documents.ts";
 import { indexPending } from "../../src/search/index/indexer.ts";
-import { AnalysedDocuments, createMatcher } from "../../src/search/matcher.ts";
+import { createMatcher } from "../../src/search/matcher.ts";
 import { call, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const SEARCH = `query ($q: String, $filter: RecordFilter) {

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import type { CatalogueDocument } from "../../src/records/document.ts";
 import { instantAt } from "../../src/records/time.ts";
-import { AnalysedDocuments, createMatcher } from "../../src/search/matcher.ts";
+import { AnalysedDocuments } from "../../src/search/analysed-documents.ts";
+import { createMatcher } from "../../src/search/matcher.ts";
 
 function finds(q: string, titles: object): boolean {
   const document = { id: "test:ORCHARD-CL5-2028", status: "open", titles } as CatalogueDocument;

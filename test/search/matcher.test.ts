@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import type { RecordFilter } from "../../src/records/filter.ts";
 import { REGION_ALIASES } from "../../src/records/regions.ts";
-import { AnalysedDocuments, createMatcher } from "../../src/search/matcher.ts";
+import { AnalysedDocuments } from "../../src/search/analysed-documents.ts";
+import { createMatcher } from "../../src/search/matcher.ts";
 
 const NOW = "2030-01-01T00:00:00.000Z";
 
@@ -11,7 +12,8 @@ function matches(fields: object, q?: string, filter?: RecordFilter, at = NOW) {
   const matcher = createMatcher("notice", q, filter);
   const isMatch = matcher.slotsIn(document, at).length > 0;
   const keys = document.keys();
-  if (isMatch) for (const group of matcher.keyGroups()) expect(group.some((key) => keys.has(key))).toBe(true);
+  if (isMatch)
+    for (const group of matcher.keyGroups(document.languages)) expect(group.some((key) => keys.has(key))).toBe(true);
   return isMatch;
 }
 
@@ -56,6 +58,21 @@ test.each([
     searches.split(",").filter((q) => matches({ titles: { [language]: title } }, q));
   expect(finding(hits).join()).toBe(hits);
   expect(finding(misses)).toEqual([]);
+});
+
+test("versions that share their text are each judged by their own labels", () => {
+  const documents = new AnalysedDocuments("notice");
+  const versions = ["open Otter", "closed Otter", "open Otter", "open Heron", "closed Heron"].map((text) =>
+    text.split(" "),
+  );
+  for (const [status, en] of versions) documents.add({ id: "s:k", status, titles: { en } });
+  const slots = (q: string, filter?: RecordFilter) => createMatcher("notice", q, filter).slotsIn(documents);
+  expect([slots("otter"), slots("-otter"), slots("ott*", { statuses: ["open"] }), slots("heron -otter")]).toEqual([
+    [0, 1, 2],
+    [3, 4],
+    [0, 2],
+    [3, 4],
+  ]);
 });
 
 test("a stop word of one language is still needed of a record's text in another", () => {

@@ -3,8 +3,8 @@ import { setImmediate } from "node:timers/promises";
 import { millisecondsSql } from "../../db/packed.ts";
 import type { Sql } from "../../db/sql.ts";
 import { type VersionKey, versionSql } from "../../history/version.ts";
+import { AnalysedDocuments } from "../../search/analysed-documents.ts";
 import { searchedTextSql } from "../../search/index/entries.ts";
-import { AnalysedDocuments } from "../../search/matcher.ts";
 import type { IndexedSearch, SearchIndex } from "./search-index.ts";
 
 /** Analysing this many holds the event loop for a few milliseconds. */
@@ -12,13 +12,15 @@ const VERSIONS_AT_ONCE = 100;
 const SLICE_MS = 4;
 
 export interface Verdict {
-  /** Those that it meets, but for their `closesWithin`. */
-  searches: Set<IndexedSearch>;
+  /** Those that it meets, but for their `closesWithin`, by `ordinal`. */
+  searches: IndexedSearch[];
   /** In milliseconds since 1970. NaN if it has no deadline. */
   closesAt: number;
 }
 
-export const NO_VERDICT: Verdict = { searches: new Set(), closesAt: Number.NaN };
+export const NO_VERDICT: Verdict = { searches: [], closesAt: Number.NaN };
+
+const byOrdinal = (a: IndexedSearch, b: IndexedSearch) => a.ordinal - b.ordinal;
 
 export const nameOf = ({ recordId, version }: VersionKey) => `${version} ${recordId}`;
 
@@ -54,12 +56,13 @@ export async function judge(
 
   // Each search is run once on all the documents, as on a segment of the search index.
   async function runSearches() {
+    await index.learn(documents.languages);
     let pauseAt = performance.now() + SLICE_MS;
-    for (const search of bySlot.length ? index.candidates(subject, documents.keys()) : []) {
+    for (const search of bySlot.length ? index.candidates(subject, documents.keys()).sort(byOrdinal) : []) {
       const slots = search.matcher.slotsIn(documents);
       matches += slots.length;
       if (matches > mostMatches) throw new TooManyMatches();
-      for (const slot of slots) bySlot[slot]?.searches.add(search);
+      for (const slot of slots) bySlot[slot]?.searches.push(search);
       if (performance.now() < pauseAt) continue;
       await setImmediate();
       pauseAt = performance.now() + SLICE_MS;
@@ -71,13 +74,13 @@ export async function judge(
   function verdictOn({ text, searchIds, closesAt }: VersionRow): Verdict {
     if (searchIds) {
       return {
-        searches: new Set(searchIds.flatMap((id) => index.byId.get(id) ?? [])),
+        searches: searchIds.flatMap((id) => index.byId.get(id) ?? []).sort(byOrdinal),
         closesAt: closesAt ?? Number.NaN,
       };
     }
     if (text === null) return NO_VERDICT;
     const slot = documents.add(JSON.parse(text), text.length);
-    bySlot[slot] = { searches: new Set(), closesAt: documents.segment.columns.closesAt[slot] as number };
+    bySlot[slot] = { searches: [], closesAt: documents.segment.columns.closesAt[slot] as number };
     return bySlot[slot];
   }
 

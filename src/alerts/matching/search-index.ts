@@ -36,11 +36,11 @@ export interface IndexedSearch extends Omit<SearchRow, "q" | "filter"> {
 /** The key of searches that any document of a subject may match. */
 const ANY = "";
 
-function indexed({ q, filter: { closesWithin, ...filter }, ...row }: SearchRow, isKeyed: boolean): IndexedSearch {
-  const matcher = createMatcher(row.subject, q, filter);
-  const groups = isKeyed ? matcher.keyGroups() : [];
+function indexed({ q, filter: { closesWithin, ...filter }, ...row }: SearchRow): IndexedSearch {
+  const { id, ordinal, subject, sinceSeq, createdAt } = row;
+  const matcher = createMatcher(subject, q, filter);
   const windowMs = closesWithin == null ? undefined : parseDuration(closesWithin, "closesWithin");
-  return { ...row, matcher, windowMs, groups, filedUnder: groups[0] ?? [ANY] };
+  return { id, ordinal, subject, sinceSeq, createdAt, matcher, windowMs, groups: [], filedUnder: [] };
 }
 
 /** All saved searches, filed by keys that a document needs, so that matching never looks at most of them. */
@@ -48,17 +48,13 @@ export class SearchIndex {
   readonly byId = new Map<string, IndexedSearch>();
   /** By subject, then by key. */
   readonly #filed = new Map<string, Map<string, Set<IndexedSearch>>>();
-  readonly #isKeyed: boolean;
+  /** Those met so far. Keys in every language would take ten times the time and memory. */
+  #languages: string[] = [];
   #nonce: string | undefined;
   lastOrdinal = 0;
   subjects = new Set<string>();
   /** Each `closesWithin` that is in use, once. */
   windows: number[] = [];
-
-  /** Keys take stemming in every language, which costs more than running each search once. */
-  constructor({ isKeyed = true } = {}) {
-    this.#isKeyed = isKeyed;
-  }
 
   /** Reads what was saved or deleted, unless the database's `searches_nonce` shows that nothing was. */
   async refresh(db: Sql, knownNonce?: string): Promise<void> {
@@ -73,15 +69,25 @@ export class SearchIndex {
     const added = ids.filter((id) => !this.byId.has(id));
     for (const [index, row] of (added.length ? await db.query<SearchRow>(SEARCHES, [added]) : []).entries()) {
       if (index % SEARCHES_AT_ONCE === SEARCHES_AT_ONCE - 1) await setImmediate();
-      const search = indexed(row, this.#isKeyed);
+      const search = indexed(row);
       this.byId.set(search.id, search);
-      this.#file(search);
+      this.#giveKeys(search);
     }
     const all = [...this.byId.values()];
     this.lastOrdinal = all.reduce((last, { ordinal }) => Math.max(last, ordinal), 0);
     this.subjects = new Set(all.map(({ subject }) => subject));
     this.windows = [...new Set(all.flatMap(({ windowMs }) => windowMs ?? []))];
     this.#nonce = nonce;
+  }
+
+  /** To be awaited before `candidates` is asked about documents with these languages. */
+  async learn(languages: string[]): Promise<void> {
+    if (languages.every((language) => this.#languages.includes(language))) return;
+    this.#languages = [...new Set([...this.#languages, ...languages])];
+    for (const [index, search] of [...this.byId.values()].entries()) {
+      if (index % SEARCHES_AT_ONCE === SEARCHES_AT_ONCE - 1) await setImmediate();
+      this.#giveKeys(search);
+    }
   }
 
   /**
@@ -100,6 +106,13 @@ export class SearchIndex {
       this.#file(search);
       return false;
     });
+  }
+
+  #giveKeys(search: IndexedSearch): void {
+    this.#unfile(search);
+    search.groups = search.matcher.keyGroups(this.#languages);
+    search.filedUnder = search.groups[0] ?? [ANY];
+    this.#file(search);
   }
 
   #file(search: IndexedSearch): void {

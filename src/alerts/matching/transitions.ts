@@ -29,9 +29,10 @@ export interface Happening extends Standing {
 export const versionBefore = ({ recordId, version }: VersionKey): VersionKey => ({ recordId, version: version - 1 });
 
 /** As in a search, both ends of `closesWithin` are included. */
-function isInWindow({ windowMs, createdAt }: IndexedSearch, { closesAt }: Verdict, time: number): boolean {
-  const at = Math.max(time, createdAt);
-  return windowMs === undefined || (at <= closesAt && closesAt <= at + windowMs);
+function isInWindow(search: IndexedSearch, { closesAt }: Verdict, time: number): boolean {
+  if (search.windowMs === undefined) return true;
+  const at = Math.max(time, search.createdAt);
+  return at <= closesAt && closesAt <= at + search.windowMs;
 }
 
 /** The moves into and out of windows after `from` and up to `to`, of a record that stays as it is. */
@@ -53,14 +54,17 @@ function byTime(standing: Standing, { searches, closesAt }: Verdict, from: numbe
 
 function byEvent(event: MatchedEvent, before: Verdict, after: Verdict): Happening {
   const matches: Happening["matches"] = [];
-  const holds = (search: IndexedSearch, verdict: Verdict) =>
-    event.seq > search.sinceSeq && verdict.searches.has(search) && isInWindow(search, verdict, event.judgedAt);
-  for (const search of after.searches) {
-    if (!holds(search, after)) continue;
-    matches.push([search, event.isClosingSoon ? "closing_soon" : holds(search, before) ? "changed" : "entered"]);
+  for (let [i, j] = [0, 0]; i < before.searches.length || j < after.searches.length; ) {
+    const [earlier, later] = [before.searches[i], after.searches[j]];
+    const search = (earlier && (!later || earlier.ordinal <= later.ordinal) ? earlier : later) as IndexedSearch;
+    if (search === earlier) i++;
+    if (search === later) j++;
+    if (event.seq <= search.sinceSeq) continue;
+    const held = search === earlier && isInWindow(search, before, event.judgedAt);
+    const holds = search === later && isInWindow(search, after, event.judgedAt);
+    if (holds) matches.push([search, event.isClosingSoon ? "closing_soon" : held ? "changed" : "entered"]);
+    else if (held) matches.push([search, "left"]);
   }
-  for (const search of before.searches)
-    if (holds(search, before) && !holds(search, after)) matches.push([search, "left"]);
   return { ...event, byTime: false, matches };
 }
 

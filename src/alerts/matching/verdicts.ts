@@ -37,7 +37,7 @@ interface Erased {
 export async function keepVerdicts(tx: Sql, { subject, recordId, fields }: Erased): Promise<void> {
   const [state] = await tx.query<{ seq: number; isSearched: boolean }>(HOLD, [subject]);
   if (!state?.isSearched) return;
-  const index = new SearchIndex({ isKeyed: false });
+  const index = new SearchIndex();
   await index.refresh(tx);
   const values = [subject, state.seq, fields];
   const versions = await (recordId === null
@@ -48,7 +48,7 @@ export async function keepVerdicts(tx: Sql, { subject, recordId, fields }: Erase
     const verdicts = await judge(tx.query, index, subject, part);
     const rows = part.map((key) => {
       const { searches, closesAt } = verdicts.get(nameOf(key)) as Verdict;
-      return { ...key, searchIds: [...searches].map(({ id }) => id), closesAt };
+      return { ...key, searchIds: searches.map(({ id }) => id), closesAt };
     });
     await tx.query(KEEP, [JSON.stringify(rows)]);
   }

@@ -1,5 +1,5 @@
 import type { Phrase, Step, TextQuery } from "../text/query.ts";
-import { NO_LANGUAGE } from "../text/stems.ts";
+import { NO_LANGUAGE, termKey } from "../text/stems.ts";
 import { fold } from "../text/words.ts";
 import {
   firstWhere,
@@ -10,7 +10,6 @@ import {
   type Segment,
   type Terms,
   TITLE_POSITIONS,
-  termKey,
 } from "./segment.ts";
 
 /** The rank that a word adds for not being in the title. It outweighs all else. */
@@ -48,12 +47,13 @@ function merge(lists: Numbers[]): Numbers {
   return mergeTwo(longest, half ? mergeTwo(merge(rest.slice(0, half)), merge(rest.slice(half))) : merge(rest));
 }
 
-function postingsOf({ stems, prefix }: Step, language: string, terms: Terms): Posting[] {
-  if (!prefix) return stems.flatMap((stem) => terms.get(termKey(stem, language)) ?? []);
+function postingsOf({ stems, keys, prefix }: Step, language: string, terms: Terms): Posting[] {
+  if (keys.length === 1) return terms.get(keys[0] as string) ?? [];
+  if (!prefix) return keys.flatMap((key) => terms.get(key) ?? []);
   const ending = termKey("", language);
   const found: Posting[] = [];
-  for (const [key, postings] of terms) {
-    if (!key.startsWith(stems[0] as string) || !key.endsWith(ending)) continue;
+  for (const [key, postings] of terms.entries(stems[0] as string)) {
+    if (!key.endsWith(ending) || !key.startsWith(stems[0] as string)) continue;
     found.push(...postings.filter(({ word }) => fold(word).startsWith(prefix)));
   }
   return found;
@@ -121,8 +121,14 @@ function among(ranked: Ranked, sorted: Numbers): Ranked {
 export function matchText({ wanted, unwanted }: TextQuery, segment: Segment, terms: Terms): TextMatches {
   const languages = [...languagesOf(segment).keys()];
   const find = (phrases: Phrase[], within: string[]) => {
-    const lists = phrases.flatMap((phrase) => within.map((language) => placesOf(phrase, language, terms)));
-    return rank(merge(lists.filter((places) => places.length)));
+    const lists: Numbers[] = [];
+    for (const phrase of phrases) {
+      for (const language of within) {
+        const places = placesOf(phrase, language, terms);
+        if (places.length) lists.push(places);
+      }
+    }
+    return rank(merge(lists));
   };
   function findAll(needed: Phrase[][], within: string[]): Ranked {
     let found = find(needed[0] as Phrase[], within);

@@ -9,8 +9,8 @@ import {
   type LabelKind,
   MAX_SLOTS,
   POSITION_BITS,
+  type Posting,
   type Segment,
-  type Terms,
   TITLE_POSITIONS,
 } from "./segment.ts";
 import { WordLog } from "./word-log.ts";
@@ -52,7 +52,7 @@ export class MemorySegment implements Segment {
   readonly columns = Object.fromEntries(COLUMNS.map((name) => [name, [] as number[]])) as Record<Column, number[]>;
   readonly labels = new Map<LabelKind, Map<string, number[]>>();
   readonly #words = new WordLog();
-  readonly postings: Terms = this.#words.postings;
+  readonly postings: ReadonlyMap<string, Posting[]> = this.#words.postings;
   #weight = 0;
   readonly #subject: CatalogueSubject;
 
@@ -64,7 +64,9 @@ export class MemorySegment implements Segment {
     return this.#weight >= FULL_WEIGHT;
   }
 
-  add({ id, version, size, updatedAt, document, length }: Entry): void {
+  /** `texts` are the document's own, unless the caller indexes less of it. */
+  add(entry: Entry, texts = entry.document && textsOf(this.#subject, entry.document)): void {
+    const { id, version, size, updatedAt, document, length } = entry;
     this.#weight += weightOf(length);
     const slot = this.ids.push(id) - 1;
     const values: Record<Column, number> = {
@@ -73,7 +75,7 @@ export class MemorySegment implements Segment {
       updatedAt,
       closesAt: Date.parse(document?.application_window?.closes_at ?? ""),
       amount: (document && amountOf(this.#subject, document)) ?? Number.NaN,
-      titleLength: document ? this.#addTexts(slot, document) : 0,
+      titleLength: texts ? this.#addTexts(slot, texts) : 0,
     };
     for (const name of COLUMNS) this.columns[name].push(values[name]);
     if (document) this.#addLabels(slot, document);
@@ -99,8 +101,7 @@ export class MemorySegment implements Segment {
   }
 
   /** Gives the number of words in the titles, but for stop words. */
-  #addTexts(slot: number, document: CatalogueDocument): number {
-    const { titles, others } = textsOf(this.#subject, document);
+  #addTexts(slot: number, { titles, others }: ReturnType<typeof textsOf>): number {
     const start = slot << POSITION_BITS;
     let [position, count] = [0, 0];
     const add = ([language, text]: Text) => {

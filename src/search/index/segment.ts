@@ -16,10 +16,12 @@ export interface Posting {
   readonly places: Numbers;
 }
 
-/** The postings of a stem in one language are under this key. */
-export const termKey = (stem: string, language: string) => `${stem} ${language}`;
-
-export type Terms = ReadonlyMap<string, Posting[]>;
+/** Postings by `termKey`. A `Map` will do. */
+export interface Terms {
+  get(key: string): Posting[] | undefined;
+  /** At least those whose keys have this start. */
+  entries(start: string): Iterable<[key: string, postings: Posting[]]>;
+}
 
 /** A removal has the size -1. A missing amount or deadline is NaN, and times are milliseconds since 1970. */
 export const COLUMNS = ["version", "size", "updatedAt", "closesAt", "amount", "titleLength"] as const;

@@ -24,6 +24,14 @@ export function intersect(set: SlotSet, other: SlotSet): void {
 /** The slot of the lowest of some bits, which are the set's word number `at`. */
 export const lowestSlot = (at: number, bits: number) => (at << 5) + 31 - Math.clz32(bits & -bits);
 
+export function listOf(set: SlotSet): number[] {
+  const slots: number[] = [];
+  for (let at = 0; at < set.length; at++) {
+    for (let bits = set[at] as number; bits; bits &= bits - 1) slots.push(lowestSlot(at, bits));
+  }
+  return slots;
+}
+
 function bitCount(bits: number): number {
   const pairs = (bits - ((bits >>> 1) & 0x55555555)) | 0;
   const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);

@@ -1,7 +1,7 @@
-import { stemsOf } from "../text/stems.ts";
+import { stemsOf, termKey } from "../text/stems.ts";
 import { isStopWord } from "../text/stop-words.ts";
 import { fold, isAcronym, lowerCase } from "../text/words.ts";
-import { type Posting, termKey } from "./segment.ts";
+import type { Posting } from "./segment.ts";
 
 const STOP_WORD = -1;
 

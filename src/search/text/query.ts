@@ -1,5 +1,5 @@
 import { invalid } from "../../errors.ts";
-import { PREFIX_KEY_LENGTH, stemsOf } from "./stems.ts";
+import { PREFIX_KEY_LENGTH, stemsOf, termKey } from "./stems.ts";
 import { isStopWord } from "./stop-words.ts";
 import { fold, HAS_UNSPACED, isAcronym, splitWords } from "./words.ts";
 
@@ -14,6 +14,8 @@ export interface Step {
   offset: number;
   /** For a prefix, what its words' stems start with. */
   stems: string[];
+  /** Of the stems, or none for a prefix. */
+  keys: string[];
   prefix?: string;
 }
 
@@ -46,8 +48,10 @@ export class Phrase {
     const keepsAll = this.isOptionalIn(language);
     steps = this.words.flatMap((word, offset): Step[] => {
       const prefix = this.#folded[offset] as string;
-      if (this.#isPrefixAt(offset)) return [{ offset, stems: [prefix.slice(0, PREFIX_KEY_LENGTH)], prefix }];
-      return keepsAll || !this.#isSkipped(offset, language) ? [{ offset, stems: stemsOf(word, language) }] : [];
+      if (this.#isPrefixAt(offset)) return [{ offset, stems: [prefix.slice(0, PREFIX_KEY_LENGTH)], keys: [], prefix }];
+      if (!keepsAll && this.#isSkipped(offset, language)) return [];
+      const stems = stemsOf(word, language);
+      return [{ offset, stems, keys: stems.map((stem) => termKey(stem, language)) }];
     });
     this.#steps.set(language, steps);
     return steps;

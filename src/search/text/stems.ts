@@ -70,6 +70,9 @@ const RESPELL: Record<string, Stem> = {
   pt: (word) => word.replace(/cao$/, "ção").replace(/coes$/, "ções"),
 };
 
+/** The postings of a stem in one language are under this key. */
+export const termKey = (stem: string, language: string) => `${stem} ${language}`;
+
 /** A prefix is looked for among the stems that start with this many of its letters. */
 export const PREFIX_KEY_LENGTH = 3;
 
