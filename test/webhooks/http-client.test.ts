@@ -1,6 +1,9 @@
 // Every address here, given or resolved, is that of a loopback server which the test has started.
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { Readable } from "node:stream";
-import { expect, onTestFinished, test } from "vitest";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { AddressPolicy } from "../../src/alerts/webhooks/addresses.ts";
 import { endpointOf, HttpClient } from "../../src/alerts/webhooks/http-client.ts";
 import { openReceiver } from "./receiver.ts";
@@ -104,15 +107,36 @@ test("a hang-up counts as stale only on a connection that was used before, and c
   endpoint.answer = (_, response) => void response.socket!.destroy();
   expect([(await post(endpoint.url)).wasStale, (await post(endpoint.url)).wasStale]).toEqual([true, false]);
   endpoint.answer = () => http.close();
-  expect((await post(endpoint.url)).error).toContain("ABORT");
+  expect((await post(endpoint.url)).error).toContain("stopping");
+});
+
+test("a connection that has closed is not kept in memory", async () => {
+  const endpoint = await receiver((_, response) => void response.writeHead(204, { connection: "close" }).end());
+  const sockets: WeakRef<object>[] = [];
+  const note = ({ socket }: any) => void sockets.push(new WeakRef(socket));
+  subscribe("undici:client:connected", note);
+  onTestFinished(() => void unsubscribe("undici:client:connected", note));
+  const { post } = client();
+  for (let count = 0; count < 20; count++) await post(endpoint.url);
+  expect(sockets).toHaveLength(20);
+  setFlagsFromString("--expose-gc");
+  await vi.waitFor(() => {
+    runInNewContext("gc")();
+    expect(sockets.filter((socket) => socket.deref()).length).toBeLessThan(5);
+  }, 10_000);
 });
 
 test("Retry-After is read as seconds or as a date", async () => {
   const endpoint = await receiver();
-  async function asked(header: string) {
+  async function asked(header: string | string[]) {
     endpoint.answer = (_, response) => void response.writeHead(503, { "retry-after": header }).end();
     return (await client().post(endpoint.url)).retryAfterMs!;
   }
   expect([await asked("120"), await asked("soon")]).toEqual([120_000, 0]);
-  expect((await asked(new Date(Date.now() + 3_600_000).toUTCString())) / 3_600_000).toBeCloseTo(1, 1);
+  expect([await asked("6.5"), await asked("5 "), await asked(["5", "5"])]).toEqual([6_500, 5_000, 5_000]);
+  vi.stubEnv("TZ", "Europe/Brussels");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const inAnHour = new Date(Date.now() + 3_600_000).toUTCString();
+  const asctime = inAnHour.replace(/, (\d+) (\w+) (\d+) (\S+) GMT/, " $2 $1 $4 $3");
+  for (const date of [inAnHour, asctime]) expect((await asked(date)) / 3_600_000).toBeCloseTo(1, 1);
 });

@@ -1,6 +1,5 @@
 import type { LookupAddress } from "node:dns";
-import { setMaxListeners } from "node:events";
-import { isIP, type LookupFunction } from "node:net";
+import { isIP, type LookupFunction, type Socket } from "node:net";
 import { urlToHttpOptions } from "node:url";
 import { buildConnector, Client } from "undici";
 import { retryAfterMs } from "../../runtime/retry-after.ts";
@@ -11,6 +10,8 @@ const TIMEOUT_MS = 15_000;
 const BODY = { bytes: 64 * 1024, ms: 1_000 };
 /** Below the 5 s after which many servers close an idle connection. */
 const IDLE_MS = 4_000;
+/** Node drops a connection for the name's next address after 250 ms, which a far endpoint never meets. */
+const NEXT_ADDRESS_MS = 2_000;
 
 /** What came of one request. It holds nothing that the endpoint wrote, which may repeat what it was sent. */
 export interface Outcome {
@@ -38,6 +39,7 @@ export function endpointOf(text: string) {
 export type Endpoint = ReturnType<typeof endpointOf>;
 
 const CLOSED = "The endpoint closed the connection without an answer.";
+const UNTRUSTED = "The endpoint's certificate is not from a trusted authority, or its chain is incomplete.";
 
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: "The endpoint refused the connection.",
@@ -46,6 +48,13 @@ const CAUSES: Record<string, string> = {
   UND_ERR_SOCKET: CLOSED,
   ENOTFOUND: "The endpoint's host name does not exist.",
   EAI_AGAIN: "The endpoint's host name could not be looked up.",
+  CERT_HAS_EXPIRED: "The endpoint's certificate has expired.",
+  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
+  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
+  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
+  ERR_TLS_CERT_ALTNAME_INVALID: "The endpoint's certificate is for another host.",
+  ERR_SSL_WRONG_VERSION_NUMBER: "The endpoint does not speak TLS on that port.",
 };
 
 /** By its code, because Node's messages name the addresses that a host resolved to. */
@@ -60,8 +69,8 @@ function outcomeOf(status: number, retryAfter: string | undefined): Outcome {
   return { status, error: `The endpoint answered ${status}.${hint}`, retryAfterMs: retryAfterMs(retryAfter) };
 }
 
-/** Checks the addresses that each new connection is made to. */
-function guardedConnector(policy: AddressPolicy, resolve: Resolve, signal: AbortSignal): buildConnector.connector {
+/** Checks the addresses that each new connection is made to, and keeps it in `open` until it closes. */
+function guardedConnector(policy: AddressPolicy, resolve: Resolve, open: Set<Socket>): buildConnector.connector {
   const refusal = () => new Error(`The endpoint has ${NOT_PUBLIC}`);
   const lookup: LookupFunction = (name, { all }, done) =>
     resolve(name).then(
@@ -72,26 +81,31 @@ function guardedConnector(policy: AddressPolicy, resolve: Resolve, signal: Abort
       },
       (error) => done(error, []),
     );
-  const connect = buildConnector({ lookup, signal, timeout: TIMEOUT_MS + 1_000 });
-  // Node looks up no host that is an address already.
-  return (target, done) =>
-    isIP(target.hostname) && !policy.allows(target.hostname)
-      ? queueMicrotask(() => done(refusal(), null))
-      : connect(target, done);
+  const connect = buildConnector({
+    lookup,
+    timeout: TIMEOUT_MS + 1_000,
+    autoSelectFamilyAttemptTimeout: NEXT_ADDRESS_MS,
+  });
+  return (target, done) => {
+    // Node looks up no host that is an address already.
+    if (isIP(target.hostname) && !policy.allows(target.hostname)) return queueMicrotask(() => done(refusal(), null));
+    // Undici's types leave out that it returns the socket.
+    const socket = connect(target, done) as unknown as Socket;
+    open.add(socket.once("close", () => open.delete(socket)));
+  };
 }
 
 /** Posts to endpoints that nobody vouches for. It follows no redirect. */
 export class HttpClient {
   readonly #clients = new WeakMap<Endpoint, Client>();
-  readonly #closing = new AbortController();
+  /** Not one abort signal for all, which in Node holds on to every socket that it was ever given to. */
+  readonly #sockets = new Set<Socket>();
   readonly #options: Client.Options;
   readonly #timeoutMs: number;
 
   constructor(policy: AddressPolicy, resolve: Resolve, timeoutMs = TIMEOUT_MS) {
-    setMaxListeners(0, this.#closing.signal);
-    const connect = guardedConnector(policy, resolve, this.#closing.signal);
     this.#options = {
-      connect,
+      connect: guardedConnector(policy, resolve, this.#sockets),
       keepAliveTimeout: IDLE_MS,
       keepAliveMaxTimeout: IDLE_MS,
       headersTimeout: 0,
@@ -125,7 +139,7 @@ export class HttpClient {
           onRequestStart() {},
           onResponseStart(_, status, { "retry-after": retryAfter }) {
             if (status < 200) return;
-            outcome = outcomeOf(status, retryAfter?.toString());
+            outcome = outcomeOf(status, Array.isArray(retryAfter) ? retryAfter[0] : retryAfter);
             clearTimeout(timer);
             timer = setTimeout(giveUp, BODY.ms);
           },
@@ -143,6 +157,6 @@ export class HttpClient {
 
   /** Ends every connection, and so every request that is under way. */
   close(): void {
-    this.#closing.abort();
+    for (const socket of this.#sockets) socket.destroy(new Error("The server is stopping."));
   }
 }
