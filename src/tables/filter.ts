@@ -5,7 +5,7 @@ import type { TableColumn, TrackedTable, ValueType } from "./model.ts";
 import { operandType, type RowSql } from "./row-sql.ts";
 import { parseValue } from "./values.ts";
 
-export const FILTER_LIMITS = { depth: 10, conditions: 200, values: 10_000, patternLength: 1_000 } as const;
+const FILTER_LIMITS = { depth: 10, conditions: 200, values: 10_000, patternLength: 1_000 } as const;
 
 const COMPARISONS = { eq: "=", neq: "<>", lt: "<", lte: "<=", gt: ">", gte: ">=" } as const;
 const CONTAINMENTS = { contains: "@>", containedBy: "<@", overlaps: "&&" } as const;

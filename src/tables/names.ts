@@ -1,6 +1,6 @@
 // GraphQL names for what Postgres names freely. Whatever came first keeps its name, so adding to a database renames nothing.
 
-export const GRAPHQL_NAME = /^(?!__)[A-Za-z_]\w*$/;
+const GRAPHQL_NAME = /^(?!__)[A-Za-z_]\w*$/;
 
 /** The fields that every row has, and the words of a filter. */
 const ROW_FIELDS = "id version createdAt updatedAt removal versions atVersion asOf diff document and or not".split(" ");

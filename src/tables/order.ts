@@ -5,7 +5,7 @@ import { type Condition, columnNamed, type Filter, isOrdered } from "./filter.ts
 import type { TableColumn, TrackedTable } from "./model.ts";
 import { servedValue } from "./values.ts";
 
-export const MOST_ORDER_TERMS = 8;
+const MOST_ORDER_TERMS = 8;
 
 export const DIRECTIONS = {
   ASC: { isDescending: false, hasNullsFirst: false },

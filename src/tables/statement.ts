@@ -11,7 +11,7 @@ import { Draft, type Match, type PlanKind, type RowAccess, type Search, type Sou
 /** One value of a row's array: its record id, its `VersionCell`, a column, or what a relation leads to. */
 export type Cell = "id" | "version" | TableColumn | Query;
 
-export interface PageQuery {
+interface PageQuery {
   order: OrderTerm[];
   size: number;
   isBackwards: boolean;
