@@ -69,7 +69,7 @@ test("the operator's list allows what it names and no more", () => {
 test("names that were slow take turns, and hold up no other", async () => {
   const asked: string[] = [];
   const answers: (() => void)[] = [];
-  const resolve = fairResolver((name) => {
+  const { forSending: resolve } = fairResolver((name) => {
     asked.push(name);
     return name === "quick" ? Promise.resolve([]) : new Promise((done) => answers.push(() => done([])));
   });
@@ -85,4 +85,19 @@ test("names that were slow take turns, and hold up no other", async () => {
   answers[0]!();
   await slow;
   await vi.waitFor(() => expect(asked).toContain("slow 2"));
+});
+
+test("urls being saved look up one name at a time, and give up on it without holding up deliveries", async () => {
+  const asked: string[] = [];
+  const stuck: (() => void)[] = [];
+  const { forSaving, forSending } = fairResolver(async (name) => {
+    asked.push(name);
+    if (name.startsWith("stuck")) await new Promise<void>((done) => stuck.push(done));
+    return resolvingTo("10.0.0.7")(name);
+  }, 50);
+  expect(await Promise.all(["stuck 1", "stuck 2", "stuck 3"].map(forSaving))).toEqual([[], [], []]);
+  expect(await forSending("quick")).toHaveLength(1);
+  stuck[0]!();
+  await expect(byDefault.checkUrl("https://hooks.invalid/", forSaving)).rejects.toThrow("resolves to a private");
+  expect(asked).toEqual(["stuck 1", "quick", "hooks.invalid"]);
 });

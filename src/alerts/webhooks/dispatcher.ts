@@ -55,7 +55,7 @@ export class Dispatcher {
     this.#parts = parts;
     this.#lease = lease;
     this.#epoch = api.readStates.latest.epoch;
-    this.#http = new HttpClient(addresses, systemResolver);
+    this.#http = new HttpClient(addresses, systemResolver.forSending);
     const scheduler = new FairScheduler(SLICE_MS);
     this.#host = {
       api,

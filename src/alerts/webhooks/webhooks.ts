@@ -58,7 +58,7 @@ export const attemptsOf = ({ attempts }: Webhook) =>
   (attempts as unknown as Attempt[]).map((attempt) => ({ ...attempt, at: instantAt(attempt.at) }));
 
 const checkUrl = (db: Database, url: string) =>
-  new AddressPolicy(db.settings.webhookAllow).checkUrl(url, systemResolver);
+  new AddressPolicy(db.settings.webhookAllow).checkUrl(url, systemResolver.forSaving);
 
 function checkBatchSize(size: Options["batchSize"]): void {
   if (size == null || (Number.isInteger(size) && size >= 1 && size <= MAX_BATCH_SIZE)) return;
