@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer as createTlsServer, type ServerOptions } from "node:https";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 
@@ -15,7 +16,7 @@ export interface Received {
 export type Answer = (request: Received, response: ServerResponse) => unknown;
 
 /** An endpoint on a loopback address, which notes every request. The caller closes it. */
-export async function openReceiver(answer: Answer = () => 204, host = "127.0.0.1", port = 0) {
+export async function openReceiver(answer: Answer = () => 204, host = "127.0.0.1", port = 0, tls?: ServerOptions) {
   async function handle(request: IncomingMessage, response: ServerResponse) {
     const body = await buffer(request).catch(() => undefined);
     if (!body) return;
@@ -25,12 +26,13 @@ export async function openReceiver(answer: Answer = () => 204, host = "127.0.0.1
     const status = await receiver.answer(received, response);
     if (typeof status === "number") response.writeHead(status).end();
   }
-  const server = createServer(handle).on("connection", () => receiver.connections++);
+  const server = tls ? createTlsServer(tls, handle) : createServer(handle);
+  server.on("connection", () => receiver.connections++);
   await once(server.listen(port, host), "listening");
   const bound = (server.address() as AddressInfo).port;
   const receiver = {
     port: bound,
-    url: `http://${host}:${bound}/hook`,
+    url: `${tls ? "https" : "http"}://${host}:${bound}/hook`,
     answer,
     requests: [] as Received[],
     connections: 0,
