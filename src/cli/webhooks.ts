@@ -12,7 +12,13 @@ const webhooks = () => import("../alerts/webhooks/webhooks.ts");
 const readStatesOf = async (db: Database) => new (await import("../feed/state/tracker.ts")).ReadStateTracker(db, 0);
 
 const batchOption = ["--batch <size>", "send up to this many events in a request, or none"] as const;
-const batchSizeOf = (text: string | undefined) => (text === undefined ? text : text === "none" ? null : Number(text));
+
+function batchSizeOf(text: string | undefined) {
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text)) return Number(text);
+  if (text === "none") return null;
+  throw invalid(`--batch takes a number of events, or none; got ${JSON.stringify(text)}.`);
+}
 
 function printSecret({ id, secret }: Webhook, json: boolean | undefined) {
   if (json) return console.log(JSON.stringify({ id, secret }));

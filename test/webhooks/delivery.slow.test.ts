@@ -7,6 +7,9 @@ const CHANGE = `id seq cursor type categories subject subjectId version cause oc
   removal { subjectId version reason canonicalId currentStatus } changes { field before after omitted }
   summary { title { nl fr en de all } status instrumentType issuer closesAt mayHaveMoved regions topics url sourceId }`;
 
+const FAILED_FOR_DAYS =
+  "UPDATE tidemark.webhook SET failures = 130, failing_since = now() - interval '5 days', revision = DEFAULT WHERE id = $1";
+
 test("each event arrives once, in order, signed, and as the API gives it", async () => {
   const tm = await startSender();
   await tm.import(calls("before"));
@@ -75,13 +78,23 @@ test("Retry-After sets the next attempt, and a new url is tried at once", async 
   expect(other.requests.map(({ id }) => id)).toEqual(busy.requests.map(({ id }) => id));
 });
 
+test("a new url starts without the old one's failures", async () => {
+  const tm = await startSender();
+  const it = await hook(tm, {}, (_, response) => void response.writeHead(503, { "retry-after": "3600" }).end());
+  await tm.import(calls("a"));
+  await it.reaches({ status: "RETRYING" });
+  await tm.sql(FAILED_FOR_DAYS, [it.id]);
+  const statuses = [500];
+  const other = await startReceiver(() => statuses.shift() ?? 204);
+  await it.do("updateWebhook", `url: "${other.url}"`);
+  await it.reaches({ status: "ACTIVE", cursor: await tm.latestCursor() });
+  expect(other.requests).toHaveLength(2);
+});
+
 test("410, or days of failures, pause a webhook, and it goes on where it stopped", async () => {
   const tm = await startSender();
   const [gone, broken] = [await hook(tm, {}, () => 410), await hook(tm, {}, () => 500)];
-  await tm.sql(
-    "UPDATE tidemark.webhook SET failures = 130, failing_since = now() - interval '5 days', revision = DEFAULT WHERE id = $1",
-    [broken.id],
-  );
+  await tm.sql(FAILED_FOR_DAYS, [broken.id]);
   await tm.import(calls("a", "b"));
   await gone.reaches({ status: "PAUSED", cursor: gone.cursor, lastError: expect.stringContaining("410") });
   await broken.reaches({ status: "PAUSED", cursor: broken.cursor, lastError: expect.stringContaining("5 days") });
@@ -149,6 +162,35 @@ describe("batches and large events", () => {
     await it.got("a", "b", "a", "b", "c", "d", "e", "f");
     expect(it.requests.map((request) => (verify(it.secret, request) as any).data.length)).toEqual([2, 2, 3, 1]);
     expect(it.requests[1]!.id).toBe(it.requests[0]!.id);
+  });
+
+  test("a lower batchSize cuts a batch that keeps failing", async () => {
+    const tm = await startSender();
+    await tm.import(calls("a", "b", "c"));
+    const it = await hook(tm, { batchSize: 3 }, ({ json }) => (json.data.length > 2 ? 410 : 204));
+    await it.do("rewindWebhook");
+    await it.reaches({ status: "PAUSED" });
+    await it.do("updateWebhook", "batchSize: 2");
+    await it.do("resumeWebhook");
+    await it.got("a", "b", "c", "a", "b", "c");
+    expect(it.requests.map(({ json }) => json.data.length)).toEqual([3, 2, 1]);
+  });
+
+  test("batches are whole again after a spell in which even the least was answered with 413", async () => {
+    const tm = await startSender();
+    await tm.import(calls("a", "b", "c", "d"));
+    let isRefusing = true;
+    const it = await hook(tm, { batchSize: 4 }, ({ json }) => {
+      const status = isRefusing ? 413 : 204;
+      if (json.data[0].truncated) isRefusing = false;
+      return status;
+    });
+    await it.do("rewindWebhook");
+    await it.reaches({
+      cursor: it.cursor,
+      attempts: expect.arrayContaining([expect.objectContaining({ status: 204 })]),
+    });
+    expect(it.requests.slice(-2).map(({ json }) => json.data.length)).toEqual([1, 3]);
   });
 
   test("an event over 1 MB is sent short, and so is one that the endpoint finds too large", async () => {

@@ -81,6 +81,20 @@ test("each event takes one record from the quota, a retry takes none, and the re
   expect((await owner.query("{ viewer { quotaRemaining } }")).viewer.quotaRemaining).toBe(5);
 });
 
+test("an event that is sent again after a resume takes nothing more from the quota", async () => {
+  const tm = await startSender();
+  const owner = await customer(tm, { quota: 10n, quotaSeconds: null });
+  const statuses = [410];
+  const it = await hook(owner, {}, () => statuses.shift() ?? 204);
+  await tm.import(calls("a"));
+  await it.reaches({ status: "PAUSED" }, tm.admin);
+  const remaining = async () => (await owner.query("{ viewer { quotaRemaining } }")).viewer.quotaRemaining;
+  await it.do("resumeWebhook");
+  const before = await remaining();
+  await it.got("a", "a");
+  expect([before, await remaining()]).toEqual([9, 9]);
+});
+
 test("a cursor that was pruned pauses its webhook, but one that only passed unwanted events has moved on", async () => {
   const tm = await startSender();
   const [late, quiet] = [await hook(tm, {}, () => 410), await hook(tm, { filter: { sources: ["rare"] } })];

@@ -7,13 +7,9 @@ import { afterFailure } from "./retries.ts";
 /** Kept apart, so that a busy endpoint's successes do not push its failures out. */
 const KEPT = { successes: 10, failures: 20 };
 
-export const HEALTHY = {
-  status: "ACTIVE",
-  failures: 0,
-  failingSince: null,
-  nextAttemptAt: null,
-  lastError: null,
-} as const;
+export const NO_FAILURES = { failures: 0, failingSince: null, nextAttemptAt: null };
+
+export const HEALTHY = { ...NO_FAILURES, status: "ACTIVE", lastError: null } as const;
 
 /** One webhook's progress in memory, and every way that it moves. */
 export class DeliveryState {
@@ -82,11 +78,11 @@ export class DeliveryState {
     this.#set({ openBatch: count });
   }
 
-  fail(outcome: Outcome): void {
+  fail(outcome: Outcome, count: number): void {
     const failures = this.#progress.failures + 1;
     const failingSince: Instant = this.#progress.failingSince ?? instantAt(Date.now());
     const next = afterFailure(outcome, failures, Date.now() - Date.parse(failingSince));
-    this.#set({ failures, failingSince });
+    this.#set({ failures, failingSince, openBatch: count });
     if ("pause" in next) this.pause(next.pause);
     else {
       const nextAttemptAt = instantAt(Date.now() + Math.ceil(next.waitMs));

@@ -25,6 +25,7 @@ export interface Attempt {
 
 export interface Progress {
   cursor: string;
+  /** How many events after the cursor may have been sent as one message. They have been taken from the quota. */
   openBatch: number | null;
   status: Status;
   failures: number;

@@ -83,7 +83,7 @@ export class Sender {
     this.#host = host;
     this.#endpoint = endpointOf(webhook.url);
     this.#keys = [webhook.secret, webhook.oldSecret].flatMap((secret) => (secret ? keyOf(secret) : []));
-    this.#paid = progress.openBatch ?? Math.min(progress.failures, 1);
+    this.#paid = progress.openBatch ?? 0;
   }
 
   /** Ends when it is stopped or paused. */
@@ -175,7 +175,7 @@ export class Sender {
   async #deliver(items: Item[], open: Open): Promise<number> {
     const { id, batchSize } = this.webhook;
     const isBatch = batchSize !== null;
-    const wanted = Math.min(items.length, isBatch ? (this.state.now.openBatch ?? batchSize) : 1);
+    const wanted = Math.min(items.length, batchSize ?? 1, this.state.now.openBatch ?? Infinity);
     this.#paid ||= await this.#host.api.takeQuota(open.caller, wanted);
     const offered = items.slice(0, Math.min(wanted, this.#paid));
     let message = messageOf(id, offered, isBatch, this.#batchBytes);
@@ -190,7 +190,9 @@ export class Sender {
       } else if (outcome.status === 413 && !message.isShort) message = messageOf(id, offered, isBatch, 0, 0);
       else if (outcome.wasStale && mayBeStale) mayBeStale = false;
       else {
-        this.state.fail(outcome);
+        // If even the least was too large, size was not the cause.
+        if (outcome.status === 413) this.#batchBytes = MAX_BODY_BYTES;
+        this.state.fail(outcome, message.count);
         return 0;
       }
     }

@@ -12,7 +12,7 @@ import { instantAt, parseDuration } from "../../records/time.ts";
 import { registerOwner } from "../owners.ts";
 import { AddressPolicy } from "./addresses.ts";
 import { cursorToRewindTo, cursorToStartAt, type Rewind } from "./cursors.ts";
-import { HEALTHY } from "./delivery-state.ts";
+import { HEALTHY, NO_FAILURES } from "./delivery-state.ts";
 import { MAX_BATCH_SIZE } from "./payload.ts";
 import type { Attempt } from "./progress.ts";
 import { systemResolver } from "./resolver.ts";
@@ -112,10 +112,11 @@ async function change(db: Database, target: Target, changes: Prisma.WebhookUpdat
   return changed;
 }
 
-/** What is undefined stays. A new url is tried at once, unless the webhook is paused. */
+/** What is undefined stays. A new url is tried at once unless the webhook is paused, and has no failures yet. */
 export async function updateWebhook(db: Database, target: Target, { url, batchSize }: Options): Promise<Webhook> {
   checkBatchSize(batchSize);
-  return change(db, target, { batchSize, ...(url != null && { url: await checkUrl(db, url), nextAttemptAt: null }) });
+  const endpoint = url != null && { url: await checkUrl(db, url), ...NO_FAILURES };
+  return change(db, target, { batchSize, ...endpoint });
 }
 
 export const pauseWebhook = (db: Database, target: Target) => change(db, target, { ...HEALTHY, status: "PAUSED" });
