@@ -85,6 +85,7 @@ test("silence, a hang-up, an upgrade and an answer that is not HTTP each end in 
   for (const [raw, error] of [
     ["", "closed the connection"],
     ["HTTP/1.1 101 Switching\r\nconnection: upgrade\r\nupgrade: other\r\n\r\n", "closed the connection"],
+    ["HTTP/1.1 100 Continue\r\n\r\n", "100 Continue"],
     ["220 ready\r\n", "not HTTP"],
   ] as const) {
     endpoint.answer = (_, response) => void response.socket!.end(raw);

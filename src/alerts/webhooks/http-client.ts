@@ -60,6 +60,8 @@ const CAUSES: Record<string, string> = {
 /** By its code, because Node's messages name the addresses that a host resolved to. */
 function explain({ name, code, message }: NodeJS.ErrnoException): string {
   if (name === "HTTPParserError") return "The endpoint's answer is not HTTP.";
+  // Undici closes the connection on this status, and says no more than that.
+  if (message === "bad response") return "The endpoint answered 100 Continue, which was not asked for.";
   return code ? (CAUSES[code] ?? `The request failed with ${code}.`) : message;
 }
 
