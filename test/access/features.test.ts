@@ -17,6 +17,9 @@ const NEEDS: Record<string, string | null> = {
   "Query.absentRecords": "search",
   "Query.tables": "search",
   "Query.trackedTables": null,
+  "Query.servedColumns": "change_feed",
+  "Query.savedSearch": null,
+  "SavedSearch.matches": "search",
   "Query.webhook": null,
   "Query.webhooks": "admin",
   ...onEach(["Query"], ["keys", "erasures"], "admin"),
@@ -35,6 +38,11 @@ const NEEDS: Record<string, string | null> = {
   ...onEach(["SubsidyVersion", "NoticeVersion", "UntypedRowVersion"], ["changes"], "history"),
 };
 
+/** The mutations of a caller's own saved searches and webhooks. Every other one needs an admin. */
+const FOR_OWNERS = `saveSearch renameSavedSearch markSavedSearchSeen deleteSavedSearch emailSavedSearch stopSavedSearchMail
+  renewSavedSearchUrls createWebhook updateWebhook pauseWebhook resumeWebhook rewindWebhook rotateWebhookSecret
+  deleteWebhook`.split(/\s+/);
+
 const VALUES = {
   id: '"test:1"',
   ids: '["test:1"]',
@@ -49,6 +57,8 @@ const VALUES = {
   reason: '"a"',
   fields: '["issuer"]',
   set: "{}",
+  owner: '"user:a"',
+  plan: '"free"',
 };
 
 function selecting(field: GraphQLField<unknown, unknown>, inner: string) {
@@ -113,6 +123,7 @@ test.each([
     }
   }
   for (const field of Object.values(schema.getMutationType()?.getFields() ?? {})) {
+    if (FOR_OWNERS.includes(field.name)) continue;
     expect(await caller.failure(`mutation { ${selecting(field, "__typename")} }`)).toMatchObject({
       feature: "admin",
     });
