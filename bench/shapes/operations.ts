@@ -4,7 +4,7 @@ import type { Random } from "../data/random.ts";
 import { join, type Pair, Selections, within } from "./selections.ts";
 
 /** What the variables are drawn from. */
-export interface Data {
+interface Data {
   records: number;
   words: string[];
 }

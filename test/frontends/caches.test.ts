@@ -39,7 +39,7 @@ const urql = (config?: object) => async (queries: string[]) => {
 
 const ofA = (fields: string) => `{ subsidy(id: "test:a") { id ${fields} } }`;
 
-test("only nodes, keys, erasures and sources have an id, always of the type ID", () => {
+test("only nodes and a few types of their own have an id, always of the type ID", () => {
   const withId = Object.values(createSchema().getTypeMap())
     .filter(isObjectType)
     .filter((type) => type.getFields().id);
@@ -47,7 +47,9 @@ test("only nodes, keys, erasures and sources have an id, always of the type ID",
   expect(withId.filter((type) => !type.getInterfaces().map(String).includes("Node")).map(String)).toEqual([
     "ApiKey",
     "Erasure",
+    "SavedSearch",
     "Source",
+    "Webhook",
   ]);
 });
 

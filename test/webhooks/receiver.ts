@@ -42,5 +42,3 @@ export async function openReceiver(answer: Answer = () => 204, host = "127.0.0.1
   };
   return receiver;
 }
-
-export type Receiver = Awaited<ReturnType<typeof openReceiver>>;

@@ -54,8 +54,6 @@ const STEMMERS = new Map<string, Stemmer>([
   [NO_LANGUAGE, (word) => [word]],
 ]);
 
-export const LANGUAGES = [...STEMMERS.keys()];
-
 export function languageOf(code: string): string {
   const language = code.replace(/-.*/, "").replace(/^n[bn]$/, "no");
   return STEMMERS.has(language) ? language : NO_LANGUAGE;

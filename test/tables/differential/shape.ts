@@ -2,7 +2,7 @@
 import pg from "pg";
 import type { Sql } from "../../../src/db/sql.ts";
 
-export const quoted = pg.escapeIdentifier;
+const quoted = pg.escapeIdentifier;
 
 export interface Declared {
   /** By table: its field of `tables`, and its key. */
@@ -23,7 +23,7 @@ export interface Column {
   samples: { json: unknown; text: string }[];
 }
 
-export interface Relation {
+interface Relation {
   name: string;
   target: Table;
   /** The condition on a row of the target, given the aliases of both and the schema that holds them. */
