@@ -1,7 +1,9 @@
 import { convert } from "html-to-text";
 import { afterAll, expect, test } from "vitest";
+import { ADMIN } from "../../src/access/caller.ts";
+import { setMail } from "../../src/alerts/mail/subscribe.ts";
 import { tick } from "../../src/ingest/clock.ts";
-import { AWKWARD, AWKWARD_LINE, closing, openMailing, PUBLIC_URL, watch } from "./setup.ts";
+import { AWKWARD, AWKWARD_LINE, closing, customer, openMailing, PUBLIC_URL, watch } from "./setup.ts";
 
 const { t, smtp, close } = await openMailing();
 afterAll(close);
@@ -122,4 +124,19 @@ test("a mail warns of a deadline that is near, unless it has moved away since", 
   const { subject, text } = await smtp.nth(to, 1);
   expect(subject).toBe("Energy: 1 changed, 1 closing soon");
   expect(text).toMatch(/CLOSING SOON \(1\)\s+\* Call near\s+Deadline: .* → /);
+});
+
+test("a record that came and went is left out, also when its source is disabled", async () => {
+  const to = "disabled@example.org";
+  const search = await watch(t, await customer(t), { filter: { statuses: ["OPEN"] } });
+  await search.write({ known: {} });
+  await setMail(t.db, search.id, ADMIN, { to });
+  await search.write({ known: euros(1), unknown: {}, brief: {} });
+  await search.write({ brief: { status: "closed" } });
+  await t.cli("source", "disable", search.source);
+  await search.matched();
+  await search.flush();
+  const mail = await smtp.nth(to, 1);
+  expect(mail.subject).toBe("Energy: 1 no longer matches");
+  expect(mail.text + mail.html).not.toMatch(/known|brief|€/);
 });

@@ -1,6 +1,7 @@
 // From a stretch of matches to the sections of a mail, in which each record occurs once.
 import { databaseTime } from "../../db/sql.ts";
 import { TidemarkError } from "../../errors.ts";
+import { hiddenSubjects } from "../../feed/state/read-state.ts";
 import { MAX_PAGE_SIZE } from "../../paging/page-size.ts";
 import { type MatchKind, readMatchCursor } from "../matches/match.ts";
 import { type MatchReader, readMatches } from "../matches/read.ts";
@@ -18,7 +19,10 @@ interface Stretch {
   until: string;
 }
 
-async function readRuns(reader: MatchReader, { searchId, after, until }: Stretch): Promise<MatchRun[]> {
+async function readRuns(owner: MatchReader, { searchId, after, until }: Stretch): Promise<MatchRun[]> {
+  // Of a disabled source the owner is served only `left`, which does not tell whether the record had just come.
+  const reader = { ...owner, visibility: { ...owner.visibility, isAdmin: true } };
+  const hidden = hiddenSubjects(owner.visibility);
   const end = readMatchCursor(searchId, until).number;
   const runs = new Map<string, MatchRun>();
   for (let cursor = after; ; ) {
@@ -33,7 +37,9 @@ async function readRuns(reader: MatchReader, { searchId, after, until }: Stretch
     if (!page.keys.length) throw new TidemarkError("UNAVAILABLE", "This node has yet to see the latest events.");
     cursor = page.endCursor;
   }
-  return [...runs.values()].filter(({ first, last }) => first.kind !== "entered" || last.kind !== "left");
+  return [...runs.values()].filter(
+    ({ first, last }) => !hidden.includes(first.subject) && (first.kind !== "entered" || last.kind !== "left"),
+  );
 }
 
 /** Empty if the matches come to nothing. */
