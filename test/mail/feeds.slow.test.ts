@@ -96,6 +96,25 @@ test.concurrent("a record's text stays text in both", async () => {
   expect(lines.filter((line) => Buffer.byteLength(line) > 75 || /\p{Cc}/u.test(line))).toEqual([]);
 });
 
+test.concurrent("a link is a URI, whatever a browser lets stand in one", async () => {
+  const search = await watch(t);
+  await search.write({ a: { ...closing("2037-05-03"), url: "https://[::1]/a|b?c[]={d}^`\\&e=100%&f=%7c#g#h" } });
+  const link = "https://[::1]/a%7Cb?c%5B%5D=%7Bd%7D%5E%60%5C&e=100%25&f=%7c#g%23h";
+  expect((await atomAt(search.feedUrl)).items).toMatchObject([{ link }]);
+  expect(await eventsAt(search.calendarUrl)).toMatchObject([{ link }]);
+});
+
+test.concurrent("a disabled source gives the feed one entry, however many records it had", async () => {
+  const search = await watch(t, await customer(t));
+  await search.write({ a: {}, b: {}, c: {} });
+  await t.cli("source", "disable", search.source);
+  await search.matched();
+  await eventually(async () => {
+    const { items } = await atomAt(search.feedUrl);
+    expect(items.map(({ content }) => plain(content))).toEqual(["Reason: Its source is no longer served"]);
+  });
+});
+
 test.concurrent("an unchanged feed is a 304, and an erasure or a hidden source changes it", async () => {
   const search = await watch(t, await customer(t));
   const secret = { ...closing("2037-05-03"), titles: { en: "Secret" } };

@@ -5,7 +5,9 @@ import { mailboxOf, parseAddress } from "../../src/alerts/mail/address.ts";
 import { confirmationMessage } from "../../src/alerts/mail/messages.ts";
 import { nextMailAt, parseEvery } from "../../src/alerts/mail/schedule.ts";
 import { createSender } from "../../src/alerts/mail/smtp.ts";
+import { type CallDocument, itemOf, textLines } from "../../src/alerts/news/item.ts";
 import { checkNewsSettings } from "../../src/alerts/news/settings.ts";
+import { diff } from "../../src/records/diff.ts";
 import { readSettings } from "../../src/settings.ts";
 
 test("a mail is due at 07:00 on the recipient's clock, also when the clocks change", () => {
@@ -37,6 +39,34 @@ test("a confirmation carries no link of the one who asked for it", () => {
   const textFor = (name: string) => confirmationMessage({ ...about, name }, "https://example.org/c").text;
   expect(textFor("Hydrogen, e.g. storage")).toContain("“Hydrogen, e.g. storage”");
   expect(textFor("Win at prizes.example")).not.toContain("prizes");
+});
+
+test("a phase that ends does not read as a deadline that moved", () => {
+  const [may, june, july] = ["05", "06", "07"].map((month) => `2037-${month}-01T17:00:00.000Z`) as [
+    string,
+    string,
+    string,
+  ];
+  const call = (closes_at: string, deadlines: string[]) => ({
+    id: "test:a",
+    titles: { en: "A" },
+    status: "open",
+    application_window: { closes_at, deadlines },
+  });
+  function linesOf(before: ReturnType<typeof call>, after: typeof before) {
+    const happening = { document: after as CallDocument, changes: diff("subsidy", before, after) };
+    return textLines(itemOf(happening, { timeZone: "UTC", baseUrl: "" })).filter((line) => !line.startsWith("All"));
+  }
+  expect(linesOf(call(may, [may, july]), call(july, [may, july]))).toEqual([
+    "Deadline passed: 1 May 2037, 17:00 UTC",
+    "Next deadline: 1 July 2037, 17:00 UTC",
+  ]);
+  expect(linesOf(call(may, [may, july]), call(june, [june, july]))).toEqual([
+    "Deadline: 1 May 2037, 17:00 UTC → 1 June 2037, 17:00 UTC",
+  ]);
+  expect(linesOf(call(july, [july]), call(june, [june, july]))).toEqual([
+    "Deadline: 1 July 2037, 17:00 UTC → 1 June 2037, 17:00 UTC",
+  ]);
 });
 
 test("settings that cannot work are refused, without repeating a password", () => {

@@ -33,15 +33,18 @@ type ReadFeed = (reader: MatchReader, search: SavedSearch, audience: Audience & 
 /** The latest matches, newest first. */
 export const readAtom: ReadFeed = async (reader, search, audience) => {
   const { keys } = await readMatches(reader, search.id, { last: ATOM_ENTRIES });
-  const entries = await Promise.all(
-    keys.reverse().map(async (key): Promise<AtomEntry[]> => {
-      const net = await netChangeOf(reader.visibility, { first: key, last: key });
-      const isEmpty = !net.document || (key.kind === "changed" && !net.changes?.length);
-      if (isEmpty && key.kind !== "left") return [];
-      return [{ key: key.cursor, kind: key.kind, at: key.occurredAt, item: itemOf(net, audience) }];
-    }),
+  const news = await Promise.all(
+    keys.reverse().map(async (key) => ({ key, net: await netChangeOf(reader.visibility, { first: key, last: key }) })),
   );
-  return { text: atomText({ ...search, ...audience }, entries.flat()), records: entries.flat().length };
+  // Records that cannot be named, and that went at one time for one reason, would all read the same.
+  const entries = new Map<string, AtomEntry>();
+  for (const { key, net } of news) {
+    const isEmpty = !net.document || (key.kind === "changed" && !net.changes?.length);
+    const name = net.document ? key.cursor : `${key.occurredAt} ${net.reason}`;
+    if ((isEmpty && key.kind !== "left") || entries.has(name)) continue;
+    entries.set(name, { key: key.cursor, kind: key.kind, at: key.occurredAt, item: itemOf(net, audience) });
+  }
+  return { text: atomText({ ...search, ...audience }, [...entries.values()]), records: entries.size };
 };
 
 /** The deadlines of what the search finds now: those to come, and recent ones if there is room. */

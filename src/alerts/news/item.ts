@@ -4,6 +4,7 @@ import { excerpt, excerptsOfDifference } from "../../records/excerpt.ts";
 import type { NoticeDocument } from "../../records/notice.ts";
 import type { SubsidyDocument } from "../../records/subsidy.ts";
 import { textIn } from "../../records/texts.ts";
+import type { Instant } from "../../records/time.ts";
 import { amountRangeText, deadlineText, moneyText, nameText, webUrl, wordChanges } from "../../records/wording.ts";
 import { type Html, html, oneLine } from "./markup.ts";
 
@@ -11,6 +12,7 @@ const TITLE_WIDTH = 300;
 const VALUE_WIDTH = 200;
 const MOST_CHANGES = 8;
 const LONGEST_LINK = 2_000;
+const DEADLINE = "application_window.closes_at";
 
 export type CallDocument = SubsidyDocument & NoticeDocument;
 
@@ -49,7 +51,7 @@ function factsOf(document: CallDocument, timeZone: string, changed: string[]): I
   const doubt = window?.may_have_moved ? " (may have moved)" : "";
   const facts = [
     ["status", "Status", status !== "open" && nameText(status)],
-    ["application_window.closes_at", "Deadline", window?.closes_at && deadlineText(window.closes_at, timeZone) + doubt],
+    [DEADLINE, "Deadline", window?.closes_at && deadlineText(window.closes_at, timeZone) + doubt],
     ["", "Amount", !changed.length && amountOf(document)],
     ["", "Issuer", !changed.length && issuer],
   ] as const;
@@ -58,12 +60,24 @@ function factsOf(document: CallDocument, timeZone: string, changed: string[]): I
   );
 }
 
+/** When a phase ends, `closes_at` goes on to the next, though no deadline has moved. */
+function endsPhase({ application_window: window }: CallDocument, changes: FieldChange[]): boolean {
+  const before = changes.find(({ field }) => field === DEADLINE)?.before as Instant;
+  return !!window?.deadlines?.includes(before) && before < (window.closes_at as Instant);
+}
+
 function changeLines(document: CallDocument, changes: FieldChange[], timeZone: string): Item["lines"] {
   const currency = document.funding?.currency ?? document.estimated_value?.currency;
   const worded = wordChanges(changes, { timeZone, currency });
-  const lines: Item["lines"] = worded.slice(0, MOST_CHANGES).map((change) => {
+  const lines = worded.slice(0, MOST_CHANGES).flatMap((change): Item["lines"] => {
+    if (change.field === DEADLINE && endsPhase(document, changes)) {
+      return [
+        { label: "Deadline passed", text: change.before },
+        { label: "Next deadline", text: change.after },
+      ];
+    }
     const [before, after] = excerptsOfDifference(change.before, change.after, VALUE_WIDTH);
-    return { label: shortLine(change.label), before: oneLine(before), text: oneLine(after) };
+    return [{ label: shortLine(change.label), before: oneLine(before), text: oneLine(after) }];
   });
   const others = worded.slice(MOST_CHANGES).map(({ label }) => label);
   return others.length
@@ -71,10 +85,18 @@ function changeLines(document: CallDocument, changes: FieldChange[], timeZone: s
     : lines;
 }
 
+/** Browsers let these stand after the host. A URI (RFC 3986), which Atom and iCalendar ask for, cannot hold them. */
+const NOT_IN_URI = /[[\\\]^`{|}]|%(?![\da-f]{2})|#(?<=#.*#)/gi;
+
+function uriOf({ href, protocol }: URL): string {
+  const path = href.indexOf("/", `${protocol}//`.length);
+  return href.slice(0, path) + href.slice(path).replace(NOT_IN_URI, encodeURIComponent);
+}
+
 /** The source's page, or else the record in the explorer. */
 function linkOf({ id, url }: CallDocument, baseUrl: string): string {
-  const page = url && webUrl(url)?.href;
-  return page && page.length <= LONGEST_LINK ? page : `${baseUrl}?${new URLSearchParams({ record: id })}`;
+  const page = url && webUrl(url);
+  return page && page.href.length <= LONGEST_LINK ? uriOf(page) : `${baseUrl}?${new URLSearchParams({ record: id })}`;
 }
 
 export function itemOf({ document, changes = [], reason, isGone }: Happening, { timeZone, baseUrl }: Audience): Item {
