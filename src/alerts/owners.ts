@@ -33,11 +33,11 @@ function claimsJson({ claims }: Caller): string {
 
 const keyIdOf = (account: string) => /^key:(.*)/.exec(account)?.[1] ?? null;
 
-function factsOf(caller: Caller) {
-  const { iat } = caller.claims;
-  const issued = typeof iat === "number" && iat > 0 && iat < 1e11 ? iat : null;
-  return caller.id === null ? [null, null, null] : [caller.plan, claimsJson(caller), issued];
-}
+/** In seconds since 1970. Null counts as now. */
+const issuedAt = ({ claims: { iat } }: Caller) => (typeof iat === "number" && iat > 0 && iat < 1e11 ? iat : null);
+
+const factsOf = (caller: Caller) =>
+  caller.id === null ? [null, null, null] : [caller.plan, claimsJson(caller), issuedAt(caller)];
 
 /** Notes a caller as an owner, before something is saved for them. Gives the account. An address can own nothing. */
 export async function registerOwner(db: Database, caller: Caller): Promise<string> {
@@ -92,6 +92,8 @@ export class Owners {
   notice(user: Caller): void {
     const seen = this.#seen.get(user.account);
     if (seen?.plan === user.plan && (seen.claims === user.claims || claimsJson(seen) === claimsJson(user))) return;
+    const unsaved = this.#unsaved.get(user.account);
+    if (unsaved && (issuedAt(user) ?? Infinity) < (issuedAt(unsaved) ?? Infinity)) return;
     this.#seen.set(user.account, user);
     this.#unsaved.set(user.account, user);
   }
@@ -135,9 +137,12 @@ export async function deleteOwner(db: Database, account: string): Promise<void> 
 
 /** Gives all that an owner saved to a key that owns nothing yet, with its ids and cursors. */
 export async function moveOwner(db: Database, account: string, keyId: string): Promise<void> {
-  const key = await db.prisma.apiKey.findUnique({ where: { id: keyId }, include: { owners: true } });
+  const key = await db.prisma.apiKey.findUnique({ where: { id: keyId } });
   if (!key || stateOf(key) !== "active") throw invalid("There is no such active key. `tidemark keys list` shows them.");
-  if (key.owners.length) throw invalid("That key is an owner already. Make a new one.");
+  // A key stays an owner after it has deleted all that it saved.
+  await db.prisma.owner.deleteMany({ where: { keyId, savedSearches: { none: {} }, webhooks: { none: {} } } });
+  if (await db.prisma.owner.count({ where: { keyId } }))
+    throw invalid("That key has saved searches or webhooks of its own. Make a new one.");
   const data = { account: `key:${keyId}`, keyId, planName: null, claims: null };
   if (!(await db.prisma.owner.updateMany({ where: { account }, data })).count) throw noOwner(account);
 }

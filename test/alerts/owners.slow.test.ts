@@ -2,7 +2,7 @@ import { SignJWT } from "jose";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { revokeKey } from "../../src/access/keys.ts";
 import { setPlan } from "../../src/access/plans.ts";
-import { pruneOwners } from "../../src/alerts/owners.ts";
+import { moveOwner, pruneOwners } from "../../src/alerts/owners.ts";
 import { keyOn, send } from "../access/callers.ts";
 import { apiAt, eventually, openTidemark, type Tidemark } from "../support/tidemark.ts";
 import { FOLLOW, pageQuery, SAVE, save, titled } from "./searches.ts";
@@ -97,6 +97,24 @@ test("a user is one owner by token or by authenticate, with the plan that they l
   await t.admin.query(`mutation { deleteOwner(owner: "user:ada") }`);
   expect(await t.db.prisma.savedSearch.count({ where: { id } })).toBe(0);
   await eventually(() => expect(callerOf("user:ada")).rejects.toThrow("deleted"));
+});
+
+test("an older token that follows a newer one at once does not undo it", async () => {
+  const [older, newer] = [await userWith("bo", "pro", 100), await userWith("bo", "free", 10)];
+  await save(older);
+  for (const user of [newer, older]) await user.query(LIST);
+  await t.server.node.alerts.owners.save();
+  expect(await t.db.prisma.owner.findUnique({ where: { account: "user:bo" } })).toMatchObject({ planName: "free" });
+});
+
+test("searches can be moved to a key that has deleted its own, and to none that still has one", async () => {
+  const [old, next] = [await keyOn(t, "pro"), await keyOn(t, "pro")];
+  const [moved, tried] = [await save(old), await save(next)];
+  const move = () => moveOwner(t.db, `key:${old.id}`, next.id);
+  await expect(move()).rejects.toThrow("has saved searches or webhooks");
+  await next.query(`mutation { deleteSavedSearch(id: "${tried.id}") }`);
+  await move();
+  expect((await next.query(LIST)).viewer.savedSearches).toMatchObject([{ id: moved.id }]);
 });
 
 test("a revoked key's searches can be moved to a new key, and are otherwise deleted after 30 days", async () => {
