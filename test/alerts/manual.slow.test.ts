@@ -44,6 +44,14 @@ test("the recipe goes from a fresh start to a received webhook", async () => {
   await receiverPrints(blocks("text")[0]!);
 }, 120_000);
 
+test("the recipe's receiver imports only what an installed package brings", () => {
+  const { dependencies } = JSON.parse(readFileSync(`${root}package.json`, "utf8"));
+  const receiver = readFileSync(`${root}examples/receive-webhook.mjs`, "utf8");
+  const packages = [...receiver.matchAll(/from "(?!node:)(.+)"/g)].map(([, name]) => name);
+  expect(packages).not.toEqual([]);
+  expect(Object.keys(dependencies)).toEqual(expect.arrayContaining(packages));
+});
+
 test("the manual's operations run, and the metrics count their match", async () => {
   const t = await startTidemark();
   const [save, page, subscribe] = blocks("graphql");
