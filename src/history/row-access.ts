@@ -7,7 +7,8 @@ export type Claims = Readonly<Record<string, unknown>>;
 export interface AccessColumn {
   /** In documents: the present one, then the former ones. */
   names: string[];
-  type: "text" | "uuid" | "int" | "bigint";
+  /** Integers of every width are `bigint`, so a rule outlasts the widening of its column. */
+  type: "text" | "uuid" | "bigint";
   /** As it is declared, such as `claims.tenant`. */
   claim: string;
 }
@@ -49,9 +50,10 @@ export function tenantFor({ columns, salt }: RowAccess, claims: Claims): Tenant 
   const values: Record<string, string> = Object.create(null);
   const spelt: string[] = [];
   for (const { names, type, claim } of columns) {
-    const value = readValue({ kind: type, sql: type }, valueAt({ claims }, claim));
-    // An empty claim is as a missing one.
-    if (!value) return null;
+    const given = valueAt({ claims }, claim);
+    const value = readValue({ kind: type, sql: type }, given);
+    // An empty claim is as a missing one. To an issuer, "007" is another user than "7".
+    if (!value || (type === "bigint" && value !== String(given))) return null;
     values[names[0] as string] = value;
     spelt.push(value);
   }

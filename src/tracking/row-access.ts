@@ -19,8 +19,8 @@ const TYPES: Record<string, AccessColumn["type"]> = {
   bpchar: "text",
   enum: "text",
   uuid: "uuid",
-  int2: "int",
-  int4: "int",
+  int2: "bigint",
+  int4: "bigint",
   int8: "bigint",
 };
 

@@ -123,12 +123,13 @@ test("only a claim of the column's type and value gets rows", async () => {
   );
   const got = async (claim: unknown) =>
     (await t.as(claim).feed("subjectId")).map(({ subjectId }) => /by:(\w+)":1$/.exec(subjectId)?.[1]).sort();
-  expect(await got("7")).toEqual(["bigint", "text"]);
+  expect(await got("7")).toEqual(["bigint", "int", "text"]);
   expect(await got(7)).toEqual(["bigint", "int"]);
   expect(await got(uuid.toUpperCase())).toEqual(["uuid"]);
   expect(await got("é:😀")).toEqual(["plan"]);
-  expect(await keysSeenBy(t.as(7), 'public."by:int"')).toEqual(["1"]);
-  for (const claim of [["7"], [7], { eq: "7" }, true, null, "", "null", 7.5, "7 ", "%", "7\0", "\ud800"]) {
+  for (const claim of [7, "7"]) expect(await keysSeenBy(t.as(claim), 'public."by:int"')).toEqual(["1"]);
+  expect(await keysSeenBy(t.as(String(2 ** 32 + 7)), 'public."by:int"')).toEqual([]);
+  for (const claim of [["7"], [7], { eq: "7" }, true, null, "", "null", 7.5, "007", "7.0", "7 ", "%", "7\0", "\ud800"]) {
     expect(await got(claim), JSON.stringify(claim)).toEqual([]);
   }
 });
