@@ -10,13 +10,14 @@ import { listOption, rethrowPrintable } from "./remote.ts";
 
 type Options = TrackOptions & Omit<Declaration, "table"> & { config?: string; private?: boolean };
 
-function reportLines({ subject, isPublic, columns, versions }: Tracked): string[] {
+function reportLines({ subject, isPublic, columns, access, versions }: Tracked): string[] {
   const names = (wanted: string) => columns.flatMap(({ name, role }) => (role === wanted ? [name] : [])).join(", ");
   return [
     `${subject} is tracked and ${isPublic ? "public" : "private"}: ${versions.toLocaleString("en")} new versions.`,
     `  served: ${names("served")}`,
     ...(names("ignored") ? [`  ignored: ${names("ignored")}`] : []),
     ...(names("added") ? [`  not served until --serve names them: ${names("added")}`] : []),
+    ...(access ? [`  access: it ${access}`] : []),
   ];
 }
 

@@ -102,14 +102,24 @@ export async function finishRowAccess(db: Database, signal?: AbortSignal): Promi
   }
 }
 
+function describe({ columns, problem }: StoredRule): string {
+  if (problem) return `serves no tenant, because ${problem}. Track it with --access again.`;
+  return `serves a row only where ${columns.map(({ names, claim }) => `${names[0]} equals ${claim}`).join(" and ")}.`;
+}
+
+/** Undefined for a table without a rule. */
+export async function describeRowAccess(sql: Sql, subject: string): Promise<string | undefined> {
+  const rule = await readRule(sql, subject);
+  return rule && describe(rule);
+}
+
 /** A line for each rule. */
 export async function rowAccessStatus(sql: Sql) {
-  return (await readRules(sql)).map(({ subject: name, columns, problem, isReady }) => {
-    const rule = columns.map(({ names, claim }) => `${names[0]} equals ${claim}`).join(" and ");
-    const state = problem
-      ? `serves no tenant, because ${problem}. Track it with --access again.`
-      : isReady
-        ? `serves a row only where ${rule}.`
+  return (await readRules(sql)).map((rule) => {
+    const { subject: name, problem, isReady } = rule;
+    const state =
+      problem || isReady
+        ? describe(rule)
         : "serves no tenant until its history is assigned to them. A running server does that, and so does tidemark tick.";
     return { name, needsAttention: !!problem || !isReady, state };
   });

@@ -10,7 +10,7 @@ import { type Choice, chooseColumns, chooseKey, missingDates, newlyIgnored } fro
 import { finishComparison } from "./compare.ts";
 import type { Declaration } from "./declaration.ts";
 import { checkParents, parentsOf } from "./parents.ts";
-import { finishRowAccess, rowAccessSql } from "./row-access.ts";
+import { describeRowAccess, finishRowAccess, rowAccessSql } from "./row-access.ts";
 import { findTable, readColumns, subjectOf, type Table, tableWithOid } from "./table.ts";
 import {
   changeTriggers,
@@ -38,6 +38,8 @@ export interface Tracked {
   /** It is to be public, but stays private until its history no longer shows a hidden or erased column. */
   isWithheld: boolean;
   columns: TrackedColumn[];
+  /** Which rows it serves to whom, if it has an `access` rule. */
+  access: string | undefined;
   /** What was run, or with `dryRun` would be. */
   statements: string[];
   /** How many versions it took to bring history level with the table. */
@@ -165,13 +167,13 @@ VALUES (${id}, ${literal(subject)}, ${literal(table.sql)}, ${literal(JSON.string
   tidemark.numbering(${literal(table.sql)}), current_setting('search_path') || ', pg_temp')
 ON CONFLICT (id) DO UPDATE SET (table_name, columns, dates, every_row, numbered_in, search_path, is_active, is_withdrawn) =
   (excluded.table_name, excluded.columns, excluded.dates, excluded.every_row, excluded.numbered_in, excluded.search_path, true, false)`);
-  const access = await rowAccessSql(
+  const settingAccess = await rowAccessSql(
     tx,
     { subject, table, columns },
     declaration.access,
     !isPublic || options.includingHistory,
   );
-  if (access) await run(access);
+  if (settingAccess) await run(settingAccess);
   const savingOptions = saveOptionsSql(subject, declaration);
   if (savingOptions) await run(savingOptions);
   const { obstacle } = await readLayout(tx, id, table);
@@ -179,7 +181,8 @@ ON CONFLICT (id) DO UPDATE SET (table_name, columns, dates, every_row, numbered_
   const triggers = await tx.query<{ sql: string }>("SELECT tidemark.triggers_sql($1, $2) AS sql", [id, table.oid]);
   for (const { sql } of triggers) await run(sql);
   await run(`SELECT tidemark.begin_comparison(${id})`);
-  return { id, subject, table, isPublic, isWithheld, columns, statements, versions: 0 };
+  const access = await describeRowAccess(tx, subject);
+  return { id, subject, table, isPublic, isWithheld, columns, access, statements, versions: 0 };
 }
 
 /** A table that gives up its dates may be the parent of one that is not named. */

@@ -88,7 +88,10 @@ test("track refuses a rule that cannot be applied, and tracks nothing", async ()
 test("the command sets a rule, and takes it away only when that is confirmed", async () => {
   const t = await startTenants(FILLED, []);
   expect((await t.cli("track", "doc", "--public", "--access", "tenant_id=tenant")).stderr).toContain("claims.tenant");
-  expect(await t.cli("track", "doc", "--public", "--access", "tenant_id=claims.tenant")).toMatchObject({ code: 0 });
+  expect(await t.cli("track", "doc", "--public", "--access", "tenant_id=claims.tenant")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("access: it serves a row only where tenant_id equals claims.tenant."),
+  });
   const copy = copyFor(t.as("acme"));
   await copy.pass();
   expect((await t.cli("track", "doc", "--no-access")).stderr).toContain("--including-history");
