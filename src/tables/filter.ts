@@ -69,11 +69,12 @@ function parseCondition(column: TableColumn, name: string, given: unknown, place
     return { column, operator, value: listOf(given).map((item) => parseValue(type, item, `Each of ${place}`)) };
   }
   const value = parseValue(type, given, place);
-  if (operator === "like" || operator === "ilike") {
-    if (value.length > FILTER_LIMITS.patternLength) {
-      throw tooLarge(`has patterns of at most ${FILTER_LIMITS.patternLength} characters`);
-    }
-    if (value.replace(/\\./gs, "").endsWith("\\")) throw invalid(`${place} ends with a backslash. Write it twice.`);
+  const isPattern = type.kind === "text" && PATTERNS.some((pattern) => pattern === operator);
+  if (isPattern && value.length > FILTER_LIMITS.patternLength) {
+    throw tooLarge(`has patterns of at most ${FILTER_LIMITS.patternLength} characters`);
+  }
+  if (operator.endsWith("like") && value.replace(/\\./gs, "").endsWith("\\")) {
+    throw invalid(`${place} ends with a backslash. Write it twice.`);
   }
   return { column, operator, value };
 }
@@ -88,7 +89,8 @@ export function parseFilter(table: TrackedTable, input: unknown, name = "filter"
     if (values > FILTER_LIMITS.values) throw tooLarge(`lists at most ${FILTER_LIMITS.values} values`);
   }
 
-  function parse(filter: unknown, outer: string, depth: number): Filter {
+  /** Undefined for one without conditions, as when its variables are left out. `or` and `not` pass over it. */
+  function parse(filter: unknown, outer: string, depth: number): Filter | undefined {
     if (depth > FILTER_LIMITS.depth) throw tooLarge(`nests at most ${FILTER_LIMITS.depth} levels`);
     const parts = entriesOf(filter, outer, "{ column: { eq: 1 } }").flatMap(([key, given]): Filter | Filter[] => {
       const place = `${outer}.${key}`;
@@ -100,14 +102,18 @@ export function parseFilter(table: TrackedTable, input: unknown, name = "filter"
         });
       }
       if (given === null) return [];
-      if (key === "not") return { not: parse(given, place, depth + 1) };
-      const inner = listOf(given).map((item, index) => parse(item, `${place}[${index}]`, depth + 1));
-      return key === "and" ? inner : { or: inner };
+      if (key === "not") {
+        const not = parse(given, place, depth + 1);
+        return not ? { not } : [];
+      }
+      const items = listOf(given);
+      const inner = items.flatMap((item, index) => parse(item, `${place}[${index}]`, depth + 1) ?? []);
+      return key === "or" && (inner.length || !items.length) ? { or: inner } : inner;
     });
     if (!parts.length) count();
-    return parts.length === 1 ? (parts[0] as Filter) : { and: parts };
+    return parts.length > 1 ? { and: parts } : parts[0];
   }
-  return parse(input ?? {}, name, 1);
+  return parse(input ?? {}, name, 0) ?? EVERY_ROW;
 }
 
 /** The parts of a filter that must all hold. */

@@ -6,9 +6,15 @@ import { documentRow, liveRow } from "../../src/tables/row-sql.ts";
 import { startUnserved } from "../tracking/tracked.ts";
 import { LIBRARY, LIBRARY_TABLES } from "./library.ts";
 
+const negated = (times: number, filter: object): object => (times ? { not: negated(times - 1, filter) } : filter);
+
 const MATCHES: [object, number[]][] = [
   [{}, [1, 2, 10]],
   [{ or: [] }, []],
+  [{ not: { title: { eq: undefined } } }, [1, 2, 10]],
+  [{ or: [{ title: {} }, { bookId: { eq: 1 } }] }, [1]],
+  [{ or: [{ title: {} }, { not: {} }] }, [1, 2, 10]],
+  [negated(10, { bookId: { eq: 1 } }), [1]],
   [{ bookId: { gt: 1, lte: 10 } }, [2, 10]],
   [{ book_id: { in: [2, 3] } }, [2]],
   [{ authorId: { eq: "9007199254740993" } }, [10]],
@@ -50,7 +56,8 @@ const REFUSALS: [unknown, string, RegExp][] = [
   [{ weight: { eq: 1e300 } }, "INVALID_PARAMETER", /range/],
   [{ title: { like: "a\\" } }, "INVALID_PARAMETER", /backslash/],
   [{ facts: { eq: { a: "\0" } } }, "INVALID_PARAMETER", /NUL/],
-  [Array.from({ length: 10 }).reduce((not) => ({ not }), {}), "TOO_COMPLEX", /nests at most 10/],
+  [negated(11, {}), "TOO_COMPLEX", /nests at most 10/],
+  [{ title: { contains: "a".repeat(1_001) } }, "TOO_COMPLEX", /1000 characters/],
   [{ or: Array(201).fill({ bookId: { eq: 1 } }) }, "TOO_COMPLEX", /200 conditions/],
   [{ bookId: { in: Array(10_001).fill(1) } }, "TOO_COMPLEX", /10000 values/],
 ];
