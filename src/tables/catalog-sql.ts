@@ -53,6 +53,10 @@ export interface Catalog {
   types: Record<string, CatalogType>;
 }
 
+/** A query for a table and its partitions. Unlike pg_partition_tree, it takes no lock. */
+export const withPartitionsSql = (table: string) => `WITH RECURSIVE tree (member) AS (SELECT ${table}::oid
+  UNION ALL SELECT inhrelid FROM tree, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = member OFFSET 0) parts) TABLE tree`;
+
 const COLUMNS = `SELECT json_build_object('field', c.field, 'formerFields', c.former_fields, 'sql', quote_ident(c.name),
     'number', c.number, 'keyPosition', c.key_position, 'type', c.type, 'dimensions', a.attndims, 'isNotNull', a.attnotnull,
     'declaredType', format_type((tidemark.base_type(c.type)).base, c.modifier),
@@ -65,10 +69,14 @@ const INDEXES = `SELECT json_build_object('numbers', (indkey::smallint[])[0:indn
   FROM pg_index JOIN pg_class i ON i.oid = indexrelid JOIN pg_am am ON am.oid = i.relam
   WHERE indrelid = relation AND indisvalid AND indpred IS NULL AND amname = 'btree' ORDER BY i.relname`;
 
-const FOREIGN_KEYS = `SELECT json_build_object('target', confrelid, 'from', conkey, 'to', confkey,
+/** Those that are declared on a partition count too. Its columns have the table's names, but other numbers. */
+const FOREIGN_KEYS = `SELECT json_build_object('target', confrelid, 'from', numbers, 'to', confkey,
     'comment', obj_description(oid, 'pg_constraint'))
-  FROM pg_constraint WHERE conrelid = relation AND contype = 'f' AND conparentid = 0
-  ORDER BY (SELECT max(number) FROM unnest(conkey) number), conkey, conname`;
+  FROM pg_constraint, LATERAL (SELECT ARRAY(SELECT own.attnum FROM unnest(conkey) WITH ORDINALITY k (number, place)
+    JOIN pg_attribute part ON (part.attrelid, part.attnum) = (conrelid, k.number)
+    JOIN pg_attribute own ON (own.attrelid, own.attname) = (relation, part.attname) ORDER BY place) AS numbers) mapped
+  WHERE conrelid = ANY (ARRAY(${withPartitionsSql("relation")})) AND contype = 'f' AND conparentid = 0
+  ORDER BY (SELECT max(number) FROM unnest(numbers) number), numbers, conname`;
 
 const ERASURES = `SELECT DISTINCT jsonb_build_object('isOfAll', record_id IS NULL, 'field', field)
   FROM tidemark.erasure LEFT JOIN unnest(fields) field ON true WHERE subject = t.subject AND lifted_at IS NULL`;

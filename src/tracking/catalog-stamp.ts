@@ -1,4 +1,5 @@
 import { onlyRow, type Reader } from "../db/sql.ts";
+import { withPartitionsSql } from "../tables/catalog-sql.ts";
 
 // A catalog row that changes gets a new xmin. ANALYZE and VACUUM write theirs in place, so they do not count.
 const STAMP = `
@@ -13,7 +14,7 @@ const STAMP = `
     SELECT xmin FROM tidemark.tracking UNION ALL SELECT xmin FROM tidemark.subject UNION ALL SELECT xmin FROM columns
     UNION ALL SELECT own.xmin FROM tables, LATERAL (
       SELECT xmin FROM pg_class WHERE oid = tables.oid
-      UNION ALL SELECT xmin FROM pg_constraint WHERE conrelid = tables.oid
+      UNION ALL SELECT xmin FROM pg_constraint WHERE conrelid = ANY (ARRAY(${withPartitionsSql("tables.oid")}))
       UNION ALL SELECT (SELECT xmin FROM pg_description WHERE objoid = c.oid LIMIT 1) FROM pg_constraint c WHERE conrelid = tables.oid
       UNION ALL SELECT xmin FROM pg_index WHERE indrelid = tables.oid
       UNION ALL SELECT xmin FROM pg_description WHERE objoid = tables.oid OFFSET 0) own

@@ -39,6 +39,28 @@ test("keys and foreign keys of any type find their rows, now and in the past", a
   }
 });
 
+test("a foreign key of a partition is a relation of its table", async () => {
+  const t = await startTracking(
+    `${FAMILY}; CREATE TABLE visit (day int PRIMARY KEY, parent_id int, child_id int) PARTITION BY RANGE (day);
+    CREATE TABLE early (child_id int, parent_id int REFERENCES parent, day int NOT NULL);
+    ALTER TABLE visit ATTACH PARTITION early FOR VALUES FROM (0) TO (10);
+    CREATE TABLE late PARTITION OF visit (FOREIGN KEY (parent_id) REFERENCES parent) DEFAULT;
+    INSERT INTO parent VALUES (1, 'a'); INSERT INTO visit VALUES (2, 1), (20, 1)`,
+    ...FAMILY_TABLES,
+    { table: "visit", public: true },
+  );
+  const query =
+    "query ($at: DateTime) { tables(at: $at) { visit(day: 2) { parent { visitCollection { totalCount } } } } }";
+  for (const at of [null, await instantOf(t)]) {
+    expect((await t.query(query, { at })).tables.visit).toEqual({ parent: { visitCollection: { totalCount: 2 } } });
+  }
+
+  await t.sql("ALTER TABLE late ADD FOREIGN KEY (child_id) REFERENCES child");
+  const relations = async () =>
+    (await t.query("{ trackedTables { relations { name } } }")).trackedTables.at(-1).relations;
+  await expect.poll(relations).toEqual([{ name: "parent" }, { name: "child" }]);
+});
+
 test("names give way to the built-in ones, to extend's and to earlier tables, and the config chooses others", async () => {
   const t = await startTidemark({
     extend(builder, { Row }) {
