@@ -99,6 +99,17 @@ test("the past follows changes of columns, and says when it is unknown", async (
   );
 });
 
+test("a row of the past has no later version, and no id names the future", async () => {
+  const t = await startTracking(`${FAMILY}; INSERT INTO parent VALUES (1, 'a')`, ...FAMILY_TABLES);
+  const at = await instantOf(t);
+  await t.sql("UPDATE parent SET name = 'b'");
+  const selection = "parent(rowId: 1) { own: atVersion(version: 1) { name } next: atVersion(version: 2) { name } }";
+  expect(await readAt(t, null, selection)).toEqual({ parent: { own: { name: "a" }, next: { name: "b" } } });
+  expect(await readAt(t, at, selection)).toEqual({ parent: { own: { name: "a" }, next: null } });
+  const { message } = await t.failure('{ node(id: "at/2099-01-01T00:00:00.000Z/public.parent:1") { id } }');
+  expect(message).toMatch(/in the future/);
+});
+
 test("a declared index gives the rows that the table gave", async () => {
   const t = await startTracking(
     `${FAMILY}; INSERT INTO parent VALUES (1, 'a'), (2, 'B');

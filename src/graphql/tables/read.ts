@@ -44,6 +44,10 @@ export function checkTracked({ subject, periods }: TrackedTable, at: Instant): v
   throw invalid(`Tracking of ${subject} began at ${instantAt(start)}, so at cannot be ${at}.${gap}`);
 }
 
+export async function checkPast({ readState }: Context, at: Instant): Promise<void> {
+  if (Date.parse(at) > Date.now()) await checkNotFuture(readState.db, "at", at);
+}
+
 function explain(error: unknown): unknown {
   const state = sqlStateOf(error);
   if (state === "54000") return responseTooLarge();
@@ -93,7 +97,7 @@ export async function readTables(
 ): Promise<SelectedTables> {
   if (at) {
     requireFeature(context.caller, "as_of", "tables(at:)");
-    if (Date.parse(at) > Date.now()) await checkNotFuture(context.readState.db, "at", at);
+    await checkPast(context, at);
   }
   return catalog.read(context.readState.sharedDb, async (model) => {
     const { queries, results } = new Selection(info, model, at).ofTables();

@@ -9,7 +9,7 @@ import type { VersionCell } from "../../tables/source.ts";
 import type { Context } from "../context.ts";
 import { canSeeTable, rowAccessOf } from "./access.ts";
 import type { Catalog } from "./catalog.ts";
-import { batched, checkTracked } from "./read.ts";
+import { batched, checkPast, checkTracked } from "./read.ts";
 
 /** Each finds a version for the JSON object `wanted`. */
 const SEARCHES = {
@@ -68,6 +68,7 @@ export function findPastRow(
   return catalog.read(context.readState.sharedDb, async ({ tables }) => {
     const table = [...tables.values()].find(({ subject }) => id.startsWith(`${subject}:`));
     if (!table || !canSeeTable(context, table)) return null;
+    await checkPast(context, at);
     checkTracked(table, at);
     const version = await load(context, id, await findVersion(context, table, "past", { id, at }));
     return version && Object.assign(Object.create(version), { at });

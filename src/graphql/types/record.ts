@@ -71,7 +71,8 @@ export const historyFields = (
     feature: "history",
     ...READS_A_VERSION,
     resolve: (last, { version }, context) =>
-      served(context, loadVersion(context, { recordId: last.recordId, version }, last)),
+      // A row of the past has later versions, which are not yet its own.
+      version > last.version ? null : served(context, loadVersion(context, { recordId: last.recordId, version }, last)),
   }),
   asOf: t.field({
     type: version,
