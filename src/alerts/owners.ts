@@ -23,7 +23,7 @@ const UPDATE_USERS = `UPDATE tidemark.owner SET plan_name = seen.plan, claims = 
   WHERE owner.account = seen.account COLLATE "C" AND known_at <= least(to_timestamp(issued), now())`;
 
 /** What an application's `authenticate` gives need not be JSON. */
-function claimsJson({ claims }: Caller): string {
+export function claimsJson({ claims }: Caller): string {
   try {
     return JSON.stringify(claims, (_, value) => (typeof value === "bigint" ? String(value) : value));
   } catch {

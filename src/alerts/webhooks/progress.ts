@@ -38,6 +38,8 @@ export interface Progress {
 export interface Definition {
   id: string;
   owner: string;
+  /** Its owner's when it was made, as JSON. */
+  claims: string;
   url: string;
   savedSearchId: string | null;
   filter: unknown;
@@ -67,7 +69,7 @@ export const listRunnable = (db: Database) =>
 
 export const loadRunnable = (db: Database, ids: string[]) =>
   db.background.query<Definition & { progress: Progress }>(
-    `SELECT id, owner, url, saved_search_id AS "savedSearchId", filter, batch_size AS "batchSize", snapshots, secret,
+    `SELECT id, owner, claims, url, saved_search_id AS "savedSearchId", filter, batch_size AS "batchSize", snapshots, secret,
        old_secret AS "oldSecret", old_secret_until AS "oldSecretUntil", revision, rewind,
        json_build_object('cursor', cursor, 'openBatch', open_batch, 'status', status, 'failures', failures,
          'failingSince', tidemark.iso(failing_since), 'nextAttemptAt', tidemark.iso(next_attempt_at),

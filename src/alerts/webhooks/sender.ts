@@ -11,6 +11,7 @@ import { type Endpoint, endpointOf, type Outcome } from "./http-client.ts";
 import { type Item, itemOf, MAX_BODY_BYTES, type Message, messageOf, subscriptionOf } from "./payload.ts";
 import type { Definition, Progress } from "./progress.ts";
 import { keyOf, signedHeaders } from "./signature.ts";
+import { tenantCheckFor } from "./tenant-check.ts";
 import { overAllowance } from "./webhooks.ts";
 
 /** How soon a webhook asks again after the server could not serve it, or would not. */
@@ -70,6 +71,7 @@ export class Sender {
   readonly #endpoint: Endpoint;
   /** The old one last, if there is one. */
   readonly #keys: KeyObject[];
+  readonly #checkTenant: ReturnType<typeof tenantCheckFor>;
   readonly #stopping = new AbortController();
   #open: Open | undefined;
   /** How many of the next events have been taken from the quota, so that a retry takes nothing. */
@@ -83,6 +85,7 @@ export class Sender {
     this.#host = host;
     this.#endpoint = endpointOf(webhook.url);
     this.#keys = [webhook.secret, webhook.oldSecret].flatMap((secret) => (secret ? keyOf(secret) : []));
+    this.#checkTenant = tenantCheckFor(webhook);
     this.#paid = progress.openBatch ?? 0;
   }
 
@@ -130,6 +133,7 @@ export class Sender {
 
   async #caller(): Promise<Caller> {
     const caller = await this.#host.api.callerOf(this.webhook.owner);
+    this.#checkTenant(this.#host.api.readStates.latest, caller);
     if (this.place <= (caller.webhooks ?? Infinity)) return caller;
     throw overAllowance(caller, "Pause or delete an older one.");
   }

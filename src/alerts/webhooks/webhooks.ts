@@ -9,7 +9,7 @@ import { publishCommitted } from "../../feed/publish/publish.ts";
 import type { ChangeFilter } from "../../feed/selection.ts";
 import type { ReadStateTracker } from "../../feed/state/tracker.ts";
 import { instantAt, parseDuration } from "../../records/time.ts";
-import { registerOwner } from "../owners.ts";
+import { claimsJson, registerOwner } from "../owners.ts";
 import { AddressPolicy } from "./addresses.ts";
 import { cursorToRewindTo, cursorToStartAt, type Rewind } from "./cursors.ts";
 import { HEALTHY, NO_FAILURES } from "./delivery-state.ts";
@@ -71,8 +71,8 @@ function filterJson(filter: ChangeFilter | null | undefined): string | null {
   throw invalid(`A webhook's filter holds at most ${formatNumber(LIMITS.savedFilterBytes)} bytes of JSON. Split it.`);
 }
 
-const INSERT = `INSERT INTO tidemark.webhook (id, owner, url, saved_search_id, filter, batch_size, snapshots, secret, cursor)
-  SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9
+const INSERT = `INSERT INTO tidemark.webhook (id, owner, url, saved_search_id, filter, batch_size, snapshots, secret, cursor, claims)
+  SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $11
   WHERE $10::integer IS NULL OR (SELECT count(*) FROM tidemark.webhook WHERE owner = $2::text) < $10 RETURNING 1`;
 
 /** Without `after`, it begins with what is written after this returns. */
@@ -96,7 +96,15 @@ export async function createWebhook(
     async (tx) => {
       // One owner's requests take turns, or each would count before the others insert.
       await tx.query("SELECT pg_advisory_xact_lock(hashtext('tidemark.webhook'), hashtext($1))", [owner]);
-      const made = await tx.query(INSERT, [id, owner, ...chosen, newSecret(), cursor, caller.webhooks]);
+      const made = await tx.query(INSERT, [
+        id,
+        owner,
+        ...chosen,
+        newSecret(),
+        cursor,
+        caller.webhooks,
+        claimsJson(caller),
+      ]);
       if (!made.length) throw overAllowance(caller, "Delete one first, or use a larger plan.");
     },
     { deadlineMs: db.deadlineFor("trivial") },
