@@ -63,13 +63,17 @@ async function runExport(path: string, { search, url, key, ...options }: Options
 }
 
 export const exportCommand = withFilterOptions(new Command("export"))
-  .description("write a search, the catalogue at an instant, or a difference as a spreadsheet")
+  .description("write a search, the catalogue at an instant, a difference or a record's versions as a spreadsheet")
   .argument("<file>", "a name that ends in .csv or .xlsx, or - for standard output")
   .option("--closes-within <duration>", "only records that close within this time, such as 30d")
   .option("-q, --search <words>", "only records that hold these words")
   .option("--at <time>", "the records as they stood at this date or time")
   .option("--from <time>", "what has changed since this date or time")
   .option("--to <time>", "the end of that period (default: now)")
+  .option("--where <json>", "only these rows of a tracked table, as the filter of `tables`")
+  .option("--related-to <id>", "only the rows that this row's --relation leads to")
+  .option("--relation <name>", "that relation, as `tables` names it")
+  .option("--versions-of <id>", "what each version of this record changed")
   .addOption(new Option("--format <name>", "by default the name says").choices(EXPORT_FORMATS))
   .option("--delimiter <sign>", "; for an Excel that writes decimal commas (default: ,)")
   .option("--url <url>", "export from this server, and not from the database")

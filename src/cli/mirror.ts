@@ -1,8 +1,9 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import type { MirrorReport, RecordFilter } from "../client/index.ts";
 import type { PassOptions } from "../client/pass.ts";
 import { invalid } from "../errors.ts";
-import { isJsonObject, type JsonObject, type Status } from "../records/document.ts";
+import type { JsonObject, Status } from "../records/document.ts";
+import { readWhere } from "../records/filter.ts";
 import { type FilterOptions, filterOf, withFilterOptions } from "./filter-options.ts";
 import { keyOption, reportRetry, rethrowPrintable, stopSignal } from "./remote.ts";
 
@@ -25,14 +26,6 @@ const OTHER_FORMAT = /\.(csv|tsv|tab|xls[xmb]?|ods|numbers|parquet|xml|sqlite3?|
 function apiFilterOf(options: FilterOptions): RecordFilter {
   const filter = filterOf(options);
   return { ...filter, statuses: filter.statuses?.map((status) => status.toUpperCase() as Uppercase<Status>) };
-}
-
-function parseWhere(text: string): JsonObject {
-  try {
-    const where = JSON.parse(text);
-    if (isJsonObject(where)) return where;
-  } catch {}
-  throw new InvalidArgumentError(`Give a JSON object such as '{"position": {"eq": "for"}}'.`);
 }
 
 function checkName(into: string): void {
@@ -100,7 +93,7 @@ export const mirrorCommand = withFilterOptions(new Command("mirror"))
   .argument("<url>", "such as http://localhost:4000/graphql")
   .requiredOption("--into <file or url>", "a file, whose state goes in <file>.tidemark, or postgres://…")
   .option("--table <name>", "the table to make there; by default named as the subject's")
-  .option("--where <json>", "only these rows of a tracked table, as the filter of `tables`", parseWhere)
+  .option("--where <json>", "only these rows of a tracked table, as the filter of `tables`", readWhere)
   .option("--from-dump <dir>", "take the first copy from the output of tidemark dump")
   .option("--follow", "keep running, and update the copy after every change")
   .option("--verify", "hash the copy, and fail unless the server's digest is the same")

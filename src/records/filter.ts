@@ -1,4 +1,5 @@
-import type { Status } from "./document.ts";
+import { invalid } from "../errors.ts";
+import { isJsonObject, type JsonObject, type Status } from "./document.ts";
 import type { Instant } from "./time.ts";
 
 /** Values within a list are alternatives; all given fields must hold. */
@@ -29,4 +30,13 @@ export function tidyFilter<Filter extends object>(filter: Filter | null | undefi
     .filter(([, value]) => (Array.isArray(value) ? value.length : value !== null && value !== undefined))
     .map(([name, value]) => [name, Array.isArray(value) ? [...new Set(value)].sort() : value] as const);
   return Object.fromEntries(given.sort(([a], [b]) => (a < b ? -1 : 1))) as Filter;
+}
+
+/** A filter on a tracked table's rows, as an option or a parameter spells it. */
+export function readWhere(text: string): JsonObject {
+  try {
+    const where = JSON.parse(text);
+    if (isJsonObject(where)) return where;
+  } catch {}
+  throw invalid('where must be a JSON object, such as {"position": {"eq": "for"}}.');
 }

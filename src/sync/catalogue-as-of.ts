@@ -1,4 +1,5 @@
 import { onlyRow, Parameters } from "../db/sql.ts";
+import type { RowCondition } from "../feed/row-condition.ts";
 import { hiddenSources, type Visibility } from "../feed/state/read-state.ts";
 import { filterSql } from "../history/filter-sql.ts";
 import { historySql } from "../history/history-sql.ts";
@@ -14,13 +15,14 @@ export interface CatalogueArguments {
   subject: string;
   at: Instant;
   filter?: RecordFilter | null;
+  where?: RowCondition;
   first?: number | null;
   after?: string | null;
 }
 
 function inForceSql(
   visibility: Visibility,
-  { subject, filter, tenant }: CatalogueSubset,
+  { subject, filter, tenant, where }: CatalogueSubset & { where?: RowCondition },
   at: Instant,
   afterId: string,
   parameters: Parameters,
@@ -33,7 +35,7 @@ function inForceSql(
     WHERE born.version = 1 AND born.subject = ${parameters.add(subject)} AND born.record_id > ${parameters.add(afterId)}
       AND born.valid_from <= ${instant} AND v.removal IS NULL
       AND split_part(born.record_id, ':', 1) <> ALL (${parameters.add(hiddenSources(visibility))})
-      AND ${filterSql({ subject, filter }, "v", parameters, at)}`;
+      AND ${filterSql({ subject, filter }, "v", parameters, at)}${where ? ` AND ${where.sql("v.document", parameters)}` : ""}`;
 }
 
 const LIST = { kind: "a", field: "catalogueAsOf", names: "subject, at or filter" };
@@ -41,11 +43,11 @@ const LIST = { kind: "a", field: "catalogueAsOf", names: "subject, at or filter"
 /** A page of the versions that were in force at an instant, in id order. */
 export async function readCatalogueAsOf(
   visibility: Visibility,
-  { subject, at, filter, first, after }: CatalogueArguments,
+  { subject, at, filter, where, first, after }: CatalogueArguments,
 ) {
   const { db } = visibility.readState;
   const size = pageSize(first);
-  const subset = await checkSubset(visibility, subject, filter);
+  const subset = { ...(await checkSubset(visibility, subject, filter)), where };
   await checkNotFuture(db, "at", at);
   const { pageOf, idAfter } = idCursors(LIST, subject, at, subset.filter);
   const parameters = new Parameters();
