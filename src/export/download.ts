@@ -9,7 +9,7 @@ function exportUrl(endpoint: Endpoint, { filter, ...options }: ExportRequest): U
   const url = new URL(httpUrl(endpoint));
   url.pathname = url.pathname.replace(/(\/graphql|\/export)?\/?$/, "/export");
   for (const [name, value] of Object.entries(tidyFilter({ ...options, ...filter }))) {
-    url.searchParams.set(name, Array.isArray(value) ? JSON.stringify(value) : String(value));
+    url.searchParams.set(name, typeof value === "object" ? JSON.stringify(value) : String(value));
   }
   return url;
 }

@@ -43,7 +43,7 @@ export async function prepareExport(request: ExportRequest, caller: ExportCaller
   const { subject, format, delimiter = "," } = request;
   const start = await caller.visibility();
   const readKeys = await keyReaderOf(start, request);
-  const table = await tableOf(start.readState, request);
+  const table = await tableOf(start, request);
 
   async function visibility(): Promise<Visibility> {
     const now = await caller.visibility();

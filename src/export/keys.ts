@@ -2,6 +2,7 @@ import { databaseTime } from "../db/sql.ts";
 import { invalid } from "../errors.ts";
 import type { Visibility } from "../feed/state/read-state.ts";
 import type { SizedVersionKey } from "../history/version.ts";
+import { versionSizes } from "../history/version-sizes.ts";
 import { MAX_PAGE_SIZE } from "../paging/page-size.ts";
 import { isCatalogueSubject } from "../records/document.ts";
 import { catalogueSubjects } from "../records/subjects.ts";
@@ -11,6 +12,7 @@ import { readCatalogueAsOf } from "../sync/catalogue-as-of.ts";
 import { readCatalogueDiff } from "../sync/catalogue-diff.ts";
 import { checkSubset } from "../sync/subset.ts";
 import type { ExportSelection } from "./request.ts";
+import { lastVersionOf, rowConditionOf } from "./row-selection.ts";
 
 /** `next` is set if more follow. */
 type ReadKeys = (visibility: Visibility, after?: string) => Promise<{ keys: SizedVersionKey[]; next?: string }>;
@@ -23,12 +25,34 @@ function withNext<Key extends SizedVersionKey>(page: {
   return { keys: page.keys, next: page.hasNextPage ? page.cursorOf(page.keys.at(-1) as Key) : undefined };
 }
 
+/** Oldest first. They are numbered without gaps, so the last number that was read is the cursor. */
+async function versionReaderOf(start: Visibility, subject: string, id: string): Promise<ReadKeys> {
+  const last = await lastVersionOf(start, id);
+  if (last.subject !== subject) throw invalid(`${id} is not of ${subject}. Give the subject ${last.subject}.`);
+  return async ({ readState }, after = "0") => {
+    const read = Number(after);
+    const length = Math.min(last.version - read, MAX_PAGE_SIZE);
+    const keys = Array.from({ length }, (_, index) => ({
+      recordId: id,
+      version: read + index + 1,
+      tenant: last.tenant,
+    }));
+    const sizes = await versionSizes(readState, keys);
+    return {
+      keys: keys.map((key, index) => ({ ...key, size: sizes[index]?.size ?? 0 })),
+      next: read + length < last.version ? String(read + length) : undefined,
+    };
+  };
+}
+
 /** Checks the subject and the filter, and fixes the instant of a selection that names none. */
 export async function keyReaderOf(start: Visibility, selection: ExportSelection): Promise<ReadKeys> {
   const { subject, filter } = await checkSubset(start, selection.subject, selection.filter);
-  const { at, from, to } = selection;
+  const { at, from, to, versionsOf } = selection;
+  if (versionsOf !== undefined) return versionReaderOf(start, subject, versionsOf);
   const query = parseQuery(selection.q);
   const now = await databaseTime(start.readState.db);
+  const where = await rowConditionOf(start, selection, at ?? now);
   const page = { subject, filter, first: MAX_PAGE_SIZE };
   if (from) {
     const period = { from, to: to ?? (from < now ? now : undefined) };
@@ -37,7 +61,7 @@ export async function keyReaderOf(start: Visibility, selection: ExportSelection)
   if (at || !isCatalogueSubject(subject)) {
     if (query) throw invalid(`q searches subsidies and notices. Leave it out for ${subject}.`);
     return async (visibility, after) =>
-      withNext(await readCatalogueAsOf(visibility, { ...page, at: at ?? now, after }));
+      withNext(await readCatalogueAsOf(visibility, { ...page, where, at: at ?? now, after }));
   }
   return async ({ readState }, after = "") => {
     const search = { readState, subject: catalogueSubjects[subject], filter, query, at: now };

@@ -1,9 +1,8 @@
-// The columns and rows that records and differences make.
-import { invalid } from "../errors.ts";
-import type { ReadState } from "../feed/state/read-state.ts";
+// The columns and rows that records, differences and versions make.
+import type { ReadState, Visibility } from "../feed/state/read-state.ts";
+import { authorshipLoader } from "../history/authorship.ts";
 import { changesBetween } from "../history/derived.ts";
-import { loadLargeDocument } from "../history/large-document.ts";
-import type { SizedVersionKey, Version } from "../history/version.ts";
+import { type SizedVersionKey, storedKeyOf, type Version } from "../history/version.ts";
 import { markedIfRefused } from "../ingest/files/exported.ts";
 import { type Field, fieldsOf } from "../ingest/files/fields.ts";
 import type { FieldChange } from "../records/diff.ts";
@@ -13,6 +12,7 @@ import { catalogueSubjects } from "../records/subjects.ts";
 import { textIn } from "../records/texts.ts";
 import type { DiffKey } from "../sync/catalogue-diff.ts";
 import { readTrackings } from "../tracking/tracking.ts";
+import { loadServed, UNCACHED, wholeDocument } from "./documents.ts";
 import type { ExportSelection } from "./request.ts";
 import { type Cell, cellOf, type Row, rowOf } from "./row.ts";
 
@@ -22,14 +22,7 @@ export interface Table {
   rowsOf(readState: ReadState, keys: SizedVersionKey[]): Promise<Row[]>;
 }
 
-/** A walk through everything would flush the cache. */
-const UNCACHED = { remember: false };
 const TEXT_GROUPS = ["titles", "descriptions"];
-const MAX_ROW_BYTES = 16_000_000;
-
-/** An erasure may have removed one since its key was read. */
-const loadServed = async ({ versions }: ReadState, keys: SizedVersionKey[]) =>
-  (await versions.getMany(keys, UNCACHED)).filter((version) => version && !version.removal);
 
 /** Items between semicolons, unless an import could read that as other items. */
 function listCell(items: string[]): string {
@@ -70,15 +63,6 @@ function catalogueTable(subject: CatalogueSubject): Table {
   };
 }
 
-async function wholeDocument({ db }: ReadState, version: Version): Promise<JsonObject> {
-  if (version.json) return version.document;
-  const text = await loadLargeDocument(db, version, MAX_ROW_BYTES);
-  if (text !== null) return JSON.parse(text);
-  throw invalid(
-    `${version.recordId} is over ${MAX_ROW_BYTES / 1e6} MB, too large for a spreadsheet. Use tidemark dump.`,
-  );
-}
-
 const DECIMAL_COLUMNS = `SELECT attnum AS number FROM pg_attribute WHERE attrelid = $1 AND atttypid = ANY ('{int8,numeric}'::regtype[])`;
 
 /** A document spells `bigint` and `numeric` as text. They are numbers again where that loses no digit. */
@@ -113,6 +97,12 @@ function sideCell(change: FieldChange, side: "before" | "after"): Cell | undefin
   return isList ? listCell(value as string[]) : cellOf(value);
 }
 
+const changeCells = (change: FieldChange): [string, Cell | undefined][] => [
+  ["field", change.field],
+  ["before", sideCell(change, "before")],
+  ["after", sideCell(change, "after")],
+];
+
 /** A row for each changed field, and one for each record that was added or removed. */
 function differenceTable(subject: string): Table {
   const hasTitles = isCatalogueSubject(subject);
@@ -123,14 +113,7 @@ function differenceTable(subject: string): Table {
       ["title", hasTitles ? textIn(later.document.titles as Texts, undefined) : undefined],
     ];
     if (!earlier) return [rowOf(record)];
-    return (await changesBetween(db, earlier, later)).map((change) =>
-      rowOf([
-        ...record,
-        ["field", change.field],
-        ["before", sideCell(change, "before")],
-        ["after", sideCell(change, "after")],
-      ]),
-    );
+    return (await changesBetween(db, earlier, later)).map((change) => rowOf([...record, ...changeCells(change)]));
   }
   return {
     columnsOf: () => ["kind", "id", ...(hasTitles ? ["title"] : []), "field", "before", "after"],
@@ -148,7 +131,44 @@ function differenceTable(subject: string): Table {
   };
 }
 
-export async function tableOf(readState: ReadState, { subject, from }: ExportSelection): Promise<Table> {
+/** A row for each field that a version changed, or one for a version that changed none. An admin gets who made it. */
+function versionTable(isAdmin: boolean): Table {
+  const kindOf = ({ removal }: Version, earlier?: Version) =>
+    removal ? "removed" : !earlier ? "added" : earlier.removal ? "restored" : "changed";
+  return {
+    columnsOf: () => [
+      ...["version", "valid_from", "cause", "kind", "field", "before", "after"],
+      ...(isAdmin ? ["actor", "reason"] : []),
+    ],
+    async rowsOf({ db, versions: store }, keys) {
+      const first = keys[0] as SizedVersionKey;
+      const before = first.version > 1 ? [{ ...first, version: first.version - 1 }] : [];
+      const versions = await store.getMany([...before, ...keys], UNCACHED);
+      const own = versions.slice(before.length);
+      const authors = isAdmin ? await authorshipLoader(db)(own.map(storedKeyOf)) : [];
+      const rows = own.map(async (version, index) => {
+        const earlier = versions[index + before.length - 1];
+        const facts: [string, Cell | undefined][] = [
+          ["version", version.version],
+          ["valid_from", version.validFrom],
+          ["cause", version.cause],
+          ["kind", kindOf(version, earlier)],
+          ["actor", authors[index]?.actor ?? undefined],
+          ["reason", authors[index]?.reason ?? undefined],
+        ];
+        const changes = earlier && !version.removal ? await changesBetween(db, earlier, version) : [];
+        return changes.length ? changes.map((change) => rowOf([...facts, ...changeCells(change)])) : [rowOf(facts)];
+      });
+      return (await Promise.all(rows)).flat();
+    },
+  };
+}
+
+export async function tableOf(
+  { readState, isAdmin }: Visibility,
+  { subject, from, versionsOf }: ExportSelection,
+): Promise<Table> {
+  if (versionsOf !== undefined) return versionTable(isAdmin);
   if (from) return differenceTable(subject);
   return isCatalogueSubject(subject) ? catalogueTable(catalogueSubjects[subject]) : trackedTable(readState, subject);
 }

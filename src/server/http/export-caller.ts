@@ -9,12 +9,14 @@ import { isCatalogueSubject } from "../../records/document.ts";
 import { MAX_RESULTS } from "../../search/page.ts";
 import type { Node } from "../node.ts";
 
-const isSearch = ({ subject, at, from }: ExportRequest) => !at && !from && isCatalogueSubject(subject);
+const isSearch = ({ subject, at, from, versionsOf }: ExportRequest) =>
+  !at && !from && versionsOf === undefined && isCatalogueSubject(subject);
 
 /** An export needs what the API needs for the same records. */
 export function checkFeatures(caller: Caller, request: ExportRequest): void {
-  if (request.at || request.from) requireFeature(caller, "as_of", "An export of the past");
-  else if (!isSearch(request)) requireFeature(caller, "change_feed", "An export of a whole table");
+  if (request.versionsOf !== undefined) requireFeature(caller, "history", "An export of versions");
+  else if (request.at || request.from) requireFeature(caller, "as_of", "An export of the past");
+  else if (!isSearch(request)) requireFeature(caller, "change_feed", "An export of a table");
   else requireFeature(caller, "search", "An export");
 }
 

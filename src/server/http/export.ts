@@ -20,8 +20,14 @@ const CONTENT_TYPES = {
   xlsx: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 };
 
-function headersOf({ subject, format, at, from }: ExportRequest, rows: number) {
-  const name = [subject, at?.slice(0, 10), from && `changes-since-${from.slice(0, 10)}`].filter(Boolean).join("-");
+function headersOf({ subject, format, at, from, versionsOf }: ExportRequest, rows: number) {
+  const name = [
+    versionsOf ? `${versionsOf.slice(0, 100)}-versions` : subject,
+    at?.slice(0, 10),
+    from && `changes-since-${from.slice(0, 10)}`,
+  ]
+    .filter(Boolean)
+    .join("-");
   return {
     "content-type": CONTENT_TYPES[format],
     "content-disposition": `attachment; filename="${name.replace(/[^\w.-]/g, "_")}.${format}"`,
