@@ -1,8 +1,9 @@
-import { hash } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { extname } from "node:path";
 import type { Logger } from "pino";
+import { compress, encodingFor } from "./compression.ts";
+import { etagOf, matchesEtag } from "./etag.ts";
 
 const FOLDER = new URL("../../explorer/", import.meta.url);
 
@@ -22,7 +23,11 @@ const HEADERS = {
   "x-content-type-options": "nosniff",
   "referrer-policy": "no-referrer",
   "cache-control": "no-cache",
+  vary: "accept-encoding",
 };
+
+/** Its files are the same for everyone, so they share one turn at compression. */
+const ACCOUNT = "explorer";
 
 /** Run from the source, the server bundles the explorer itself, so that it is never stale. */
 async function loadFiles(): Promise<Map<string, Uint8Array>> {
@@ -54,7 +59,12 @@ export async function serveExplorer(
   const name = path === "/" ? "index.html" : path.slice("/explorer/".length);
   const contents = loaded.get(name);
   if (!contents) return next ? next() : void response.writeHead(404).end("Not found.\n");
-  const etag = `"${hash("sha256", contents, "base64url")}"`;
-  if (request.headers["if-none-match"] === etag) return void response.writeHead(304, { ...HEADERS, etag }).end();
-  response.writeHead(200, { ...HEADERS, etag, "content-type": TYPES[extname(name)] }).end(contents);
+  const type = TYPES[extname(name)] ?? "application/octet-stream";
+  const headers = { ...HEADERS, etag: await etagOf(contents as Uint8Array<ArrayBuffer>, ACCOUNT, type) };
+  if (matchesEtag(request.headers["if-none-match"], headers.etag)) return void response.writeHead(304, headers).end();
+  const encoding = encodingFor(request);
+  const compressed = encoding && (await compress(contents, encoding, ACCOUNT));
+  response
+    .writeHead(200, { ...headers, "content-type": type, ...(compressed && { "content-encoding": encoding }) })
+    .end(compressed ?? contents);
 }
