@@ -93,6 +93,28 @@ test("a search is saved, tells what is new since it was last looked at, and is r
   expect(await saved()).toEqual([]);
 });
 
+test("news stays unread until its last page is shown, or all is marked as read", async () => {
+  const { t } = mailing;
+  const { key, save } = await owner();
+  const id = await save({ topics: ["many"] });
+  const add = (name: string) => t.import(Array.from({ length: 25 }, (_, n) => call(name + n, { topics: ["many"] })));
+  const unread = async () =>
+    (await apiAt(t.url, key).query(`{ savedSearch(id: "${id}") { unseenCount } }`)).savedSearch.unseenCount;
+  await add("early");
+  const page = await visit(t, `/?view=saved&id=${id}`, { key });
+  await expectText(page.locator(".saved .total")).toBe("25 new since you last looked");
+  await expectAccessible(page);
+  expect(await unread()).toBe(25);
+  await press(page, "Show earlier");
+  await expect.poll(unread).toBe(0);
+
+  await add("late");
+  await page.reload();
+  await press(page, "Mark all as read");
+  await expectText(page.locator(".saved .total")).toBe("Nothing new since you last looked");
+  expect([await unread(), await page.locator(".timeline .unread").count()]).toEqual([0, 0]);
+});
+
 test("its mail is confirmed and stopped, and its feed and calendar work until they are replaced", async () => {
   const { t, smtp } = mailing;
   const { key, save } = await owner();

@@ -77,6 +77,8 @@ test("a table is paged, ordered and filtered by a column of each kind", async ()
     if (column === "Title") {
       await expectText(page.locator("tbody")).toContain(MARKUP);
       await expectAccessible(page);
+      const saved = await downloadedText(page.getByRole("button", { name: "Download as a spreadsheet" }));
+      expect(saved).toMatch(/^(?!.*Bid 30).*100%/s);
     }
     await page.getByRole("link", { name: `Remove ${column}` }).click();
     await expectText(page.locator(".total")).toBe("30 rows");
@@ -95,9 +97,12 @@ test("relations lead both ways and through a join table, and all of it follows t
   await expectTexts(page.locator(".related td:nth-child(2)")).toEqual(["2", "3"]);
   await open(page, `${page.url()}&at=${before}`);
   await expectTexts(page.locator(".related td:nth-child(2)")).toEqual(["1", "2", "3"]);
+  const related = await downloadedText(page.getByRole("button", { name: "Download as a spreadsheet" }));
+  expect(related.match(/Bid \d+/g)).toEqual(["Bid 1", "Bid 3"]);
   await page.getByRole("link", { name: "Open public.bid:1" }).click();
   await expectText(page.locator("article")).toContain("Client Acme");
   await expectText(page.locator(".timeline")).toContain("a:1&b → z By grace “Merger”");
+  expect(await downloadedText(page.getByRole("button", { name: "Download the history" }))).toContain("Merger");
   await expectAccessible(page);
   await page.getByRole("link", { name: "Adviser (1)", exact: true }).click();
   await page.getByRole("link", { name: "Open public.adviser:9007199254740993" }).click();

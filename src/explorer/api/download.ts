@@ -3,7 +3,7 @@ import { type Endpoint, type RecordFilter, TidemarkError } from "../../client/in
 import { errorOf } from "../../client/request.ts";
 import { tidyFilter } from "../../records/filter.ts";
 
-/** The present records, or those `at` an instant, or what changed `from` one. */
+/** The present records, or those `at` an instant, what changed `from` one, or the versions of one. */
 export interface Selection {
   subject: string;
   filter?: RecordFilter;
@@ -11,6 +11,10 @@ export interface Selection {
   at?: string;
   from?: string;
   to?: string;
+  where?: object;
+  relatedTo?: string;
+  relation?: string;
+  versionsOf?: string;
 }
 
 const unavailable = () => new TidemarkError("UNAVAILABLE", "The download did not arrive whole.");
@@ -19,7 +23,7 @@ const unavailable = () => new TidemarkError("UNAVAILABLE", "The download did not
 export async function download(from: Endpoint, { filter, ...options }: Selection) {
   const parameters = Object.entries(tidyFilter({ ...options, ...filter, format: "xlsx" })).map(([name, value]) => [
     name,
-    Array.isArray(value) ? JSON.stringify(value) : String(value),
+    typeof value === "object" ? JSON.stringify(value) : String(value),
   ]);
   const { response, file } = await fetch(`export?${new URLSearchParams(parameters)}`, {
     headers: credentials(from),

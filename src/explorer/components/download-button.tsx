@@ -1,9 +1,9 @@
 import { download, type Selection } from "../api/download.ts";
 import { useAction } from "../api/use-action.ts";
-import { errorText } from "./error-text.ts";
+import { Refusal } from "./refusal.tsx";
 
 /** For a `.toolbar`, where a refusal takes a line of its own. */
-export function DownloadButton(selection: Selection) {
+export function DownloadButton({ text = "Download as a spreadsheet", ...selection }: Selection & { text?: string }) {
   const { run, isRunning, error } = useAction();
   return (
     <>
@@ -13,13 +13,9 @@ export function DownloadButton(selection: Selection) {
         aria-disabled={isRunning}
         onClick={() => run((from) => download(from, selection))}
       >
-        Download as a spreadsheet
+        {text}
       </button>
-      {error && (
-        <p class="refusal" role="alert">
-          {errorText(error)}
-        </p>
-      )}
+      <Refusal error={error} />
     </>
   );
 }

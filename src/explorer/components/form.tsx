@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { Endpoint } from "../../client/index.ts";
 import { useAction } from "../api/use-action.ts";
-import { errorText } from "./error-text.ts";
+import { Refusal } from "./refusal.tsx";
 
 export interface FormProps {
   /** The text of the button that submits. */
@@ -24,11 +24,7 @@ export function Form({ action, isDangerous, extra, onSubmit, children }: FormPro
   return (
     <form class="form" onSubmit={submit}>
       {children}
-      {error && (
-        <p class="refusal" role="alert">
-          {errorText(error)}
-        </p>
-      )}
+      <Refusal error={error} />
       <div class="actions">
         {extra}
         <button type="submit" class={isDangerous ? "primary dangerous" : "primary"} aria-disabled={isRunning}>

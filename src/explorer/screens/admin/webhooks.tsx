@@ -4,9 +4,9 @@ import { useAction } from "../../api/use-action.ts";
 import { usePages } from "../../api/use-pages.ts";
 import { DataTable, Headings } from "../../components/data-table.tsx";
 import { DialogButton } from "../../components/dialog-button.tsx";
-import { errorText } from "../../components/error-text.ts";
 import { Banner, Empty } from "../../components/notes.tsx";
 import { PagedList } from "../../components/paged-list.tsx";
+import { Refusal } from "../../components/refusal.tsx";
 import { commitWith } from "../../components/review-dialog.tsx";
 import { countText, numberText } from "../../format.ts";
 import {
@@ -65,11 +65,7 @@ function Actions(webhook: WebhookStateFragment) {
       <DialogButton text="Rewind" about={url}>
         {(close) => <RewindDialog webhook={webhook} onClose={close} />}
       </DialogButton>
-      {error && (
-        <p class="refusal" role="alert">
-          {errorText(error)}
-        </p>
-      )}
+      <Refusal error={error} />
     </>
   );
 }

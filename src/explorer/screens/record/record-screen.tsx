@@ -12,7 +12,7 @@ import { RecordTools } from "../editing/record-tools.tsx";
 import { loadRecord, queryOf } from "./load-record.ts";
 import { readMoment } from "./moment.ts";
 import { RecordBody } from "./record-body.tsx";
-import { Timeline } from "./timeline.tsx";
+import { History } from "./timeline.tsx";
 
 export function RecordScreen({ address }: { address: Address }) {
   const id = address.get("record") ?? "";
@@ -65,10 +65,7 @@ export function RecordScreen({ address }: { address: Address }) {
         )}
         <GraphiqlLink {...queryOf(id, moment)} />
       </div>
-      <section aria-label="History">
-        <h2>History</h2>
-        <Timeline id={id} shown={shown?.version} />
-      </section>
+      <History id={id} subject={subject} shown={shown?.version} />
     </div>
   );
 }

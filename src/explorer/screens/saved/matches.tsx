@@ -1,9 +1,10 @@
 import { useEffect, useRef } from "preact/hooks";
-import { request } from "../../../client/index.ts";
+import { type Endpoint, request } from "../../../client/index.ts";
 import type { Texts } from "../../../records/document.ts";
 import { textIn } from "../../../records/texts.ts";
 import { timeText } from "../../../records/wording.ts";
-import { endpoint, language } from "../../api/endpoint.ts";
+import { endpoint, language, refresh } from "../../api/endpoint.ts";
+import { useAction } from "../../api/use-action.ts";
 import { usePages } from "../../api/use-pages.ts";
 import { currencyOf } from "../../components/amounts.ts";
 import { Differences } from "../../components/differences.tsx";
@@ -11,6 +12,7 @@ import { Empty } from "../../components/notes.tsx";
 import { PagedList } from "../../components/paged-list.tsx";
 import { RecordItem } from "../../components/record-item.tsx";
 import { RemovalReason } from "../../components/record-link.tsx";
+import { Refusal } from "../../components/refusal.tsx";
 import { numberText } from "../../format.ts";
 import {
   MarkSeenDocument,
@@ -68,7 +70,7 @@ const pageOf = ({ savedSearch }: SavedMatchesQuery) => ({
   pageInfo: savedSearch?.matches.pageInfo ?? { hasNextPage: false, endCursor: null },
 });
 
-/** What happened in a search, newest first. Showing it counts as having looked. */
+/** What happened in a search, newest first. Showing all that is unread counts as having read it. */
 export function Matches({ id }: { id: string }) {
   const list = usePages(SavedMatchesDocument, { id }, pageOf);
   const { first, items = [] } = list;
@@ -79,10 +81,20 @@ export function Matches({ id }: { id: string }) {
   const seenFrom = items.findIndex(({ cursor }) => cursor === seenCursor);
 
   const newest = first?.unseenCount ? first.nodes[0]?.cursor : undefined;
+  const markSeen = (from: Endpoint) => request(from, MarkSeenDocument, { id, cursor: newest as string });
+  // One cursor marks everything before it, so it must wait for the last unread page.
+  const hasUnshown = list.hasMore && items.length < (first?.unseenCount ?? 0);
   useEffect(() => {
     // If this fails, they are only shown as unread once more.
-    if (newest) request(endpoint(), MarkSeenDocument, { id, cursor: newest }).catch(() => {});
-  }, [newest]);
+    if (newest && !hasUnshown) markSeen(endpoint()).catch(() => {});
+  }, [newest, hasUnshown]);
+  const { run, isRunning, error } = useAction();
+  const markAll = () =>
+    run(async (from) => {
+      await markSeen(from);
+      arrival.current = undefined;
+      refresh();
+    });
 
   const empty = (
     <Empty title="Nothing has happened yet">Whatever enters, changes in or leaves this search appears here.</Empty>
@@ -94,10 +106,16 @@ export function Matches({ id }: { id: string }) {
           <p role="status" class="total">
             {unseenCount ? numberText(unseenCount) : "Nothing"} new since you last looked
           </p>
+          {hasUnshown && (
+            <button type="button" aria-disabled={isRunning} onClick={markAll}>
+              Mark all as read
+            </button>
+          )}
+          <Refusal error={error} />
         </div>
       )}
       <PagedList list={list} class="timeline" more="Show earlier" empty={empty}>
-        {(match, index) => <Match key={match.cursor} match={match} isUnread={seenFrom < 0 || index < seenFrom} />}
+        {(match, index) => <Match key={match.cursor} match={match} isUnread={!!unseenCount && (seenFrom < 0 || index < seenFrom)} />}
       </PagedList>
     </>
   );

@@ -12,6 +12,7 @@ interface RowPage extends Connection {
 
 /** The row whose relation is listed. */
 export interface Parent {
+  id: string;
   table: Table;
   filter: object;
   relation: Relation;

@@ -5,7 +5,7 @@ import { Tabs } from "../../components/tabs.tsx";
 import { numberText } from "../../format.ts";
 import { type Address, linkTo } from "../../navigation/address.ts";
 import { RecordTools } from "../editing/record-tools.tsx";
-import { Timeline } from "../record/timeline.tsx";
+import { History } from "../record/timeline.tsx";
 import { Cell, cellText } from "./cell.tsx";
 import { filterOf, readCondition } from "./conditions.ts";
 import { type RowResult, rowQuery } from "./queries.ts";
@@ -101,7 +101,7 @@ function Related(props: Props & { row: Row; filter: object }) {
         key={relation.name}
         table={tableOf(relation.target)}
         address={address}
-        parent={{ table, filter, relation }}
+        parent={{ id: recordIdOf(row), table, filter, relation }}
       />
     </section>
   );
@@ -132,10 +132,7 @@ export function RowPage(props: Props) {
               {!at && <RecordTools id={id} subject={table.subject} isRemoved={false} />}
               <Values {...props} row={row} />
             </div>
-            <section aria-label="History">
-              <h2>History</h2>
-              <Timeline id={id} />
-            </section>
+            <History id={id} subject={table.subject} />
             <Related {...props} row={row} filter={filter} />
           </div>
         );

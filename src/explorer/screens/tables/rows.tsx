@@ -85,7 +85,14 @@ export function Rows({ table, address, parent }: Props) {
         <p role="status" class="total">
           {first && countText(first.totalCount, "row")}
         </p>
-        {!parent && !conditions.length && <DownloadButton key={at} subject={table.subject} at={at} />}
+        <DownloadButton
+          key={String(address)}
+          subject={table.subject}
+          at={at}
+          where={conditions.length ? variables.filter : undefined}
+          relatedTo={parent?.id}
+          relation={parent?.relation.name}
+        />
       </div>
       {items?.length ? (
         <div aria-busy={isStale}>
