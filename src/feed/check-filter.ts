@@ -13,6 +13,10 @@ function checkApplies(visibility: Visibility, { subjects, types, subjectIds, sou
   const untyped = types?.length ? subjects?.find((subject) => !types.map(subjectOfType).includes(subject)) : undefined;
   if (untyped)
     throw invalid(`types has no type of ${untyped}. Add one, such as ${untyped}.updated, or leave that subject out.`);
+  const areTables = subjects?.length && !subjects.some(isCatalogueSubject);
+  if (areTables && subjectIds?.length && !subjectIds.some((id) => subjects.includes(subjectOfRow(id)))) {
+    throw invalid(`subjectIds has no row of ${subjects.join(" or ")}. Give whole ids, such as ${subjects[0]}:42.`);
+  }
   const label = regions?.length ? "regions" : topics?.length ? "topics" : undefined;
   if (!label && !sources?.length) return;
   const known = visibleSubjects(visibility);

@@ -15,6 +15,7 @@ test("a filter field that does not apply to a subject is an error", async () => 
     [{ types: ["public.doc.updated"], regions: ["BE"] }, "regions applies"],
     [{ subjectIds: ["public.doc:1"], sources: ["eu"] }, "sources applies"],
     [{ subjects, types: ["subsidy.created"] }, "types has no type of public.doc"],
+    [{ subjects, subjectIds: ["1"] }, "subjectIds has no row of public.doc"],
     [{ where }, "one tracked table"],
     [{ subjects: ["public.doc", "notice"], where }, "one tracked table"],
     [{ subjects: ["subsidy"], where }, "where applies to tracked tables"],
@@ -27,7 +28,12 @@ test("a filter field that does not apply to a subject is an error", async () => 
       message: expect.stringContaining(message),
     });
   }
-  for (const filter of [{ regions: ["BE"] }, { subjects, sources: subjects }, { subjects, where: {} }])
+  for (const filter of [
+    { regions: ["BE"] },
+    { subjects, sources: subjects },
+    { subjects, subjectIds: ["public.doc:1"] },
+    { subjects, where: {} },
+  ])
     await t.query(FEED, { filter });
   expect((await t.failure(`{ sync(subject: "subsidy", where: {}) { digest } }`)).message).toContain("tracked tables");
 
