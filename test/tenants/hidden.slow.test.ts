@@ -163,7 +163,14 @@ test("databases that differ only in other tenants' rows give the same sync, dige
   }
   const files = await expectAlike(({ key }, { url, instants }) =>
     Promise.all(
-      ["", `&at=${instants[0]}`, `&from=${instants[0]}`, `&from=${instants[5]}`].map(async (period) => {
+      [
+        "",
+        `&at=${instants[0]}`,
+        `&from=${instants[0]}`,
+        `&from=${instants[5]}`,
+        '&where={"stars":{"gte":1}}',
+        ...[1, 2, 3, 4].map((id) => `&versionsOf=public.doc:${id}`),
+      ].map(async (period) => {
         const address = url.replace("graphql", `export?subject=public.doc${period}`);
         return (await fetch(address, { headers: key ? { authorization: `Bearer ${key}` } : {} })).text();
       }),
