@@ -773,6 +773,7 @@ CREATE TABLE tidemark.webhook (
   next_attempt_at timestamp(3) with time zone,
   last_error text,
   attempts json DEFAULT '[]'::json NOT NULL,
+  claims text DEFAULT '{}'::text NOT NULL,
   CONSTRAINT webhook_owner_fkey FOREIGN KEY (owner) REFERENCES tidemark.owner(account) ON UPDATE CASCADE ON DELETE CASCADE,
   CONSTRAINT webhook_pkey PRIMARY KEY (id),
   CONSTRAINT webhook_saved_search_id_fkey FOREIGN KEY (saved_search_id) REFERENCES tidemark.saved_search(id) ON DELETE CASCADE
