@@ -1,0 +1,58 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { takeInInbox } from "../../src/history/inbox.ts";
+import { hasPostgres } from "../support/postgres.ts";
+import { startTracking } from "../tracking/tracked.ts";
+import { FAMILY, FAMILY_TABLES, instantOf } from "./library.ts";
+
+const migration = (name: string) =>
+  readFileSync(new URL(`../../prisma/migrations/${name}/migration.sql`, import.meta.url), "utf8");
+
+const rewriteVersions = (t: Awaited<ReturnType<typeof startTracking>>, change: string) =>
+  t.sql(`BEGIN; SET LOCAL tidemark.redacting = on; UPDATE tidemark.version SET ${change}; COMMIT`);
+
+const CHILDREN = "query ($at: DateTime) { tables(at: $at) { childCollection { nodes { size parent { name } } } } }";
+
+test("a table that an earlier release tracked while it was empty has a past before its first row", async () => {
+  const t = await startTracking(`${FAMILY}; INSERT INTO parent VALUES (1, 'a')`, { table: "parent", public: true });
+  // That release made versions in the writer's transaction.
+  async function write(name: string) {
+    await t.sql(`UPDATE parent SET name = '${name}'`);
+    await takeInInbox(t.db);
+    await rewriteVersions(t, `xact = pg_current_xact_id() WHERE document ->> 'name' = '${name}'`);
+  }
+  await write("b");
+  const untracked = await instantOf(t);
+  await t.track({ table: "child", public: true });
+  await write("c");
+  const at = await instantOf(t);
+  await t.sql(
+    "UPDATE tidemark.table_graph SET periods = tstzmultirange(tstzrange(now(), NULL)) WHERE subject = 'public.child'",
+  );
+  expect((await t.failure(CHILDREN, { at })).message).toMatch(/^Tracking of public.child began/);
+
+  await t.sql(migration("0024_empty_tables"));
+  // Reading the present makes the node notice the change.
+  for (const instant of [null, at]) {
+    expect((await t.query(CHILDREN, { at: instant })).tables.childCollection.nodes).toEqual([]);
+  }
+  expect((await t.failure(CHILDREN, { at: untracked })).message).toMatch(/^Tracking of public.child began/);
+});
+
+test.runIf(hasPostgres)("earlier history counts a transaction whole, after one that wrote its row first", async () => {
+  const rows = "INSERT INTO parent VALUES (1, 'a'); INSERT INTO child VALUES (1, 1, 0)";
+  const t = await startTracking(`${FAMILY}; ${rows}`, ...FAMILY_TABLES);
+  const early = await t.db.pool.connect();
+  await early.query("BEGIN; UPDATE child SET size = 1");
+  const before = await instantOf(t);
+  await t.sql("UPDATE parent SET name = 'b'");
+  await early.query("UPDATE parent SET name = 'c'; COMMIT");
+  early.release();
+  await takeInInbox(t.db);
+  await rewriteVersions(t, "counts_from = NULL");
+
+  await t.sql(/^DO \$\$.*?^END \$\$;/ms.exec(migration("0021_tables"))![0]);
+  const childrenAt = async (at: string) => (await t.query(CHILDREN, { at })).tables.childCollection.nodes;
+  expect(await childrenAt(before)).toEqual([{ size: 0, parent: { name: "a" } }]);
+  expect(await childrenAt(await instantOf(t))).toEqual([{ size: 1, parent: { name: "c" } }]);
+});
