@@ -53,9 +53,10 @@ export interface Catalog {
   types: Record<string, CatalogType>;
 }
 
-/** A query for a table and its partitions. Unlike pg_partition_tree, it takes no lock. */
-export const withPartitionsSql = (table: string) => `WITH RECURSIVE tree (member) AS (SELECT ${table}::oid
-  UNION ALL SELECT inhrelid FROM tree, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = member OFFSET 0) parts) TABLE tree`;
+/** A query for the constraints of a table and of its partitions. Unlike pg_partition_tree, it takes no lock. */
+export const constraintsSql = (table: string) => `WITH RECURSIVE tree (member) AS (SELECT ${table}::oid UNION ALL
+    SELECT inhrelid FROM tree, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = member OFFSET 0) parts)
+  SELECT own.* FROM tree, LATERAL (SELECT xmin, * FROM pg_constraint WHERE conrelid = member OFFSET 0) own`;
 
 const COLUMNS = `SELECT json_build_object('field', c.field, 'formerFields', c.former_fields, 'sql', quote_ident(c.name),
     'number', c.number, 'keyPosition', c.key_position, 'type', c.type, 'dimensions', a.attndims, 'isNotNull', a.attnotnull,
@@ -72,10 +73,10 @@ const INDEXES = `SELECT json_build_object('numbers', (indkey::smallint[])[0:indn
 /** Those that are declared on a partition count too. Its columns have the table's names, but other numbers. */
 const FOREIGN_KEYS = `SELECT json_build_object('target', confrelid, 'from', numbers, 'to', confkey,
     'comment', obj_description(oid, 'pg_constraint'))
-  FROM pg_constraint, LATERAL (SELECT ARRAY(SELECT own.attnum FROM unnest(conkey) WITH ORDINALITY k (number, place)
+  FROM (${constraintsSql("relation")}) found, LATERAL (SELECT ARRAY(SELECT own.attnum FROM unnest(conkey) WITH ORDINALITY k (number, place)
     JOIN pg_attribute part ON (part.attrelid, part.attnum) = (conrelid, k.number)
     JOIN pg_attribute own ON (own.attrelid, own.attname) = (relation, part.attname) ORDER BY place) AS numbers) mapped
-  WHERE conrelid = ANY (ARRAY(${withPartitionsSql("relation")})) AND contype = 'f' AND conparentid = 0
+  WHERE contype = 'f' AND conparentid = 0
   ORDER BY (SELECT max(number) FROM unnest(numbers) number), numbers, conname`;
 
 const ERASURES = `SELECT DISTINCT jsonb_build_object('isOfAll', record_id IS NULL, 'field', field)

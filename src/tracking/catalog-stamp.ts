@@ -1,10 +1,11 @@
 import { onlyRow, type Reader } from "../db/sql.ts";
-import { withPartitionsSql } from "../tables/catalog-sql.ts";
+import { constraintsSql } from "../tables/catalog-sql.ts";
 
 // A catalog row that changes gets a new xmin. ANALYZE and VACUUM write theirs in place, so they do not count.
+// Postgres expects few rows of an array. Behind a pooler JIT is on, and it would compile a costly plan at every call.
 const STAMP = `
   WITH RECURSIVE tables AS MATERIALIZED (
-    SELECT tidemark.find_table(id)::oid AS oid FROM tidemark.tracking WHERE is_active),
+    SELECT unnest(ARRAY(SELECT tidemark.find_table(id)::oid FROM tidemark.tracking WHERE is_active)) AS oid),
   columns AS MATERIALIZED (
     SELECT a.* FROM tables, LATERAL (SELECT xmin, atttypid FROM pg_attribute WHERE attrelid = tables.oid AND attnum > 0 OFFSET 0) a),
   types AS (
@@ -14,11 +15,11 @@ const STAMP = `
     SELECT xmin FROM tidemark.tracking UNION ALL SELECT xmin FROM tidemark.subject UNION ALL SELECT xmin FROM columns
     UNION ALL SELECT own.xmin FROM tables, LATERAL (
       SELECT xmin FROM pg_class WHERE oid = tables.oid
-      UNION ALL SELECT xmin FROM pg_constraint WHERE conrelid = ANY (ARRAY(${withPartitionsSql("tables.oid")}))
+      UNION ALL SELECT xmin FROM (${constraintsSql("tables.oid")}) found
       UNION ALL SELECT (SELECT xmin FROM pg_description WHERE objoid = c.oid LIMIT 1) FROM pg_constraint c WHERE conrelid = tables.oid
       UNION ALL SELECT xmin FROM pg_index WHERE indrelid = tables.oid
       UNION ALL SELECT xmin FROM pg_description WHERE objoid = tables.oid OFFSET 0) own
-    UNION ALL SELECT own.xmin FROM types, LATERAL (
+    UNION ALL SELECT own.xmin FROM unnest(ARRAY(TABLE types)) types (oid), LATERAL (
       SELECT xmin FROM pg_type WHERE oid = types.oid
       UNION ALL SELECT xmin FROM pg_enum WHERE enumtypid = types.oid
       UNION ALL SELECT xmin FROM pg_description WHERE objoid = types.oid OFFSET 0) own

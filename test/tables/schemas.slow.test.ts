@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { readCatalogStamp } from "../../src/tracking/catalog-stamp.ts";
 import { track } from "../../src/tracking/track.ts";
 import { eventually, startTidemark } from "../support/tidemark.ts";
-import { startTracking } from "../tracking/tracked.ts";
+import { startTracking, startUnserved } from "../tracking/tracked.ts";
 import { FAMILY, FAMILY_TABLES, instantOf } from "./library.ts";
 
 test("keys and foreign keys of any type find their rows, now and in the past", async () => {
@@ -117,4 +118,12 @@ test("a subscriber gets each event's record with its relations as they are then"
     { size: 2, parent: { name: "b" } },
   ]);
   await seen.close();
+});
+
+test("the look at the catalog is planned below the cost at which Postgres compiles a statement", async () => {
+  const { db } = await startUnserved(FAMILY, ...FAMILY_TABLES);
+  const lookup = async (text: string) => [{ stamp: (await db.query<any>(`EXPLAIN (FORMAT JSON) ${text}`))[0] }];
+  const explained: any = await readCatalogStamp({ lookup } as never);
+  // The default of jit_above_cost.
+  expect(explained["QUERY PLAN"][0].Plan["Total Cost"]).toBeLessThan(100_000);
 });
