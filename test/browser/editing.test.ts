@@ -90,6 +90,19 @@ test("each kind of field is typed as a person would, and stored as the document 
   expect((await lastOf("tenders:n")).document.estimated_value).toEqual({ amount: 2500, currency: "EUR" });
 });
 
+test("a revert to a version that was open does not promise to open a call whose deadline has passed", async () => {
+  const listed = (closes_at: string, observedAt: string) =>
+    server().import([call("a", { application_window: { closes_at } })], { source: "late", observedAt });
+  await listed("2020-02-01T00:00:00.000Z", "2020-01-01T00:00:00.000Z");
+  await listed("2020-01-02T00:00:00.000Z", "2020-01-03T00:00:00.000Z");
+  const page = await asAdmin("late:a");
+  await press(page, "Revert to this: version 1");
+  await press(dialogOf(page), "Review");
+  await expectText(dialogOf(page)).toMatch(/version 1\. Deadline [^→]*→[^→]* Its status follows its dates/);
+  await confirm(page, "Revert");
+  expect((await versionsOf("late:a")).map(({ document }) => document.status)).toEqual(["open", "closed", "closed"]);
+});
+
 test("a revert shows its dry run, for one record or all that a transaction wrote", async () => {
   await server().import([call("a", { issuer: "A" }), call("b", { issuer: "B" })], { source: "undo" });
   await server().sql("UPDATE tidemark.subsidy SET issuer = 'Wrong' WHERE id LIKE 'undo:%'");

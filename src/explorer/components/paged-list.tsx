@@ -1,4 +1,4 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Paged } from "../api/use-pages.ts";
 import { Loading, Problem } from "./notes.tsx";
@@ -13,10 +13,17 @@ interface Props<Item> {
   children(item: Item, index: number): ComponentChildren;
 }
 
-/** A list with its loading, empty and error states, and a button for the next page. */
-export function PagedList<Item>({ list, class: name, empty, more = "Show more", children }: Props<Item>) {
-  const { items, isStale, hasMore, isLoadingMore, error } = list;
-  const element = useRef<HTMLOListElement>(null);
+/** The button for the next page. `holder` is the parent of the items. */
+export function ShowMore({
+  list,
+  holder,
+  text = "Show more",
+}: {
+  list: Paged<unknown>;
+  holder: RefObject<HTMLElement | null>;
+  text?: string;
+}) {
+  const { hasMore, isLoadingMore, error } = list;
   const lastBeforeMore = useRef<Element | null | undefined>(null);
 
   // The keyboard goes on from the first new item, and not from the button below them all.
@@ -28,10 +35,23 @@ export function PagedList<Item>({ list, class: name, empty, more = "Show more", 
   }, [isLoadingMore]);
 
   function showMore() {
-    lastBeforeMore.current = element.current?.lastElementChild;
+    lastBeforeMore.current = holder.current?.lastElementChild;
     list.showMore();
   }
 
+  return hasMore && !error ? (
+    <div class="more">
+      <button type="button" aria-disabled={isLoadingMore} onClick={showMore}>
+        {text}
+      </button>
+    </div>
+  ) : null;
+}
+
+/** A list with its loading, empty and error states, and a button for the next page. */
+export function PagedList<Item>({ list, class: name, empty, more, children }: Props<Item>) {
+  const { items, isStale, hasMore, error } = list;
+  const element = useRef<HTMLOListElement>(null);
   if (error && !items) return <Problem error={error} />;
   if (!items || (isStale && !items.length)) return <Loading />;
   if (!items.length && !hasMore) return <>{empty}</>;
@@ -41,13 +61,7 @@ export function PagedList<Item>({ list, class: name, empty, more = "Show more", 
         {items.map(children)}
       </ol>
       <Problem error={error} />
-      {hasMore && !error && (
-        <div class="more">
-          <button type="button" aria-disabled={isLoadingMore} onClick={showMore}>
-            {more}
-          </button>
-        </div>
-      )}
+      <ShowMore list={list} holder={element} text={more} />
     </>
   );
 }

@@ -54,7 +54,8 @@ export function ReviewDialog({ title, action, isDangerous, onReview, onClose, ch
   );
   return (
     <Dialog title={title} onClose={onClose}>
-      <div ref={step} class="steps" tabIndex={-1}>
+      {/* If it could take the focus from the start, the dialog would open on it and not on the first field. */}
+      <div ref={step} class="steps" tabIndex={review || hasReviewed.current ? -1 : undefined}>
         <div hidden={!!review}>
           <Form action="Review" extra={cancel} onSubmit={(form, from) => onReview(form, from).then(setReview)}>
             {children}

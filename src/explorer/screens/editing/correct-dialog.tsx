@@ -3,12 +3,12 @@ import { request } from "../../../client/index.ts";
 import { invalid } from "../../../errors.ts";
 import { diff } from "../../../records/diff.ts";
 import type { Json } from "../../../records/document.ts";
-import { Differences } from "../../components/differences.tsx";
 import { ReasonField, reasonIn } from "../../components/reason-field.tsx";
 import { type Review, ReviewDialog } from "../../components/review-dialog.tsx";
 import { CorrectRecordDocument } from "../../generated/graphql.ts";
 import type { Editable } from "./editable.ts";
 import { type Field, fieldsOf, readField } from "./fields.ts";
+import { PlannedChanges } from "./planned-changes.tsx";
 
 function Control({ input: { control, options = {} }, text }: { input: Field["input"]; text: string }) {
   if (control === "textarea") return <textarea name="value" rows={6} defaultValue={text} />;
@@ -64,7 +64,7 @@ export function CorrectDialog({ record, onClose }: { record: Editable; onClose()
           <p>
             {changes.length ? "Everyone will see this change, as a new version:" : `${field.label} keeps its value.`}
           </p>
-          <Differences changes={changes} subject={subject} currency={currency} />
+          <PlannedChanges changes={changes} subject={subject} currency={currency} />
           <p>
             {pin ? "It will stand whatever the source says." : "It will stand until the source changes this field."}
           </p>

@@ -2,7 +2,6 @@ import { type Endpoint, request } from "../../../client/index.ts";
 import { invalid } from "../../../errors.ts";
 import { isCatalogueSubject } from "../../../records/document.ts";
 import { fieldLabel } from "../../../records/wording.ts";
-import { Differences } from "../../components/differences.tsx";
 import { Banner } from "../../components/notes.tsx";
 import { ReasonField, reasonIn } from "../../components/reason-field.tsx";
 import { type Review, ReviewDialog } from "../../components/review-dialog.tsx";
@@ -14,6 +13,7 @@ import {
   VersionDiffDocument,
 } from "../../generated/graphql.ts";
 import { loadEditable } from "./editable.ts";
+import { PlannedChanges } from "./planned-changes.tsx";
 
 const LISTED = 8;
 const ACTIONS = { RESTORED: "comes back", REMOVED: "is removed", UPDATED: "gets back its" };
@@ -45,12 +45,15 @@ async function previewOfVersion(from: Endpoint, { id, subject, version: to }: Ta
   if (report.removed) return <p>The record will be removed, as it was in version {to}.</p>;
   const { version, currency } = await loadEditable(from, id, subject);
   const { node } = await request(from, VersionDiffDocument, { id, from: version, to });
+  // A status that only the clock changed is not written back.
+  const keepsStatus = isCatalogueSubject(subject) && !report.records[0]?.fields.includes("status");
+  const changes = (node && "diff" in node ? node.diff : []).filter(({ field }) => field !== "status" || !keepsStatus);
   return (
     <>
       <p>
         The record will {report.restored ? "come back" : "be"} as it was in version {to}.
       </p>
-      <Differences changes={node && "diff" in node ? node.diff : []} subject={subject} currency={currency} />
+      <PlannedChanges changes={changes} subject={subject} currency={currency} />
     </>
   );
 }

@@ -115,7 +115,9 @@ export function Matches({ id }: { id: string }) {
         </div>
       )}
       <PagedList list={list} class="timeline" more="Show earlier" empty={empty}>
-        {(match, index) => <Match key={match.cursor} match={match} isUnread={!!unseenCount && (seenFrom < 0 || index < seenFrom)} />}
+        {(match, index) => (
+          <Match key={match.cursor} match={match} isUnread={!!unseenCount && (seenFrom < 0 || index < seenFrom)} />
+        )}
       </PagedList>
     </>
   );

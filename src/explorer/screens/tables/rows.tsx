@@ -1,8 +1,11 @@
+import type { Ref } from "preact";
+import { useRef } from "preact/hooks";
 import type { Operation } from "../../../client/index.ts";
 import { usePages } from "../../api/use-pages.ts";
 import { DataTable } from "../../components/data-table.tsx";
 import { DownloadButton } from "../../components/download-button.tsx";
 import { Empty, Loading, Problem } from "../../components/notes.tsx";
+import { ShowMore } from "../../components/paged-list.tsx";
 import { countText } from "../../format.ts";
 import { type Address, linkTo } from "../../navigation/address.ts";
 import { Cell } from "./cell.tsx";
@@ -32,7 +35,7 @@ function Heading({ column, address }: { column: Column; address: Address }) {
   );
 }
 
-function Grid({ table, address, rows }: Props & { rows: Row[] }) {
+function Grid({ table, address, rows, body }: Props & { rows: Row[]; body: Ref<HTMLTableSectionElement> }) {
   return (
     <DataTable label={`Rows of ${tableName(table.subject)}`}>
       <thead>
@@ -45,7 +48,7 @@ function Grid({ table, address, rows }: Props & { rows: Row[] }) {
           ))}
         </tr>
       </thead>
-      <tbody>
+      <tbody ref={body}>
         {rows.map((row) => (
           <tr key={row.id}>
             <th scope="row">
@@ -78,6 +81,7 @@ export function Rows({ table, address, parent }: Props) {
   const variables = { at, filter: filterOf(conditions), orderBy: orderIn(address, table), row: parent?.filter };
   const list = usePages(rowsQuery(table, parent) as Operation<RowsResult, object>, variables, pageIn);
   const { first, items, isStale, error } = list;
+  const body = useRef<HTMLTableSectionElement>(null);
   return (
     <div class="rows">
       <FilterBar table={table} address={address} conditions={conditions} />
@@ -96,7 +100,7 @@ export function Rows({ table, address, parent }: Props) {
       </div>
       {items?.length ? (
         <div aria-busy={isStale}>
-          <Grid table={table} address={address} rows={items} />
+          <Grid table={table} address={address} rows={items} body={body} />
         </div>
       ) : first ? (
         <Empty title="No rows">{conditions.length > 0 && "Remove a filter to see more."}</Empty>
@@ -104,13 +108,7 @@ export function Rows({ table, address, parent }: Props) {
         !error && <Loading />
       )}
       <Problem error={error} />
-      {list.hasMore && !error && (
-        <div class="more">
-          <button type="button" aria-disabled={list.isLoadingMore} onClick={list.showMore}>
-            Show more
-          </button>
-        </div>
-      )}
+      <ShowMore list={list} holder={body} />
     </div>
   );
 }
