@@ -33,8 +33,8 @@ export const spelledAs = ({ kind }: ValueType, text: string, result: string) =>
 export function typedSql(type: ValueType, text: string): string {
   const cast = `(${text})::${type.kind.endsWith("int") ? "numeric" : operandType(type)}`;
   if (SPELLINGS[type.kind]) return spelledAs(type, text, cast);
-  if (type.enum)
-    return `CASE WHEN ${text} IN (${type.enum.values.map(({ label }) => literal(label))}) THEN ${cast} END`;
+  // The labels that the node knows can be older than the document.
+  if (type.enum) return `CASE WHEN ${text} = ANY ((SELECT enum_range(NULL::${type.sql}))::text[]) THEN ${cast} END`;
   return type.collation ? `(${cast} COLLATE ${type.collation})` : cast;
 }
 

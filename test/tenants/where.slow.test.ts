@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { testEvents } from "../../src/feed/read/where.ts";
+import { parseWhere } from "../../src/feed/row-condition.ts";
 import { eventually } from "../support/tidemark.ts";
 import { hook } from "../webhooks/hooks.ts";
 import { copyFor, DOC, doc, startTenants, subjects } from "./tenants.ts";
@@ -116,4 +118,19 @@ test("a webhook gets its owner's rows that match its where, and is told of those
   expect(JSON.stringify(acme.events())).not.toContain("bolt");
   expect(JSON.stringify(bolt.events())).not.toContain("acme");
   expect(nobody.requests).toEqual([]);
+});
+
+test("where knows a label that an enum gained a moment ago", async () => {
+  const t = await startTenants(`CREATE TYPE level AS ENUM ('low', 'high'); ${DOC}; ALTER TABLE doc ADD level level`, [
+    open,
+  ]);
+  const visibility = { readState: await t.server.node.readStates.fresh(), isAdmin: true };
+  const conditions = [{ level: { gte: "high" } }, { level: { is: "NULL" } }].map((where) =>
+    parseWhere(visibility, "public.doc", where),
+  );
+  await t.sql("ALTER TYPE level ADD VALUE 'urgent'");
+  await t.sql("INSERT INTO doc (id, level) VALUES (1, 'urgent')");
+  const [{ seq }] = await t.feed("seq");
+  const outcomes = await Promise.all(conditions.map((where) => testEvents(t.db.readerOn(t.db), where!, [seq])));
+  expect(outcomes.map((outcome) => outcome.has(seq))).toEqual([true, false]);
 });
