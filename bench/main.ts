@@ -80,7 +80,7 @@ const program: Command = new Command("npm run bench --")
   .option("--dist <dir>", "the compiled product", path, here("../dist"))
   .option("--cpu-prof <dir>", "write a CPU profile of each Tidemark process", path)
   .option("--results <file>", "by default bench/results.json, or in the kept folder when scaled or profiled", path)
-  .option("--write-docs", "measure nothing; write the saved results to docs/performance.md and its chart")
+  .option("--write-docs", "measure nothing; write the saved results to docs/performance.md and the README")
   .addHelpText("after", `\nSuites and their cases:\n${listing.join("\n")}`)
   .parse();
 

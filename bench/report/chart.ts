@@ -1,7 +1,7 @@
 import { type Figure, isMet, ratioOf } from "../harness/figure.ts";
 import { short } from "./numbers.ts";
 
-const [WIDTH, LEFT, RIGHT, TOP, ROW] = [860, 330, 740, 62, 24];
+const [WIDTH, LEFT, RIGHT, TOP, ROW] = [1100, 570, 980, 62, 24];
 const TICKS = [0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 1000];
 
 const STYLE = `

@@ -29,3 +29,11 @@ export function tableOf(figures: Figure[]): string {
   const line = (cells: string[]) => `| ${cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(" | ")} |`;
   return [HEADER, widths.map((width) => "-".repeat(width)), ...rows].map(line).join("\n");
 }
+
+/** The headline figures, with their ratios alone. */
+export function headlinesOf(figures: Figure[]): string {
+  const rows = figures
+    .filter(({ headline }) => headline)
+    .map((figure) => `| ${figure.name} | ${figure.baselineName} | ${short(ratioOf(figure) as number)}× |`);
+  return ["| Work | Against | Rate, as a multiple |", "|---|---|---|", ...rows].join("\n");
+}

@@ -141,7 +141,9 @@ const besidePostGraphile =
       return alternate(bench.options.rounds, contenders);
     });
     const rates = { ours: pluck(loads.ours, "rate"), baseline: pluck(loads.baseline, "rate") };
-    return [{ name, unit: "requests/s", ...rates, baselineName: "PostGraphile", target: { atLeast: 3 } }];
+    return [
+      { name, unit: "requests/s", ...rates, baselineName: "PostGraphile", target: { atLeast: 3 }, headline: true },
+    ];
   };
 
 /** A node loads the index when it is first searched. */

@@ -111,6 +111,7 @@ async function deliveries(bench: Bench): Promise<Figure[]> {
       baseline: pluck(rounds.baseline, "rate"),
       baselineName: "graphile-worker",
       target: { atLeast: 2 },
+      headline: true,
     },
   ];
 }
