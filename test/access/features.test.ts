@@ -39,7 +39,8 @@ const NEEDS: Record<string, string | null> = {
 };
 
 /** The mutations of a caller's own saved searches and webhooks. Every other one needs an admin. */
-const FOR_OWNERS = `saveSearch renameSavedSearch markSavedSearchSeen deleteSavedSearch emailSavedSearch stopSavedSearchMail
+const FOR_OWNERS =
+  `saveSearch renameSavedSearch markSavedSearchSeen deleteSavedSearch emailSavedSearch stopSavedSearchMail
   renewSavedSearchUrls createWebhook updateWebhook pauseWebhook resumeWebhook rewindWebhook rotateWebhookSecret
   deleteWebhook`.split(/\s+/);
 

@@ -132,7 +132,22 @@ test("only a claim of the column's type and value gets rows", async () => {
   expect(await got("é:😀")).toEqual(["plan"]);
   for (const claim of [7, "7"]) expect(await keysSeenBy(t.as(claim), 'public."by:int"')).toEqual(["1"]);
   expect(await keysSeenBy(t.as(String(2 ** 32 + 7)), 'public."by:int"')).toEqual([]);
-  for (const claim of [["7"], [7], { eq: "7" }, true, null, "", "null", 7.5, "007", "7.0", "7 ", "%", "7\0", "\ud800"]) {
+  for (const claim of [
+    ["7"],
+    [7],
+    { eq: "7" },
+    true,
+    null,
+    "",
+    "null",
+    7.5,
+    "007",
+    "7.0",
+    "7 ",
+    "%",
+    "7\0",
+    "\ud800",
+  ]) {
     expect(await got(claim), JSON.stringify(claim)).toEqual([]);
   }
 });
