@@ -1,5 +1,5 @@
 // What client caches must know of a server's own tables, beside what is generated from the built-in schema.
-import * as builtIn from "./generated/cache-facts.ts";
+import { connections, introspection, possibleTypes, valueLists, valueTypes } from "./generated/cache-facts.ts";
 
 /** An item of `{ trackedTables { subject typeName fieldName columns { name } relations { name isList target } } }`. */
 export interface CachedTable {
@@ -15,60 +15,72 @@ const UNTYPED_ROW = "UntypedRow";
 
 const isModel = (name: string) => name.startsWith(UNTYPED_ROW);
 
-const SCALAR = { kind: "SCALAR", name: "Any" };
+/** A page of rows is like a page of versions. */
+const asRows = (json: string) => json.replaceAll(`"${UNTYPED_ROW}Version`, `"${UNTYPED_ROW}`);
+const isPage = (name: string) => isModel(name) && /(Connection|Edge)$/.test(name);
 
-export function factsWith(tables: readonly CachedTable[]): typeof builtIn {
-  const { possibleTypes, valueTypes, connections, introspection } = builtIn;
-  const types = introspection.__schema.types;
-  /** Copies of what holds for the untyped row's types, for each table. */
-  const forEach = <Fact>(facts: Fact[], copy = (name: string) => name): Fact[] =>
-    tables.flatMap(({ typeName }) =>
-      JSON.parse(copy(JSON.stringify(facts)).replaceAll(`"${UNTYPED_ROW}`, `"${typeName}`)),
-    );
-  // A page of rows is like a page of versions.
-  const asRows = (json: string) => json.replaceAll(`"${UNTYPED_ROW}Version`, `"${UNTYPED_ROW}`);
-  const isPage = (name: string) => isModel(name) && /(Connection|Edge)$/.test(name);
+type Tables = readonly CachedTable[];
 
-  const added = new Map<string, { name: string; type: object; args: [] }[]>();
-  const pages = [];
-  for (const { subject, typeName, fieldName, columns, relations } of tables) {
-    const add = (type: string, name: string, reference: object) =>
-      added.set(type, [...(added.get(type) ?? []), { name, type: reference, args: [] }]);
-    for (const { name } of columns) for (const type of [typeName, `${typeName}Version`]) add(type, name, SCALAR);
-    for (const { type, name, isList, target } of [
-      { type: "Tables", name: fieldName, isList: false, target: subject },
-      { type: "Tables", name: `${fieldName}Collection`, isList: true, target: subject },
-      ...relations.map((relation) => ({ type: typeName, ...relation })),
-    ]) {
-      const row = tables.find((table) => table.subject === target)?.typeName;
-      add(type, name, { kind: "OBJECT", name: isList ? `${row}Connection` : row });
-      if (isList) pages.push({ type, field: name, keyArgs: ["filter", "orderBy"] });
-    }
-  }
+/** Copies of what holds for the untyped row's types, for each table. */
+const copied = <Fact>(tables: Tables, facts: Fact[], change = (json: string) => json): Fact[] =>
+  tables.flatMap(({ typeName }) =>
+    JSON.parse(change(JSON.stringify(facts)).replaceAll(`"${UNTYPED_ROW}`, `"${typeName}`)),
+  );
 
-  const own: typeof types = [
-    ...forEach(types.filter(({ name }) => isModel(name))),
-    ...forEach(
-      types.filter(({ name }) => isPage(name)).map((type) => ({ ...type, interfaces: [] })),
-      asRows,
-    ),
+/** The fields that lead to rows, each with the type that has it. */
+const linksOf = (tables: Tables) =>
+  tables.flatMap(({ subject, typeName, fieldName, relations }) => [
+    { type: "Tables", name: fieldName, isList: false, target: subject },
+    { type: "Tables", name: `${fieldName}Collection`, isList: true, target: subject },
+    ...relations.map((relation) => ({ type: typeName, ...relation })),
+  ]);
+
+export function factsWith(tables: Tables) {
+  const withCopies = <Fact>(facts: Fact[], isCopied: (fact: Fact) => boolean) => [
+    ...facts,
+    ...copied(tables, facts.filter(isCopied)),
   ];
-  const withMembers = (members: { name: string }[]) => [
-    ...members,
-    ...forEach(members.filter(({ name }) => isModel(name))),
-  ];
-  const allTypes = [...types, ...own].map((type) =>
-    type.kind === "UNION"
-      ? { ...type, possibleTypes: withMembers(type.possibleTypes as { name: string }[]) }
-      : { ...type, fields: [...(type.fields as object[]), ...(added.get(type.name) ?? [])] },
+  const pages = linksOf(tables).flatMap(({ type, name, isList }) =>
+    isList ? { type, field: name, keyArgs: ["filter", "orderBy"] } : [],
   );
   return {
     possibleTypes: Object.fromEntries(
-      Object.entries(possibleTypes).map(([name, members]) => [name, [...members, ...forEach(members.filter(isModel))]]),
+      Object.entries(possibleTypes).map(([name, members]) => [name, withCopies(members, isModel)]),
     ),
-    valueTypes: [...valueTypes, ...forEach(valueTypes.filter(isPage)), ...forEach(valueTypes.filter(isPage), asRows)],
-    valueLists: [...builtIn.valueLists, ...forEach(builtIn.valueLists.filter(({ type }) => isModel(type)))],
-    connections: [...connections, ...forEach(connections.filter(({ type }) => isModel(type))), ...pages],
-    introspection: { __schema: { ...introspection.__schema, types: allTypes } },
+    valueTypes: [...withCopies(valueTypes, isPage), ...copied(tables, valueTypes.filter(isPage), asRows)],
+    valueLists: withCopies(valueLists, ({ type }) => isModel(type)),
+    connections: [...withCopies(connections, ({ type }) => isModel(type)), ...pages],
   };
+}
+
+/** Apart from the other facts, because it is large and only Graphcache needs it. */
+export function introspectionWith(tables: Tables): typeof introspection {
+  const added = new Map<string, { name: string; type: object; args: [] }[]>();
+  const add = (type: string, name: string, reference: object) =>
+    added.set(type, [...(added.get(type) ?? []), { name, type: reference, args: [] }]);
+  for (const { typeName, columns } of tables) {
+    for (const { name } of columns) {
+      for (const type of [typeName, `${typeName}Version`]) add(type, name, { kind: "SCALAR", name: "Any" });
+    }
+  }
+  for (const { type, name, isList, target } of linksOf(tables)) {
+    const row = tables.find((table) => table.subject === target)?.typeName;
+    add(type, name, { kind: "OBJECT", name: isList ? `${row}Connection` : row });
+  }
+
+  const { types } = introspection.__schema;
+  const copiesOf = <Type extends { name: string }>(all: Type[]) =>
+    copied(
+      tables,
+      all.filter(({ name }) => isModel(name)),
+    );
+  const pages = types.filter(({ name }) => isPage(name)).map((type) => ({ ...type, interfaces: [] }));
+  const all: typeof types = [...types, ...copiesOf(types), ...copied(tables, pages, asRows)];
+  const completed = all.map((type) => {
+    if (type.kind !== "UNION")
+      return { ...type, fields: [...(type.fields as object[]), ...(added.get(type.name) ?? [])] };
+    const members = type.possibleTypes as { name: string }[];
+    return { ...type, possibleTypes: [...members, ...copiesOf(members)] };
+  });
+  return { __schema: { ...introspection.__schema, types: completed } };
 }

@@ -50,6 +50,8 @@ export async function startTracking(schema: string, ...declarations: (Declaratio
     track: (...tables: (Declaration | string)[]) => tracking.track(...tables).finally(t.reload),
     /** Runs SQL, a little later than what came before, and gives its events as `<kind> <id>`, sorted. */
     async eventsOf(write: string | (() => Promise<unknown>)) {
+      // Each `sql` waits until what was written before is in the feed.
+      await t.sql("SELECT");
       const after = await t.latestCursor();
       await t.sql("SELECT pg_sleep(0.003)");
       await (typeof write === "string" ? t.sql(write) : write());
