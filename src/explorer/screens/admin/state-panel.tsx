@@ -1,11 +1,11 @@
 import type { ComponentChildren } from "preact";
+import { FactList, type Facts } from "../../components/fact-list.tsx";
 
 interface Props {
   title: string;
   state: [text: string, tone: "good" | "warm" | "bad" | ""];
   actions?: ComponentChildren;
-  /** Those with no value are left out. */
-  facts: Record<string, string | false | null>;
+  facts: Facts;
   children?: ComponentChildren;
 }
 
@@ -19,17 +19,7 @@ export const StatePanel = ({ title, state: [text, tone], actions, facts, childre
       </span>
       {actions}
     </div>
-    <dl>
-      {Object.entries(facts).map(
-        ([name, value]) =>
-          value && (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ),
-      )}
-    </dl>
+    <FactList facts={facts} />
     {children}
   </li>
 );

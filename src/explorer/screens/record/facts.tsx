@@ -10,28 +10,14 @@ import {
   webUrl,
 } from "../../../records/wording.ts";
 import { amountOf } from "../../components/amounts.ts";
+import { FactList, type Facts } from "../../components/fact-list.tsx";
 import { RecordLink, UnknownRecord } from "../../components/record-link.tsx";
 import { Tags } from "../../components/tags.tsx";
 import { deadlineDay } from "../../format.ts";
 import type { NoticeDetailFragment, NoticeLinksFragment, SubsidyDetailFragment } from "../../generated/graphql.ts";
 import { linkTo } from "../../navigation/address.ts";
 
-type Facts = Record<string, ComponentChildren>;
 type Related = NoticeLinksFragment["related"];
-
-const FactList = ({ facts }: { facts: Facts }) => (
-  <dl class="facts">
-    {Object.entries(facts).map(
-      ([name, value]) =>
-        value && (
-          <div key={name}>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </div>
-        ),
-    )}
-  </dl>
-);
 
 const lines = (items: string[], show: (item: string) => ComponentChildren) =>
   items.length > 0 && items.map((item) => <div key={item}>{show(item)}</div>);
@@ -103,7 +89,7 @@ export function CatalogueFacts({ record, related, isCurrent }: Props) {
   };
   return (
     <>
-      <FactList facts={facts} />
+      <FactList class="facts" facts={facts} />
       {rules.length > 0 && (
         <>
           <h2>Who can apply</h2>
@@ -130,5 +116,5 @@ export function RowFacts({ document }: { document: unknown }) {
     name,
     value === null ? <span class="faint">none</span> : <span>{valueText(value)}</span>,
   ]);
-  return <FactList facts={Object.fromEntries(columns)} />;
+  return <FactList class="facts" facts={Object.fromEntries(columns)} />;
 }
