@@ -38,7 +38,7 @@ test("plans are defined from the command line, and mistakes are named", async ()
   await t.cli("plans", "set", "team", "--rate", "10");
   expect(JSON.parse((await t.cli("plans", "list", "--json")).stdout)).toContainEqual({
     ...{ name: "team", features: ["search", "history"] },
-    ...{ rate: 10, quota: 5000, per: "month", sockets: null },
+    ...{ rate: 10, quota: 5000, per: "month", sockets: null, savedSearches: null, webhooks: null },
   });
   await expect(setPlan(t.db, "team", { features: ["histroy"] })).rejects.toThrow(/Unknown feature "histroy"/);
   await expect(setPlan(t.db, "none", { features: [] })).rejects.toThrow(/name/);

@@ -35,6 +35,8 @@ test("moves that fell due while no node ran are all found, also of records whose
   await t.import([...many, ...Object.entries(days).map(([id, n]) => titled(id, "solar", closingIn(n * DAY)))]);
   await t.sql(`UPDATE tidemark.subsidy SET issuer = 'Fund' WHERE id = 'test:entered'`);
   await pruneEvents(t.db, 0);
+  // It would hold the search with the date from before `backdate`.
+  await t.server.node.alerts.matching.stop();
   const search = await save(t, { q: "solar", filter: { closesWithin: "7d" } });
   await backdate(t, 7.75);
   await new BatchRunner().runAll(t.db);

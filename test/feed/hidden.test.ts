@@ -113,10 +113,10 @@ const date = fc.integer({ min: 1, max: 30 }).map(day);
 const KINDS = ["created", "updated", "removed", "status_changed", "funding_changed", "closing_soon"];
 const paging = { afterSeq: fc.oneof(fc.nat(12), fc.nat(230)), first: fc.constantFrom(0, 3, 100, 1000) };
 
-const appliesToItsSubjects = ({ subjects = [], types, regions, topics, sources }: Record<string, any>) =>
+const appliesToItsSubjects = ({ subjects = [], types, regions, topics, sources, subjectIds }: Record<string, any>) =>
   types
     ? subjects.every((name: string) => name === "subsidy")
-    : !(subjects.includes("public.members") && (regions ?? topics ?? sources));
+    : !(subjects.includes("public.members") && (regions ?? topics ?? sources ?? (subjects.length === 1 && subjectIds)));
 
 const feedArguments = fc.record({
   ...paging,

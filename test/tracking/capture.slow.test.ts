@@ -126,7 +126,7 @@ test("values that are not served never rest in Tidemark's tables", async () => {
   const stored = async () =>
     JSON.stringify(
       await t.rows(
-        "SELECT query_to_xml(format('TABLE tidemark.%I', tablename), true, false, '') FROM pg_tables WHERE schemaname = 'tidemark'",
+        "SELECT query_to_xml(format('SELECT whole::text FROM tidemark.%I whole', tablename), true, false, '') FROM pg_tables WHERE schemaname = 'tidemark'",
       ),
     );
   expect(await t.rows("SELECT FROM tidemark.inbox WHERE document ->> 'position' = 'shown'")).not.toEqual([]);
