@@ -52,6 +52,9 @@ test.each(["feed", "search"])("a revoked key shows no plan, and is said to be re
   const page = await visit(server(), view === "feed" ? "/?view=feed" : "/", { key });
   await expectText(page.getByRole("status")).toMatch(/Live|results/);
   await server().admin.query("mutation ($id: ID!) { revokeKey(id: $id) { state } }", { id: key });
+  // A node trusts a key for a second after it has read it.
+  const asked = { method: "POST", headers: { authorization: `Bearer ${key}` } };
+  await expect.poll(async () => (await fetch(server().url, asked)).status).toBe(401);
   if (view === "search") await page.getByRole("searchbox").fill("otter");
   await expectTexts(page.locator("h1")).toEqual(["Your key no longer works"]);
   expect(await page.locator("body").innerText()).not.toMatch(/Pro|Call/);

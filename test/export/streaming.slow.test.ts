@@ -40,9 +40,9 @@ async function revoke(caller: Awaited<ReturnType<typeof keyOn>>) {
 /** Starts an export and reads none of it. Waits until the server has stopped too. */
 async function stalled(query: string, plan: object = {}) {
   const caller = await keyOn(t, { quota: 10_000, ...plan });
-  const [response] = (await once(get(exportUrl(t, query), { headers: caller.headers }), "response")) as [
-    IncomingMessage,
-  ];
+  // A new connection, because the system's buffer for one that has been read fast can grow to hold all of it.
+  const request = get(exportUrl(t, query), { headers: caller.headers, agent: false });
+  const [response] = (await once(request, "response")) as [IncomingMessage];
   const served = async () => 10_000 - (await caller.query("{ viewer { quotaRemaining } }")).viewer.quotaRemaining;
   for (let before = -1; before !== (await served()); await sleep(500)) before = await served();
   return { caller, response, served };

@@ -55,7 +55,9 @@ test("metrics count requests, sockets, imports and a stalled subscriber's lag", 
   await expect.poll(() => metricsOf(node.url)).toMatchObject({ tidemark_sockets: 0, tidemark_subscriptions: 0 });
 
   const served = (await get(node.url, "/metrics", ADMIN_KEY)).text.matchAll(/^# TYPE (tidemark_\w+)/gm);
-  for (const [, name] of served) expect(readFileSync("docs/operations.md", "utf8")).toContain(`| \`${name}\` |`);
+  const manual = ["operations", "mail", "webhooks"].map((page) => readFileSync(`docs/${page}.md`, "utf8")).join("\n");
+  const listed = manual.match(/^\| `tidemark_.*?` \|/gm)!.flatMap((cell) => cell.match(/tidemark_\w+/g));
+  for (const [, name] of served) expect(listed).toContain(name);
 });
 
 describe.skipIf(lacksCluster)("on SIGTERM", () => {

@@ -135,8 +135,8 @@ export function createGraphqlHandler(node: Node) {
   };
 
   const yoga = createYoga<Exchange>({
-    // Only plugins that ask Yoga itself see this one.
-    schema: () => executor.schema,
+    // Only plugins that ask Yoga itself see this one, and a function costs each request two more hooks.
+    schema: plugins ? () => executor.schema : executor.schema,
     plugins: [beforePlugins, ...(plugins?.http ?? []), afterPlugins, responsePlugin],
     // Yoga's health check cannot be turned off, but no URL ends in a space.
     healthCheckEndpoint: " ",
