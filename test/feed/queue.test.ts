@@ -4,6 +4,7 @@ import { publishCommitted } from "../../src/feed/publish/publish.ts";
 import { startPublisher } from "../../src/feed/publish/publisher.ts";
 import { ReadStateTracker } from "../../src/feed/state/tracker.ts";
 import { seeded } from "../chaos/random.ts";
+import { hasPostgres } from "../support/postgres.ts";
 import { eventually } from "../support/tidemark.ts";
 import { insertCall, startDatabase } from "./publishing.ts";
 
@@ -89,4 +90,18 @@ test("a queue whose ids start again is still published", async () => {
   await rows(`ALTER TABLE tidemark.pending ALTER id RESTART; ${insertCall("b")}`);
   const publisher = startPublisher(db, { tracksTables: () => false, onPublished() {}, onError: console.error });
   await eventually(async () => expect(await rows(PUBLISHED)).toHaveLength(2)).finally(() => publisher.stop());
+});
+
+test.skipIf(!hasPostgres)("publishing does not read every span once the table was analysed while empty", async () => {
+  const { db, rows } = await startDatabase();
+  await rows("VACUUM ANALYZE tidemark.span");
+  await rows(
+    `INSERT INTO tidemark.subsidy (id, titles) SELECT 'test:' || n, '{"en": "Call"}' FROM generate_series(1, 3000) n`,
+  );
+  await publishCommitted(db);
+  // The publisher's connection, since no other has been used.
+  await db.lookup("SELECT pg_stat_force_next_flush()");
+  const [counts] = await db.lookup<any>(`SELECT n_tup_ins AS written, idx_tup_fetch + seq_tup_read AS read
+    FROM pg_stat_user_tables WHERE relid = 'tidemark.span'::regclass`);
+  expect(counts).toEqual({ written: 3000, read: 0 });
 });

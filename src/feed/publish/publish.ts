@@ -21,6 +21,7 @@ const rowsSql = eventRowsSql(12);
 // One statement, which does nothing unless the feed is still as the batch found it. So there is one
 // publisher at a time, and none holds a lock while it thinks, stalls or dies.
 // A chunk that the batch ends in ($9) keeps its last $11 versions.
+// With = in place of BETWEEN, a plan that was made while there were no spans would go on reading all of them.
 const APPEND = `
   WITH feed AS (
     UPDATE tidemark.feed_state SET turn = turn + 1, head_seq = $3, head_nonce = $4, silent_count = silent_count + $7,
@@ -42,7 +43,7 @@ const APPEND = `
   ), ended AS (
     UPDATE tidemark.span SET until_seq = e.seq
     FROM (SELECT ${rowsSql("seq", "record_id", "ended_seq")} WHERE EXISTS (SELECT FROM feed)) e
-    WHERE span.record_id = e.record_id AND span.seq = e.ended_seq
+    WHERE span.record_id BETWEEN e.record_id AND e.record_id AND span.seq BETWEEN e.ended_seq AND e.ended_seq
   ), begun AS (
     INSERT INTO tidemark.span (seq, record_id, version, subject, until_seq, size, content_hash)
     SELECT * FROM (SELECT ${rowsSql("seq", "record_id", "version", "subject", "until_seq", "version_size", "content_hash")}
