@@ -1,11 +1,10 @@
 import type { GraphQLSchema } from "graphql";
 import type { Reader } from "../db/sql.ts";
 import { messageOf, TidemarkError } from "../errors.ts";
-import type { ReadState } from "../feed/state/read-state.ts";
+import { hasTables, type ReadState } from "../feed/state/read-state.ts";
 import type { ReadStateTracker } from "../feed/state/tracker.ts";
 import type { Extend } from "../graphql/schema.ts";
 import { createUsableSchema } from "../graphql/usable-schema.ts";
-import { isCatalogueSubject } from "../records/document.ts";
 import { coalesce } from "../runtime/coalesce.ts";
 import { loadTables } from "../tables/load.ts";
 import { NO_TABLES, partOf, schemaSignature, type TableModel } from "../tables/model.ts";
@@ -31,9 +30,6 @@ interface Audience {
 /** Differs between two read states if a table or a column may have been shown or hidden between them. */
 const visibilityOf = ({ epoch, redactions, hidden, publicSubjects }: ReadState) =>
   `${epoch} ${redactions} ${hidden} ${publicSubjects}`;
-
-const hasTables = ({ publicSubjects, privateSubjects }: ReadState) =>
-  ![...publicSubjects, ...privateSubjects].every(isCatalogueSubject);
 
 /** A node's schemas, which follow the tracked tables: one for admins, and one without private tables for the others. */
 export class SchemaTracker {

@@ -16,12 +16,11 @@ import { Executor } from "../execution/executor.ts";
 import { type SchemaOptions, SchemaTracker } from "../execution/schema-tracker.ts";
 import { FEED_CHANNEL, type Publication } from "../feed/publish/publish.ts";
 import { PENDING_CHANNEL, POLL_MS, startPublisher } from "../feed/publish/publisher.ts";
-import { visibleSubjects } from "../feed/state/read-state.ts";
+import { hasTables } from "../feed/state/read-state.ts";
 import { ReplicaReader } from "../feed/state/replica.ts";
 import { ReadStateTracker } from "../feed/state/tracker.ts";
 import { startClock } from "../ingest/clock.ts";
 import type { SourceOptions } from "../ingest/schedule/options.ts";
-import { isCatalogueSubject } from "../records/document.ts";
 import { PollingLoop } from "../runtime/polling-loop.ts";
 import { startIndexer } from "../search/index/indexer.ts";
 import { startReconciler } from "../tracking/reconcile.ts";
@@ -115,8 +114,7 @@ export async function startNode(db: Database, log: Logger, options: NodeOptions 
     readStates.receive(publication);
     alerts.matching.onPublished();
   };
-  const tracksTables = () =>
-    !visibleSubjects({ readState: readStates.latest, isAdmin: true }).every(isCatalogueSubject);
+  const tracksTables = () => hasTables(readStates.latest);
   const publisher = startPublisher(db.background, { tracksTables, onPublished, onError: failed("publisher") });
   const reader = startReader(db, readStates, log);
   const health = new Health(db, readStates, publisher);

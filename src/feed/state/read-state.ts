@@ -5,7 +5,7 @@ import { invalid, TidemarkError } from "../../errors.ts";
 import { type Claims, NO_TENANT, subjectOfRow } from "../../history/row-access.ts";
 import { TenantVersions } from "../../history/tenant-versions.ts";
 import type { VersionStore, Versions } from "../../history/version-store.ts";
-import { sourceOf } from "../../records/document.ts";
+import { isCatalogueSubject, sourceOf } from "../../records/document.ts";
 import type { Instant } from "../../records/time.ts";
 import type { TableModel } from "../../tables/model.ts";
 import type { EventStore } from "../read/event-store.ts";
@@ -103,6 +103,9 @@ export const hidesAnything = (visibility: Visibility) =>
 /** The hidden sources that were disabled at or after an instant. Without one, all of them. */
 export const hiddenSourcesSince = (visibility: Visibility, since: Instant | undefined) =>
   hiddenSources(visibility).filter((source) => !since || (visibility.readState.disabledAt[source] as Instant) >= since);
+
+export const hasTables = ({ publicSubjects, privateSubjects }: ReadState) =>
+  ![...publicSubjects, ...privateSubjects].every(isCatalogueSubject);
 
 export const visibleSubjects = ({ readState, isAdmin }: Visibility) =>
   isAdmin ? [...readState.publicSubjects, ...readState.privateSubjects] : readState.publicSubjects;
