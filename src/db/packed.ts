@@ -4,6 +4,10 @@
  */
 export const packedSql = (...items: string[]) => `concat('[', concat_ws(',', ${items.join(", ")}), ']')`;
 
+/** The same for all rows of a query, as one array of such arrays. A row costs `pg` more again than a column. */
+export const packedRowsSql = (...items: string[]) =>
+  `coalesce('[[' || string_agg(concat_ws(',', ${items.join(", ")}), '],[') || ']]', '[]')`;
+
 /** One item that holds several texts, any of which may be null. */
 export const textsSql = (...texts: string[]) =>
   `array_to_json(ARRAY[${texts.map((text) => `${text} COLLATE "C"`).join(", ")}])`;

@@ -62,11 +62,17 @@ export function entriesSql(pass: PassRange, parameters: Parameters, limit?: numb
           WHERE earlier.record_id = s.record_id AND earlier.seq <= s.seq
             AND coalesce(earlier.until_seq, ${pinned} + 1) > ${parameters.add(since)}
             AND ${mayBeHeldSql(range, "earlier", parameters)} OFFSET 0)`;
-  const ordered = limit === undefined ? "" : `ORDER BY seq LIMIT ${parameters.add(limit)}`;
-  const spansWhere = (ending: string, fence: string) => `(
+  const most = limit === undefined ? undefined : parameters.add(limit);
+  const ordered = most ? `ORDER BY seq LIMIT ${most}` : "";
+  const spansWhere = (ending: string, through: string, fence: string) => `(
     SELECT s.seq, s.record_id, s.version, s.size, s.content_hash, ${since === null ? "true" : served} AS served
-    FROM (SELECT * FROM ${history.spans} span WHERE ${ending} ${ofSubject} AND seq > ${after} AND seq <= ${pinned} ${fence}) s
+    FROM (SELECT * FROM ${history.spans} span WHERE ${ending} ${ofSubject} AND seq > ${after} AND seq <= ${through} ${fence}) s
     WHERE ${served} ${matchedSince} ${ordered})`;
-  // The second half is the few records that have changed since the pass was pinned.
-  return `${spansWhere("until_seq IS NULL", "")} UNION ALL ${spansWhere(`until_seq > ${pinned}`, "OFFSET 0")} ${ordered}`;
+  const open = spansWhere("until_seq IS NULL", pinned as string, "");
+  // The records that have changed since the pass was pinned.
+  const endedThrough = (seq: string) => spansWhere(`until_seq > ${pinned}`, seq, "OFFSET 0");
+  if (!most) return `${open} UNION ALL ${endedThrough(pinned as string)}`;
+  // Those beyond a full page are passed over in the index, without reading their rows.
+  const pageEnd = `(SELECT CASE count(*) WHEN ${most} THEN max(seq) ELSE ${pinned} END FROM open)`;
+  return `WITH open AS MATERIALIZED ${open} SELECT * FROM open UNION ALL ${endedThrough(pageEnd)} ${ordered}`;
 }

@@ -1,4 +1,5 @@
 import { andThen, filled, type LoadOptions, type MaybePromise } from "../cache/items.ts";
+import { packedRowsSql } from "../db/packed.ts";
 import { onlyRow, Parameters } from "../db/sql.ts";
 import type { StatementLimits } from "../db/statement-time.ts";
 import { TidemarkError } from "../errors.ts";
@@ -54,18 +55,20 @@ function tombstoneFor(at: Version): Tombstone {
   return tombstoneOf(at) ?? { recordId, version, removal: "left_filter", currentStatus };
 }
 
+const ENTRIES = `${packedRowsSql("seq", "to_json(record_id)", "version", "size", "served::text")}::json`;
+
 export async function readSyncPage(visibility: Visibility, pass: Pass, size: number): Promise<Cut<EntryKey>> {
-  const found = await overEntries<[number, string, number, number, boolean][] | null>(
+  const found = await overEntries<[number, string, number, number, boolean][]>(
     visibility,
     rangeOf(visibility, pass),
-    "json_agg(json_build_array(seq, record_id, version, size, served))",
+    ENTRIES,
     { limit: size + 1 },
   );
-  if (pass.since !== null && found?.some(([, recordId]) => isForgottenId(recordId))) {
+  if (pass.since !== null && found.some(([, recordId]) => isForgottenId(recordId))) {
     throw resyncRequired("A record was erased with its id after this cursor, so no tombstone can name it.");
   }
   const hidden = hiddenSources(visibility);
-  const keys = (found ?? []).map(([seq, recordId, version, size, served]): EntryKey => {
+  const keys = found.map(([seq, recordId, version, size, served]): EntryKey => {
     const isHidden = !served && hidden.includes(sourceOf(pass.subject, recordId));
     if (isHidden) return { seq, recordId, version: 0, size: 0, served, removal: "source_disabled" };
     return version
