@@ -31,14 +31,14 @@ function statementsFor({ leftOut, withHidden, tenant }: Contents) {
   const history = tenant === undefined ? STORED_HISTORY : tenantHistorySql("$3::text");
   const unread = leftOut ? ` - $${tenant === undefined ? 3 : 4}::text[]` : "";
   const columns = versionColumns(`${withHidden ? WITH_HIDDEN : "v.document"}${unread}`);
-  const wantedSql = (version: string) =>
+  const wantedSql = (version: string, [name, type] = ["version", "int"]) =>
     `SELECT wanted.place::int, ${columns}${tenant === undefined ? "" : ', v.tenant, v.stored_version AS "storedVersion"'}
-     FROM unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place), LATERAL ${version} v`;
+     FROM unnest($1::text[], $2::${type}[]) WITH ORDINALITY wanted (id, ${name}, place), LATERAL ${version} v`;
+  const numberAt = `(SELECT version FROM ${history.versionAt("wanted.id", "wanted.instant")})`;
   return {
     byKey: wantedSql(versionSql("wanted.id", "wanted.version", history)),
     lastIfOther: `${wantedSql(lastVersionSql("wanted.id", history))} WHERE v.version <> wanted.version`,
-    numberAt: `SELECT (SELECT version FROM ${history.versionAt("id", "instant")})
-      FROM unnest($1::text[], $2::timestamptz[]) wanted (id, instant)`,
+    byInstant: wantedSql(versionSql("wanted.id", numberAt, history), ["instant", "timestamptz"]),
   };
 }
 
@@ -55,6 +55,11 @@ interface Seen {
   last: Version;
   tick: number;
 }
+
+/** A version by its number, or by an instant at which it was in force. */
+type Wanted = { recordId: string; version: number | Instant };
+
+type Store = (version: Version, bytes: number) => void;
 
 export type Versions = Pick<VersionStore, "get" | "getMany" | "last" | "asOf">;
 
@@ -111,9 +116,11 @@ export class VersionStore {
     return store;
   }
 
+  readonly #remember: Store = (version, bytes) => this.#cache.set(this.#nameOf(version), version, bytes);
+
   readonly #byKeys = inBatches(
     (key: VersionKey) => this.#nameOf(key),
-    (keys) => this.#fetch("byKey", keys, (version, bytes) => this.#cache.set(this.#nameOf(version), version, bytes)),
+    (keys) => this.#fetch("byKey", keys, this.#remember),
   );
 
   readonly #lastOf = inBatches(String, async (ids: string[]) => {
@@ -130,12 +137,9 @@ export class VersionStore {
     });
   });
 
-  readonly #numbersAt = inBatches(String, (wanted: [string, Instant][]) =>
-    lookupFor(this.#db, wanted.length)<{ version: number | null }>(this.#statements.numberAt, [
-      wanted.map(([id]) => id),
-      wanted.map(([, at]) => at),
-      ...this.#tenant,
-    ]),
+  readonly #byInstants = inBatches(
+    (key: Wanted) => this.#nameOf(key),
+    (keys) => this.#fetch("byInstant", keys, this.#remember),
   );
 
   get(key: VersionKey): Version | Promise<Version | null> {
@@ -162,12 +166,10 @@ export class VersionStore {
       if (known.validFromMs <= atMs) return known;
       known = this.#cached({ recordId, version: known.version - 1 });
     }
-    return this.#numbersAt([[recordId, at]]).then(([found]) =>
-      found?.version ? this.get({ recordId, version: found.version }) : null,
-    );
+    return this.#byInstants([{ recordId, version: at }]).then(([found]) => found ?? null);
   }
 
-  #nameOf({ recordId, version }: VersionKey): string {
+  #nameOf({ recordId, version }: Wanted): string {
     return version + this.#prefix + recordId;
   }
 
@@ -185,11 +187,7 @@ export class VersionStore {
     return this.#cache.get<Seen>(this.#prefix + recordId);
   }
 
-  async #fetch(
-    statement: "byKey" | "lastIfOther",
-    keys: VersionKey[],
-    store?: (version: Version, bytes: number) => void,
-  ): Promise<(Version | null)[]> {
+  async #fetch(statement: keyof Statements, keys: Wanted[], store?: Store): Promise<(Version | null)[]> {
     const found = keys.map((): Version | null => null);
     const values = [keys.map(({ recordId }) => recordId), keys.map(({ version }) => version), ...this.#tenant];
     const { leftOut } = this.#contents;
@@ -198,7 +196,7 @@ export class VersionStore {
       leftOut ? [...values, leftOut] : values,
     );
     for (const row of rows) {
-      const version = new Version((keys[row.place - 1] as VersionKey).recordId, row);
+      const version = new Version((keys[row.place - 1] as Wanted).recordId, row);
       found[row.place - 1] = version;
       store?.(version, (row.text?.length ?? 0) + OBJECT_BYTES);
     }
