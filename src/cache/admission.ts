@@ -1,5 +1,5 @@
 /** What a look-up earns, towards storing one more entry in a full cache. */
-const CREDIT = { hit: 2, miss: 1 / 8, most: 10_000 };
+const CREDIT = { hit: 1 / 8, miss: 1 / 32, most: 10_000 };
 
 /**
  * Decides for one kind of entry whether to store those that were missing. Storing takes time, and pushes others out. So

@@ -17,6 +17,8 @@ export interface ItemKey {
   size: number;
   /** To the result that was last found for it. A copy of the key that means another item must leave this out. */
   result?: Handle;
+  /** Set if the cache had no room for the key. A query then neither looks for a result of it nor stores one. */
+  isUncached?: boolean;
 }
 
 export interface LoadOptions {

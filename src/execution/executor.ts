@@ -226,11 +226,12 @@ export class Executor {
 
   #startRun(call: Call, whole: ReadState, reader = whole.db, tally?: Tally): Run {
     const { caller, operation } = call;
-    const { aliases, unreadParts, loadsVersions } = operation.analysis;
+    const { aliases, unreadParts, eventParts, loadsVersions } = operation.analysis;
     const { db, readStates, alerts } = this.#parts;
     const versions = versionStoreFor({ readState: whole, isAdmin: caller.isAdmin, claims: caller.claims }, unreadParts);
+    const events = eventParts ? whole.events.reading(eventParts) : whole.events;
     const context: Context = {
-      readState: { ...whole, db: reader, versions },
+      readState: { ...whole, db: reader, versions, events },
       isAdmin: caller.isAdmin,
       claims: caller.claims,
       caller,

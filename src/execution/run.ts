@@ -123,13 +123,14 @@ export class Run {
       ? undefined
       : this.#results.resultsOf(selection, this.#call.variables, context);
     const results: unknown[] = keys.map((key) => {
-      const found = cached?.get(kind, key);
+      const found = key.isUncached ? undefined : cached?.get(kind, key);
       if (found) context.served.records += found.served;
       return found;
     });
     const missing = keys.filter((_, index) => !results[index]);
     const isCacheable = !!cached?.isWorthStoring && !isScan;
-    const store = isCacheable && cached.admits(keys.length - missing.length, missing.length) ? cached : undefined;
+    const mayStore = isCacheable && !missing.some(({ isUncached }) => isUncached);
+    const store = mayStore && cached.admits(keys.length - missing.length, missing.length) ? cached : undefined;
     if (!missing.length) return results;
     // An item whose JSON can be cached is seldom needed again.
     const options = { remember: !isCacheable && !isScan };

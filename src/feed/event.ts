@@ -42,7 +42,12 @@ export interface EventKey extends ItemKey, Position, VersionKey, Narrowing {
   versionSize?: number;
 }
 
+/** Most of an event's bytes. A query loads only those that it reads. */
+export const EVENT_PARTS = ["changes", "summary", "tags"] as const;
+
+export type EventPart = (typeof EVENT_PARTS)[number];
+
 /** What is loaded of a large event until it is known to fit a page. */
-export type EventOutline = Omit<FeedEvent, "changes" | "summary" | "tags">;
+export type EventOutline = Omit<FeedEvent, EventPart>;
 
 export const isWhole = (event: EventKey): event is FeedEvent => "changes" in event;

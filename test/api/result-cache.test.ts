@@ -228,10 +228,11 @@ test("a full cache goes on serving what is read often, while a crawl passes thro
     await own.query("{ changes(first: 5) { nodes { seq } } }");
     return !executed.mock.calls.length;
   }
+  // One miss in 32 is stored: first the page's keys, then its results.
   const reads = [];
-  for (let read = 0; read < 10; read++) reads.push(await isCached());
-  expect(reads.slice(8)).toEqual([true, true]);
-  // Twice the cache. An eighth of it is stored, which with its keys fills under half.
+  for (let read = 0; read < 68; read++) reads.push(await isCached());
+  expect(reads.slice(66)).toEqual([true, true]);
+  // Twice the cache.
   await crawl("seq snapshot { document }");
   expect(await isCached()).toBe(true);
 });

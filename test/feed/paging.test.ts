@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { EventStore } from "../../src/feed/read/event-store.ts";
 import { call, openTidemark, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const PAGE = `query ($filter: ChangeFilter, $since: DateTime, $first: Int, $after: String, $last: Int, $before: String) {
@@ -122,8 +123,7 @@ test("a page of very large events ends early, and loads little more than it serv
   await own.import(withRule("a".repeat(90_000)));
   const after = await own.latestCursor();
   await own.import(withRule("b".repeat(90_000)));
-  const { events } = own.server.node.readStates.latest;
-  const loads = [vi.spyOn(events, "getMany"), vi.spyOn(events, "keysOf")];
+  const loads = [vi.spyOn(EventStore.prototype, "getMany"), vi.spyOn(EventStore.prototype, "keysOf")];
   for (const filter of [undefined, { types: ["subsidy.eligibility_changed"] }]) {
     for (const load of loads) load.mockClear();
     const { seqs, hasNextPage } = await page({ first: 1000, after, filter }, own);

@@ -29,10 +29,16 @@ async function verified<Found extends Position>(
 export const verifyPosition = (readState: ReadState, position: Position): Promise<PublishedPosition> =>
   verified(readState, position, (seqs) => readState.events.getMany(seqs));
 
-export async function positionOfCursor(readState: ReadState, cursor: string): Promise<BoundPosition> {
+type LoadKeys = (seqs: number[]) => MaybePromise<Position[]>;
+
+export async function positionOfCursor(
+  readState: ReadState,
+  cursor: string,
+  load: LoadKeys = (seqs) => readState.events.keysOf(seqs),
+): Promise<BoundPosition> {
   const position = readFeedCursor(cursor);
   if (!position) throw invalidCursor("the feed");
-  await verified(readState, position, (seqs) => readState.events.keysOf(seqs));
+  await verified(readState, position, load);
   return position;
 }
 
@@ -64,17 +70,18 @@ async function seqBeforeOccurring(visibility: Visibility, since: Instant): Promi
   return hiddenSourcesSince(visibility, since).length ? 0 : seqBefore(visibility.readState, since);
 }
 
-/** Where a reader with these arguments starts; with neither, at `otherwise`. */
+/** Where a reader with these arguments starts; with neither, at `otherwise`. `load` gives the cursor's event first. */
 export async function startOf(
   visibility: Visibility,
   after: string | undefined,
   selection: Selection,
   otherwise: Position,
+  load?: LoadKeys,
 ) {
   const { readState } = visibility;
   const { since } = selection;
   if (after !== undefined) {
-    const position = await positionOfCursor(readState, after);
+    const position = await positionOfCursor(readState, after, load);
     const checking = checkBinding(visibility, position, selection);
     if (checking) await checking;
     const { seq } = position;

@@ -7,7 +7,7 @@ import { type EventKey, type EventOutline, type FeedEvent, isWhole } from "../ev
 import { parseWhere, type RowCondition } from "../row-condition.ts";
 import { type ChangeFilter, type Period, Selection } from "../selection.ts";
 import { hiddenSources, hiddenSubjects, tenantSubjects, type Visibility } from "../state/read-state.ts";
-import { EVENTS_AT_ONCE } from "./event-store.ts";
+import { EVENTS_AT_ONCE } from "./event-sql.ts";
 import { type Extent, type Range, search, tenantKeysOf } from "./search.ts";
 import { asServed, keyAsServed } from "./stub.ts";
 import { isKnownForeign, narrowed, ownEvents } from "./tenant-events.ts";
@@ -30,7 +30,7 @@ export function select(visibility: Visibility, given: ChangeFilter | null | unde
   return new Selection(filter, period, parseWhere(visibility, filter.subjects?.[0] as string, filter.where));
 }
 
-function seqsIn({ after, through }: Range, limit: number, backwards: boolean): number[] {
+export function seqsIn({ after, through }: Range, limit: number, backwards: boolean): number[] {
   const seqs: number[] = [];
   const count = Math.min(limit, through - after);
   for (let step = 0; step < count; step++) seqs.push(backwards ? through - step : after + 1 + step);
@@ -52,8 +52,10 @@ function outlinesOf(visibility: Visibility, seqs: number[]): MaybePromise<EventO
 }
 
 /** The keys of the events that the caller may know of. Every reader starts from here, or from `outlinesOf`. */
-function keysOf(visibility: Visibility, seqs: number[], withVersions = false): MaybePromise<EventKey[]> {
-  let keys = visibility.readState.events.keysOf(seqs, withVersions);
+function keysOf(visibility: Visibility, seqs: number[], extent?: Extent): MaybePromise<EventKey[]> {
+  const { first, withVersions } = extent ?? {};
+  const isLoaded = first?.length === seqs.length && first.every(({ seq }, index) => seq === seqs[index]);
+  let keys = isLoaded ? first : visibility.readState.events.keysOf(seqs, withVersions);
   if (tenantSubjects(visibility).length) keys = andThen(keys, (all) => ownEvents(visibility, all, (key) => key));
   const hidden = hiddenSubjects(visibility);
   if (!hidden.length && !hiddenSources(visibility).length) return keys;
@@ -89,10 +91,12 @@ export async function findEvent(visibility: Visibility, seq: number): Promise<Ev
   return (await keysOf(visibility, [seq]))[0] ?? null;
 }
 
+export const firstTakeOf = (size: number) => Math.min(size + 1, EVENTS_AT_ONCE);
+
 /** Takes a few positions at a time, until the events that they give fill a page. */
 function gather(seqs: number[], size: number, take: (seqs: number[]) => MaybePromise<EventKey[]>) {
   function from(start: number, before: EventKey[]): MaybePromise<Cut<EventKey>> {
-    const end = start + EVENTS_AT_ONCE;
+    const end = start ? start + EVENTS_AT_ONCE : firstTakeOf(size);
     return andThen(take(seqs.slice(start, end)), (part) => {
       const page = cutPage(start ? before.concat(part) : part, size);
       return page.hasMore || end >= seqs.length ? page : from(end, page.rows);
@@ -109,7 +113,7 @@ function selected(
 ): MaybePromise<Cut<EventKey>> {
   const { size, backwards = false } = extent;
   const length = range.through - range.after;
-  const keysAt = (seqs: number[]) => keysOf(visibility, seqs, extent.withVersions);
+  const keysAt = (seqs: number[]) => keysOf(visibility, seqs, extent);
   const bySql = async () => gather(await search(visibility, selection, range, extent), size, keysAt);
   if (selection.transactions) return bySql();
   const hasTenants = tenantSubjects(visibility).length > 0;

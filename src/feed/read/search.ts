@@ -1,9 +1,10 @@
 // Finds selected events in the database.
 import { onlyRow, Parameters, type Reader } from "../../db/sql.ts";
+import type { EventKey } from "../event.ts";
 import { resyncRequired } from "../position.ts";
 import { eventTags, type Selection } from "../selection.ts";
 import { tenantOf, tenantSubjects, type Visibility, visibleSubjects } from "../state/read-state.ts";
-import { EVENTS_AT_ONCE } from "./event-store.ts";
+import { EVENTS_AT_ONCE } from "./event-sql.ts";
 import { tenantEventsSql } from "./tenant-events.ts";
 import { mayBeOfTransactionsSql } from "./transactions.ts";
 
@@ -20,6 +21,8 @@ export interface Extent {
   backwards?: boolean;
   /** Whether each event's version will be loaded too, and so counts towards the page's bytes. */
   withVersions: boolean;
+  /** The keys at its start, if they were loaded with the cursor's. */
+  first?: EventKey[];
   /** For a search of the table, which may take long. */
   db: Reader;
 }
