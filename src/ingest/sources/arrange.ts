@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject, type Status } from "../../records/document.ts";
-import { readInstant } from "../../records/time.ts";
+import { type Instant, readInstant } from "../../records/time.ts";
 import type { Entry } from "../listing.ts";
 import { type Amendable, Amendments, byKey, isLater } from "./amendments.ts";
 import type { Link, Row } from "./source.ts";
@@ -13,9 +13,14 @@ export interface StoredNotice extends Amendable {
   hasOpening: boolean;
   /** Its number stands in for a title. */
   untitled: boolean;
-  /** Its status, if nothing but an update without a deadline is known of it. */
-  presumedStatus: Status | null;
+  hasDeadline: boolean;
+  /** Its status, if its latest release is an update and it has no deadline. */
+  undatedStatus: Status | null;
+  /** The date of the release that stated that status. Null if it was only presumed from the update's age. */
+  statusAt: Instant | null | undefined;
 }
+
+const statusProvenance = (status_at: Instant) => ({ fields: { status_at } });
 
 const documentOf = (row: Row): JsonObject => (isJsonObject(row.document) ? row.document : {});
 const publishedAt = (row: Row) => readInstant(String(documentOf(row).published_at));
@@ -36,7 +41,10 @@ function inOrder(received: Row[]): Row[] {
 
 /** Gives each partial row of a notice what it needs of those before it: their references, or half of a value. */
 function accumulator(stored: Map<string, StoredNotice>) {
-  const known = new Map<string, Pick<StoredNotice, "references" | "hasValue">>(stored);
+  const known = new Map<string, Pick<StoredNotice, "references" | "hasValue" | "hasDeadline" | "statusAt">>();
+  for (const [id, notice] of stored) {
+    known.set(id, { ...notice, statusAt: notice.undatedStatus ? notice.statusAt : notice.publishedAt });
+  }
   return (row: Row): JsonObject => {
     const document = { ...documentOf(row) };
     const before = known.get(idOf(row));
@@ -46,7 +54,13 @@ function accumulator(stored: Map<string, StoredNotice>) {
     const references = [...(before?.references ?? []), ...(Array.isArray(given) ? (given as string[]) : [])];
     if (given && "published_at" in document) document.references = references;
     const hasValue = document.estimated_value === undefined ? Boolean(before?.hasValue) : value !== null;
-    known.set(idOf(row), { references, hasValue });
+    const { closes_at, deadlines } = (document.application_window ?? {}) as JsonObject;
+    const hasDeadline = closes_at === undefined && !deadlines ? !!before?.hasDeadline : !!(closes_at || deadlines);
+    const statusAt = document.status ? publishedAt(row) : before?.statusAt;
+    known.set(idOf(row), { references, hasValue, hasDeadline, statusAt });
+    const mayPresume = !row.links && row.defaults?.status && document.notice_type === "correction" && !hasDeadline;
+    const isLatest = (publishedAt(row) ?? "") >= (stored.get(idOf(row))?.publishedAt ?? "");
+    if (mayPresume && isLatest && statusAt) document.provenance = statusProvenance(statusAt);
     const amends = amendedBy(row);
     if (!row.alias && !amends.length) return document;
     return { ...document, provenance: { fields: { alias: row.alias, amends: amends.length ? amends : undefined } } };
@@ -55,19 +69,22 @@ function accumulator(stored: Map<string, StoredNotice>) {
 
 /** A release that ends before the stored one only fills gaps. */
 function fillingGaps({ place, defaults }: Row, { id, ...fields }: JsonObject, stored: StoredNotice): Entry {
-  const { presumedStatus } = stored;
+  const { undatedStatus, statusAt } = stored;
   const given = (fields.application_window ?? {}) as JsonObject;
   const window = {
     ...given,
     opens_at: stored.hasOpening ? undefined : given.opens_at,
     may_have_moved: given.may_have_moved || undefined,
   };
-  const hasEnded = fields.status === "closed" || fields.status === "cancelled";
+  const at = fields.published_at as Instant;
+  // An update shows that planning was over.
+  const overrules = statusAt ? at > statusAt : undatedStatus === "closed" || fields.status !== "announced";
+  const takesStatus = !!undatedStatus && !!fields.status && overrules;
   const document = {
     id,
     titles: stored.untitled ? fields.titles : undefined,
-    ...(presumedStatus === "closed" && { status: fields.status, application_window: window }),
-    ...(presumedStatus === "open" && { status: hasEnded ? fields.status : undefined, application_window: window }),
+    ...(undatedStatus && { application_window: window }),
+    ...(takesStatus && { status: fields.status, provenance: statusProvenance(at) }),
     references: fields.references,
   };
   return { document, defaults: { ...defaults, ...fields }, partial: true, place };

@@ -18,7 +18,8 @@ const NAMED = `
     CASE WHEN jsonb_typeof(${AMENDS}) = 'array' THEN ${AMENDS} ELSE '[]' END AS amends, "references", estimated_value <> '{}' AS "hasValue",
     application_window ?| '{closes_at,deadlines,may_have_moved}' AS "hasWindow", application_window ? 'opens_at' AS "hasOpening",
     CASE WHEN notice_type = 'correction' AND (application_window ?| '{closes_at,deadlines}') IS NOT TRUE
-      THEN declared_status END AS "presumedStatus",
+      THEN declared_status END AS "undatedStatus", provenance #>> '{fields,status_at}' AS "statusAt",
+    (application_window ?| '{closes_at,deadlines}') IS TRUE AS "hasDeadline",
     EXISTS (SELECT FROM jsonb_each_text(titles) title WHERE $1 || title.value = id) AS untitled
   FROM unnest($2::text[]) name, LATERAL (
     -- OFFSET 0 keeps these as index look-ups for each name, where a join would compare every pair.
