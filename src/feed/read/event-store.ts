@@ -63,10 +63,12 @@ export class EventStore {
     const missing = seqs.filter((_, index) => !found[index]);
     const isAdmitted = this.#keyAdmission.admits(this.#cache, seqs.length - missing.length, missing.length);
     if (!missing.length) return found as EventKey[];
-    return this.#loadOnce(withVersions ? this.#withVersions : this.#alone, missing).then((events) => {
+    // The few keys that a full cache has of a page would only call for a second load.
+    const loadsAll = !isAdmitted && 2 * missing.length > seqs.length;
+    return this.#loadOnce(withVersions ? this.#withVersions : this.#alone, loadsAll ? seqs : missing).then((events) => {
       if (isAdmitted && !this.#cache.isOff) for (const event of events) this.#rememberKey(event);
       else for (const key of events as EventKey[]) key.isUncached = true;
-      return filledWith(found, events);
+      return loadsAll ? events : filledWith(found, events);
     });
   }
 
