@@ -14,9 +14,8 @@ import {
   valueFromASTUntyped,
 } from "graphql";
 import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
-import { EVENT_PARTS, type EventPart } from "../feed/event.ts";
 import { itemFinderOf } from "../graphql/items.ts";
-import { type Arguments, type FieldPolicy, ofEvent } from "../graphql/policy.ts";
+import type { Arguments, FieldPolicy } from "../graphql/policy.ts";
 import { type CostNode, costNodeIn, type Multiplier, type Variables } from "./cost.ts";
 import type { DeclaredField, SchemaPolicies } from "./schema-policies.ts";
 
@@ -46,8 +45,6 @@ export interface OperationAnalysis {
   hasUndeclared: boolean;
   /** What `VersionStore.without` can leave out for it. */
   unreadParts?: string;
-  /** What it reads of events. Undefined if that may be anything. */
-  eventParts?: EventPart[];
 }
 
 /** Where in an operation a selection stands. */
@@ -253,7 +250,5 @@ export function analyzeOperation(
   const type = schema.getRootType(operation.operation) ?? undefined;
   const root = { type, costs: analysis.costs, path: "", depth: 1, copies: 1, kinds: 1, compiledCopies: 1, types: 1 };
   visitAll(operation.selectionSet, { ...root, args: () => ({}), caches: new Set() });
-  if (!partsRead) return analysis;
-  const eventParts = EVENT_PARTS.filter((part) => partsRead?.has(ofEvent(part)));
-  return { ...analysis, unreadParts: schemaPolicies.unreadParts(partsRead), eventParts };
+  return { ...analysis, unreadParts: partsRead && schemaPolicies.unreadParts(partsRead) };
 }

@@ -9,7 +9,7 @@ import {
   SchemaMetaFieldDef,
   TypeMetaFieldDef,
 } from "graphql";
-import { type FieldPolicy, ofEvent, policyOf } from "../graphql/policy.ts";
+import { type FieldPolicy, policyOf } from "../graphql/policy.ts";
 
 /** About how long introspection's lists are. */
 const INTROSPECTION_SIZES = new Map(Object.entries({ types: 80, fields: 10, args: 2, inputFields: 2 }));
@@ -39,7 +39,7 @@ export class SchemaPolicies {
       .filter(isObjectType)
       .flatMap((type) => Object.values(type.getFields()));
     const parts = new Set(fields.flatMap((field) => policyOf(field).parts ?? []));
-    this.#parts = [...parts].filter((part) => !ALWAYS_LOADED.includes(part) && !part.startsWith(ofEvent("")));
+    this.#parts = [...parts].filter((part) => !ALWAYS_LOADED.includes(part));
   }
 
   /** Undefined for `__typename`, and for a name that the schema lacks, which validation will report. */

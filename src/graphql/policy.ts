@@ -1,7 +1,6 @@
 import type { FieldNullability, InputFieldMap, SchemaTypes, TypeParam } from "@pothos/core";
 import { type GraphQLField, type GraphQLSchema, getNullableType, isListType } from "graphql";
 import type { Feature } from "../access/caller.ts";
-import { EVENT_PARTS } from "../feed/event.ts";
 import { DEFAULT_PAGE_SIZE } from "../paging/page-size.ts";
 
 /** As they were sent, so a value may be of any type. A request with a wrong one never runs. */
@@ -26,10 +25,7 @@ export interface FieldPolicy {
    * `tenant` is as `parent`, among callers to whom the `access` rules give the same rows.
    */
   cache?: "parent" | "record" | "sources" | "tenant";
-  /**
-   * The top-level fields of a document that it reads, and `event.changes` or `event.summary` if it reads those. A query
-   * loads no others. By default all.
-   */
+  /** The top-level fields of a document that it reads. A query loads no others. By default all. */
   parts?: readonly string[];
   /** Whether it loads a whole version for each event, which then counts towards the size of a page. */
   loadsVersion?: boolean;
@@ -52,16 +48,8 @@ declare global {
 /** The policy of a field that follows from its parent and its arguments alone, and reads these parts of a document. */
 export const pure = (...parts: string[]) => ({ cache: "parent", parts }) as const;
 
-/** The name among `parts` for a part of an event. */
-export const ofEvent = (part: string) => `event.${part}`;
-
 /** The properties of a version that give its document. */
 const DOCUMENT = ["document", "json"];
-
-function partsOfProperty(name: string): string[] | undefined {
-  if (DOCUMENT.includes(name)) return undefined;
-  return EVENT_PARTS.some((part) => part === name) ? [ofEvent(name)] : [];
-}
 
 /** A field's declarations, with the defaults that follow from its type and arguments. */
 export function policyOf(field: GraphQLField<unknown, unknown>): FieldPolicy {
@@ -74,7 +62,7 @@ export function policyOf(field: GraphQLField<unknown, unknown>): FieldPolicy {
     cost: declared.cost ?? (isListType(getNullableType(field.type)) ? 3 : 1),
     listSize: declared.listSize ?? (isPaged ? sizeAsked : undefined),
     cache: declared.cache ?? (exposed ? "parent" : undefined),
-    parts: declared.parts ?? (exposed ? partsOfProperty(String(exposed)) : undefined),
+    parts: declared.parts ?? (exposed && !DOCUMENT.includes(String(exposed)) ? [] : undefined),
   };
 }
 

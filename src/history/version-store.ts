@@ -27,18 +27,24 @@ interface Contents {
   tenant?: string;
 }
 
+const BY_NUMBER = "unnest($1::text[], $2::int[]) WITH ORDINALITY wanted (id, version, place)";
+
 function statementsFor({ leftOut, withHidden, tenant }: Contents) {
   const history = tenant === undefined ? STORED_HISTORY : tenantHistorySql("$3::text");
   const unread = leftOut ? ` - $${tenant === undefined ? 3 : 4}::text[]` : "";
   const columns = versionColumns(`${withHidden ? WITH_HIDDEN : "v.document"}${unread}`);
-  const wantedSql = (version: string, [name, type] = ["version", "int"]) =>
-    `SELECT wanted.place::int, ${columns}${tenant === undefined ? "" : ', v.tenant, v.stored_version AS "storedVersion"'}
-     FROM unnest($1::text[], $2::${type}[]) WITH ORDINALITY wanted (id, ${name}, place), LATERAL ${version} v`;
-  const numberAt = `(SELECT version FROM ${history.versionAt("wanted.id", "wanted.instant")})`;
+  const wantedSql = (version: string, places = "wanted.place::int", wanted = BY_NUMBER) =>
+    `SELECT ${places}, ${columns}${tenant === undefined ? "" : ', v.tenant, v.stored_version AS "storedVersion"'}
+     FROM ${wanted}, LATERAL ${version} v`;
+  // A version that was in force at several of the instants is loaded once.
+  const atInstants = `(SELECT id, (SELECT version FROM ${history.versionAt("id", "instant")}) AS version,
+      min(place)::int AS place, json_agg(place) AS places
+    FROM unnest($1::text[], $2::timestamptz[]) WITH ORDINALITY asked (id, instant, place) GROUP BY 1, 2) wanted`;
+  const numbered = versionSql("wanted.id", "wanted.version", history);
   return {
-    byKey: wantedSql(versionSql("wanted.id", "wanted.version", history)),
+    byKey: wantedSql(numbered),
     lastIfOther: `${wantedSql(lastVersionSql("wanted.id", history))} WHERE v.version <> wanted.version`,
-    byInstant: wantedSql(versionSql("wanted.id", numberAt, history), ["instant", "timestamptz"]),
+    byInstant: wantedSql(numbered, "wanted.place, wanted.places", atInstants),
   };
 }
 
@@ -139,7 +145,8 @@ export class VersionStore {
 
   readonly #byInstants = inBatches(
     (key: Wanted) => this.#nameOf(key),
-    (keys) => this.#fetch("byInstant", keys, this.#remember),
+    (keys) =>
+      this.#fetch("byInstant", keys, (version, bytes) => this.#cached(version) ?? this.#remember(version, bytes)),
   );
 
   get(key: VersionKey): Version | Promise<Version | null> {
@@ -166,7 +173,10 @@ export class VersionStore {
       if (known.validFromMs <= atMs) return known;
       known = this.#cached({ recordId, version: known.version - 1 });
     }
-    return this.#byInstants([{ recordId, version: at }]).then(([found]) => found ?? null);
+    // A request counts each copy of a version towards its limit, so the cached one comes first.
+    return this.#byInstants([{ recordId, version: at }]).then(([found]) =>
+      found ? (this.#cached(found) ?? found) : null,
+    );
   }
 
   #nameOf({ recordId, version }: Wanted): string {
@@ -191,13 +201,13 @@ export class VersionStore {
     const found = keys.map((): Version | null => null);
     const values = [keys.map(({ recordId }) => recordId), keys.map(({ version }) => version), ...this.#tenant];
     const { leftOut } = this.#contents;
-    const rows = await lookupFor(this.#db, keys.length)<VersionRow & { place: number }>(
+    const rows = await lookupFor(this.#db, keys.length)<VersionRow & { place: number; places?: number[] }>(
       this.#statements[statement],
       leftOut ? [...values, leftOut] : values,
     );
     for (const row of rows) {
       const version = new Version((keys[row.place - 1] as Wanted).recordId, row);
-      found[row.place - 1] = version;
+      for (const place of row.places ?? [row.place]) found[place - 1] = version;
       store?.(version, (row.text?.length ?? 0) + OBJECT_BYTES);
     }
     return found;
