@@ -14,6 +14,7 @@ import {
   valueFromASTUntyped,
 } from "graphql";
 import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
+import { EVENT_PARTS, type EventPart } from "../feed/event.ts";
 import { itemFinderOf } from "../graphql/items.ts";
 import type { Arguments, FieldPolicy } from "../graphql/policy.ts";
 import { type CostNode, costNodeIn, type Multiplier, type Variables } from "./cost.ts";
@@ -45,6 +46,8 @@ export interface OperationAnalysis {
   hasUndeclared: boolean;
   /** What `VersionStore.without` can leave out for it. */
   unreadParts?: string;
+  /** What it reads of events. Undefined if that may be anything. */
+  eventParts?: EventPart[];
 }
 
 /** Where in an operation a selection stands. */
@@ -160,6 +163,7 @@ export function analyzeOperation(
   const spreading = new Set<unknown>();
   const repeats = new Map<string, number>();
   let partsRead: Set<string> | undefined = new Set();
+  const eventPartsRead = new Set<EventPart>();
   let spreads = 0;
 
   function checkLimits(node: FieldNode, path: string, depth: number): void {
@@ -180,13 +184,14 @@ export function analyzeOperation(
 
   function notePolicies({ field, policies }: DeclaredField, { caches }: Place): void {
     if (itemFinderOf(field) || isRecordType(getNamedType(field.type))) analysis.readsRecords = true;
-    for (const { feature = "none", cache, parts, loadsVersion } of policies) {
+    for (const { feature = "none", cache, parts, eventParts = [], loadsVersion } of policies) {
       if (feature !== "none") analysis.readsRecords = true;
       if (loadsVersion) analysis.loadsVersions = true;
       // A field of a table counts what it reads towards the budget.
       if (!cache && !parts && !field.extensions.reads) analysis.hasUndeclared = true;
       if (!parts) partsRead = undefined;
       for (const part of parts ?? []) partsRead?.add(part);
+      for (const part of eventParts) eventPartsRead.add(part);
       caches.add(cache);
     }
   }
@@ -250,5 +255,7 @@ export function analyzeOperation(
   const type = schema.getRootType(operation.operation) ?? undefined;
   const root = { type, costs: analysis.costs, path: "", depth: 1, copies: 1, kinds: 1, compiledCopies: 1, types: 1 };
   visitAll(operation.selectionSet, { ...root, args: () => ({}), caches: new Set() });
-  return { ...analysis, unreadParts: partsRead && schemaPolicies.unreadParts(partsRead) };
+  if (!partsRead) return analysis;
+  const eventParts = EVENT_PARTS.filter((part) => eventPartsRead.has(part));
+  return { ...analysis, unreadParts: schemaPolicies.unreadParts(partsRead), eventParts };
 }

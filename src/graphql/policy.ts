@@ -1,6 +1,7 @@
 import type { FieldNullability, InputFieldMap, SchemaTypes, TypeParam } from "@pothos/core";
 import { type GraphQLField, type GraphQLSchema, getNullableType, isListType } from "graphql";
 import type { Feature } from "../access/caller.ts";
+import { EVENT_PARTS, type EventPart } from "../feed/event.ts";
 import { DEFAULT_PAGE_SIZE } from "../paging/page-size.ts";
 
 /** As they were sent, so a value may be of any type. A request with a wrong one never runs. */
@@ -27,6 +28,8 @@ export interface FieldPolicy {
   cache?: "parent" | "record" | "sources" | "tenant";
   /** The top-level fields of a document that it reads. A query loads no others. By default all. */
   parts?: readonly string[];
+  /** On a field of `Change`: the event's large properties that it reads. A query loads no others. By default all. */
+  eventParts?: readonly EventPart[];
   /** Whether it loads a whole version for each event, which then counts towards the size of a page. */
   loadsVersion?: boolean;
 }
@@ -53,12 +56,14 @@ const DOCUMENT = ["document", "json"];
 
 /** A field's declarations, with the defaults that follow from its type and arguments. */
 export function policyOf(field: GraphQLField<unknown, unknown>): FieldPolicy {
-  const { pothosOptions, pothosExposedField: exposed } = field.extensions;
+  const { pothosOptions, pothosConfig, pothosExposedField: exposed } = field.extensions;
   const declared: FieldPolicy = pothosOptions ?? {};
   const isPaged = field.args.some(({ name }) => name === "first" || name === "last");
   const sizeAsked = ({ first, last }: Arguments) => Math.max(0, Number(first ?? last ?? DEFAULT_PAGE_SIZE) || 0);
+  const isOfEvent = (pothosConfig as { parentType: string } | undefined)?.parentType === "Change";
   return {
     ...declared,
+    eventParts: declared.eventParts ?? EVENT_PARTS.filter((part) => isOfEvent && (!exposed || exposed === part)),
     cost: declared.cost ?? (isListType(getNullableType(field.type)) ? 3 : 1),
     listSize: declared.listSize ?? (isPaged ? sizeAsked : undefined),
     cache: declared.cache ?? (exposed ? "parent" : undefined),

@@ -5,8 +5,8 @@ import { call, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const extend: Extend = (builder, { Change }) =>
   builder.objectFields(Change, (t) => ({
-    undeclared: t.string({ resolve: ({ changes, summary }) => `${changes.length} ${summary?.issuer}` }),
-    declared: t.string({ parts: ["event.summary"], resolve: ({ summary }) => `${summary?.issuer}` }),
+    undeclared: t.string({ parts: [], resolve: ({ changes, summary }) => `${changes.length} ${summary?.issuer}` }),
+    declared: t.string({ parts: [], eventParts: ["summary"], resolve: ({ summary }) => `${summary?.issuer}` }),
     exposed: t.expose("changes", { type: "JSON" }),
   }));
 
@@ -51,7 +51,7 @@ test("one statement checks a cursor and loads its page, without the parts that a
   const { t, after } = await start("0");
   const lookup = vi.spyOn(t.server.node.readStates.latest.db, "shortLookup");
   onTestFinished(() => lookup.mockRestore());
-  expect(await page(t, after, "seq")).toEqual([{ seq: 6 }, { seq: 7 }]);
+  expect(await page(t, after, "seq id cursor type removal { reason }")).toMatchObject([{ seq: 6 }, { seq: 7 }]);
   expect(lookup).toHaveBeenCalledTimes(1);
   expect(JSON.stringify(await lookup.mock.results[0]?.value)).not.toContain("Second");
   await expect(page(t, feedCursor({ seq: 5, nonce: "0".repeat(12) }), "seq")).rejects.toThrow("another database");

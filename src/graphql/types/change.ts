@@ -39,6 +39,9 @@ const summaryType = perBuilder((builder) =>
 /** A `closing_soon` names a version that someone wrote earlier. */
 const versionMade = (event: FeedEvent) => (event.categories[0] === `${event.subject}.closing_soon` ? null : event);
 
+/** For a field that needs neither the changes nor the summary. */
+const OF_OUTLINE = { eventParts: [] };
+
 export const changeType = perBuilder((builder) =>
   builder.objectRef<FeedEvent>("Change").implement({
     description:
@@ -46,17 +49,24 @@ export const changeType = perBuilder((builder) =>
       "the record was created, updated, removed or restored.",
     interfaces: [builder.nodeInterfaceRef()],
     fields: (t) => ({
-      id: t.id({ description: "For `node` and for client caches.", ...pure(), resolve: ({ seq }) => `change/${seq}` }),
+      id: t.id({
+        description: "For `node` and for client caches.",
+        ...pure(),
+        ...OF_OUTLINE,
+        resolve: ({ seq }) => `change/${seq}`,
+      }),
       seq: t.expose("seq", { type: "SafeInt", description: "Its place in the feed: 1, 2, 3, without gaps." }),
       cursor: t.string({
         description: "Pass as `after`, to the query or the subscription, to resume just past this event.",
         cache: "tenant",
         parts: [],
+        ...OF_OUTLINE,
         resolve: (event, _, context) => cursorFor(context, event),
       }),
       type: t.string({
         description: "Its most important category, such as `subsidy.status_changed`.",
         ...pure(),
+        ...OF_OUTLINE,
         resolve: ({ categories }) => categories[0] as string,
       }),
       categories: t.exposeStringList("categories", { description: "All that it touches, most important first." }),
@@ -66,9 +76,9 @@ export const changeType = perBuilder((builder) =>
         description: "The record's version after the event; 0 on a stub.",
       }),
       cause: t.exposeString("cause", { description: "What wrote it; see `Version.cause`." }),
-      actor: t.string(authorshipField("actor", versionMade)),
-      reason: t.string(authorshipField("reason", versionMade)),
-      transaction: t.id(authorshipField("transaction", versionMade)),
+      actor: t.string({ ...authorshipField("actor", versionMade), ...OF_OUTLINE }),
+      reason: t.string({ ...authorshipField("reason", versionMade), ...OF_OUTLINE }),
+      transaction: t.id({ ...authorshipField("transaction", versionMade), ...OF_OUTLINE }),
       changes: t.expose("changes", {
         type: [fieldChangeType(builder)],
         description: "Against the version before. Empty for `created`, `removed` and `closing_soon`.",
@@ -86,6 +96,7 @@ export const changeType = perBuilder((builder) =>
         cost: RECORD_COST,
         loadsVersion: true,
         ...pure(),
+        ...OF_OUTLINE,
         ...preloads<FeedEvent>((context, events, options) =>
           preloadVersions(
             context,
@@ -100,6 +111,7 @@ export const changeType = perBuilder((builder) =>
         nullable: true,
         description: "The record as it stands now, never older than this event. Null on a stub.",
         ...LIVE_RECORD,
+        ...OF_OUTLINE,
         loadsVersion: true,
         resolve: (event, _, context) => (isStub(event) ? null : findLiveRecord(context, event)),
       }),
@@ -108,6 +120,7 @@ export const changeType = perBuilder((builder) =>
         nullable: true,
         description: "Set if it removed the record.",
         ...pure(),
+        ...OF_OUTLINE,
         resolve: tombstoneOf,
       }),
       occurredAt: t.expose("occurredAt", {
