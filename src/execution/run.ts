@@ -57,12 +57,15 @@ export class Run {
   readonly #call: Call;
   readonly #results: ResultCache;
   readonly #errors: GraphQLError[] = [];
+  /** Of the invalidation log, from before anything that its results hold was loaded. */
+  readonly #tick: number;
   /** By selection. The edges of a page ask for its items one by one. */
   readonly #lists: Map<ItemList, MaybePromise<unknown[]>>[] = [];
 
   constructor(call: Call, results: ResultCache, context: Context) {
     this.#call = call;
     this.#results = results;
+    this.#tick = context.readState.invalidations.tick;
     // Items run on copies of the context, which must share its loaders.
     this.context = Object.assign(context, initContextCache(), { run: this });
   }
@@ -148,7 +151,6 @@ export class Run {
     store: SelectionResults | undefined,
   ) {
     const { context } = this;
-    const { tick } = context.readState.invalidations;
     const parts: MaybePromise<unknown[]>[] = [];
     for (let from = 0; from < keys.length; ) {
       const turn = context.timeShare.turn();
@@ -166,7 +168,7 @@ export class Run {
         if (!isEarly || context.budget.largestBytes > MAX_RECORD_BYTES) return values;
         return values.map((value, index) => {
           if (value instanceof FailedItem) return value;
-          const result = new CachedResult(this.#encode(value), tick, own.served.records);
+          const result = new CachedResult(this.#encode(value), this.#tick, own.served.records);
           store?.set(kind, part[index] as ItemKey, result);
           return result;
         });

@@ -6,11 +6,12 @@ import {
   isListType,
   isObjectType,
 } from "graphql";
-import { andThen, filled, type LoadOptions, type MaybePromise } from "../cache/items.ts";
+import { allOf, andThen, filled, type LoadOptions, type MaybePromise } from "../cache/items.ts";
 import { canSee } from "../feed/state/read-state.ts";
 import type { Version, VersionKey } from "../history/version.ts";
 import type { VersionSource } from "../history/version-store.ts";
 import { MAX_PAGE_BYTES } from "../paging/page-size.ts";
+import { MAX_RECORD_BYTES } from "../records/fields.ts";
 import type { Instant } from "../records/time.ts";
 import { LOADING_BYTES } from "./budget.ts";
 import type { Context } from "./context.ts";
@@ -39,6 +40,7 @@ export function versionsOf({ readState, budget }: Context, sibling: Version): Ve
 }
 
 const nameOf = ({ recordId, version }: VersionKey) => `${version} ${recordId}`;
+const lastNameOf = (recordId: string) => `last ${recordId}`;
 
 export const loadVersion = ({ readState, budget, preloaded }: Context, key: VersionKey, sibling?: Version) =>
   preloaded?.get(nameOf(key)) ?? budget.load(() => readState.versions.get(key), sibling && sizeLike(sibling));
@@ -57,6 +59,24 @@ export function preloadVersions(context: Context, keys: VersionKey[], options: L
   return context.preloading;
 }
 
+/** As many as may be on their way at once, whatever their sizes. */
+const RECORDS_AT_ONCE = LOADING_BYTES / MAX_RECORD_BYTES;
+
+/** Loads the last versions of records, for `findVisible` to find. */
+export function preloadRecords(context: Context, ids: string[]): MaybePromise<unknown> {
+  context.preloaded ??= new Map();
+  const { readState, budget, preloaded } = context;
+  // As in `findVisible`, a hidden record counts towards no limit.
+  const keep = (versions: (Version | null)[]) =>
+    versions.filter((last) => last && canSee(context, last) && preloaded.set(lastNameOf(last.recordId), last));
+  const loads = [];
+  for (let from = 0; from < ids.length; from += RECORDS_AT_ONCE) {
+    const some = ids.slice(from, from + RECORDS_AT_ONCE);
+    loads.push(budget.load(() => andThen(readState.versions.lastOfMany(some), keep), some.length * MAX_RECORD_BYTES));
+  }
+  return allOf(loads);
+}
+
 export const loadVersionAsOf = ({ readState, budget }: Context, last: Version, at: Instant) =>
   budget.load(() => readState.versions.asOf(last, at), sizeLike(last));
 
@@ -66,6 +86,8 @@ export function findVisible(
   { recordId, version }: Pick<VersionKey, "recordId"> & { version?: number },
   sibling?: Version,
 ) {
+  const preloaded = version === undefined && context.preloaded?.get(lastNameOf(recordId));
+  if (preloaded) return preloaded;
   const { versions } = context.readState;
   // Inside the load, so that a hidden record's size counts towards no limit.
   const load = () =>

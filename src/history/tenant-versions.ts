@@ -1,4 +1,4 @@
-import { andThen, type LoadOptions, type MaybePromise } from "../cache/items.ts";
+import { allOf, andThen, type LoadOptions, type MaybePromise } from "../cache/items.ts";
 import type { Instant } from "../records/time.ts";
 import type { Version, VersionKey } from "./version.ts";
 import type { VersionStore, Versions } from "./version-store.ts";
@@ -31,6 +31,10 @@ export class TenantVersions implements Versions {
 
   last(id: string) {
     return andThen(this.#storeOf(id).last(id), unlessLeft);
+  }
+
+  lastOfMany(ids: string[]) {
+    return allOf(ids.map((id) => this.last(id)));
   }
 
   asOf(last: Version, at: Instant) {

@@ -67,7 +67,7 @@ type Wanted = { recordId: string; version: number | Instant };
 
 type Store = (version: Version, bytes: number) => void;
 
-export type Versions = Pick<VersionStore, "get" | "getMany" | "last" | "asOf">;
+export type Versions = Pick<VersionStore, "get" | "getMany" | "last" | "lastOfMany" | "asOf">;
 
 export type VersionSource = Pick<Versions, "getMany">;
 
@@ -161,6 +161,10 @@ export class VersionStore {
 
   last(id: string): MaybePromise<Version | null> {
     return this.#current(id) ?? this.#lastOf([id]).then(([found]) => found ?? null);
+  }
+
+  lastOfMany(ids: string[]): MaybePromise<(Version | null)[]> {
+    return filled(ids, (id) => this.#current(id), this.#lastOf);
   }
 
   /** The version in force at an instant, among those up to `last`. */

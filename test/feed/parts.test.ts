@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { feedCursor } from "../../src/feed/position.ts";
 import type { Extend } from "../../src/graphql/schema.ts";
-import { call, startTidemark, type Tidemark } from "../support/tidemark.ts";
+import { VersionStore } from "../../src/history/version-store.ts";
+import { call, eventually, startTidemark, type Tidemark } from "../support/tidemark.ts";
 
 const extend: Extend = (builder, { Change }) =>
   builder.objectFields(Change, (t) => ({
@@ -55,4 +56,23 @@ test("one statement checks a cursor and loads its page, without the parts that a
   expect(lookup).toHaveBeenCalledTimes(1);
   expect(JSON.stringify(await lookup.mock.results[0]?.value)).not.toContain("Second");
   await expect(page(t, feedCursor({ seq: 5, nonce: "0".repeat(12) }), "seq")).rejects.toThrow("another database");
+});
+
+test("a record that changes just after it was loaded for a page is not served from the cache afterwards", async () => {
+  const { t, after } = await start("64");
+  const issuers = async () =>
+    (await page(t, after, "record { ... on Subsidy { issuer } }")).map(({ record }) => record.issuer);
+  const { lastOfMany } = VersionStore.prototype;
+  const load = vi.spyOn(VersionStore.prototype, "lastOfMany").mockImplementationOnce(async function (ids) {
+    const versions = await lastOfMany.call(this, ids);
+    await t.sql("UPDATE tidemark.subsidy SET issuer = 'Third'");
+    await eventually(() => expect(t.server.node.readStates.latest.head.seq).toBe(15));
+    await t.server.node.readStates.fresh();
+    return versions;
+  });
+  onTestFinished(() => load.mockRestore());
+  expect([await issuers(), await issuers()]).toEqual([
+    ["Second", "Second"],
+    ["Third", "Third"],
+  ]);
 });

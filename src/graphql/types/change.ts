@@ -6,7 +6,7 @@ import type { Summary } from "../../records/summary.ts";
 import { perBuilder } from "../builder.ts";
 import { RECORD_COST } from "../costs.ts";
 import { preloads } from "../items.ts";
-import { loadVersion, preloadVersions } from "../metering.ts";
+import { loadVersion, preloadRecords, preloadVersions } from "../metering.ts";
 import { pure } from "../policy.ts";
 import { authorshipField } from "./authorship.ts";
 import { findLiveRecord, LIVE_RECORD, liveRecordType } from "./live-record.ts";
@@ -113,6 +113,12 @@ export const changeType = perBuilder((builder) =>
         ...LIVE_RECORD,
         ...OF_OUTLINE,
         loadsVersion: true,
+        ...preloads<FeedEvent>((context, events) =>
+          preloadRecords(
+            context,
+            events.filter((event) => !isStub(event)).map(({ recordId }) => recordId),
+          ),
+        ),
         resolve: (event, _, context) => (isStub(event) ? null : findLiveRecord(context, event)),
       }),
       removal: t.field({
