@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import { ask, type Requests } from "./http.ts";
 
 const CHECKED = 25;
+/** More than an empty page has, and less than one record with only its id and title. */
+const LEAST_CHARACTERS = 50;
 
 function spelling(value: unknown): string {
   if (Array.isArray(value)) return JSON.stringify(value.map((item) => leaves("", item).sort()));
@@ -28,5 +30,5 @@ export async function checkSameData(...sides: [[string, Requests], [string, Requ
     assert.deepEqual(ours, theirs);
     characters += ours.join().length;
   }
-  assert(characters > CHECKED * 100, "Both servers answered with next to nothing.");
+  assert(characters > CHECKED * LEAST_CHARACTERS, "Both servers answered with next to nothing.");
 }

@@ -68,6 +68,7 @@ async function compare(bench: Bench, all: Shape[], records: number, env: Environ
 
 async function generated(bench: Bench, records: number, env: Environment, title: string): Promise<Figure[]> {
   const { seed } = bench.options;
+  console.error(`  seed ${seed}`);
   const random = seeded(seed);
   const all = Array.from({ length: SHAPES }, (_, index) => shapeOf(random, index));
   const figures = await compare(bench, all, records, env);
