@@ -18,7 +18,8 @@ const PREFIX = newPrefix();
 type Sized = { size: number };
 
 export interface SizeSource {
-  db: Reader;
+  /** Not one request's reader: all callers share the loader, which outlasts the request that made it. */
+  sharedDb: Reader;
   cache: Cache;
 }
 
@@ -28,13 +29,13 @@ const nameOf = ({ recordId, version, tenant }: VersionKey) =>
 const loaders = new WeakMap<Cache, (keys: VersionKey[]) => Promise<Sized[]>>();
 
 /** The sizes of versions that are known to exist, without their documents. */
-export function versionSizes({ db, cache }: SizeSource, keys: VersionKey[]): MaybePromise<Sized[]> {
+export function versionSizes({ sharedDb, cache }: SizeSource, keys: VersionKey[]): MaybePromise<Sized[]> {
   const load =
     loaders.get(cache) ??
     inBatches(nameOf, async (missing: VersionKey[]) => {
       const values = [missing.map(({ recordId }) => recordId), missing.map(({ version }) => version)];
       const tenants = missing.map(({ tenant }) => tenant ?? null);
-      const lookup = lookupFor(db, missing.length)<Sized>;
+      const lookup = lookupFor(sharedDb, missing.length)<Sized>;
       const rows = await (tenants.some(Boolean)
         ? lookup(SIZES_FOR_TENANTS, [...values, tenants])
         : lookup(SIZES, values));
