@@ -16,9 +16,12 @@ export interface StoredNotice extends Amendable {
   hasDeadline: boolean;
   /** Its status, if its latest release is an update and it has no deadline. */
   undatedStatus: Status | null;
-  /** The date of the release that stated that status. Null if it was only presumed from the update's age. */
+  /** The date of the release that stated its status, if that was noted. */
   statusAt: Instant | null | undefined;
 }
+
+/** Null if its status was only presumed from an update's age. */
+const statusDateOf = (notice: StoredNotice) => notice.statusAt ?? (notice.undatedStatus ? null : notice.publishedAt);
 
 const statusProvenance = (status_at: Instant) => ({ fields: { status_at } });
 
@@ -43,8 +46,9 @@ function inOrder(received: Row[]): Row[] {
 function accumulator(stored: Map<string, StoredNotice>) {
   const known = new Map<string, Pick<StoredNotice, "references" | "hasValue" | "hasDeadline" | "statusAt">>();
   for (const [id, notice] of stored) {
-    known.set(id, { ...notice, statusAt: notice.undatedStatus ? notice.statusAt : notice.publishedAt });
+    known.set(id, { ...notice, statusAt: statusDateOf(notice) });
   }
+  const noted = new Set<string>();
   return (row: Row): JsonObject => {
     const document = { ...documentOf(row) };
     const before = known.get(idOf(row));
@@ -58,9 +62,12 @@ function accumulator(stored: Map<string, StoredNotice>) {
     const hasDeadline = closes_at === undefined && !deadlines ? !!before?.hasDeadline : !!(closes_at || deadlines);
     const statusAt = document.status ? publishedAt(row) : before?.statusAt;
     known.set(idOf(row), { references, hasValue, hasDeadline, statusAt });
-    const mayPresume = !row.links && row.defaults?.status && document.notice_type === "correction" && !hasDeadline;
-    const isLatest = (publishedAt(row) ?? "") >= (stored.get(idOf(row))?.publishedAt ?? "");
-    if (mayPresume && isLatest && statusAt) document.provenance = statusProvenance(statusAt);
+    const [at, held] = [publishedAt(row) ?? "", stored.get(idOf(row))];
+    if (statusAt && !row.links && row.defaults?.status && at >= (held?.publishedAt ?? "")) {
+      // The date is noted once `statusDateOf` would be wrong without it, and is then kept current.
+      if (statusAt < at || (document.notice_type === "correction" && !hasDeadline)) noted.add(idOf(row));
+      if (held?.statusAt || noted.has(idOf(row))) document.provenance = statusProvenance(statusAt);
+    }
     const amends = amendedBy(row);
     if (!row.alias && !amends.length) return document;
     return { ...document, provenance: { fields: { alias: row.alias, amends: amends.length ? amends : undefined } } };
@@ -68,8 +75,8 @@ function accumulator(stored: Map<string, StoredNotice>) {
 }
 
 /** A release that ends before the stored one only fills gaps. */
-function fillingGaps({ place, defaults }: Row, { id, ...fields }: JsonObject, stored: StoredNotice): Entry {
-  const { undatedStatus, statusAt } = stored;
+function fillingGaps({ place, defaults, links }: Row, { id, ...fields }: JsonObject, stored: StoredNotice): Entry {
+  const { undatedStatus } = stored;
   const given = (fields.application_window ?? {}) as JsonObject;
   const window = {
     ...given,
@@ -77,14 +84,15 @@ function fillingGaps({ place, defaults }: Row, { id, ...fields }: JsonObject, st
     may_have_moved: given.may_have_moved || undefined,
   };
   const at = fields.published_at as Instant;
-  // An update shows that planning was over.
-  const overrules = statusAt ? at > statusAt : undatedStatus === "closed" || fields.status !== "announced";
-  const takesStatus = !!undatedStatus && !!fields.status && overrules;
+  const statusAt = statusDateOf(stored);
+  const takesStatus = !!fields.status && at > (statusAt ?? "");
+  // A recent update shows that planning was over.
+  const status = !statusAt && undatedStatus === "open" && fields.status === "announced" ? "open" : fields.status;
   const document = {
     id,
     titles: stored.untitled ? fields.titles : undefined,
     ...(undatedStatus && { application_window: window }),
-    ...(takesStatus && { status: fields.status, provenance: statusProvenance(at) }),
+    ...(takesStatus && { status, provenance: links ? undefined : statusProvenance(at) }),
     references: fields.references,
   };
   return { document, defaults: { ...defaults, ...fields }, partial: true, place };
