@@ -40,9 +40,9 @@ const factsSql = (size: string, contents: string, ...more: string[]) =>
 /** An `EventsRow`. With `withVersions`, each event has the size of its version. */
 export function eventsSql(condition: string, parts: readonly EventPart[], withVersions: boolean): string {
   const contents = contentsSql(parts, "changes");
-  const ifSmall = parts.length ? `CASE WHEN ${SIZE} <= ${SMALL_BYTES} THEN ${contents} ELSE 'null' END` : contents;
-  return `SELECT ${factsSql(SIZE, ifSmall, ...(withVersions ? [VERSION_SIZE] : []))} AS facts
-    FROM tidemark.event WHERE ${condition}`;
+  const ifSmall = parts.length ? `CASE WHEN bytes <= ${SMALL_BYTES} THEN ${contents} ELSE 'null' END` : contents;
+  return `SELECT ${factsSql("bytes", ifSmall, ...(withVersions ? [VERSION_SIZE] : []))} AS facts
+    FROM (SELECT *, ${SIZE} AS bytes FROM tidemark.event WHERE ${condition} OFFSET 0) event`;
 }
 
 /** An `EventsRow` of the whole events whose positions are in $1, however large they are. */

@@ -50,8 +50,9 @@ function accumulator(stored: Map<string, StoredNotice>) {
   }
   const noted = new Set<string>();
   return (row: Row): JsonObject => {
+    const id = idOf(row);
     const document = { ...documentOf(row) };
-    const before = known.get(idOf(row));
+    const before = known.get(id);
     const { estimated_value: value, references: given } = document;
     const isHalf = isJsonObject(value) && (value.amount === undefined || value.currency === undefined);
     if (isHalf && !before?.hasValue) document.estimated_value = undefined;
@@ -61,12 +62,12 @@ function accumulator(stored: Map<string, StoredNotice>) {
     const { closes_at, deadlines } = (document.application_window ?? {}) as JsonObject;
     const hasDeadline = closes_at === undefined && !deadlines ? !!before?.hasDeadline : !!(closes_at || deadlines);
     const statusAt = document.status ? publishedAt(row) : before?.statusAt;
-    known.set(idOf(row), { references, hasValue, hasDeadline, statusAt });
-    const [at, held] = [publishedAt(row) ?? "", stored.get(idOf(row))];
+    known.set(id, { references, hasValue, hasDeadline, statusAt });
+    const [at, held] = [publishedAt(row) ?? "", stored.get(id)];
     if (statusAt && !row.links && row.defaults?.status && at >= (held?.publishedAt ?? "")) {
       // The date is noted once `statusDateOf` would be wrong without it, and is then kept current.
-      if (statusAt < at || (document.notice_type === "correction" && !hasDeadline)) noted.add(idOf(row));
-      if (held?.statusAt || noted.has(idOf(row))) document.provenance = statusProvenance(statusAt);
+      if (statusAt < at || (document.notice_type === "correction" && !hasDeadline)) noted.add(id);
+      if (held?.statusAt || noted.has(id)) document.provenance = statusProvenance(statusAt);
     }
     const amends = amendedBy(row);
     if (!row.alias && !amends.length) return document;

@@ -7,6 +7,7 @@ import type { Row, Source } from "./source.ts";
 
 const ALIAS = "provenance #>> '{fields,alias}'";
 const AMENDS = "provenance #> '{fields,amends}'";
+const HAS_DEADLINE = "((application_window ?| '{closes_at,deadlines}') IS TRUE)";
 
 /** The notices that have or amend a key or alias in `$2`, without their edits. `$1` is the source's prefix, which ids lose. */
 const NAMED = `
@@ -17,9 +18,9 @@ const NAMED = `
     ) AS "relatedIds",
     CASE WHEN jsonb_typeof(${AMENDS}) = 'array' THEN ${AMENDS} ELSE '[]' END AS amends, "references", estimated_value <> '{}' AS "hasValue",
     application_window ?| '{closes_at,deadlines,may_have_moved}' AS "hasWindow", application_window ? 'opens_at' AS "hasOpening",
-    CASE WHEN notice_type = 'correction' AND (application_window ?| '{closes_at,deadlines}') IS NOT TRUE
+    CASE WHEN notice_type = 'correction' AND NOT ${HAS_DEADLINE}
       THEN declared_status END AS "undatedStatus", provenance #>> '{fields,status_at}' AS "statusAt",
-    (application_window ?| '{closes_at,deadlines}') IS TRUE AS "hasDeadline",
+    ${HAS_DEADLINE} AS "hasDeadline",
     EXISTS (SELECT FROM jsonb_each_text(titles) title WHERE $1 || title.value = id) AS untitled
   FROM unnest($2::text[]) name, LATERAL (
     -- OFFSET 0 keeps these as index look-ups for each name, where a join would compare every pair.
