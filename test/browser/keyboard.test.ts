@@ -61,6 +61,23 @@ test("a record is found, corrected, reverted and erased by keyboard alone, and d
   await expectText(page.locator("main")).not.toMatch(/Agency|Issuer will/);
 });
 
+test("a dialog that is opened again before the browser has reported its closing stays open", async () => {
+  const page = await visit(server(), "/?q=heron", { key: ADMIN_KEY });
+  await tabTo(page, "Save search", "Enter");
+  await dialogOf(page).evaluate(async (dialog) => {
+    const reported = new Promise((resolve) => dialog.addEventListener("close", resolve));
+    const removed = new Promise((resolve) =>
+      new MutationObserver(resolve).observe(dialog.parentNode!, { childList: true }),
+    );
+    dialog.dispatchEvent(new Event("cancel"));
+    await removed;
+    (document.activeElement as HTMLElement).click();
+    await reported;
+    await new Promise(requestAnimationFrame);
+  });
+  expect(await dialogOf(page).count()).toBe(1);
+});
+
 test("a search is saved, and the other screens are walked, by keyboard alone", async () => {
   const page = await visit(server(), "/?q=heron", { key: ADMIN_KEY });
   await tabTo(page, "Save search", "Enter");

@@ -17,8 +17,10 @@ export function Dialog({ title, onClose, children }: DialogProps) {
     element?.showModal();
     return () => element?.close();
   }, []);
+  // The browser reports a closing later, when this dialog may be gone and its successor open.
+  const onClosed = () => dialog.current?.isConnected && onClose();
   return (
-    <dialog ref={dialog} aria-labelledby={heading} onCancel={onClose} onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby={heading} onCancel={onClose} onClose={onClosed}>
       <h2 id={heading}>{title}</h2>
       {children}
     </dialog>
