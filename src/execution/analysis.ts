@@ -14,7 +14,8 @@ import {
   valueFromASTUntyped,
 } from "graphql";
 import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
-import { EVENT_PARTS, type EventPart } from "../feed/event.ts";
+import { EVENT_PARTS, type EventPart, VERSION_JOINS } from "../feed/event.ts";
+import type { EventReads } from "../feed/read/event-store.ts";
 import { itemFinderOf } from "../graphql/items.ts";
 import type { Arguments, FieldPolicy } from "../graphql/policy.ts";
 import { type CostNode, costNodeIn, type Multiplier, type Variables } from "./cost.ts";
@@ -46,8 +47,7 @@ export interface OperationAnalysis {
   hasUndeclared: boolean;
   /** What `VersionStore.without` can leave out for it. */
   unreadParts?: string;
-  /** What it reads of events. Undefined if that may be anything. */
-  eventParts?: EventPart[];
+  eventReads: EventReads;
 }
 
 /** Where in an operation a selection stands. */
@@ -156,6 +156,7 @@ export function analyzeOperation(
     readsRecords: false,
     loadsVersions: false,
     hasUndeclared: false,
+    eventReads: { parts: EVENT_PARTS, joins: [] },
   };
   for (const definition of document.definitions) {
     if (definition.kind === Kind.FRAGMENT_DEFINITION) analysis.fragments[definition.name.value] = definition;
@@ -164,6 +165,8 @@ export function analyzeOperation(
   const repeats = new Map<string, number>();
   let partsRead: Set<string> | undefined = new Set();
   const eventPartsRead = new Set<EventPart>();
+  const versionFields = new Set<string>();
+  let feedPages = 0;
   let spreads = 0;
 
   function checkLimits(node: FieldNode, path: string, depth: number): void {
@@ -184,9 +187,10 @@ export function analyzeOperation(
 
   function notePolicies({ field, policies }: DeclaredField, { caches }: Place): void {
     if (itemFinderOf(field) || isRecordType(getNamedType(field.type))) analysis.readsRecords = true;
+    if (getNamedType(field.type).name === "ChangeConnection") feedPages++;
     for (const { feature = "none", cache, parts, eventParts = [], loadsVersion } of policies) {
       if (feature !== "none") analysis.readsRecords = true;
-      if (loadsVersion) analysis.loadsVersions = true;
+      if (loadsVersion) versionFields.add(field.name);
       // A field of a table counts what it reads towards the budget.
       if (!cache && !parts && !field.extensions.reads) analysis.hasUndeclared = true;
       if (!parts) partsRead = undefined;
@@ -255,7 +259,12 @@ export function analyzeOperation(
   const type = schema.getRootType(operation.operation) ?? undefined;
   const root = { type, costs: analysis.costs, path: "", depth: 1, copies: 1, kinds: 1, compiledCopies: 1, types: 1 };
   visitAll(operation.selectionSet, { ...root, args: () => ({}), caches: new Set() });
-  if (!partsRead) return analysis;
-  const eventParts = EVENT_PARTS.filter((part) => eventPartsRead.has(part));
-  return { ...analysis, unreadParts: schemaPolicies.unreadParts(partsRead), eventParts };
+  const unreadParts = partsRead && schemaPolicies.unreadParts(partsRead);
+  const eventReads = {
+    parts: EVENT_PARTS.filter((part) => !partsRead || eventPartsRead.has(part)),
+    // Among several pages, one that selects no version would load them all the same, outside the request's budget.
+    joins: VERSION_JOINS.filter((join) => feedPages === 1 && versionFields.has(join)),
+    leftOut: unreadParts,
+  };
+  return { ...analysis, loadsVersions: versionFields.size > 0, unreadParts, eventReads };
 }

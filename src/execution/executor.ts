@@ -13,7 +13,7 @@ import { prismaWithin } from "../db/prisma.ts";
 import { invalid, TidemarkError } from "../errors.ts";
 import { cursorFor } from "../feed/binding.ts";
 import { Follower } from "../feed/read/follower.ts";
-import { type ReadState, type Visibility, versionStoreFor } from "../feed/state/read-state.ts";
+import { eventStoreFor, type ReadState, type Visibility, versionStoreFor } from "../feed/state/read-state.ts";
 import type { ReadStateTracker } from "../feed/state/tracker.ts";
 import { RequestBudget } from "../graphql/budget.ts";
 import type { Context } from "../graphql/context.ts";
@@ -226,10 +226,11 @@ export class Executor {
 
   #startRun(call: Call, whole: ReadState, reader = whole.db, tally?: Tally): Run {
     const { caller, operation } = call;
-    const { aliases, unreadParts, eventParts, loadsVersions } = operation.analysis;
+    const { aliases, unreadParts, eventReads, loadsVersions } = operation.analysis;
     const { db, readStates, alerts } = this.#parts;
-    const versions = versionStoreFor({ readState: whole, isAdmin: caller.isAdmin, claims: caller.claims }, unreadParts);
-    const events = eventParts ? whole.events.reading(eventParts) : whole.events;
+    const visibility = { readState: whole, isAdmin: caller.isAdmin, claims: caller.claims };
+    const versions = versionStoreFor(visibility, unreadParts);
+    const events = eventStoreFor(visibility, eventReads);
     const context: Context = {
       readState: { ...whole, db: reader, versions, events },
       isAdmin: caller.isAdmin,

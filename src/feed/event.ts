@@ -1,5 +1,5 @@
 import type { ItemKey } from "../cache/items.ts";
-import type { Removal, VersionKey } from "../history/version.ts";
+import type { Removal, Version, VersionKey } from "../history/version.ts";
 import type { FieldChange } from "../records/diff.ts";
 import type { Summary } from "../records/summary.ts";
 import type { Instant } from "../records/time.ts";
@@ -29,7 +29,15 @@ interface Narrowing {
   hasLeftFilter?: boolean;
 }
 
-export interface FeedEvent extends EventDraft, PublishedPosition, Narrowing {
+/** An event's own version, or the last one of its record. */
+export const VERSION_JOINS = ["snapshot", "record"] as const;
+
+export type VersionJoin = (typeof VERSION_JOINS)[number];
+
+/** Those that were loaded with an event, for one request. A cached event has none. */
+type JoinedVersions = Partial<Record<VersionJoin, Version>>;
+
+export interface FeedEvent extends EventDraft, PublishedPosition, Narrowing, JoinedVersions {
   /** Of its JSON, in bytes. */
   size: number;
   versionSize?: number;

@@ -1,10 +1,11 @@
 // The statements that load events, and the events that their rows stand for.
 import { millisecondsSql, packedRowsSql, textsSql } from "../../db/packed.ts";
-import { type Removal, versionSql } from "../../history/version.ts";
+import type { Removal, Version } from "../../history/version.ts";
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_BYTES } from "../../paging/page-size.ts";
 import { type Instant, instantAt } from "../../records/time.ts";
-import { EVENT_PARTS, type EventOutline, type EventPart, type FeedEvent } from "../event.ts";
+import { EVENT_PARTS, type EventOutline, type EventPart, type FeedEvent, type VersionJoin } from "../event.ts";
 import { BOUNDED_CHANGES_SQL } from "./bounded-changes-sql.ts";
+import { type JoinedRow, joinedColumnSql, joinSql, VERSION_OF_EVENT } from "./joined-versions.ts";
 
 /** Enough for a page and the look past its end. */
 export const EVENTS_AT_ONCE = DEFAULT_PAGE_SIZE + 1;
@@ -16,7 +17,8 @@ const SMALL_BYTES = Math.floor(MAX_PAGE_BYTES / EVENTS_AT_ONCE);
 const SIZE = `coalesce(size, CASE WHEN pg_column_size(changes) > 200000 THEN ${MAX_PAGE_BYTES}
   ELSE octet_length(concat(changes, summary, tags)) END)`;
 
-const VERSION_SIZE = `coalesce((SELECT size FROM ${versionSql("event.record_id", "event.version")} v), 0)`;
+const versionSizeSql = (joins: readonly VersionJoin[]) =>
+  `coalesce(${joins.includes("snapshot") ? "snapshot.size" : `(SELECT size FROM ${VERSION_OF_EVENT.snapshot} v)`}, 0)`;
 
 const contentsSql = (parts: readonly EventPart[], changes: string) => {
   const values = { changes, summary: "coalesce(summary, 'null')", tags: "array_to_json(tags)" };
@@ -37,12 +39,19 @@ const factsSql = (size: string, contents: string, ...more: string[]) =>
     ...more,
   );
 
-/** An `EventsRow`. With `withVersions`, each event has the size of its version. */
-export function eventsSql(condition: string, parts: readonly EventPart[], withVersions: boolean): string {
+/** An `EventsRow`. Given `joins`, if only none, each event has the size of its version. */
+export function eventsSql(
+  condition: string,
+  leftOut: string,
+  parts: readonly EventPart[],
+  joins?: readonly VersionJoin[],
+): string {
   const contents = contentsSql(parts, "changes");
   const ifSmall = parts.length ? `CASE WHEN bytes <= ${SMALL_BYTES} THEN ${contents} ELSE 'null' END` : contents;
-  return `SELECT ${factsSql("bytes", ifSmall, ...(withVersions ? [VERSION_SIZE] : []))} AS facts
-    FROM (SELECT *, ${SIZE} AS bytes FROM tidemark.event WHERE ${condition} OFFSET 0) event`;
+  const facts = `${factsSql("bytes", ifSmall, ...(joins ? [versionSizeSql(joins)] : []))} AS facts`;
+  return `SELECT ${[facts, ...(joins ?? []).map(joinedColumnSql)]}
+    FROM (SELECT *, ${SIZE} AS bytes FROM tidemark.event WHERE ${condition} OFFSET 0) event
+    ${(joins ?? []).map((join) => joinSql(join, leftOut)).join(" ")}`;
 }
 
 /** An `EventsRow` of the whole events whose positions are in $1, however large they are. */
@@ -50,7 +59,7 @@ export const LARGE_EVENTS_SQL = `SELECT ${factsSql("coalesce(size, octet_length(
   FROM (SELECT *, ${contentsSql(EVENT_PARTS, BOUNDED_CHANGES_SQL)} AS contents FROM tidemark.event
     WHERE seq = ANY ($1) OFFSET 0) event`;
 
-export interface EventsRow {
+export interface EventsRow extends JoinedRow {
   facts: string;
 }
 
@@ -71,6 +80,8 @@ class StoredOutline implements EventOutline {
   readonly occurredAt: Instant;
   readonly size: number;
   readonly versionSize: number | undefined;
+  snapshot: Version | undefined;
+  record: Version | undefined;
   isUncached = false;
   private readonly publishedAtMs: number;
 

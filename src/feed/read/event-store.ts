@@ -1,48 +1,70 @@
+import { LRUCache } from "lru-cache";
 import { Admission } from "../../cache/admission.ts";
 import { type Cache, KEY_BYTES, OBJECT_BYTES } from "../../cache/cache.ts";
 import { filled, filledWith, type LoadOptions, type MaybePromise } from "../../cache/items.ts";
 import { onlyRow, type Reader } from "../../db/sql.ts";
 import { lookupFor } from "../../paging/page-size.ts";
 import { InFlight } from "../../runtime/in-flight.ts";
+import { atMost } from "../../runtime/lru.ts";
 import { getOrAdd } from "../../runtime/memo.ts";
-import { EVENT_PARTS, type EventKey, type EventOutline, type EventPart, type FeedEvent, isWhole } from "../event.ts";
+import {
+  EVENT_PARTS,
+  type EventKey,
+  type EventOutline,
+  type EventPart,
+  type FeedEvent,
+  isWhole,
+  type VersionJoin,
+} from "../event.ts";
 import { resyncRequired } from "../position.ts";
 import { type EventsRow, eventsOf, eventsSql, LARGE_EVENTS_SQL } from "./event-sql.ts";
+import { attachVersions } from "./joined-versions.ts";
 
 /** Keys are cached with their neighbours, so that a page takes a few look-ups and not one for each event. */
 type KeyBlock = (EventKey | undefined)[];
 const KEYS_IN_BLOCK = 16;
 const blockNameOf = (seq: number) => -1 - Math.floor(seq / KEYS_IN_BLOCK);
 
-const statementsFor = (parts: readonly EventPart[], withVersions: boolean) => ({
-  inList: eventsSql("seq = ANY ($1)", parts, withVersions),
-  inRange: eventsSql("seq BETWEEN $1 AND $2", parts, withVersions),
+/** What a query reads of events. */
+export interface EventReads {
+  parts: readonly EventPart[];
+  joins: readonly VersionJoin[];
+  /** The top-level fields that it does not read of the joined documents, as a Postgres array. */
+  leftOut?: string;
+}
+
+const statementsFor = (parts: readonly EventPart[], joins?: readonly VersionJoin[], leftOut = "{}") => ({
+  inList: eventsSql("seq = ANY ($1)", "$2::text[]", parts, joins),
+  inRange: eventsSql("seq BETWEEN $1 AND $2", "$3::text[]", parts, joins),
+  joins: joins ?? [],
+  lastValues: joins?.length ? [leftOut] : [],
 });
 
 type Statements = ReturnType<typeof statementsFor>;
 
-const WHOLE = statementsFor(EVENT_PARTS, false);
+const WHOLE = statementsFor(EVENT_PARTS);
 
 export class EventStore {
   readonly #db: Reader;
   readonly #cache: Cache;
   readonly #alone: Statements;
   readonly #withVersions: Statements;
-  readonly #narrower = new Map<string, EventStore>();
+  readonly #narrower = new LRUCache<string, EventStore>(atMost(100));
   readonly #keyAdmission = new Admission();
   /** Subscribers that stand at one position ask for the same events at once. */
   readonly #loading = new InFlight<string, Promise<EventOutline[]>>();
 
-  constructor(db: Reader, cache: Cache, parts: readonly EventPart[] = EVENT_PARTS) {
+  constructor(db: Reader, cache: Cache, { parts, joins, leftOut }: EventReads = { parts: EVENT_PARTS, joins: [] }) {
     this.#db = db;
     this.#cache = cache;
-    this.#alone = statementsFor(parts, false);
-    this.#withVersions = statementsFor(parts, true);
+    this.#alone = statementsFor(parts);
+    this.#withVersions = statementsFor(parts, joins, leftOut);
   }
 
-  /** A store that loads only these parts of an event, unless it caches it. It shares this one's cache. */
-  reading(parts: readonly EventPart[]): EventStore {
-    return getOrAdd(this.#narrower, parts.join(), () => new EventStore(this.#db, this.#cache, parts));
+  /** A store that loads just this of an event, unless it caches it. It shares this one's cache. */
+  reading(reads: EventReads): EventStore {
+    const name = `${reads.parts} ${reads.joins} ${reads.joins.length && reads.leftOut}`;
+    return getOrAdd(this.#narrower, name, () => new EventStore(this.#db, this.#cache, reads));
   }
 
   cached(seq: number): EventOutline | undefined {
@@ -93,8 +115,9 @@ export class EventStore {
       (event) => (isWhole(event) ? event : undefined),
       (outlines) => {
         const seqs = outlines.map(({ seq }) => seq);
-        const fetch = () => this.#db.lookup<EventsRow>(LARGE_EVENTS_SQL, [seqs]);
-        return this.#share(`large ${seqs}`, seqs, true, fetch) as Promise<FeedEvent[]>;
+        const load = async () =>
+          this.#take(await onlyRow(this.#db.lookup<EventsRow>(LARGE_EVENTS_SQL, [seqs])), seqs, true);
+        return this.#share(`large ${seqs}`, load) as Promise<FeedEvent[]>;
       },
     );
   }
@@ -113,22 +136,28 @@ export class EventStore {
     const name = isRange ? `${first} ${last}` : `{${seqs}}`;
     const lookup = lookupFor(this.#db, seqs.length)<EventsRow>;
     const isCached = statements === WHOLE;
-    return this.#share(isCached ? `whole ${name}` : name, seqs, isCached, () =>
-      isRange
-        ? lookup(statements.inRange, [Math.min(first, last), Math.max(first, last)])
-        : lookup(statements.inList, [name]),
-    );
-  }
-
-  #share(name: string, seqs: number[], remember: boolean, fetch: () => Promise<EventsRow[]>) {
+    const { inRange, inList, joins, lastValues } = statements;
     const load = async () => {
-      const events = eventsOf(await onlyRow(fetch()));
-      if (events.length < seqs.length) throw resyncRequired("The events after this cursor are no longer retained.");
-      const direction = (seqs.at(-1) as number) - (seqs[0] as number);
-      events.sort((a, b) => (a.seq - b.seq) * direction);
-      if (remember) this.remember(events);
+      const values = isRange ? [Math.min(first, last), Math.max(first, last)] : [name];
+      const row = await onlyRow(lookup(isRange ? inRange : inList, [...values, ...lastValues]));
+      const events = this.#take(row, seqs, isCached);
+      attachVersions(events, row, joins);
       return events;
     };
+    // A load that began before this request may give a record as it was before a write that the caller has seen.
+    return joins.includes("record") ? load() : this.#share(isCached ? `whole ${name}` : name, load);
+  }
+
+  #take(row: EventsRow, seqs: number[], remember: boolean): EventOutline[] {
+    const events = eventsOf(row);
+    if (events.length < seqs.length) throw resyncRequired("The events after this cursor are no longer retained.");
+    const direction = (seqs.at(-1) as number) - (seqs[0] as number);
+    events.sort((a, b) => (a.seq - b.seq) * direction);
+    if (remember) this.remember(events);
+    return events;
+  }
+
+  #share(name: string, load: () => Promise<EventOutline[]>) {
     const known = this.#loading.get(name);
     if (known) return known;
     const loading = load().finally(() => this.#loading.delete(name));

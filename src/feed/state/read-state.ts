@@ -8,7 +8,7 @@ import type { VersionStore, Versions } from "../../history/version-store.ts";
 import { isCatalogueSubject, sourceOf } from "../../records/document.ts";
 import type { Instant } from "../../records/time.ts";
 import type { TableModel } from "../../tables/model.ts";
-import type { EventStore } from "../read/event-store.ts";
+import type { EventReads, EventStore } from "../read/event-store.ts";
 import type { AccessRules } from "./access-rules.ts";
 import type { FeedState } from "./feed-state.ts";
 
@@ -86,13 +86,21 @@ export function ownVersionSql(visibility: Visibility, subject: string, alias: st
   return { condition: `EXISTS (SELECT ${own})`, version: `(SELECT own.version ${own})` };
 }
 
-/** The store to read versions from. Admins share the others' unless a column may have been hidden from those. */
+/** Admins share the others' versions unless a column may have been hidden from those. */
+const readsHiddenColumns = ({ readState, isAdmin }: Visibility) => isAdmin && readState.redactions > 0;
+
 export function versionStoreFor(visibility: Visibility, unreadParts: string | undefined): Versions {
-  const { versionStore, redactions } = visibility.readState;
-  const whole = visibility.isAdmin && redactions ? versionStore.withHidden() : versionStore;
+  const { versionStore } = visibility.readState;
+  const whole = readsHiddenColumns(visibility) ? versionStore.withHidden() : versionStore;
   const store = unreadParts ? whole.without(unreadParts) : whole;
   if (!tenantSubjects(visibility).length) return store;
   return new TenantVersions(store, (recordId) => tenantKeyOf(visibility, subjectOfRow(recordId)));
+}
+
+/** Events are joined to versions as they are stored, which is not how a tenant gets them, nor always an admin. */
+export function eventStoreFor(visibility: Visibility, reads: EventReads): EventStore {
+  const mayJoin = !readsHiddenColumns(visibility) && !tenantSubjects(visibility).length;
+  return visibility.readState.events.reading(mayJoin ? reads : { ...reads, joins: [] });
 }
 
 export const hiddenSubjects = ({ readState, isAdmin }: Visibility) => (isAdmin ? NONE : readState.privateSubjects);

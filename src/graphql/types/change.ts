@@ -100,7 +100,7 @@ export const changeType = perBuilder((builder) =>
         ...preloads<FeedEvent>((context, events, options) =>
           preloadVersions(
             context,
-            events.filter((event) => !isStub(event)),
+            events.filter((event) => !isStub(event)).map((event) => event.snapshot ?? event),
             options,
           ),
         ),
@@ -116,7 +116,7 @@ export const changeType = perBuilder((builder) =>
         ...preloads<FeedEvent>((context, events) =>
           preloadRecords(
             context,
-            events.filter((event) => !isStub(event)).map(({ recordId }) => recordId),
+            events.filter((event) => !isStub(event)).map(({ record, recordId }) => record ?? recordId),
           ),
         ),
         resolve: (event, _, context) => (isStub(event) ? null : findLiveRecord(context, event)),
