@@ -1,29 +1,17 @@
-import { isJsonObject, type JsonObject, type Status } from "../../records/document.ts";
-import { type Instant, readInstant } from "../../records/time.ts";
+import { isJsonObject, type JsonObject } from "../../records/document.ts";
+import { readInstant } from "../../records/time.ts";
+import { getOrAdd } from "../../runtime/memo.ts";
 import type { Entry } from "../listing.ts";
 import { type Amendable, Amendments, byKey, isLater } from "./amendments.ts";
+import { ReleaseDates, type StoredRelease } from "./release-dates.ts";
 import type { Link, Row } from "./source.ts";
 
 /** What arranging needs of a stored notice. Ids are the source's own keys, and `amends` may hold aliases too. */
-export interface StoredNotice extends Amendable {
+export interface StoredNotice extends Amendable, StoredRelease {
   alias: string | null;
   relatedIds: string[];
   references: string[];
-  hasValue: boolean;
-  hasOpening: boolean;
-  /** Its number stands in for a title. */
-  untitled: boolean;
-  hasDeadline: boolean;
-  /** Its status, if its latest release is an update and it has no deadline. */
-  undatedStatus: Status | null;
-  /** The date of the release that stated its status, if that was noted. */
-  statusAt: Instant | null | undefined;
 }
-
-/** Null if its status was only presumed from an update's age. */
-const statusDateOf = (notice: StoredNotice) => notice.statusAt ?? (notice.undatedStatus ? null : notice.publishedAt);
-
-const statusProvenance = (status_at: Instant) => ({ fields: { status_at } });
 
 const documentOf = (row: Row): JsonObject => (isJsonObject(row.document) ? row.document : {});
 const publishedAt = (row: Row) => readInstant(String(documentOf(row).published_at));
@@ -44,11 +32,8 @@ function inOrder(received: Row[]): Row[] {
 
 /** Gives each partial row of a notice what it needs of those before it: their references, or half of a value. */
 function accumulator(stored: Map<string, StoredNotice>) {
-  const known = new Map<string, Pick<StoredNotice, "references" | "hasValue" | "hasDeadline" | "statusAt">>();
-  for (const [id, notice] of stored) {
-    known.set(id, { ...notice, statusAt: statusDateOf(notice) });
-  }
-  const noted = new Set<string>();
+  const known = new Map<string, { references: string[]; hasValue: boolean }>();
+  for (const [id, { references, has }] of stored) known.set(id, { references, hasValue: !!has.estimated_value });
   return (row: Row): JsonObject => {
     const id = idOf(row);
     const document = { ...documentOf(row) };
@@ -59,44 +44,11 @@ function accumulator(stored: Map<string, StoredNotice>) {
     const references = [...(before?.references ?? []), ...(Array.isArray(given) ? (given as string[]) : [])];
     if (given && "published_at" in document) document.references = references;
     const hasValue = document.estimated_value === undefined ? Boolean(before?.hasValue) : value !== null;
-    const { closes_at, deadlines } = (document.application_window ?? {}) as JsonObject;
-    const hasDeadline = closes_at === undefined && !deadlines ? !!before?.hasDeadline : !!(closes_at || deadlines);
-    const statusAt = document.status ? publishedAt(row) : before?.statusAt;
-    known.set(id, { references, hasValue, hasDeadline, statusAt });
-    const [at, held] = [publishedAt(row) ?? "", stored.get(id)];
-    if (statusAt && !row.links && row.defaults?.status && at >= (held?.publishedAt ?? "")) {
-      // The date is noted once `statusDateOf` would be wrong without it, and is then kept current.
-      if (statusAt < at || (document.notice_type === "correction" && !hasDeadline)) noted.add(id);
-      if (held?.statusAt || noted.has(id)) document.provenance = statusProvenance(statusAt);
-    }
+    known.set(id, { references, hasValue });
     const amends = amendedBy(row);
     if (!row.alias && !amends.length) return document;
     return { ...document, provenance: { fields: { alias: row.alias, amends: amends.length ? amends : undefined } } };
   };
-}
-
-/** A release that ends before the stored one only fills gaps. */
-function fillingGaps({ place, defaults, links }: Row, { id, ...fields }: JsonObject, stored: StoredNotice): Entry {
-  const { undatedStatus } = stored;
-  const given = (fields.application_window ?? {}) as JsonObject;
-  const window = {
-    ...given,
-    opens_at: stored.hasOpening ? undefined : given.opens_at,
-    may_have_moved: given.may_have_moved || undefined,
-  };
-  const at = fields.published_at as Instant;
-  const statusAt = statusDateOf(stored);
-  const takesStatus = !!fields.status && at > (statusAt ?? "");
-  // A recent update shows that planning was over.
-  const status = !statusAt && undatedStatus === "open" && fields.status === "announced" ? "open" : fields.status;
-  const document = {
-    id,
-    titles: stored.untitled ? fields.titles : undefined,
-    ...(undatedStatus && { application_window: window }),
-    ...(takesStatus && { status, provenance: links ? undefined : statusProvenance(at) }),
-    references: fields.references,
-  };
-  return { document, defaults: { ...defaults, ...fields }, partial: true, place };
 }
 
 /** A later notice has spoken of this one, and the source still serves it as first published. */
@@ -154,6 +106,7 @@ export function arrange(received: Row[], storedNotices: StoredNotice[]): Entry[]
   }
 
   const accumulate = accumulator(stored);
+  const datesById = new Map<string, ReleaseDates>();
   const entries = rows.map((row): Entry => {
     const { place, problem, partial, defaults, keepsDeadline } = row;
     const id = idOf(row);
@@ -171,10 +124,12 @@ export function arrange(received: Row[], storedNotices: StoredNotice[]): Entry[]
     if (problem || !partial) return { document: row.document, place, problem };
     const document = accumulate(row);
     const last = newest.get(id);
-    if (last && before?.publishedAt && last < before.publishedAt) return fillingGaps(row, document, before);
+    const dates = getOrAdd(datesById, id, () => new ReleaseDates(before));
+    if (last && before?.publishedAt && last < before.publishedAt)
+      return dates.late(row, document, publishedAt(row) ?? last);
     const isFollowed = before?.relatedIds.some((other) => !ownLinks.includes(other) && !listed.has(other));
     if (row.links && before && (isFollowed || storedAfter(notice ?? before).length)) return overruled(row, document);
-    return { document, defaults, keepsDeadline, partial, place };
+    return { document: dates.applied(row, document, publishedAt(row)), defaults, keepsDeadline, partial, place };
   });
   return [...entries, ...linking];
 }
