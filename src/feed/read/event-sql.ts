@@ -39,7 +39,7 @@ const factsSql = (size: string, contents: string, ...more: string[]) =>
     ...more,
   );
 
-/** An `EventsRow`. Given `joins`, if only none, each event has the size of its version. */
+/** An `EventsRow`. With a list of `joins`, even an empty one, each event has the size of its version. */
 export function eventsSql(
   condition: string,
   leftOut: string,
