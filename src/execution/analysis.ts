@@ -14,7 +14,7 @@ import {
   valueFromASTUntyped,
 } from "graphql";
 import { formatNumber, LIMITS, tooComplex } from "../access/limits.ts";
-import { EVENT_PARTS, type EventPart, VERSION_JOINS } from "../feed/event.ts";
+import { EVENT_PARTS, type EventPart } from "../feed/event.ts";
 import type { EventReads } from "../feed/read/event-store.ts";
 import { itemFinderOf } from "../graphql/items.ts";
 import type { Arguments, FieldPolicy } from "../graphql/policy.ts";
@@ -52,6 +52,8 @@ export interface OperationAnalysis {
 
 /** Where in an operation a selection stands. */
 interface Place {
+  /** Whether `@skip` or `@include` may leave it out. */
+  isConditional?: boolean;
   type: GraphQLNamedType | undefined;
   costs: CostNode;
   path: string;
@@ -156,7 +158,7 @@ export function analyzeOperation(
     readsRecords: false,
     loadsVersions: false,
     hasUndeclared: false,
-    eventReads: { parts: EVENT_PARTS, joins: [] },
+    eventReads: { parts: EVENT_PARTS },
   };
   for (const definition of document.definitions) {
     if (definition.kind === Kind.FRAGMENT_DEFINITION) analysis.fragments[definition.name.value] = definition;
@@ -165,8 +167,8 @@ export function analyzeOperation(
   const repeats = new Map<string, number>();
   let partsRead: Set<string> | undefined = new Set();
   const eventPartsRead = new Set<EventPart>();
-  const versionFields = new Set<string>();
-  let feedPages = 0;
+  const feedPaths: string[] = [];
+  const snapshotPaths: string[] = [];
   let spreads = 0;
 
   function checkLimits(node: FieldNode, path: string, depth: number): void {
@@ -187,10 +189,9 @@ export function analyzeOperation(
 
   function notePolicies({ field, policies }: DeclaredField, { caches }: Place): void {
     if (itemFinderOf(field) || isRecordType(getNamedType(field.type))) analysis.readsRecords = true;
-    if (getNamedType(field.type).name === "ChangeConnection") feedPages++;
     for (const { feature = "none", cache, parts, eventParts = [], loadsVersion } of policies) {
       if (feature !== "none") analysis.readsRecords = true;
-      if (loadsVersion) versionFields.add(field.name);
+      if (loadsVersion) analysis.loadsVersions = true;
       // A field of a table counts what it reads towards the budget.
       if (!cache && !parts && !field.extensions.reads) analysis.hasUndeclared = true;
       if (!parts) partsRead = undefined;
@@ -213,6 +214,9 @@ export function analyzeOperation(
     if (!node.selectionSet) return;
 
     const type = declared && getNamedType(declared.field.type);
+    if (type?.name === "ChangeConnection") feedPaths.push(path);
+    if (place.type?.name === "Change" && node.name.value === "snapshot" && !place.isConditional)
+      snapshotPaths.push(path);
     const { kinds, types } = schemaPolicies.countOf(type);
     const counts = { copies, kinds, compiledCopies, types: declared?.isNarrowed ? 1 : types };
     const [before, compiledBefore, caches] = [
@@ -221,7 +225,15 @@ export function analyzeOperation(
       new Set<FieldPolicy["cache"]>(),
     ];
     const depth = place.depth + 1;
-    visitAll(node.selectionSet, { ...inherited, ...counts, type, path, depth, caches });
+    visitAll(node.selectionSet, {
+      ...inherited,
+      ...counts,
+      isConditional: place.isConditional,
+      type,
+      path,
+      depth,
+      caches,
+    });
     analysis.subselections.set(node, {
       fields: (analysis.fields - before) / copies,
       compiledFields: (analysis.compiledFields - compiledBefore) / compiledCopies,
@@ -233,7 +245,9 @@ export function analyzeOperation(
   function visitAll({ selections }: SelectionSetNode, outer: Place): void {
     for (const node of selections) {
       const condition = conditionOf(node, analysis.conditions);
-      const place = condition ? { ...outer, costs: costNodeIn(outer.costs, condition, true) } : outer;
+      const place = condition
+        ? { ...outer, isConditional: true, costs: costNodeIn(outer.costs, condition, true) }
+        : outer;
       if (node.kind === Kind.FIELD) {
         visitField(node, place);
         continue;
@@ -260,11 +274,11 @@ export function analyzeOperation(
   const root = { type, costs: analysis.costs, path: "", depth: 1, copies: 1, kinds: 1, compiledCopies: 1, types: 1 };
   visitAll(operation.selectionSet, { ...root, args: () => ({}), caches: new Set() });
   const unreadParts = partsRead && schemaPolicies.unreadParts(partsRead);
+  // Snapshots that are loaded with their events but not selected would escape the request's budget.
+  const readsSnapshots = feedPaths.length === 1 && snapshotPaths.some((path) => path.startsWith(`${feedPaths[0]}.`));
   const eventReads = {
     parts: EVENT_PARTS.filter((part) => !partsRead || eventPartsRead.has(part)),
-    // Among several pages, one that selects no version would load them all the same, outside the request's budget.
-    joins: VERSION_JOINS.filter((join) => feedPages === 1 && versionFields.has(join)),
-    leftOut: unreadParts,
+    snapshotsWithout: readsSnapshots ? (unreadParts ?? "{}") : undefined,
   };
-  return { ...analysis, loadsVersions: versionFields.size > 0, unreadParts, eventReads };
+  return { ...analysis, unreadParts, eventReads };
 }

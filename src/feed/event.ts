@@ -29,18 +29,12 @@ interface Narrowing {
   hasLeftFilter?: boolean;
 }
 
-/** An event's own version, or the last one of its record. */
-export const VERSION_JOINS = ["snapshot", "record"] as const;
-
-export type VersionJoin = (typeof VERSION_JOINS)[number];
-
-/** Those that were loaded with an event, for one request. A cached event has none. */
-type JoinedVersions = Partial<Record<VersionJoin, Version>>;
-
-export interface FeedEvent extends EventDraft, PublishedPosition, Narrowing, JoinedVersions {
+export interface FeedEvent extends EventDraft, PublishedPosition, Narrowing {
   /** Of its JSON, in bytes. */
   size: number;
   versionSize?: number;
+  /** Set if it was loaded with the event, for one query. A cached event has none. */
+  snapshot?: Version;
 }
 
 /** Enough of an event to page by, to hide it, and to make its cursor. */

@@ -62,15 +62,14 @@ export function preloadVersions(context: Context, keys: VersionKey[], options: L
 /** As many as may be on their way at once, whatever their sizes. */
 const RECORDS_AT_ONCE = LOADING_BYTES / MAX_RECORD_BYTES;
 
-/** Loads the last versions of records, for `findVisible` to find. One may be given in place of its id. */
-export function preloadRecords(context: Context, records: (string | Version)[]): MaybePromise<unknown> {
+/** Loads the last versions of records, for `findVisible` to find. */
+export function preloadRecords(context: Context, ids: string[]): MaybePromise<unknown> {
   context.preloaded ??= new Map();
   const { readState, budget, preloaded } = context;
   // As in `findVisible`, a hidden record counts towards no limit.
   const keep = (versions: (Version | null)[]) =>
     versions.filter((last) => last && canSee(context, last) && preloaded.set(lastNameOf(last.recordId), last));
-  const ids = records.filter((record) => typeof record === "string");
-  const loads = [budget.load(() => keep(records.filter((record) => typeof record !== "string")))];
+  const loads = [];
   for (let from = 0; from < ids.length; from += RECORDS_AT_ONCE) {
     const some = ids.slice(from, from + RECORDS_AT_ONCE);
     loads.push(budget.load(() => andThen(readState.versions.lastOfMany(some), keep), some.length * MAX_RECORD_BYTES));

@@ -62,8 +62,6 @@ test("a record that changes just after it was loaded for a page is not served fr
   const { t, after } = await start("64");
   const issuers = async () =>
     (await page(t, after, "record { ... on Subsidy { issuer } }")).map(({ record }) => record.issuer);
-  // With its events' keys in the cache, a page loads its records by themselves.
-  await page(t, after, "seq");
   const { lastOfMany } = VersionStore.prototype;
   const load = vi.spyOn(VersionStore.prototype, "lastOfMany").mockImplementationOnce(async function (ids) {
     const versions = await lastOfMany.call(this, ids);

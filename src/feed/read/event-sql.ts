@@ -1,11 +1,11 @@
 // The statements that load events, and the events that their rows stand for.
 import { millisecondsSql, packedRowsSql, textsSql } from "../../db/packed.ts";
-import type { Removal, Version } from "../../history/version.ts";
+import { type Removal, type Version, versionSql } from "../../history/version.ts";
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_BYTES } from "../../paging/page-size.ts";
 import { type Instant, instantAt } from "../../records/time.ts";
-import { EVENT_PARTS, type EventOutline, type EventPart, type FeedEvent, type VersionJoin } from "../event.ts";
+import { EVENT_PARTS, type EventOutline, type EventPart, type FeedEvent } from "../event.ts";
 import { BOUNDED_CHANGES_SQL } from "./bounded-changes-sql.ts";
-import { type JoinedRow, joinedColumnSql, joinSql, VERSION_OF_EVENT } from "./joined-versions.ts";
+import { attachSnapshots, joinSnapshotSql, SNAPSHOTS_SQL } from "./snapshots.ts";
 
 /** Enough for a page and the look past its end. */
 export const EVENTS_AT_ONCE = DEFAULT_PAGE_SIZE + 1;
@@ -17,8 +17,7 @@ const SMALL_BYTES = Math.floor(MAX_PAGE_BYTES / EVENTS_AT_ONCE);
 const SIZE = `coalesce(size, CASE WHEN pg_column_size(changes) > 200000 THEN ${MAX_PAGE_BYTES}
   ELSE octet_length(concat(changes, summary, tags)) END)`;
 
-const versionSizeSql = (joins: readonly VersionJoin[]) =>
-  `coalesce(${joins.includes("snapshot") ? "snapshot.size" : `(SELECT size FROM ${VERSION_OF_EVENT.snapshot} v)`}, 0)`;
+const VERSION_SIZE = `coalesce((SELECT size FROM ${versionSql("event.record_id", "event.version")} v), 0)`;
 
 const contentsSql = (parts: readonly EventPart[], changes: string) => {
   const values = { changes, summary: "coalesce(summary, 'null')", tags: "array_to_json(tags)" };
@@ -39,19 +38,24 @@ const factsSql = (size: string, contents: string, ...more: string[]) =>
     ...more,
   );
 
-/** An `EventsRow`. With a list of `joins`, even an empty one, each event has the size of its version. */
+/** What is loaded of each event's version. */
+export type OfVersions = "nothing" | "size" | "snapshot";
+
+/** An `EventsRow`. `leftOut` is the parameter with the fields that snapshots lack. */
 export function eventsSql(
   condition: string,
   leftOut: string,
   parts: readonly EventPart[],
-  joins?: readonly VersionJoin[],
+  ofVersions: OfVersions,
 ): string {
   const contents = contentsSql(parts, "changes");
   const ifSmall = parts.length ? `CASE WHEN bytes <= ${SMALL_BYTES} THEN ${contents} ELSE 'null' END` : contents;
-  const facts = `${factsSql("bytes", ifSmall, ...(joins ? [versionSizeSql(joins)] : []))} AS facts`;
-  return `SELECT ${[facts, ...(joins ?? []).map(joinedColumnSql)]}
-    FROM (SELECT *, ${SIZE} AS bytes FROM tidemark.event WHERE ${condition} OFFSET 0) event
-    ${(joins ?? []).map((join) => joinSql(join, leftOut)).join(" ")}`;
+  const events = `(SELECT *, ${SIZE} AS bytes FROM tidemark.event WHERE ${condition} OFFSET 0) event`;
+  const facts = (...more: string[]) => `${factsSql("bytes", ifSmall, ...more)} AS facts`;
+  if (ofVersions === "nothing") return `SELECT ${facts()} FROM ${events}`;
+  if (ofVersions === "size") return `SELECT ${facts(VERSION_SIZE)} FROM ${events}`;
+  return `SELECT ${facts("coalesce(snapshot.size, 0)")}, ${SNAPSHOTS_SQL} AS snapshots
+    FROM ${events} ${joinSnapshotSql(leftOut)}`;
 }
 
 /** An `EventsRow` of the whole events whose positions are in $1, however large they are. */
@@ -59,8 +63,9 @@ export const LARGE_EVENTS_SQL = `SELECT ${factsSql("coalesce(size, octet_length(
   FROM (SELECT *, ${contentsSql(EVENT_PARTS, BOUNDED_CHANGES_SQL)} AS contents FROM tidemark.event
     WHERE seq = ANY ($1) OFFSET 0) event`;
 
-export interface EventsRow extends JoinedRow {
+export interface EventsRow {
   facts: string;
+  snapshots?: string | null;
 }
 
 type Texts = [string, string, string, string, Removal | null, string | null, Instant];
@@ -81,7 +86,6 @@ class StoredOutline implements EventOutline {
   readonly size: number;
   readonly versionSize: number | undefined;
   snapshot: Version | undefined;
-  record: Version | undefined;
   isUncached = false;
   private readonly publishedAtMs: number;
 
@@ -121,7 +125,10 @@ class StoredEvent extends StoredOutline implements FeedEvent {
   }
 }
 
-export const eventsOf = (row: EventsRow): EventOutline[] =>
-  (JSON.parse(row.facts) as Facts[]).map((facts) =>
+export function eventsOf(row: EventsRow): EventOutline[] {
+  const events = (JSON.parse(row.facts) as Facts[]).map((facts) =>
     facts[6] ? new StoredEvent(facts, facts[6]) : new StoredOutline(facts),
   );
+  if (row.snapshots) attachSnapshots(events, row.snapshots);
+  return events;
+}

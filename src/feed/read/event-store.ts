@@ -7,18 +7,9 @@ import { lookupFor } from "../../paging/page-size.ts";
 import { InFlight } from "../../runtime/in-flight.ts";
 import { atMost } from "../../runtime/lru.ts";
 import { getOrAdd } from "../../runtime/memo.ts";
-import {
-  EVENT_PARTS,
-  type EventKey,
-  type EventOutline,
-  type EventPart,
-  type FeedEvent,
-  isWhole,
-  type VersionJoin,
-} from "../event.ts";
+import { EVENT_PARTS, type EventKey, type EventOutline, type EventPart, type FeedEvent, isWhole } from "../event.ts";
 import { resyncRequired } from "../position.ts";
-import { type EventsRow, eventsOf, eventsSql, LARGE_EVENTS_SQL } from "./event-sql.ts";
-import { attachVersions } from "./joined-versions.ts";
+import { type EventsRow, eventsOf, eventsSql, LARGE_EVENTS_SQL, type OfVersions } from "./event-sql.ts";
 
 /** Keys are cached with their neighbours, so that a page takes a few look-ups and not one for each event. */
 type KeyBlock = (EventKey | undefined)[];
@@ -28,21 +19,19 @@ const blockNameOf = (seq: number) => -1 - Math.floor(seq / KEYS_IN_BLOCK);
 /** What a query reads of events. */
 export interface EventReads {
   parts: readonly EventPart[];
-  joins: readonly VersionJoin[];
-  /** The top-level fields that it does not read of the joined documents, as a Postgres array. */
-  leftOut?: string;
+  /** Set if it reads their snapshots: the top-level fields that those can do without, as a Postgres array. */
+  snapshotsWithout?: string;
 }
 
-const statementsFor = (parts: readonly EventPart[], joins?: readonly VersionJoin[], leftOut = "{}") => ({
-  inList: eventsSql("seq = ANY ($1)", "$2::text[]", parts, joins),
-  inRange: eventsSql("seq BETWEEN $1 AND $2", "$3::text[]", parts, joins),
-  joins: joins ?? [],
-  lastValues: joins?.length ? [leftOut] : [],
+const statementsFor = (parts: readonly EventPart[], ofVersions: OfVersions, ...lastValues: string[]) => ({
+  inList: eventsSql("seq = ANY ($1)", "$2::text[]", parts, ofVersions),
+  inRange: eventsSql("seq BETWEEN $1 AND $2", "$3::text[]", parts, ofVersions),
+  lastValues,
 });
 
 type Statements = ReturnType<typeof statementsFor>;
 
-const WHOLE = statementsFor(EVENT_PARTS);
+const WHOLE = statementsFor(EVENT_PARTS, "nothing");
 
 export class EventStore {
   readonly #db: Reader;
@@ -54,16 +43,18 @@ export class EventStore {
   /** Subscribers that stand at one position ask for the same events at once. */
   readonly #loading = new InFlight<string, Promise<EventOutline[]>>();
 
-  constructor(db: Reader, cache: Cache, { parts, joins, leftOut }: EventReads = { parts: EVENT_PARTS, joins: [] }) {
+  constructor(db: Reader, cache: Cache, { parts, snapshotsWithout }: EventReads = { parts: EVENT_PARTS }) {
     this.#db = db;
     this.#cache = cache;
-    this.#alone = statementsFor(parts);
-    this.#withVersions = statementsFor(parts, joins, leftOut);
+    this.#alone = statementsFor(parts, "nothing");
+    this.#withVersions = snapshotsWithout
+      ? statementsFor(parts, "snapshot", snapshotsWithout)
+      : statementsFor(parts, "size");
   }
 
   /** A store that loads just this of an event, unless it caches it. It shares this one's cache. */
   reading(reads: EventReads): EventStore {
-    const name = `${reads.parts} ${reads.joins} ${reads.joins.length && reads.leftOut}`;
+    const name = `${reads.parts} ${reads.snapshotsWithout}`;
     return getOrAdd(this.#narrower, name, () => new EventStore(this.#db, this.#cache, reads));
   }
 
@@ -115,9 +106,8 @@ export class EventStore {
       (event) => (isWhole(event) ? event : undefined),
       (outlines) => {
         const seqs = outlines.map(({ seq }) => seq);
-        const load = async () =>
-          this.#take(await onlyRow(this.#db.lookup<EventsRow>(LARGE_EVENTS_SQL, [seqs])), seqs, true);
-        return this.#share(`large ${seqs}`, load) as Promise<FeedEvent[]>;
+        const fetch = () => this.#db.lookup<EventsRow>(LARGE_EVENTS_SQL, [seqs]);
+        return this.#share(`large ${seqs}`, seqs, true, fetch) as Promise<FeedEvent[]>;
       },
     );
   }
@@ -136,28 +126,22 @@ export class EventStore {
     const name = isRange ? `${first} ${last}` : `{${seqs}}`;
     const lookup = lookupFor(this.#db, seqs.length)<EventsRow>;
     const isCached = statements === WHOLE;
-    const { inRange, inList, joins, lastValues } = statements;
+    return this.#share(isCached ? `whole ${name}` : name, seqs, isCached, () =>
+      isRange
+        ? lookup(statements.inRange, [Math.min(first, last), Math.max(first, last), ...statements.lastValues])
+        : lookup(statements.inList, [name, ...statements.lastValues]),
+    );
+  }
+
+  #share(name: string, seqs: number[], remember: boolean, fetch: () => Promise<EventsRow[]>) {
     const load = async () => {
-      const values = isRange ? [Math.min(first, last), Math.max(first, last)] : [name];
-      const row = await onlyRow(lookup(isRange ? inRange : inList, [...values, ...lastValues]));
-      const events = this.#take(row, seqs, isCached);
-      attachVersions(events, row, joins);
+      const events = eventsOf(await onlyRow(fetch()));
+      if (events.length < seqs.length) throw resyncRequired("The events after this cursor are no longer retained.");
+      const direction = (seqs.at(-1) as number) - (seqs[0] as number);
+      events.sort((a, b) => (a.seq - b.seq) * direction);
+      if (remember) this.remember(events);
       return events;
     };
-    // A load that began before this request may give a record as it was before a write that the caller has seen.
-    return joins.includes("record") ? load() : this.#share(isCached ? `whole ${name}` : name, load);
-  }
-
-  #take(row: EventsRow, seqs: number[], remember: boolean): EventOutline[] {
-    const events = eventsOf(row);
-    if (events.length < seqs.length) throw resyncRequired("The events after this cursor are no longer retained.");
-    const direction = (seqs.at(-1) as number) - (seqs[0] as number);
-    events.sort((a, b) => (a.seq - b.seq) * direction);
-    if (remember) this.remember(events);
-    return events;
-  }
-
-  #share(name: string, load: () => Promise<EventOutline[]>) {
     const known = this.#loading.get(name);
     if (known) return known;
     const loading = load().finally(() => this.#loading.delete(name));

@@ -100,7 +100,7 @@ export function versionStoreFor(visibility: Visibility, unreadParts: string | un
 /** Events are joined to versions as they are stored, which is not how a tenant gets them, nor always an admin. */
 export function eventStoreFor(visibility: Visibility, reads: EventReads): EventStore {
   const mayJoin = !readsHiddenColumns(visibility) && !tenantSubjects(visibility).length;
-  return visibility.readState.events.reading(mayJoin ? reads : { ...reads, joins: [] });
+  return visibility.readState.events.reading(mayJoin ? reads : { parts: reads.parts });
 }
 
 export const hiddenSubjects = ({ readState, isAdmin }: Visibility) => (isAdmin ? NONE : readState.privateSubjects);

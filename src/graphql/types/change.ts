@@ -116,7 +116,7 @@ export const changeType = perBuilder((builder) =>
         ...preloads<FeedEvent>((context, events) =>
           preloadRecords(
             context,
-            events.filter((event) => !isStub(event)).map(({ record, recordId }) => record ?? recordId),
+            events.filter((event) => !isStub(event)).map(({ recordId }) => recordId),
           ),
         ),
         resolve: (event, _, context) => (isStub(event) ? null : findLiveRecord(context, event)),
