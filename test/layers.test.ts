@@ -35,3 +35,14 @@ test("code for browsers imports nothing of the server's", () => {
   const forBrowsers = ["errors", "records", "client", "explorer"];
   expect(imports.filter(({ from, to }) => forBrowsers.includes(from) && !forBrowsers.includes(to))).toEqual([]);
 });
+
+test("the command line loads no package but Commander until a command runs", () => {
+  const loaded = new Set(["cli/main.ts"]);
+  for (const file of loaded) {
+    if (!file.endsWith(".ts")) continue;
+    const statements = readFileSync(`${root}src/${file}`, "utf8").matchAll(/^import (?!type )[^;]*?"([^"]+)";/gm);
+    for (const [, path] of statements)
+      loaded.add(path!.startsWith(".") ? posix.join(posix.dirname(file), path!) : path!);
+  }
+  expect([...loaded].filter((name) => !/^node:|\.ts$/.test(name))).toEqual(["commander"]);
+});

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
-import { CLAIM } from "../tracking/access-option.ts";
+import { CLAIM } from "../tracking/claim.ts";
 
 export const accessOption = () =>
   new Option("--access <column=claims.name>", "serve a row only to callers whose claim equals this column").argParser(

@@ -1,6 +1,5 @@
 import { z } from "zod";
-
-export const CLAIM = /^claims\.[^\0]+$/;
+import { CLAIM } from "./claim.ts";
 
 const error = 'Expected a claim for each column, such as { tenant_id: "claims.tenant" }, or false';
 
