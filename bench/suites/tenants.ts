@@ -63,8 +63,12 @@ async function reads(bench: Bench): Promise<Figure[]> {
       const { page } = await ask<{ page: { nodes: unknown[] } }>(url, query, {}, key);
       assert.equal(page.nodes.length, ROWS_EACH);
     }
-    const load = ({ url }: typeof many) => loader(bench, url, { query, variables: [{}], key });
-    const rates = await alternate(bench.options.rounds, { many: await load(many), few: await load(few) });
+    async function warmed({ url }: typeof many) {
+      const load = await loader(bench, url, { query, variables: [{}], key });
+      await load(2 * bench.options.seconds);
+      return load;
+    }
+    const rates = await alternate(bench.options.rounds, { many: await warmed(many), few: await warmed(few) });
     figures.push({
       name: `A tenant's ${name}, ${ROWS_EACH} rows, among ${counted(tenants, "tenants")}`,
       unit: "requests/s",

@@ -80,7 +80,7 @@ export async function openPass(
   const hasParts = subset.filter.regions?.some((region) => NUTS.test(codeOf(region, REGION_TREE)));
   const bound = { ...subset, argumentsHash: argumentsHash(...given, ...(hasParts ? ["parts"] : [])) };
   async function startAt(since: number | null) {
-    await checkWhole(readState.db, subject, visibility);
+    await checkWhole(readState.sharedDb, subject, visibility);
     return { ...bound, since, pinned: readState.head, after: since ?? 0, isFirstPage: true };
   }
   if (after == null) return startAt(updatedSince ? await seqOfUpdatedSince(visibility, subject, updatedSince) : null);
