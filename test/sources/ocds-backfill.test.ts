@@ -69,3 +69,72 @@ test("pulls that reach further and further back leave what one reading of all re
     { seed: 18, numRuns: 25 },
   );
 });
+
+test("releases that are read in any order leave what one reading does, and reading them again writes nothing", async () => {
+  const whole = UPDATES.filter(({ value }) => !value || Object.keys(value).length === 2);
+  const erasing = [{ tenderPeriod: { endDate: null } }, { value: { amount: null, currency: "GBP" } }];
+  const update = fc.record({
+    tender: fc.constantFrom<object>(...whole, ...erasing),
+    language: fc.constantFrom("en", "cy"),
+    day: fc.integer({ min: 0, max: 3 }),
+  });
+  const listings = fc.array(fc.integer({ min: 0, max: 3 }), { minLength: 6, maxLength: 6 });
+  const days = [0, 1, 2, 3].map(dayOf);
+  await fc.assert(
+    fc.asyncProperty(fc.array(update, { minLength: 2, maxLength: 5 }), listings, async (updates, listingOf) => {
+      const all = [
+        release("ocds-x-1", days[0], { tender: TENDER }),
+        ...updates.map(({ day, ...fields }, id) =>
+          release("ocds-x-1", days[day], { id, tag: ["tenderUpdate"], ...fields }),
+        ),
+      ];
+      const { save, records } = fresh("ocds");
+      for (const listing of [0, 1, 2, 3]) await save({ releases: all.filter((_, at) => listingOf[at] === listing) });
+      const [split] = Object.values(await records());
+      const atOnce = await recordAfter(all);
+      // The number stands in for the title in the language of the first release that is read.
+      if (split.titles.cy === "ocds-x-1") delete split.titles.cy;
+      expect(split).toEqual(atOnce);
+      for (const releases of [...all.map((each) => [each]), all]) {
+        expect(await save({ releases })).toMatchObject({ updated: 0 });
+      }
+    }),
+    { seed: 19, numRuns: 25 },
+  );
+});
+
+test("an older release does not bring back a value that a later one erased", async () => {
+  const [tender, erasure] = releasesOf([{ value: { amount: null, currency: "GBP" } }]);
+  expect(await recordAfter([erasure], [tender])).not.toHaveProperty("estimated_value");
+});
+
+test("a release that is read after those on both sides of it amends the earlier one", async () => {
+  const [tender, amendment, update] = releasesOf([{ ...ending(2), value: { amount: 200 } }, { title: "Grit" }]);
+  expect(await recordAfter([tender], [update], [amendment], [tender, update])).toMatchObject({
+    application_window: { closes_at: "2099-06-02T12:00:00.000Z" },
+    estimated_value: { amount: 200, currency: "GBP" },
+  });
+});
+
+test("of releases with one date, the later stage decides", async () => {
+  const date = dayOf(0);
+  const tender = release("ocds-x-1", date, { id: "tender", tender: TENDER });
+  const award = release("ocds-x-1", date, { id: "award", tag: ["award"] });
+  for (const listings of [[[tender, award]], [[tender], [award]], [[award], [tender]]]) {
+    expect(await recordAfter(...listings)).toMatchObject({ status: "closed", notice_type: "award" });
+  }
+});
+
+test.each([undefined, "1"])("releases that all have the id %s are all read", async (id) => {
+  const all = releasesOf([{ title: "Grit" }]).map((each) => ({ ...each, id }));
+  expect(await recordAfter(all)).toMatchObject({ titles: { en: "Grit" }, issuer: "Town" });
+});
+
+test("a tender's regions and topics replace those that were taken from a later award", async () => {
+  const items = (region: string, id: string) => [
+    { deliveryAddress: { region }, classification: { scheme: "CPV", id } },
+  ];
+  const tender = release("ocds-x-1", dayOf(0), { tender: { ...TENDER, items: items("UKC", "34927100") } });
+  const award = release("ocds-x-1", dayOf(1), { tag: ["award"], awards: [{ items: items("UKC11", "14400000") }] });
+  expect(await recordAfter([award], [tender])).toMatchObject({ regions: ["UKC"], topics: ["34927100"] });
+});

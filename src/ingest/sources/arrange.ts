@@ -30,25 +30,27 @@ function inOrder(received: Row[]): Row[] {
   return [...new Map(ranked.map(({ row }) => [identify(row), row])).values()];
 }
 
-/** Gives each partial row of a notice what it needs of those before it: their references, or half of a value. */
+/** Gives each partial row of a notice the references of those before it. */
 function accumulator(stored: Map<string, StoredNotice>) {
-  const known = new Map<string, { references: string[]; hasValue: boolean }>();
-  for (const [id, { references, has }] of stored) known.set(id, { references, hasValue: !!has.estimated_value });
+  const known = new Map([...stored].map(([id, { references }]) => [id, references]));
   return (row: Row): JsonObject => {
     const id = idOf(row);
     const document = { ...documentOf(row) };
-    const before = known.get(id);
-    const { estimated_value: value, references: given } = document;
-    const isHalf = isJsonObject(value) && (value.amount === undefined || value.currency === undefined);
-    if (isHalf && !before?.hasValue) document.estimated_value = undefined;
-    const references = [...(before?.references ?? []), ...(Array.isArray(given) ? (given as string[]) : [])];
+    const given = document.references;
+    const references = [...(known.get(id) ?? []), ...(Array.isArray(given) ? (given as string[]) : [])];
     if (given && "published_at" in document) document.references = references;
-    const hasValue = document.estimated_value === undefined ? Boolean(before?.hasValue) : value !== null;
-    known.set(id, { references, hasValue });
+    known.set(id, references);
     const amends = amendedBy(row);
     if (!row.alias && !amends.length) return document;
     return { ...document, provenance: { fields: { alias: row.alias, amends: amends.length ? amends : undefined } } };
   };
+}
+
+/** A row that is older than the stored notice, and names no release, only fills gaps. */
+function fillingGaps({ place, defaults }: Row, { id, ...fields }: JsonObject, { paths }: StoredNotice): Entry {
+  const titles = paths.some((path) => path.startsWith("titles.")) ? undefined : fields.titles;
+  const document = { id, titles, references: fields.references };
+  return { document, defaults: { ...defaults, ...fields }, partial: true, place };
 }
 
 /** A later notice has spoken of this one, and the source still serves it as first published. */
@@ -124,12 +126,14 @@ export function arrange(received: Row[], storedNotices: StoredNotice[]): Entry[]
     if (problem || !partial) return { document: row.document, place, problem };
     const document = accumulate(row);
     const last = newest.get(id);
-    const dates = getOrAdd(datesById, id, () => new ReleaseDates(before));
-    if (last && before?.publishedAt && last < before.publishedAt)
-      return dates.late(row, document, publishedAt(row) ?? last);
+    const isLate = !!last && !!before?.publishedAt && last < before.publishedAt;
+    const dates = getOrAdd(datesById, id, () => new ReleaseDates(before, isLate));
+    if (row.release) return { document: dates.decidedBy(row.release, document), defaults, partial, place };
+    document.estimated_value = dates.usableValue(document.estimated_value);
+    if (before && isLate) return fillingGaps(row, document, before);
     const isFollowed = before?.relatedIds.some((other) => !ownLinks.includes(other) && !listed.has(other));
     if (row.links && before && (isFollowed || storedAfter(notice ?? before).length)) return overruled(row, document);
-    return { document: dates.applied(row, document, publishedAt(row)), defaults, keepsDeadline, partial, place };
+    return { document, defaults, keepsDeadline, partial, place };
   });
   return [...entries, ...linking];
 }

@@ -26,6 +26,8 @@ const STAGES: [RegExp, NoticeType][] = [
   [/^tender$/, "tender"],
   [/^planning/, "planning"],
 ];
+/** The order of releases that have the same date. One with no stage counts as a correction. */
+const STAGE_ORDER: NoticeType[] = ["planning", "tender", "correction", "award", "modification", "cancellation"];
 /** The `documentType` of each stage's notice. Any other stage takes the tender's. */
 const NOTICE_DOCUMENTS: Partial<Record<NoticeType, RegExp>> = {
   planning: /^(plannedProcurement|marketEngagement|pipeline)Notice$/,
@@ -206,5 +208,8 @@ export function rowOf(item: Record<string, unknown>) {
     regions: unlessEmpty(regionsOf(awards)),
     topics: unlessEmpty(cpvCodes(awards)),
   };
-  return { document, defaults, partial: true, key: `${ocid} ${id}`, warning: doubtWarning(ocid, doubt) };
+  // Some publishers give no id, or one id to several releases.
+  const name = [publishedAt, STAGE_ORDER.indexOf(type ?? "correction"), id].filter((part) => part != null).join(" ");
+  const warning = doubtWarning(ocid, doubt);
+  return { document, defaults, partial: true, key: `${ocid} ${name}`, release: publishedAt && name, warning };
 }

@@ -16,6 +16,8 @@ export interface Row extends Entry {
   key?: string;
   /** Rows apply from the lowest rank to the highest. By default in order of `published_at`, then of key. */
   rank?: number;
+  /** For a partial row of a notice: its place among the notice's releases. The last to state a field decides it. */
+  release?: string;
   /** Another name by which later notices may link to this one. */
   alias?: string;
   links?: Link[];

@@ -3,30 +3,38 @@ import { catalogueSubjects } from "../../records/subjects.ts";
 import { asListedSql } from "../edits/store.ts";
 import type { Listing } from "../listing.ts";
 import { arrange, idOf, type StoredNotice } from "./arrange.ts";
-import type { Part } from "./release-dates.ts";
 import type { Row, Source } from "./source.ts";
 
 const ALIAS = "provenance #>> '{fields,alias}'";
 const AMENDS = "provenance #> '{fields,amends}'";
 const HAS_WINDOW = "application_window ?| '{closes_at,deadlines,may_have_moved}'";
 const HAS_DEADLINE = "((application_window ?| '{closes_at,deadlines}') IS TRUE)";
+const IS_UNDATED = `((notice_type = 'correction' AND NOT ${HAS_DEADLINE}) IS TRUE)`;
 
-const HAS: Record<Part, string> = {
-  // A notice's number may stand in for its title.
-  titles: "NOT EXISTS (SELECT FROM jsonb_each_text(titles) title WHERE $1 || title.value = id)",
-  descriptions: "descriptions <> '{}'",
+const HAS = {
+  // It may have been presumed from an update's age.
+  status: `NOT ${IS_UNDATED}`,
+  notice_type: "notice_type IS NOT NULL",
+  published_at: "published_at IS NOT NULL",
   issuer: "issuer IS NOT NULL",
   regions: "regions <> '{}'",
   topics: "topics <> '{}'",
   url: "url IS NOT NULL",
   contract_nature: "contract_nature IS NOT NULL",
-  estimated_value: "estimated_value <> '{}'",
   related_ids: "related_ids <> '{}'",
-  opens_at: "application_window ? 'opens_at'",
-  closes_at: HAS_DEADLINE,
+  "estimated_value.amount": "estimated_value <> '{}'",
+  "estimated_value.currency": "estimated_value <> '{}'",
+  "application_window.opens_at": "application_window ? 'opens_at'",
+  "application_window.closes_at": HAS_DEADLINE,
+  "application_window.deadlines": HAS_DEADLINE,
   // A release that gives a deadline also says whether that is in doubt.
-  may_have_moved: HAS_WINDOW,
+  "application_window.may_have_moved": HAS_WINDOW,
 };
+
+/** A notice's number may stand in for its title. */
+const PATHS = `ARRAY(SELECT 'titles.' || key FROM jsonb_each_text(titles) WHERE $1 || value <> id)
+  || ARRAY(SELECT 'descriptions.' || jsonb_object_keys(descriptions))
+  || array_remove(ARRAY[${Object.entries(HAS).map(([path, has]) => `CASE WHEN ${has} THEN '${path}' END`)}], NULL)`;
 
 /** The notices that have or amend a key or alias in `$2`, without their edits. `$1` is the source's prefix, which ids lose. */
 const NAMED = `
@@ -37,10 +45,8 @@ const NAMED = `
     ) AS "relatedIds",
     CASE WHEN jsonb_typeof(${AMENDS}) = 'array' THEN ${AMENDS} ELSE '[]' END AS amends, "references",
     ${HAS_WINDOW} AS "hasWindow",
-    CASE WHEN notice_type = 'correction' AND NOT ${HAS_DEADLINE}
-      THEN declared_status END AS "undatedStatus", provenance #>> '{fields,status_at}' AS "statusAt",
-    provenance #> '{fields,filled_at}' AS "filledAt",
-    json_build_object(${Object.entries(HAS).map(([part, condition]) => `'${part}', ${condition}`)}) AS has
+    CASE WHEN ${IS_UNDATED} THEN declared_status END AS "undatedStatus",
+    provenance #> '{fields,releases}' AS releases, ${PATHS} AS paths
   FROM unnest($2::text[]) name, LATERAL (
     -- OFFSET 0 keeps these as index look-ups for each name, where a join would compare every pair.
     SELECT listed.* FROM (SELECT n FROM tidemark.notice n WHERE id = $1 || name OR ${ALIAS} = name OR ${AMENDS} ? name OFFSET 0) held,
