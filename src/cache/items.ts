@@ -27,7 +27,7 @@ export interface LoadOptions {
 }
 
 /** The items that were found, with those that were not in their places. */
-export function filledWith<Item>(found: (Item | undefined)[], missing: (Item | null)[]): Item[] {
+export function filledWith<Item>(found: (Item | undefined)[], missing: readonly (Item | null)[]): Item[] {
   let next = 0;
   return found.map((item) => item ?? (missing[next++] as Item));
 }
@@ -36,7 +36,7 @@ export function filledWith<Item>(found: (Item | undefined)[], missing: (Item | n
 export function filled<Key, Item>(
   keys: Key[],
   cached: (key: Key) => Item | undefined,
-  load: (missing: Key[]) => MaybePromise<(Item | null)[]>,
+  load: (missing: Key[]) => MaybePromise<readonly (Item | null)[]>,
 ): MaybePromise<Item[]> {
   const found = keys.map(cached);
   if (!found.includes(undefined)) return found as Item[];

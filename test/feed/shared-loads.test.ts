@@ -15,3 +15,15 @@ test("a large page with snapshots is served after the first reader of such a pag
   const { changes } = await t.query("{ changes(first: 300) { nodes { snapshot { version } } } }");
   expect(changes.nodes).toEqual(Array(300).fill({ snapshot: { version: 1 } }));
 });
+
+test.each(["seq", "seq snapshot { version }"])(
+  "pages that are read backwards from one load are each oldest first: %s",
+  async (fields) => {
+    const t = await startTidemark({ env: { TIDEMARK_CACHE_MB: "0" } });
+    await t.import([call("a"), call("b"), call("c")]);
+    const page = `changes(last: 5) { nodes { ${fields} } pageInfo { startCursor endCursor } }`;
+    const { changes } = await t.query(`{ ${page} }`);
+    expect(changes.nodes).toMatchObject([{ seq: 1 }, { seq: 2 }, { seq: 3 }]);
+    expect(await t.query(`{ one: ${page} other: ${page} }`)).toEqual({ one: changes, other: changes });
+  },
+);

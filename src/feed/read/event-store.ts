@@ -40,8 +40,8 @@ export class EventStore {
   readonly #withVersions: Statements;
   readonly #narrower = new LRUCache<string, EventStore>(atMost(100));
   readonly #keyAdmission = new Admission();
-  /** Subscribers that stand at one position ask for the same events at once. */
-  readonly #loading = new InFlight<string, Promise<EventOutline[]>>();
+  /** Subscribers that stand at one position ask for the same events at once. They share the list, so each gets a copy. */
+  readonly #loading = new InFlight<string, Promise<readonly EventOutline[]>>();
 
   constructor(db: Reader, cache: Cache, { parts, snapshotsWithout }: EventReads = { parts: EVENT_PARTS }) {
     this.#db = db;
@@ -80,8 +80,8 @@ export class EventStore {
     const loadsAll = !isAdmitted && 2 * missing.length > seqs.length;
     return this.#loadOnce(withVersions ? this.#withVersions : this.#alone, loadsAll ? seqs : missing).then((events) => {
       if (isAdmitted && !this.#cache.isOff) for (const event of events) this.#rememberKey(event);
-      else for (const key of events as EventKey[]) key.isUncached = true;
-      return loadsAll ? events : filledWith(found, events);
+      else for (const key of events as readonly EventKey[]) key.isUncached = true;
+      return loadsAll ? [...events] : filledWith(found, events);
     });
   }
 
@@ -107,7 +107,7 @@ export class EventStore {
       (outlines) => {
         const seqs = outlines.map(({ seq }) => seq);
         const fetch = () => this.#db.lookup<EventsRow>(LARGE_EVENTS_SQL, [seqs]);
-        return this.#share(`large ${seqs}`, seqs, true, fetch) as Promise<FeedEvent[]>;
+        return this.#share(`large ${seqs}`, seqs, true, fetch) as Promise<readonly FeedEvent[]>;
       },
     );
   }
@@ -120,7 +120,7 @@ export class EventStore {
     }
   }
 
-  #loadOnce(statements: Statements, seqs: number[]): Promise<EventOutline[]> {
+  #loadOnce(statements: Statements, seqs: number[]): Promise<readonly EventOutline[]> {
     const [first, last] = [seqs[0], seqs.at(-1)] as [number, number];
     const isRange = Math.abs(last - first) === seqs.length - 1;
     const name = isRange ? `${first} ${last}` : `{${seqs}}`;
