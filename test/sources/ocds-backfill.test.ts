@@ -92,8 +92,6 @@ test("releases that are read in any order leave what one reading does, and readi
       for (const listing of [0, 1, 2, 3]) await save({ releases: all.filter((_, at) => listingOf[at] === listing) });
       const [split] = Object.values(await records());
       const atOnce = await recordAfter(all);
-      // The number stands in for the title in the language of the first release that is read.
-      if (split.titles.cy === "ocds-x-1") delete split.titles.cy;
       expect(split).toEqual(atOnce);
       for (const releases of [...all.map((each) => [each]), all]) {
         expect(await save({ releases })).toMatchObject({ updated: 0 });
@@ -106,6 +104,16 @@ test("releases that are read in any order leave what one reading does, and readi
 test("an older release does not bring back a value that a later one erased", async () => {
   const [tender, erasure] = releasesOf([{ value: { amount: null, currency: "GBP" } }]);
   expect(await recordAfter([erasure], [tender])).not.toHaveProperty("estimated_value");
+});
+
+test("a title replaces the number that stood in for it, in whatever language", async () => {
+  const [tender, update] = releasesOf([{}]);
+  const untitled = { ...update, language: "cy" };
+  const titled = release("ocds-x-1", dayOf(2), { tag: ["tenderUpdate"], language: "cy", tender: { title: "Halen" } });
+  const renamed = release("ocds-x-1", dayOf(3), { tag: ["tenderUpdate"], tender: { title: "Grit" } });
+  expect((await recordAfter([untitled])).titles).toEqual({ cy: "ocds-x-1" });
+  expect((await recordAfter([untitled], [tender])).titles).toEqual({ en: "Road salt" });
+  expect((await recordAfter([untitled], [titled, renamed])).titles).toEqual({ cy: "Halen", en: "Grit" });
 });
 
 test("a release that is read after those on both sides of it amends the earlier one", async () => {

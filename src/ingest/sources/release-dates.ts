@@ -9,6 +9,8 @@ const VALUE_PATHS = ["estimated_value.amount", "estimated_value.currency"];
 export interface StoredRelease {
   /** The fields that have a value, other than a stand-in. Members of objects are named like `titles.en`. */
   paths: string[];
+  /** The languages in which its number stands in for a title. */
+  untitledIn: string[];
   /** Its status, if its latest release is an update and it has no deadline. */
   undatedStatus: Status | null;
   /** The paths that each release decides, erased ones too. */
@@ -20,6 +22,7 @@ export class ReleaseDates {
   readonly #stored: StoredRelease | undefined;
   readonly #isLate: boolean;
   readonly #releaseByPath = new Map<string, string>();
+  #untitledIn: string[];
   #hasValue: boolean;
   #hasNotes: boolean;
 
@@ -27,6 +30,7 @@ export class ReleaseDates {
   constructor(stored: StoredRelease | undefined, isLate: boolean) {
     this.#stored = stored;
     this.#isLate = isLate;
+    this.#untitledIn = stored?.untitledIn ?? [];
     this.#hasValue = VALUE_PATHS.every((path) => stored?.paths.includes(path));
     this.#hasNotes = !!stored?.releases;
     for (const [release, paths] of Object.entries(stored?.releases ?? { [UNKNOWN]: stored?.paths ?? [] })) {
@@ -50,6 +54,13 @@ export class ReleaseDates {
     for (const [field, stated] of Object.entries(given)) take(field, only(field, stated, decides));
     const isErased = value === null && VALUE_PATHS.some(decides);
     take("estimated_value", this.usableValue(isErased ? null : only("estimated_value", value ?? undefined, decides)));
+    if (isJsonObject(document.titles)) {
+      document.titles = {
+        ...Object.fromEntries(this.#untitledIn.map((language) => [language, null])),
+        ...document.titles,
+      };
+      this.#untitledIn = [];
+    }
     for (const path of paths) this.#releaseByPath.set(path, release);
     this.#hasNotes ||= paths.length > 0;
     return this.#hasNotes ? { ...document, provenance: { fields: { releases: this.#notes() } } } : document;

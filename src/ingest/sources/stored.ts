@@ -32,7 +32,9 @@ const HAS = {
 };
 
 /** A notice's number may stand in for its title. */
-const PATHS = `ARRAY(SELECT 'titles.' || key FROM jsonb_each_text(titles) WHERE $1 || value <> id)
+const IS_STAND_IN = "$1 || value = id";
+
+const PATHS = `ARRAY(SELECT 'titles.' || key FROM jsonb_each_text(titles) WHERE NOT ${IS_STAND_IN})
   || ARRAY(SELECT 'descriptions.' || jsonb_object_keys(descriptions))
   || array_remove(ARRAY[${Object.entries(HAS).map(([path, has]) => `CASE WHEN ${has} THEN '${path}' END`)}], NULL)`;
 
@@ -46,7 +48,8 @@ const NAMED = `
     CASE WHEN jsonb_typeof(${AMENDS}) = 'array' THEN ${AMENDS} ELSE '[]' END AS amends, "references",
     ${HAS_WINDOW} AS "hasWindow",
     CASE WHEN ${IS_UNDATED} THEN declared_status END AS "undatedStatus",
-    provenance #> '{fields,releases}' AS releases, ${PATHS} AS paths
+    provenance #> '{fields,releases}' AS releases, ${PATHS} AS paths,
+    ARRAY(SELECT key FROM jsonb_each_text(titles) WHERE ${IS_STAND_IN}) AS "untitledIn"
   FROM unnest($2::text[]) name, LATERAL (
     -- OFFSET 0 keeps these as index look-ups for each name, where a join would compare every pair.
     SELECT listed.* FROM (SELECT n FROM tidemark.notice n WHERE id = $1 || name OR ${ALIAS} = name OR ${AMENDS} ? name OFFSET 0) held,
