@@ -10,6 +10,7 @@ import type { Figure } from "../harness/figure.ts";
 import { ask, loader } from "../harness/http.ts";
 import { connect, sql } from "../harness/postgres.ts";
 import { alternate, pluck, secondsOf } from "../harness/rounds.ts";
+import { WARM_UP_SECONDS } from "../peers/postgraphile/start.ts";
 import { counted } from "../report/numbers.ts";
 
 const TENANTS = 1_000;
@@ -63,12 +64,10 @@ async function reads(bench: Bench): Promise<Figure[]> {
       const { page } = await ask<{ page: { nodes: unknown[] } }>(url, query, {}, key);
       assert.equal(page.nodes.length, ROWS_EACH);
     }
-    async function warmed({ url }: typeof many) {
-      const load = await loader(bench, url, { query, variables: [{}], key });
-      await load(2 * bench.options.seconds);
-      return load;
-    }
-    const rates = await alternate(bench.options.rounds, { many: await warmed(many), few: await warmed(few) });
+    const loaderOf = ({ url }: typeof many) => loader(bench, url, { query, variables: [{}], key });
+    const contenders = { many: await loaderOf(many), few: await loaderOf(few) };
+    for (const load of Object.values(contenders)) await load(WARM_UP_SECONDS);
+    const rates = await alternate(bench.options.rounds, contenders);
     figures.push({
       name: `A tenant's ${name}, ${ROWS_EACH} rows, among ${counted(tenants, "tenants")}`,
       unit: "requests/s",
