@@ -24,7 +24,6 @@ export class ReleaseDates {
   readonly #releaseByPath = new Map<string, string>();
   #untitledIn: string[];
   #hasValue: boolean;
-  #hasNotes: boolean;
 
   /** `isLate` is whether all the rows are older than the stored notice. */
   constructor(stored: StoredRelease | undefined, isLate: boolean) {
@@ -32,7 +31,6 @@ export class ReleaseDates {
     this.#isLate = isLate;
     this.#untitledIn = stored?.untitledIn ?? [];
     this.#hasValue = VALUE_PATHS.every((path) => stored?.paths.includes(path));
-    this.#hasNotes = !!stored?.releases;
     for (const [release, paths] of Object.entries(stored?.releases ?? { [UNKNOWN]: stored?.paths ?? [] })) {
       for (const path of [paths].flat()) this.#releaseByPath.set(path, release);
     }
@@ -62,8 +60,8 @@ export class ReleaseDates {
       this.#untitledIn = [];
     }
     for (const path of paths) this.#releaseByPath.set(path, release);
-    this.#hasNotes ||= paths.length > 0;
-    return this.#hasNotes ? { ...document, provenance: { fields: { releases: this.#notes() } } } : document;
+    const hasNotes = [...this.#releaseByPath.values()].some((held) => held !== UNKNOWN);
+    return hasNotes ? { ...document, provenance: { fields: { releases: this.#notes() } } } : document;
   }
 
   /** An amount or a currency alone is dropped, unless there is a value for it to change. */
