@@ -47,14 +47,6 @@ export const ERASED_TAG = "erased";
 
 const LABELS = ["regions", "topics"];
 
-/** The tags of an event, or the alternatives that a filter accepts, by filter field. */
-const tagGroups = (values: ChangeFilter, subjects: readonly string[], expand: Expand, anyLabel: string[] = []) =>
-  TAGGED.map((name) => [
-    ...(values[name] ?? []).map((value) => tag(name, value)),
-    ...(name === "topics" ? treeTags(values.topics ?? [], subjects, expand) : []),
-    ...(LABELS.includes(name) && values[name]?.length ? anyLabel : []),
-  ]).filter((tags) => tags.length);
-
 /** An event is tagged with a NUTS code's ancestors. Another name for a region stays as it is, and filters list those. */
 const storedRegions = (region: string) => (REGION_TREE.prefixOf(region) ? lineageOf(region, REGION_TREE) : [region]);
 
@@ -63,10 +55,30 @@ function wantedRegions(regions: string[]): string[] {
   return [...codes, ...aliasesWithin(codes, REGION_TREE)];
 }
 
+/** In loops, because it runs for every event and `flatMap` is slow. */
 export function eventTags(values: ChangeFilter): string[] {
-  const regions = values.regions?.flatMap(storedRegions);
-  return [...new Set(tagGroups({ ...values, regions }, values.subjects ?? [], withAncestors).flat())];
+  const tags = new Set<string>();
+  for (const name of TAGGED) {
+    for (const value of values[name] ?? []) {
+      if (name === "regions") for (const region of storedRegions(value)) tags.add(tag(name, region));
+      else tags.add(tag(name, value));
+    }
+  }
+  for (const treeTag of treeTags(values.topics ?? [], values.subjects ?? [], withAncestors)) tags.add(treeTag);
+  return [...tags];
 }
+
+/** For each field that a filter gives, the tags of which an event must have one. */
+const wantedTags = (filter: ChangeFilter) =>
+  TAGGED.flatMap((name) => {
+    const values = filter[name];
+    if (!values?.length) return [];
+    return new Set([
+      ...(name === "regions" ? wantedRegions(values) : values).map((value) => tag(name, value)),
+      ...(name === "topics" ? treeTags(values, CATALOGUE_SUBJECTS, (prefix) => [prefix]) : []),
+      ...(LABELS.includes(name) ? [ERASED_TAG] : []),
+    ]);
+  });
 
 const allows = (wanted: string[] | null | undefined, value: string) => !wanted?.length || wanted.includes(value);
 
@@ -90,10 +102,7 @@ export class Selection {
   constructor(filter: ChangeFilter, { since, until }: Period, where?: RowCondition) {
     this.where = where;
     this.#filter = filter;
-    const wanted = { ...filter, regions: filter.regions && wantedRegions(filter.regions) };
-    this.#tagGroups = tagGroups(wanted, CATALOGUE_SUBJECTS, (prefix) => [prefix], [ERASED_TAG]).map(
-      (tags) => new Set(tags),
-    );
+    this.#tagGroups = wantedTags(filter);
     this.#recordIds = filter.subjectIds?.length ? new Set(filter.subjectIds) : undefined;
     this.#asksForLabels = Boolean(filter.regions?.length || filter.topics?.length);
     this.#until = until ?? undefined;

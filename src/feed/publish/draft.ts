@@ -35,14 +35,16 @@ function whatHappened(version: Unpublished, changes: FieldChange[]): string[] {
   return kinds.length ? kinds : ["updated"];
 }
 
-const tagsOf = (subject: string, source: string, categories: string[], sides: (CatalogueDocument | null)[]) =>
-  eventTags({
+function tagsOf(subject: string, source: string, categories: string[], [after, before]: (CatalogueDocument | null)[]) {
+  const labels = (name: "regions" | "topics") => [...(after?.[name] ?? []), ...(before?.[name] ?? [])];
+  return eventTags({
     types: categories,
     subjects: [subject],
     sources: [source],
-    regions: sides.flatMap((side) => side?.regions ?? []),
-    topics: sides.flatMap((side) => side?.topics ?? []),
+    regions: labels("regions"),
+    topics: labels("topics"),
   });
+}
 
 /** A tracked row's tags follow from its categories, of which a table has only a few. */
 const rowTags = new LRUCache<string, string[]>({ max: 1_000 });
