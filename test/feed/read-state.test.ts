@@ -13,22 +13,55 @@ const INSERT = `INSERT INTO tidemark.subsidy (id, titles, issuer) VALUES ('test:
 const setIssuer = (issuer: string) => `UPDATE tidemark.subsidy SET issuer = '${issuer}'`;
 const lastIssuer = async ({ versions }: ReadState) => (await versions.last("test:a"))?.document.issuer;
 
-test("a reading that the publisher overtakes gives no record older than its head", async () => {
+/** The state from a reading whose answer is on its way while a write commits and the node publishes it. */
+async function overtakenBy(write: string) {
   const { db, close } = await openTestDatabase();
   onTestFinished(close);
   await db.query(INSERT);
   await publishPending(db);
-  let meanwhile = async () => {};
+  const writes: string[] = [];
+  async function meanwhile() {
+    for (const text of writes.splice(0)) {
+      await db.query(text);
+      readStates.receive((await publishBatch(db, (await readUnpublished(db))!))!);
+    }
+  }
   const lookup = (text: string, values: unknown[]) => db.lookup(text, values).finally(meanwhile);
   const readStates = new ReadStateTracker(db, 1_000_000, { lookup } as any);
   expect(await lastIssuer(await readStates.fresh())).toBe("first");
+  writes.push(write);
+  return readStates.fresh();
+}
 
-  meanwhile = async () => {
-    await db.query(setIssuer("second"));
-    readStates.receive((await publishBatch(db, (await readUnpublished(db))!))!);
-  };
-  const readState = await readStates.fresh();
+test("a reading that the publisher overtakes gives no record older than its head", async () => {
+  const readState = await overtakenBy(setIssuer("second"));
   expect([readState.head.seq, await lastIssuer(readState)]).toEqual([2, "second"]);
+});
+
+test.each([
+  [
+    "subject",
+    "INSERT INTO tidemark.subject (name, public) VALUES ('public.new', true)",
+    {
+      publicSubjects: expect.arrayContaining(["public.new"]),
+    },
+  ],
+  [
+    "disabled source",
+    "INSERT INTO tidemark.source (id, subject, enabled) VALUES ('off', 'subsidy', false)",
+    {
+      disabledSources: ["off"],
+    },
+  ],
+  [
+    "subject's first source",
+    "INSERT INTO tidemark.source (id, subject) VALUES ('tenders', 'notice')",
+    {
+      subjectsWithSources: expect.arrayContaining(["notice"]),
+    },
+  ],
+])("nor does it lack a %s that is older than its head", async (_, write, expected) => {
+  expect(await overtakenBy(`${write}; ${setIssuer("second")}`)).toMatchObject({ head: { seq: 2 }, ...expected });
 });
 
 test.skipIf(!canStartCluster)("a version that a crash loses is forgotten, though no reading failed", async () => {

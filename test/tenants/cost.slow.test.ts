@@ -9,7 +9,7 @@ import { readCatalogueDiff } from "../../src/sync/catalogue-diff.ts";
 import { digestOf, readSyncPage } from "../../src/sync/page.ts";
 import { openPass } from "../../src/sync/pass.ts";
 import { loadTables } from "../../src/tables/load.ts";
-import { eventually } from "../support/tidemark.ts";
+import { call, eventually } from "../support/tidemark.ts";
 import { DOC, doc, openTenants, startTenants, subjects, type Tenants } from "./tenants.ts";
 
 const TENANTS = 1_000;
@@ -168,4 +168,19 @@ test("a where that few events match gives short pages, and misses none", async (
   ).toEqual(["1", "10000", "10000"]);
   const { changes } = await t.admin.query(query, { filter: { subjects, where: { stars: { lt: 0 } } } });
   expect(changes).toMatchObject({ nodes: [], pageInfo: { hasNextPage: true } });
+});
+
+test("a tenant's feed asks the index of tags only once the catalogue has a source, and then gives its events", async () => {
+  const own = await startTenants(`${DOC}; INSERT INTO doc SELECT n, 'tenant ' || n FROM generate_series(1, 300) n`);
+  async function read() {
+    let asksForTags = false;
+    const { latest: readState } = await watched((text) => {
+      asksForTags ||= text.includes("tags &&");
+    }, own);
+    const { keys } = await readFeedPage({ readState, isAdmin: false, claims: { tenant: "tenant 7" } }, {}, false);
+    return { asksForTags, ids: keys.map(({ recordId }) => recordId) };
+  }
+  expect(await read()).toEqual({ asksForTags: false, ids: ["public.doc:7"] });
+  await own.import([call("otter")]);
+  expect(await read()).toEqual({ asksForTags: true, ids: ["public.doc:7", "test:otter"] });
 });

@@ -1,5 +1,6 @@
 // Finds selected events in the database.
 import { onlyRow, Parameters, type Reader } from "../../db/sql.ts";
+import { isCatalogueSubject } from "../../records/document.ts";
 import type { EventKey } from "../event.ts";
 import { resyncRequired } from "../position.ts";
 import { eventTags, type Selection } from "../selection.ts";
@@ -73,9 +74,10 @@ function tenantSeqsSql(
   parameters: Parameters,
 ) {
   const order = orderSql(extent);
-  const subjects = visibleSubjects(visibility).filter(
-    (subject) => selection.mayTake(subject) && tenantOf(visibility, subject) === undefined,
-  );
+  const { subjectsWithSources } = visibility.readState;
+  const subjects = visibleSubjects(visibility)
+    .filter((subject) => !isCatalogueSubject(subject) || subjectsWithSources.includes(subject))
+    .filter((subject) => selection.mayTake(subject) && tenantOf(visibility, subject) === undefined);
   const own = `SELECT found.seq FROM unnest(${parameters.add(tenantKeysOf(visibility, selection))}::text[]) tenant (key),
     LATERAL (SELECT seq FROM ${tenantEventsSql("tenant.key")} event WHERE ${where} ${order}) found`;
   if (!subjects.length) return `${own} ${order}`;

@@ -10,6 +10,8 @@ export interface FeedState {
   prunedOccurredAt: Instant | null;
   publicSubjects: string[];
   privateSubjects: string[];
+  /** Any other catalogue subject has no events. */
+  subjectsWithSources: string[];
   disabledSources: string[];
   /** By source, for each of those. */
   disabledAt: Record<string, Instant>;
@@ -23,6 +25,16 @@ export interface FeedState {
   tableId: number;
 }
 
+/** Equal for two states that give every caller the same of an event. */
+export const servingOf = (state: FeedState) =>
+  JSON.stringify([
+    state.publicSubjects,
+    state.privateSubjects,
+    state.subjectsWithSources,
+    state.disabledAt,
+    state.redactions,
+  ]);
+
 /** Whether the feed row named `feed` has come through the position ($1, $2), as far as its retained events tell. */
 export const CONTINUES_SQL = `($1 < feed.base_seq OR $2 = CASE $1 WHEN feed.base_seq THEN feed.base_nonce
   ELSE (SELECT nonce FROM tidemark.event WHERE seq = $1) END)`;
@@ -34,6 +46,7 @@ export const STATE_SQL = `json_build_object(
   'prunedOccurredAt', tidemark.iso(feed.pruned_occurred_at),
   'publicSubjects', ARRAY(SELECT name FROM tidemark.subject WHERE public),
   'privateSubjects', ARRAY(SELECT name FROM tidemark.subject WHERE NOT public),
+  'subjectsWithSources', ARRAY(SELECT DISTINCT subject FROM tidemark.source ORDER BY 1),
   'disabledSources', ARRAY(SELECT id FROM tidemark.source WHERE NOT enabled),
   'disabledAt', (SELECT coalesce(json_object_agg(id, tidemark.iso(coalesce(disabled_at, 'epoch'))), '{}')
     FROM tidemark.source WHERE NOT enabled),

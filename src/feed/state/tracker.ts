@@ -12,7 +12,7 @@ import type { Publication } from "../publish/publish.ts";
 import { EventStore } from "../read/event-store.ts";
 import { AccessRules } from "./access-rules.ts";
 import { COMMITS_SQL, type Commits, changedBetween } from "./commits.ts";
-import { CONTINUES_SQL, type FeedState, STATE_SQL } from "./feed-state.ts";
+import { CONTINUES_SQL, type FeedState, STATE_SQL, servingOf } from "./feed-state.ts";
 import type { ReadState } from "./read-state.ts";
 
 const READ_STATE = `SELECT ${STATE_SQL}::text AS state, ${CONTINUES_SQL} AS continues, ${COMMITS_SQL},
@@ -124,9 +124,8 @@ export class ReadStateTracker {
     if (known && (!continues || state.tableId !== known.tableId)) {
       this.#stores = createStores(this.#db, this.#cacheBytes, known.epoch + 1);
     } else if (state.head.seq < (this.#latest?.head.seq ?? 0)) {
-      // Later events must not be served by an earlier list of what is private.
-      if (`${state.privateSubjects}` !== `${this.latest.privateSubjects}`) return this.#read();
-      // The publisher overtook this reading, but its snapshot of what may be served can be the older one.
+      // The publisher overtook this reading. Either snapshot can be the older, and must not decide on later events.
+      if (servingOf(state) !== servingOf(this.latest)) return this.#read();
       return this.#adopt({ ...state, head: this.latest.head }, "");
     }
     return this.#adopt(state, json);
