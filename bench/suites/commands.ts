@@ -86,6 +86,14 @@ const smallAndLarge =
     return [{ name: `${name}, ${counted(bench.records, "records")}`, unit: "records/s", ...rates, baselineName }];
   };
 
+/** None is overdue, or it would get a version for its passed deadline before that of its removal. */
+const imported: Prepare = async (bench, records) => {
+  const url = await bench.database(await emptySet(bench));
+  await importFile(bench, url, await writeListing(bench, JSON_LINES, records), { created: records });
+  await sql(url, "VACUUM ANALYZE");
+  return url;
+};
+
 const overdue: Prepare = async (bench, records) => bench.database(await overdueSet(bench, records));
 
 const ownTable: Prepare = async (bench, records) => {
@@ -104,6 +112,6 @@ export const commands: Suite = {
   start,
   embedded,
   track: smallAndLarge("Starting to track a table", ownTable, ["track", "public.votes"], "tracking_started"),
-  disable: smallAndLarge("Disabling a source", overdue, ["source", "disable", SOURCE], "source_disabled"),
+  disable: smallAndLarge("Disabling a source", imported, ["source", "disable", SOURCE], "source_disabled"),
   clock: smallAndLarge("Clock pass with all due", overdue, ["tick"], "date_passed"),
 };
