@@ -234,4 +234,16 @@ test.each([
     "<5 kW, a <b and c> d,\n  R&D; &notes; ?a=1&copy=2 &amp; more",
     "<5 kW, a <b and c> d,\n  R&D; &notes; ?a=1&copy=2 & more",
   ],
+  [
+    "Ask Ada <ada@example.org>,<br>or see <https://example.org/x>.",
+    "Ask Ada <ada@example.org>,\nor see <https://example.org/x>.",
+  ],
+  ["<p>Name it <Project title>_<Year>.pdf</p>", "Name it <Project title>_<Year>.pdf"],
+  ["<b>Rule</b>: if a<b then pay, else <b>wait</b>", "Rule: if a<b then pay, else wait"],
+  ["&lt;p&gt;Ask &lt;ada@example.org&gt;&lt;/p&gt;", "Ask <ada@example.org>"],
+  ["Send form <A> to desk <B>.", "Send form <A> to desk <B>."],
+  ["Use of the <table> element", "Use of the <table> element"],
+  ["One <br> two <b>cut short <a href='https://exa", "One\ntwo cut short"],
+  ["<!-- x --><P class=MsoNormal><st1:place>Ghent</st1:place><o:p></P><figure>A</FIGURE>", "Ghent\n\nA"],
+  ["<table border><tbody><tr><td nowrap>a<td title='x<y'>b</table>c", "a b\n\nc"],
 ])("the prose of %j is %j", (text, prose) => expect(plain.prose(text)).toBe(prose));

@@ -9,6 +9,34 @@ const TAG = tagOf(`${BLOCKS}|${INLINE}`);
 const BLOCK_TAG = tagOf(BLOCKS);
 const ENTITY = /&(?:#\d+|#x[\da-f]+|[a-z][a-z\d]+);/gi;
 
+const NAME = "[a-z][\\w-]*(?::[a-z][\\w-]*)?";
+const END_TAG = new RegExp(`</(${NAME})\\s*>`, "gi");
+/** What a parser would take for a start tag: its name if it can be one, what follows that, and its `>`. */
+const START = new RegExp(`<(?=[a-z])(?:(${NAME})(?=[\\s/>])([^<>]*)(>?))?`, "gi");
+const COMMON = new RegExp(`^(?:${BLOCKS}|${INLINE})$`);
+const NEEDS_NO_END = /^(?:p|[bh]r|wbr|li|d[td]|t[rdh]|t(?:body|head|foot)|col|colgroup|img|meta|\w+:\w+)$/;
+
+/** As in `the <table> element`. */
+const standsAsWord = (text: string, start: number, end: number) =>
+  /[\p{L},] $/u.test(text.slice(Math.max(0, start - 2), start)) &&
+  /^(?:$|[.,;:)]| [^<])/.test(text.slice(end, end + 2));
+
+/** Escapes each `<` that starts no tag, as in `<ada@example.org>`, `<Your name>` and `a<b`. A parser would drop the words after it. */
+function withTextEscaped(text: string): string {
+  const ended = new Set(Array.from(text.matchAll(END_TAG), ([, name = ""]) => name.toLowerCase()));
+  return text.replace(START, (found, written: string = "", rest: string = "", close: string = "", at: number) => {
+    const name = written.toLowerCase();
+    const isTag =
+      /^\s+[\w:-]+\s*=/.test(rest) ||
+      (close &&
+        (ended.has(name) ||
+          NEEDS_NO_END.test(name) ||
+          rest.trim() === "/" ||
+          (COMMON.test(name) && !rest.trim() && !standsAsWord(text, at, at + found.length))));
+    return isTag ? found : `&lt;${found.slice(1)}`;
+  });
+}
+
 const converters = new Map<boolean, HtmlToText.compiledFunction>();
 
 function convert(html: string, preserveNewlines: boolean): string {
@@ -41,17 +69,23 @@ function characterOf(entity: string): string {
 
 const decode = (text: string) => text.replace(ENTITY, characterOf);
 
-const fromMarkup = (html: string) =>
-  convert(html, !BLOCK_TAG.test(html))
+/** Undefined if the text has no tag. */
+function fromMarkup(text: string): string | undefined {
+  if (!text.includes("<") || !TAG.test(text)) return undefined;
+  const html = withTextEscaped(text);
+  if (!TAG.test(html)) return undefined;
+  return convert(html, !BLOCK_TAG.test(html))
     .replaceAll("\u00a0", " ")
     .replace(/[^\S\n]+/g, " ")
     .replace(/ ?\n(?: ?\n)+/g, "\n\n");
+}
 
 /** Publishers mix HTML and plain text in one field. Plain text keeps its line breaks and its `<`. */
 export function htmlToText(text: string): string {
-  if (text.includes("<") && TAG.test(text)) return fromMarkup(text);
+  const converted = fromMarkup(text);
+  if (converted !== undefined) return converted;
   if (!text.includes("&")) return text;
   const decoded = decode(text);
   // Some escape their HTML once more, as in `&lt;p&gt;…&lt;/p&gt;` and `&amp;quot;`.
-  return decoded.includes("</") && TAG.test(decoded) ? fromMarkup(decoded) : decode(decoded);
+  return (decoded.includes("</") ? fromMarkup(decoded) : undefined) ?? decode(decoded);
 }
