@@ -75,7 +75,8 @@ function catalogueTable(subject: CatalogueSubject): Table {
   };
 }
 
-const DECIMAL_COLUMNS = `SELECT attnum AS number FROM pg_attribute WHERE attrelid = $1 AND atttypid = ANY ('{int8,numeric}'::regtype[])`;
+const COLUMN_KINDS = `SELECT attnum AS number, kind FROM pg_attribute, tidemark.base_type(atttypid)
+  WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped`;
 
 const EARLIER_NAMES = "SELECT earlier_names AS names FROM tidemark.naming WHERE subject = $1";
 
@@ -85,14 +86,23 @@ const decimalCell = (value: Json | undefined) =>
     ? Number(value)
     : cellOf(value);
 
+/** A string keeps its quotes, or `"42"` would pass for a number. */
+const jsonCell = (value: Json | undefined) => (value === null ? undefined : JSON.stringify(value));
+
+const CELLS_BY_KIND: Record<string, typeof cellOf> = {
+  int8: decimalCell,
+  numeric: decimalCell,
+  json: jsonCell,
+  jsonb: jsonCell,
+};
+
 /** In the order of the table's columns, and then those that it no longer has. */
 async function trackedTable({ db }: ReadState, subject: string): Promise<Table> {
   const tracking = (await readTrackings(db)).find((each) => each.subject === subject);
   const served = (tracking?.columns ?? []).filter(({ role }) => role === "served").sort((a, b) => a.number - b.number);
-  const numbers = (await db.query<{ number: number }>(DECIMAL_COLUMNS, [tracking?.tableOid])).map(
-    ({ number }) => number,
-  );
-  const decimals = new Set(served.filter(({ number }) => numbers.includes(number)).map(({ field }) => field));
+  const kinds = await db.query<{ number: number; kind: string }>(COLUMN_KINDS, [tracking?.tableOid]);
+  const cellsByNumber = new Map(kinds.map(({ number, kind }) => [number, CELLS_BY_KIND[kind]]));
+  const cells = new Map(served.map(({ field, number }) => [field, cellsByNumber.get(number)]));
   const [naming] = await db.query<{ names: Record<string, EarlierNames[]> }>(EARLIER_NAMES, [subject]);
   const earlier = new Map(Object.entries(naming?.names ?? {}));
   const fields = new Set(served.map(({ field }) => field));
@@ -102,7 +112,7 @@ async function trackedTable({ db }: ReadState, subject: string): Promise<Table> 
     return rowOf(
       Object.entries(row.document).map(([name, value]) => {
         const header = owners.get(name) ?? (earlier.has(name) && fields.has(name) ? `${name} (former)` : name);
-        return [header, (decimals.has(header) ? decimalCell : cellOf)(value)];
+        return [header, (cells.get(header) ?? cellOf)(value)];
       }),
     );
   }

@@ -105,3 +105,16 @@ test("an export of the past gives each column its own values, whichever had its 
     expect(text.trim().split("\r\n")).toEqual(["id,origin,goal,price,code,code (former)", "1,1,2,5,,p"]);
   }
 });
+
+test("a JSON column is exported as JSON, so that a string is not taken for another value", async () => {
+  const values = ['"dark"', '"42"', "42", '""', "true", "1.234", '{"a":1}'];
+  const t = await startTracking(
+    `CREATE DOMAIN choice AS json; CREATE TABLE setting (id int PRIMARY KEY, plain jsonb, wrapped choice);
+     INSERT INTO setting VALUES ${values.map((value, id) => `(${id}, '${value}', '${value}')`)}, (9, NULL, NULL)`,
+    { table: "setting", public: true },
+  );
+  const { rows } = await download(t, "subject=public.setting");
+  for (const column of ["plain", "wrapped"]) {
+    expect(rows.map((row) => row[column]?.trim())).toEqual([...values, undefined]);
+  }
+});
