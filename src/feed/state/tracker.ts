@@ -74,6 +74,8 @@ export class ReadStateTracker {
   receive({ events, state }: Publication): void {
     const followsOn = events[0]?.seq === this.latest.head.seq + 1 && state.tableId === this.latest.tableId;
     if (!followsOn || state.accessStamp !== this.#rules.stamp) return;
+    // Its snapshot is from when its statement began, and can be older than the last reading. The next one settles it.
+    if (servingOf(state) !== servingOf(this.latest)) return;
     this.#stores.events.remember(events);
     // A reading that this overtakes gets its head, so must know its records too.
     this.#stores.invalidations.add(events.map(({ recordId }) => recordId));
