@@ -3,7 +3,7 @@ import type { ReadState, Visibility } from "../feed/state/read-state.ts";
 import { authorshipLoader } from "../history/authorship.ts";
 import { changesBetween } from "../history/derived.ts";
 import { type SizedVersionKey, storedKeyOf, type Version } from "../history/version.ts";
-import { markedIfRefused, STATUS_BY_DATES, statusByDates } from "../ingest/files/exported.ts";
+import { EXPORTED_VERSION, markedIfRefused, STATUS_BY_DATES, statusByDates } from "../ingest/files/exported.ts";
 import { type Field, fieldsOf } from "../ingest/files/fields.ts";
 import type { FieldChange } from "../records/diff.ts";
 import {
@@ -48,8 +48,8 @@ function fieldCell(kind: Field["kind"], value: Json): Cell | undefined {
 function catalogueTable(subject: CatalogueSubject): Table {
   const fields = [...fieldsOf(subject)];
   const now = instantAt(Date.now());
-  function rowFor({ document }: Version): ExportRow {
-    const row: ExportRow = new Map();
+  function rowFor({ document, version }: Version): ExportRow {
+    const row: ExportRow = new Map([[EXPORTED_VERSION, version]]);
     for (const group of TEXT_GROUPS) {
       for (const [language, text] of Object.entries((document[group] ?? {}) as Texts)) {
         row.set(`${group}.${language}`, text);
@@ -69,7 +69,16 @@ function catalogueTable(subject: CatalogueSubject): Table {
         found.filter((column) => column.startsWith(`${group}.`)).sort(),
       );
       const byDates = found.filter((column) => column === STATUS_BY_DATES);
-      return [...new Set(["id", ...titles, ...fields.map(([column]) => column), ...byDates, ...descriptions])];
+      return [
+        ...new Set([
+          "id",
+          ...titles,
+          ...fields.map(([column]) => column),
+          ...byDates,
+          EXPORTED_VERSION,
+          ...descriptions,
+        ]),
+      ];
     },
     rowsOf: async (readState, keys) => (await loadServed(readState, keys)).map(rowFor),
   };

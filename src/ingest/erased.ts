@@ -21,8 +21,9 @@ export async function withoutErased({ tx, subject, options, report }: ImportRun,
     const rest = rests.get(listed);
     if (rest === undefined) return listed;
     // Read again, so that the stored hash is not one of the erased values.
-    const { place, declaredStatus: status } = listed;
-    if (rest) return readEntry(subject, options.source, { document: { ...rest, status }, place });
+    const { place, declaredStatus: status, isExported, hasStatusByDates, exportedVersion } = listed;
+    const marks = { isExported, hasStatusByDates, exportedVersion };
+    if (rest) return readEntry(subject, options.source, { document: { ...rest, status }, place, ...marks });
     report.unchanged++;
     return [];
   });

@@ -19,6 +19,7 @@ export interface Listed {
   mayBeCopy: boolean;
   isExported?: boolean;
   hasStatusByDates?: boolean;
+  exportedVersion?: number;
   /** `<content> <bookkeeping>`, and a mark if the status may be undeclared. Equal hashes mean there is nothing to write. */
   hash: string;
 }
@@ -59,6 +60,7 @@ export function readEntry(subject: CatalogueSubject, source: string, entry: Entr
     mayBeCopy: (entry.document as JsonObject).id === document.id,
     isExported: entry.isExported,
     hasStatusByDates: entry.hasStatusByDates,
+    exportedVersion: entry.exportedVersion,
     hash: `${shortHash(content)} ${shortHash(bookkeeping)}${isDeclared ? exportMark : " -"}`,
   };
 }

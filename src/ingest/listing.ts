@@ -21,6 +21,8 @@ export interface Entry {
   isExported?: boolean;
   /** For such a row: its status is unchanged, and may have come from its dates at the time of the export. */
   hasStatusByDates?: boolean;
+  /** For such a row: the version of the record that it was made from. */
+  exportedVersion?: number;
 }
 
 /** What a source said at one moment. It is imported in one transaction, so a reader that throws writes nothing. */

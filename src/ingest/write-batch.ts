@@ -15,6 +15,7 @@ import {
 import { withoutErased } from "./erased.ts";
 import { checkFollows, count, type ImportRun, reject } from "./import-run.ts";
 import { type Listed, sameListedContent, withoutLastCheck } from "./listed.ts";
+import { readExportedDocuments, undoneSince } from "./outdated-export.ts";
 import { noteEdits } from "./report.ts";
 import { asServed, type CatalogueRow, insertRows, lockStored, type Stored, updateRows } from "./rows.ts";
 
@@ -123,6 +124,7 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
     toCompare.map(({ id }) => id),
   );
   const states = await readEditStates(tx, [...storedById.values()]);
+  const exportedById = await readExportedDocuments(tx, run.options.overwrite ? [] : toCompare, storedById);
   const redeclared = new Set<string>();
   const edited: EditedRecord[] = [];
   const unedited: string[] = [];
@@ -144,6 +146,13 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
       continue;
     }
     const row = { ...rowOf(merged?.record ?? listed), at: later(at, stored.validFrom), listedHash: listed.hash };
+    const exported = exportedById.get(listed.id);
+    const undone =
+      exported && undoneSince(exported, stored, { ...row, declaresStatus: !declaresNothingNew(row, stored) });
+    if (undone) {
+      reject(run, listed.place, listed.id, undone);
+      continue;
+    }
     const differs = !sameJson(comparable(stored.document), comparable(row.document));
     // Without edits, a version that this import writes is what the source said.
     if (merged && (merged.hasEdits || !(differs || merged.isInHistory))) {

@@ -69,6 +69,7 @@ test.skipIf(!PYTHON)("openpyxl reads a workbook's texts, numbers and dates as su
       "descriptions.en (part 2)": ["s", "'=1"],
       status: ["s", "open"],
       status_by_dates: ["s", "open"],
+      exported_version: ["n", 1],
       issuer: ["s", "a\u0001\r\n_x0041_"],
       topics: ["s", "03000000"],
       "funding.amount_min": ["n", -1.234],

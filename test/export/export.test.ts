@@ -35,13 +35,20 @@ test("/export gives a search, the catalogue at an instant, or a difference", asy
   expect(rows).toEqual([
     {
       id: "test:solar",
+      exported_version: "2",
       "titles.en": "Solar roofs",
       "titles.nl": "Zonnedaken",
       status: "open",
       regions: "east; west",
       "funding.amount_max": "1.2340",
     },
-    { id: "test:wind", "titles.en": "Call wind", status: "closed", regions: '["Portland, Oregon"]' },
+    {
+      id: "test:wind",
+      exported_version: "1",
+      "titles.en": "Call wind",
+      status: "closed",
+      regions: '["Portland, Oregon"]',
+    },
   ]);
   for (const [query, keys] of Object.entries({
     "q=roof": "solar",

@@ -116,6 +116,48 @@ test.each([
   expect(await imported((await exported()).replace(`,${is},`, `,${was},`))).toEqual([{ status: was, title: "Roofs" }]);
 });
 
+test.each([
+  ["a new value", { issuer: "New" }, "issuer"],
+  ["a new field", { issuer: "Old", funding: { amount_max: 5 } }, "funding.amount_max"],
+  ["a dropped field", {}, "issuer"],
+  ["a cancellation", { issuer: "Old", status: "cancelled" }, "status"],
+  ["a removal", undefined, "was removed"],
+])("an older export does not undo %s, unless it is told to", async (_, later, named) => {
+  const t = await startTidemark();
+  await t.import([call("a", { issuer: "Old" }), call("b")]);
+  const importAgain = await exportOf(t);
+  await t.import([...(later ? [call("a", later)] : []), call("b")], { complete: true });
+  const versions = () => t.sql("SELECT count(*)::int FROM tidemark.version WHERE record_id = 'test:a'");
+  for (const title of ["Call a", "Edited"]) {
+    await expect(importAgain((text) => text.replace("Call a", title))).rejects.toThrow(
+      new RegExp(`test:a.*${named}.*since the export`),
+    );
+  }
+  const editOther = (text: string) => text.replace("Call b", "Edited");
+  expect(await importAgain(editOther, { skipInvalid: true })).toMatchObject({ updated: 1 });
+  expect(await versions()).toEqual([{ count: 2 }]);
+  await importAgain(undefined, { overwrite: true });
+  expect(await t.sql("SELECT issuer, status FROM tidemark.subsidy WHERE id = 'test:a'")).toEqual([
+    { issuer: "Old", status: "open" },
+  ]);
+});
+
+test("an older export imports where it undoes nothing, and is still checked after an erasure", async () => {
+  const t = await startTidemark();
+  const calls = (issuer: string) => [call("a", { issuer, url: "https://example.org/a" }), call("b")];
+  await t.import(calls("Old"));
+  const importAgain = await exportOf(t);
+  await t.import(calls("New"));
+  await t.sql("UPDATE tidemark.subsidy SET issuer = 'Editor' WHERE id = 'test:b'");
+  expect(await t.cli("erase", "test:a", "--fields", "url", "--reason", "asked")).toMatchObject({ code: 0 });
+  await expect(importAgain()).rejects.toThrow("issuer changed since the export");
+  expect(await importAgain((text) => text.replace("Old", "Mine"))).toMatchObject({ updated: 1, unchanged: 1 });
+  expect(await t.sql("SELECT issuer FROM tidemark.subsidy ORDER BY id")).toEqual([
+    { issuer: "Mine" },
+    { issuer: "Editor" },
+  ]);
+});
+
 test("an export with another source's records is refused, and a file made by hand may have any key", async () => {
   const t = await startTidemark();
   await t.import([call("a")]);

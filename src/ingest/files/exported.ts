@@ -24,6 +24,9 @@ export const hasExportedRows = (columns: string[]) =>
 /** Repeats a status that dates can account for. The record may move on, so only the file can tell if that cell was edited. */
 export const STATUS_BY_DATES = "status_by_dates";
 
+/** Lets an import tell a cell that was edited from one that the record has left behind. */
+export const EXPORTED_VERSION = "exported_version";
+
 export function statusByDates(
   { status, application_window: window }: CatalogueDocument,
   now: Instant,
@@ -33,12 +36,23 @@ export function statusByDates(
 }
 
 /** Marks a row as exported. One of another source refuses the whole file, as it would become a second record. */
-export function exportedEntry(entry: Entry, source: string | undefined, byDates: unknown): Entry {
+export function exportedEntry(
+  entry: Entry,
+  source: string | undefined,
+  cellOf: (column: string) => string | undefined,
+): Entry {
   const { id: given, status } = entry.document as JsonObject;
   const id = String(given);
   const [, named] = /^([a-z0-9][a-z0-9_-]*):/.exec(id) ?? [];
   if (!source || !named || named === source) {
-    return { ...entry, isExported: true, hasStatusByDates: !!status && status === byDates };
+    const version = cellOf(EXPORTED_VERSION) ?? "";
+    const exportedVersion = /^\d{1,9}$/.test(version) ? Number(version) : undefined;
+    return {
+      ...entry,
+      isExported: true,
+      hasStatusByDates: !!status && status === cellOf(STATUS_BY_DATES),
+      exportedVersion,
+    };
   }
   throw new ColumnError(
     `${entry.place}: ${quoted(id)} is a record of the source ${named}, and importing it into ${source} would make a copy. ` +

@@ -3,7 +3,14 @@ import { keysOf, placeColumns } from "./columns.ts";
 import { quoted } from "./conventions.ts";
 import { dateReader } from "./document-values.ts";
 import { type Conversion, inEntries, toEntries } from "./entries.ts";
-import { exportedDocument, exportedEntry, hasExportedRows, isExport, STATUS_BY_DATES } from "./exported.ts";
+import {
+  EXPORTED_VERSION,
+  exportedDocument,
+  exportedEntry,
+  hasExportedRows,
+  isExport,
+  STATUS_BY_DATES,
+} from "./exported.ts";
 import { fieldList, fieldOfHeader } from "./fields.ts";
 import { columnKey, columnList, NoHeaderError } from "./header.ts";
 import type { Input } from "./input.ts";
@@ -16,7 +23,7 @@ import { openTable, type Table, type TableOptions } from "./table.ts";
 /** The columns that are named after their fields, which must be all but those that are left out. */
 function namedColumns(table: Table, path: string, options: FileOptions): string[] {
   const { subject, ignoreColumns = [] } = options;
-  const ignored = new Set(["id", STATUS_BY_DATES, ...ignoreColumns].map(columnKey));
+  const ignored = new Set(["id", STATUS_BY_DATES, EXPORTED_VERSION, ...ignoreColumns].map(columnKey));
   const wanted = table.columns.filter((column) => !ignored.has(columnKey(column)));
   const unknown = wanted.filter((column) => !fieldOfHeader(column, subject));
   if (unknown.length === 0) return wanted;
@@ -69,12 +76,12 @@ export async function openSpreadsheet(
   if (isVerbatim) options.onOwnShape?.("table");
   const placing = isVerbatim ? { ...options, ...options.withoutSaved, isVerbatim } : options;
   const conversion = conversionOf(table, input.path, placing);
-  const hasByDates = table.columns.includes(STATUS_BY_DATES);
+  const columns = new Set(table.columns);
   const convert =
     hasExportedRows(table.columns) && isVerbatim
       ? (row: SheetRow, place: string) =>
           toEntries(row, place, conversion).map((entry) =>
-            exportedEntry(entry, options.source, hasByDates && row.text(STATUS_BY_DATES)),
+            exportedEntry(entry, options.source, (column) => (columns.has(column) ? row.text(column) : undefined)),
           )
       : toEntries<SheetRow>;
   return {

@@ -1,0 +1,46 @@
+// An export's cells may be older than the record by the time that they are imported.
+import type { Sql } from "../db/sql.ts";
+import type { CatalogueDocument } from "../records/document.ts";
+import type { Instant } from "../records/time.ts";
+import { type Fields, fieldsOf, nameOf, namesIn, sameValue } from "./edits/fields.ts";
+import type { Listed } from "./listed.ts";
+import type { Stored } from "./rows.ts";
+
+/** By id, the documents that were exported, of the records that have had a version since. */
+export async function readExportedDocuments(
+  sql: Sql,
+  batch: Listed[],
+  storedById: Map<string, Stored>,
+): Promise<Map<string, CatalogueDocument>> {
+  const outdated = batch.filter(
+    ({ id, exportedVersion }) => exportedVersion && exportedVersion < (storedById.get(id)?.version ?? 0),
+  );
+  if (!outdated.length) return new Map();
+  const rows = await sql.query<{ id: string; document: CatalogueDocument }>(
+    `SELECT id, document FROM unnest($1::text[], $2::int[]) wanted (id, number)
+     CROSS JOIN LATERAL (SELECT document FROM tidemark.version WHERE record_id = id AND version = number OFFSET 0) v`,
+    [outdated.map(({ id }) => id), outdated.map(({ exportedVersion }) => exportedVersion)],
+  );
+  return new Map(rows.map(({ id, document }) => [id, document]));
+}
+
+const WAYS_ON = "Export it again, leave such rows out with --skip-invalid, or write them with --overwrite";
+
+/** Says what has happened since the export, if writing `document` would take it back. */
+export function undoneSince(
+  exported: CatalogueDocument,
+  stored: Stored,
+  { document, at, declaresStatus }: { document: CatalogueDocument; at: Instant; declaresStatus: boolean },
+): string | undefined {
+  if (stored.removal) return `was removed since the export, and this row would bring it back. ${WAYS_ON}`;
+  const [then, held, written] = [exported, stored.document, document].map(fieldsOf) as [Fields, Fields, Fields];
+  const undone = namesIn(then, held).filter((field) => {
+    // A status that is not declared anew goes on following the dates.
+    if (field === "status" && !declaresStatus) return false;
+    const isAsThen = (fields: Fields) => sameValue(field, fields.get(field), then.get(field), then, at);
+    return isAsThen(written) && !isAsThen(held);
+  });
+  if (!undone.length) return undefined;
+  const names = undone.map((field) => nameOf(field, held.get(field) ?? then.get(field)));
+  return `${names.join(", ")} changed since the export, and this row would undo that. ${WAYS_ON}`;
+}
