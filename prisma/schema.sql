@@ -589,6 +589,7 @@ CREATE TABLE tidemark.source (
   CONSTRAINT source_subject_fkey FOREIGN KEY (subject) REFERENCES tidemark.subject(name)
 );
 CREATE TRIGGER refuse_delete BEFORE DELETE ON tidemark.source FOR EACH ROW WHEN (tidemark.has_history(old.id)) EXECUTE FUNCTION tidemark.refuse('the source has history; use `tidemark source disable`'); -- ENABLE ALWAYS
+CREATE TRIGGER refuse_old_snapshot BEFORE DELETE ON tidemark.source FOR EACH ROW WHEN (current_setting('transaction_isolation'::text) <> 'read committed'::text) EXECUTE FUNCTION tidemark.refuse('this snapshot may lack its records; use READ COMMITTED'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_rename BEFORE UPDATE OF id, subject ON tidemark.source FOR EACH ROW WHEN (new.id <> old.id OR new.subject <> old.subject) EXECUTE FUNCTION tidemark.refuse('a source keeps its id and subject; import into a new one'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_switch BEFORE UPDATE OF enabled ON tidemark.source FOR EACH ROW WHEN (new.enabled <> old.enabled AND tidemark.setting('cause'::text) IS NULL) EXECUTE FUNCTION tidemark.refuse('use `tidemark source disable` or `enable`, which also tell mirrors'); -- ENABLE ALWAYS
 CREATE TRIGGER refuse_truncate BEFORE TRUNCATE ON tidemark.source FOR EACH STATEMENT EXECUTE FUNCTION tidemark.refuse('use `tidemark source disable`'); -- ENABLE ALWAYS
@@ -988,10 +989,12 @@ AS $function$
 DECLARE
   known tidemark.source;
 BEGIN
-  IF NOT EXISTS (SELECT FROM tidemark.source WHERE id = source_id) THEN
+  -- The lock may wait for the source's deletion, and then finds no row.
+  LOOP
+    SELECT * INTO known FROM tidemark.source WHERE id = source_id FOR KEY SHARE;
+    EXIT WHEN FOUND;
     INSERT INTO tidemark.source (id, subject) VALUES (source_id, subject_name) ON CONFLICT DO NOTHING;
-  END IF;
-  SELECT * INTO known FROM tidemark.source WHERE id = source_id FOR KEY SHARE;
+  END LOOP;
   IF known.subject <> subject_name THEN
     RAISE 'Source % feeds the subject %, not %. Use another source id.', source_id, known.subject, subject_name
       USING ERRCODE = 'TM001';
@@ -2317,7 +2320,6 @@ RETURN (EXISTS (SELECT FROM tidemark.erasure WHERE ((erasure.subject = has_erasu
 CREATE OR REPLACE FUNCTION tidemark.has_history(source_id text)
  RETURNS boolean
  LANGUAGE sql
- STABLE
 RETURN (EXISTS (SELECT FROM tidemark.version WHERE ((version.record_id > (has_history.source_id || (':'::text COLLATE "C"))) AND (version.record_id < (has_history.source_id || (';'::text COLLATE "C"))))));
 
 CREATE OR REPLACE FUNCTION tidemark.has_notes()

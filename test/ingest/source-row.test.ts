@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, startTidemark } from "../support/tidemark.ts";
+import { call, eventually, startTidemark } from "../support/tidemark.ts";
 
 test("SQL cannot switch, rename or delete a source behind its records' back", async () => {
   const t = await startTidemark();
@@ -16,4 +16,40 @@ test("SQL cannot switch, rename or delete a source behind its records' back", as
   }
   await t.sql("DELETE FROM tidemark.source WHERE id = 'unused'");
   expect(await t.query("{ sources { id enabled } }")).toEqual({ sources: [{ id: "test", enabled: true }] });
+});
+
+const INSERT = `INSERT INTO tidemark.subsidy (id, titles) VALUES ('unused:a', '{"en": "A"}')`;
+const DELETE = "DELETE FROM tidemark.source WHERE id = 'unused'";
+
+test.each([
+  ["write", INSERT, DELETE, expect.stringContaining("has history")],
+  ["deletion", DELETE, INSERT, "done"],
+])(
+  "a source's first write and its deletion leave no record without it, the %s first",
+  async (_, first, second, outcome) => {
+    const t = await startTidemark();
+    await t.import([], { source: "unused" });
+    const [early, late] = [await t.session(), await t.session()];
+    await early.query(`BEGIN; ${first}`);
+    const waiting = late.query(second).then(() => "done", String);
+    await eventually(async () =>
+      expect(
+        await t.sql(`SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`),
+      ).not.toEqual([]),
+    );
+    await early.query("COMMIT");
+    expect(await waiting).toEqual(outcome);
+    expect(await t.query(`{ subsidy(id: "unused:a") { source { id } } }`)).toEqual({
+      subsidy: { source: { id: "unused" } },
+    });
+  },
+);
+
+test("a source is not deleted from a snapshot that may lack its first write", async () => {
+  const t = await startTidemark();
+  await t.import([], { source: "unused" });
+  const session = await t.session();
+  await session.query("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM tidemark.source");
+  await t.sql(INSERT);
+  await expect(session.query(DELETE)).rejects.toThrow("READ COMMITTED");
 });
