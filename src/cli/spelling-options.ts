@@ -12,7 +12,7 @@ export const addSpellingOptions = (command: Command) =>
     .option("--decimal-mark <mark>", '"." or ",", for numbers such as 1,234')
     .option("--list-separator <mark>", "what divides the items of a list in one cell")
     .option("--delimiter <mark>", "what divides the cells of a CSV row")
-    .option("--encoding <name>", "for text that is not UTF-8, such as windows-1252")
+    .option("--encoding <name>", "for text that is not UTF-8, such as windows-1252 or utf-16le")
     .option("--sheet <name>", "the sheet of a workbook")
     .option("--records <path>", "where a JSON file holds its records, such as result.calls");
 

@@ -81,6 +81,14 @@ describe("saved options", () => {
     await expect(run(file("live"), { source })).rejects.toThrow("no header row");
   });
 
+  test("leave out the encoding, so that a later file in UTF-8 is not garbled", async () => {
+    const source = "encoded";
+    const saved = (title: string, as: BufferEncoding) => fileWith("c.csv", Buffer.from(`Ref,Name\na,${title}`, as));
+    await run(saved("Café", "latin1"), { source, column: ["Ref=id", "Name=titles.en"], encoding: "windows-1252" });
+    expect(await run(saved("Café", "utf8"), { source })).toMatchObject({ unchanged: 1 });
+    await expect(run(saved("Thé", "latin1"), { source })).rejects.toThrow("--encoding windows-1252");
+  });
+
   test("give way to a file in Tidemark's own shape, and stay saved", async () => {
     const source = "own";
     await run(file("live"), { source, ...first, set: ["issuer=Us"] });

@@ -45,26 +45,7 @@ describe("CSV", () => {
     const windows = Buffer.from(clean.replace("€", "\x80"), "latin1");
     await expect(csv(windows)).rejects.toThrow("--encoding windows-1252");
     expect(await csv(windows, { encoding: "windows-1252" })).toEqual(expected);
-    expect(await csv(Buffer.from(clean, "utf16le"), { encoding: "utf-16le" })).toEqual(expected);
-  });
-
-  test.each([undefined, "windows-1252", "utf-16le"])("goes by a byte-order mark, given %s", async (encoding) => {
-    const marked = (name: BufferEncoding) => Buffer.from(`\uFEFF${clean}`, name);
-    for (const content of [marked("utf8"), marked("utf16le"), marked("utf16le").swap16()]) {
-      expect(await csv(content, { encoding })).toEqual(expected);
-    }
-  });
-
-  test("refuses to garble UTF-8 as another encoding, wherever the first accent is", async () => {
-    const options = { encoding: "windows-1252" };
-    const ascii = `id,titles.en\n1,${"a".repeat(300_000)}\n`;
-    expect(await csv(ascii, options)).toHaveLength(1);
-    for (const content of [clean, `${ascii}2,Café`]) {
-      await expect(csv(content, options)).rejects.toThrow("is UTF-8 text, which --encoding windows-1252 would garble");
-    }
-    // The first two bytes of the title would also be UTF-8.
-    const windows = Buffer.from("id,titles.en\n1,É\x94 Café", "latin1");
-    expect((await csv(windows, options))[0].titles.en).toBe("É” Café");
+    expect(await csv(Buffer.from(`\uFEFF${clean}`, "utf16le"), { encoding: "utf-16le" })).toEqual(expected);
   });
 
   test("reads any quoted text, across the pieces of a large file", async () => {

@@ -10,7 +10,7 @@ export const CONVENTION_OPTIONS = [
   "language",
 ] as const;
 
-/** The options that say how a file is read. They are saved with a source that is given columns. */
+/** The options that say how a file is read. All but the encoding are saved with a source that is given columns. */
 export const READING_OPTIONS = [
   "column",
   "set",

@@ -87,7 +87,8 @@ function withSaved(given: PathOptions, saved: ReadingOptions | null | undefined,
   const withoutSaved = Object.keys(kept).length ? withoutSavedOptions(kept, typed) : undefined;
   let toTell = Object.entries(kept);
   const options = mergeOptions(kept, typed);
-  const toSave = hasColumnOptions(options) ? options : null;
+  // A legacy encoding takes any bytes, so a saved one would garble a later file in UTF-8 without a word.
+  const toSave = hasColumnOptions(options) ? { ...options, encoding: undefined } : null;
   return {
     ...options,
     areColumnsKnown: !!kept.column,

@@ -1,4 +1,3 @@
-import { isAscii } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { pipeline, Readable } from "node:stream";
@@ -11,7 +10,7 @@ export const STANDARD_INPUT = "-";
 /** A file to read, gzipped if its name ends in `.gz`. */
 export interface Input {
   path: string;
-  /** A label that `TextDecoder` knows, for a file with no byte-order mark. UTF-8 by default. */
+  /** A label that `TextDecoder` knows. UTF-8 by default. */
   encoding?: string;
   /** For JSON: a number of any form that a double would change comes back as text. */
   keepDigits?: boolean;
@@ -98,77 +97,17 @@ export async function* readBytes(input: Input, limit?: { bytes: number; advice: 
   }
 }
 
-const BYTE_ORDER_MARKS = Object.entries({ efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" });
-const MARK_BYTES = 3;
-
-function markedEncoding(head: Buffer): string | undefined {
-  const start = head.toString("hex", 0, MARK_BYTES);
-  return BYTE_ORDER_MARKS.find(([mark]) => start.startsWith(mark))?.[1];
-}
-
-/** A pipe may give less than a byte-order mark at first. */
-async function* withWholeMark(bytes: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let head: Buffer | undefined = Buffer.alloc(0);
-  for await (const chunk of bytes) {
-    const piece: Buffer = head?.length ? Buffer.concat([head, chunk]) : chunk;
-    head = head && piece.length < MARK_BYTES ? piece : undefined;
-    if (!head) yield piece;
-  }
-  if (head) yield head;
-}
-
-/** Tells whether bytes are UTF-8 beyond ASCII, which text in a legacy encoding all but never is. */
-function utf8Witness() {
-  const decoder = new TextDecoder("utf-8", { fatal: true });
-  let isValid = true;
-  let isAllAscii = true;
-  function see(chunk?: Buffer): void {
-    if (!isValid) return;
-    try {
-      decoder.decode(chunk, { stream: !!chunk });
-      isAllAscii &&= !chunk || isAscii(chunk);
-    } catch {
-      isValid = false;
-    }
-  }
-  return {
-    see,
-    endsAsUtf8() {
-      see();
-      return isValid && !isAllAscii;
-    },
-  };
-}
-
-/** The text in pieces, without a byte-order mark. A mark overrules the given encoding, which may be saved from another file. */
+/** The text in pieces, without a byte-order mark. */
 export async function* readText(input: Input, bytes = readBytes(input)): AsyncGenerator<string> {
-  let decoder = new TextDecoder(input.encoding, { fatal: true });
-  let isFirst = true;
-  // A legacy encoding reads almost any bytes, so its decoder would not object to UTF-8.
-  let witness = decoder.encoding.startsWith("utf-") ? undefined : utf8Witness();
+  const decoder = new TextDecoder(input.encoding, { fatal: true });
   try {
-    for await (const chunk of withWholeMark(bytes)) {
-      const marked = isFirst && markedEncoding(chunk);
-      isFirst = false;
-      if (marked) {
-        decoder = new TextDecoder(marked, { fatal: true });
-        witness = undefined;
-      }
-      witness?.see(chunk);
-      yield decoder.decode(chunk, { stream: true });
-    }
-    if (witness?.endsAsUtf8()) {
-      throw invalid(
-        `${nameOf(input)} is UTF-8 text, which --encoding ${input.encoding} would garble. Give --encoding utf-8. ` +
-          `If it really is ${input.encoding}, save it as UTF-8 first.`,
-      );
-    }
+    for await (const chunk of bytes) yield decoder.decode(chunk, { stream: true });
     yield decoder.decode();
   } catch (error) {
     if (error instanceof TidemarkError) throw error;
     throw invalid(
       `${nameOf(input)} is not ${decoder.encoding.toUpperCase()} text. Name its encoding, such as ` +
-        `--encoding windows-1252 for Excel's "CSV".`,
+        `--encoding windows-1252 for Excel's "CSV" or --encoding utf-16le for its "Unicode Text".`,
     );
   }
 }
