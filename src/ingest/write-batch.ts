@@ -11,11 +11,12 @@ import {
   readEditStates,
   saveEditStates,
   saveListedHashes,
+  uneditedState,
 } from "./edits/store.ts";
 import { withoutErased } from "./erased.ts";
+import { readExportedDocuments, undoneSince } from "./exported-version.ts";
 import { checkFollows, count, type ImportRun, reject } from "./import-run.ts";
 import { type Listed, sameListedContent, withoutLastCheck } from "./listed.ts";
-import { readExportedDocuments, undoneSince } from "./outdated-export.ts";
 import { noteEdits } from "./report.ts";
 import { asServed, type CatalogueRow, insertRows, lockStored, type Stored, updateRows } from "./rows.ts";
 
@@ -71,9 +72,12 @@ function comparable(document: CatalogueDocument) {
   return { ...rest, application_window: window.deadlines ? phases : window };
 }
 
-const declaresNothingNew = ({ declaredStatus }: CatalogueRow, stored: Stored) =>
+const declaresNothingNew = ({ declaredStatus }: Pick<CatalogueRow, "declaredStatus">, stored: Stored) =>
   declaredStatus === stored.declaredStatus ||
   declaredStatus === (stored.declaredStatus ?? impliedStatus(stored.document));
+
+const repeats = (listed: Listed, stored: Stored) =>
+  declaresNothingNew(listed, stored) && sameJson(comparable(stored.document), comparable(listed.document));
 
 /** The dates may have made the status that was exported. Declaring it would stop them from changing it again. */
 function onlyRepeatsStatus(listed: Listed, { removal, document, declaredStatus }: Stored): boolean {
@@ -136,19 +140,21 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
       continue;
     }
     if (onlyRepeatsStatus(listed, stored)) listed.declaredStatus = stored.declaredStatus;
-    const state = states.get(listed.id);
+    const exported = exportedById.get(listed.id);
+    const state = states.get(listed.id) ?? (exported && !repeats(listed, stored) ? uneditedState(stored) : undefined);
     let merged: Merged | undefined;
     try {
-      merged = state && keepEdits(run, listed, stored, state);
+      merged = state && keepEdits(run, listed, stored, state, exported);
     } catch (error) {
       if (!(error instanceof TidemarkError)) throw error;
       reject(run, listed.place, listed.id, `with its edits, ${error.message}`);
       continue;
     }
     const row = { ...rowOf(merged?.record ?? listed), at: later(at, stored.validFrom), listedHash: listed.hash };
-    const exported = exportedById.get(listed.id);
     const undone =
-      exported && undoneSince(exported, stored, { ...row, declaresStatus: !declaresNothingNew(row, stored) });
+      exported &&
+      exported !== stored.document &&
+      undoneSince(exported, stored, { ...row, declaresStatus: !declaresNothingNew(row, stored) });
     if (undone) {
       reject(run, listed.place, listed.id, undone);
       continue;

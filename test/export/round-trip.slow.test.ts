@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { type PathOptions, prepareImport } from "../../src/ingest/files/import-path.ts";
+import { emptyReport } from "../../src/ingest/import.ts";
 import { euHistory, fileWith } from "../files/files.ts";
 import { call, startTidemark } from "../support/tidemark.ts";
 import { awkwardDocuments, download } from "./exports.ts";
@@ -155,6 +156,56 @@ test("an older export imports where it undoes nothing, and is still checked afte
   expect(await t.sql("SELECT issuer FROM tidemark.subsidy ORDER BY id")).toEqual([
     { issuer: "Mine" },
     { issuer: "Editor" },
+  ]);
+});
+
+async function editable() {
+  const t = await startTidemark();
+  const listing = (more = {}) => [call("a", { issuer: "Agency", funding: { amount_max: 12500 }, ...more }), call("b")];
+  await t.import(listing());
+  const corrections = async () =>
+    (await t.admin.query(`{ subsidy(id: "test:a") { corrections { field value sourceValue } } }`)).subsidy.corrections;
+  return { t, listing, corrections };
+}
+
+test("a cell that is changed in an export is an edit, which stands until the source changes that field", async () => {
+  const { t, listing, corrections } = await editable();
+  const edit = [{ field: "funding.amount_max", value: 13000, sourceValue: 12500 }];
+  const report = await (await exportOf(t))((text) => text.replace("12500", "13000"));
+  expect([report, await corrections()]).toEqual([{ ...emptyReport(), updated: 1, unchanged: 1 }, edit]);
+  expect(await t.import(listing())).toMatchObject({ unchanged: 2, edits: { kept: 1 } });
+  expect(await t.import(listing({ issuer: "Ministry" }))).toMatchObject({ updated: 1, edits: { kept: 1 } });
+  expect(await corrections()).toEqual(edit);
+  expect(await t.import(listing({ funding: { amount_max: 9000 } }))).toMatchObject({ edits: { replaced: 1 } });
+  expect(await corrections()).toEqual([]);
+});
+
+test("an export changes, removes and ends an edit, and with overwrite is the source's word", async () => {
+  const { t, listing, corrections } = await editable();
+  const change = async (from: string, to: string, options = {}) =>
+    (await exportOf(t))((text) => text.replace(from, to), options);
+  const importOlder = await exportOf(t);
+  await t.sql(`UPDATE tidemark.subsidy SET issuer = 'Editor', extra = '{"own": 1}' WHERE id = 'test:a'`);
+  await change("Editor", "Second");
+  await change('"{""own"":1}"', "");
+  expect(await corrections()).toEqual([{ field: "issuer", value: "Second", sourceValue: "Agency" }]);
+  expect(await importOlder()).toMatchObject({ unchanged: 2, edits: { kept: 1 } });
+  await change("Second", "Agency");
+  expect(await corrections()).toEqual([]);
+  expect(await t.import(listing())).toEqual({ ...emptyReport(), unchanged: 2 });
+
+  await change("Agency", "Third", { overwrite: true });
+  expect(await corrections()).toEqual([]);
+  expect(await t.import(listing())).toMatchObject({ updated: 1 });
+});
+
+test("a status that is changed in an export outlasts the source's next listing", async () => {
+  const { t, listing } = await editable();
+  await (await exportOf(t))((text) => text.replace(",open,", ",cancelled,"));
+  await t.import(listing());
+  expect(await t.sql("SELECT status FROM tidemark.subsidy ORDER BY id")).toEqual([
+    { status: "cancelled" },
+    { status: "open" },
   ]);
 });
 

@@ -1,12 +1,12 @@
 // What an import writes to a record that may have edits.
 import { sameJson } from "../../records/diff.ts";
-import type { JsonObject } from "../../records/document.ts";
+import type { CatalogueDocument, JsonObject } from "../../records/document.ts";
 import type { ImportRun } from "../import-run.ts";
 import { type Listed, readEntry } from "../listed.ts";
 import { noteEdits } from "../report.ts";
 import { asDeclared, type Stored } from "../rows.ts";
-import { documentOf, type Fields, fieldsOf } from "./fields.ts";
-import { type EditState, editName, mergeListing, standingEdits } from "./merge.ts";
+import { documentOf, type Fields, fieldsOf, sameValue } from "./fields.ts";
+import { type Edit, type EditState, editName, mergeListing, standingEdits } from "./merge.ts";
 import type { EditedRecord, StoredEditState } from "./store.ts";
 
 /** A record as its source last listed it, or as it is stored if none has. */
@@ -28,7 +28,13 @@ export interface Merged {
 }
 
 /** Lays a record's edits over its listing, and reports them. Throws if the two together are too large. */
-export function keepEdits(run: ImportRun, listed: Listed, stored: Stored, before: StoredEditState): Merged {
+export function keepEdits(
+  run: ImportRun,
+  listed: Listed,
+  stored: Stored,
+  before: StoredEditState,
+  exported?: CatalogueDocument,
+): Merged {
   const { subject, options, report, at } = run;
   const { id, place, hash, document, declaredStatus, mayBeCopy } = listed;
   const fields = fieldsOf({ ...document, status: declaredStatus });
@@ -38,14 +44,17 @@ export function keepEdits(run: ImportRun, listed: Listed, stored: Stored, before
     servedStatus: stored.document.status,
     mayBeCopy,
     overwrite: options.overwrite,
+    exported: exported && fieldsOf(exported),
   });
-  const kept = standingEdits(after, at).map(editName);
+  const standing = standingEdits(after, at);
+  const kept = standing.map(editName);
+  const wasHeld = ({ field, value }: Edit) => sameValue(field, value, before.held.get(field), after.held, at);
   const merged = { ...documentOf(after.held), id, provenance: document.provenance };
   const record = kept.length ? readEntry(subject, options.source, { document: merged, place }) : listed;
   noteEdits(report, id, "replaced", replaced.map(editName));
-  noteEdits(report, id, "kept", kept, overruling.map(editName));
+  noteEdits(report, id, "kept", exported ? standing.filter(wasHeld).map(editName) : kept, overruling.map(editName));
   // The source may list next what a copy has just repeated, and that must not be skipped as seen.
-  const isSaid = sameJson(Object.fromEntries(fields), Object.fromEntries(after.said));
+  const isSaid = !exported && sameJson(Object.fromEntries(fields), Object.fromEntries(after.said));
   return {
     record,
     state: { ...after, id, hash: isSaid ? hash : undefined, kept },

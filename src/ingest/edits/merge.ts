@@ -42,6 +42,8 @@ export interface MergeOptions {
   servedStatus: Status;
   mayBeCopy: boolean;
   overwrite?: boolean;
+  /** For a row of an export: the fields that it was exported with. Its changed cells are edits, and not the source's word. */
+  exported?: Fields;
 }
 
 function hasClosed(fields: Fields, at: Instant): boolean {
@@ -60,7 +62,7 @@ function mendGroup({ schema }: CatalogueSubject, fields: Fields, group: string, 
 export function mergeListing(
   before: EditState,
   listed: Fields,
-  { subject, at, servedStatus, mayBeCopy, overwrite }: MergeOptions,
+  { subject, at, servedStatus, mayBeCopy, overwrite, exported }: MergeOptions,
 ) {
   const { pinned } = before;
   const [said, held] = [new Map(listed), new Map(listed)];
@@ -84,6 +86,7 @@ export function mergeListing(
       put(said, field, sourceValue);
       return true;
     }
+    if (exported) return edit.pinned || same(field, exported.get(field));
     return edit.pinned || (isOwn(field) && !listed.has(field)) || (!overwrite && isAsBefore(edit));
   });
   for (const { field, value } of kept) put(held, field, value);
@@ -93,10 +96,9 @@ export function mergeListing(
     mendGroup(subject, held, group, pinned.some((pin) => covers(group, pin)) ? before.held : listed);
   }
   const replaced = edits.filter(({ field, value }) => !sameValue(field, held.get(field), value, held, at));
-  const after = { said, held, pinned };
-  const overruling = standingEdits(after, at).filter(
+  const overruling = standingEdits({ said, held, pinned }, at).filter(
     ({ field, value, sourceValue, pinned }) =>
       pinned && !same(field, value) && !sameValue(field, sourceValue, before.said.get(field), listed, at),
   );
-  return { after, replaced, overruling };
+  return { after: { said: exported ? before.said : said, held, pinned }, replaced, overruling };
 }

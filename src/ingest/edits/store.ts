@@ -56,6 +56,12 @@ export async function readEditStates(sql: Sql, records: Stored[]): Promise<Map<s
   );
 }
 
+/** The state of a record that `readEditStates` leaves out. */
+export function uneditedState(stored: Stored): StoredEditState {
+  const fields = fieldsOf(asDeclared(stored));
+  return { said: fields, held: fields, pinned: [], isInHistory: true };
+}
+
 export interface EditedRecord extends EditState {
   id: string;
   /** Set by an import: its hash of the record, and the edits that it left standing. */

@@ -6,7 +6,7 @@ import { type Fields, fieldsOf, nameOf, namesIn, sameValue } from "./edits/field
 import type { Listed } from "./listed.ts";
 import type { Stored } from "./rows.ts";
 
-/** By id, the documents that were exported, of the records that have had a version since. */
+/** By id, the documents that rows were exported from. A version that the record has not reached is another database's. */
 export async function readExportedDocuments(
   sql: Sql,
   batch: Listed[],
@@ -15,13 +15,19 @@ export async function readExportedDocuments(
   const outdated = batch.filter(
     ({ id, exportedVersion }) => exportedVersion && exportedVersion < (storedById.get(id)?.version ?? 0),
   );
-  if (!outdated.length) return new Map();
+  const documents = new Map<string, CatalogueDocument>();
+  for (const { id, exportedVersion } of batch) {
+    const stored = storedById.get(id);
+    if (stored && stored.version === exportedVersion) documents.set(id, stored.document);
+  }
+  if (!outdated.length) return documents;
   const rows = await sql.query<{ id: string; document: CatalogueDocument }>(
     `SELECT id, document FROM unnest($1::text[], $2::int[]) wanted (id, number)
      CROSS JOIN LATERAL (SELECT document FROM tidemark.version WHERE record_id = id AND version = number OFFSET 0) v`,
     [outdated.map(({ id }) => id), outdated.map(({ exportedVersion }) => exportedVersion)],
   );
-  return new Map(rows.map(({ id, document }) => [id, document]));
+  for (const { id, document } of rows) documents.set(id, document);
+  return documents;
 }
 
 const WAYS_ON = "Export it again, leave such rows out with --skip-invalid, or write them with --overwrite";
