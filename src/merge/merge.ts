@@ -7,7 +7,7 @@ import { writeAs } from "../history/writer.ts";
 import type { ImportReport } from "../ingest/listing.ts";
 import { explainRefusal } from "../tracking/tracking.ts";
 import { Merger, type RemovalOptions } from "./merger.ts";
-import { readSource, type Source, type SourceOptions } from "./source.ts";
+import { hasCells, readSource, type Source, type SourceOptions } from "./source.ts";
 import { stage } from "./stage.ts";
 import { readTarget } from "./target.ts";
 
@@ -26,7 +26,7 @@ function explainConstraint(error: unknown): never {
 /** Makes a tracked table agree with a file or with records, in one transaction. Rows keep their ids. */
 export async function merge(db: Database, table: string, source: Source, options: MergeOptions): Promise<ImportReport> {
   async function write(tx: Sql) {
-    const target = await readTarget(tx, table, options.key);
+    const target = await readTarget(tx, table, options.key, hasCells(source, options));
     await writeAs(tx, { cause: "import" });
     const staged = await stage(tx, target, readSource(source, target, options));
     const report = await new Merger(tx, target, staged).run(options);

@@ -112,9 +112,11 @@ export class Merger {
     const columns = this.#given(({ isInId }) => !isInId);
     if (!columns.length) return 0;
     const matching = `${STAGE} s WHERE ${this.#sameKey} AND`;
+    const written = (column: TargetColumn) =>
+      `${nameOf(column)} = CASE WHEN ${this.#anyDiffers([column])} THEN ${column.staged} ELSE ${column.held} END`;
     const { updated } = await this.#counts<"updated">(
       `WITH written AS (
-         UPDATE ${this.#table} SET ${columns.map((column) => `${nameOf(column)} = ${this.#valueOr(column, column.held)}`)}
+         UPDATE ${this.#table} SET ${columns.map(written)}
          FROM ${matching} ${this.#anyDiffers(columns)})
        SELECT count(*) AS updated
        FROM ${this.#table}, ${matching} ${this.#anyDiffers(columns.filter(({ isIgnored }) => !isIgnored))}`,

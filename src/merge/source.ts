@@ -141,6 +141,10 @@ async function* inBatches(records: Exclude<Source, string>) {
   yield batch;
 }
 
+/** Whether its values are a spreadsheet's cells, which are trimmed. */
+export const hasCells = (source: Source, { format }: SourceOptions) =>
+  typeof source === "string" && !/^jsonl?$/.test(format ?? formatOf({ path: source }));
+
 export async function* readSource(source: Source, target: Target, options: SourceOptions): AsyncGenerator<SourceRow[]> {
   checkSpelling(options);
   const readers = new ColumnReaders(target, options);
