@@ -13,6 +13,7 @@ import { isJsonKind, isTimeKind, readCell, type Value } from "./values.ts";
 export interface ColumnReader {
   column: TargetColumn;
   position: number;
+  isKey: boolean;
   /** The fields of the source that `--column` gives it: one, or a day and its time. */
   fields: string[];
   constant?: Value;
@@ -44,6 +45,7 @@ function columnReader(rule: FieldRule<TargetColumn>, target: Target, { onOtherKi
   return {
     column,
     position: target.columns.indexOf(column),
+    isKey,
     fields: columns,
     constant: constant && checkOption(`--set ${column.name}`, () => plain(constant)),
     read: translating(plain, rule, { name: column.name, onOtherKind }),

@@ -32,6 +32,7 @@ export class Merger {
   }
 
   async run(options: RemovalOptions): Promise<ImportReport> {
+    if (this.#staged.hasPaddedKeys) await this.#findPaddedKeys();
     await this.#refuseRepeats();
     await this.#lock();
     await this.#refuseAmbiguity();
@@ -66,6 +67,21 @@ export class Merger {
   #valueOr(column: TargetColumn, otherwise: string) {
     const isGiven = this.#staged.given.get(column);
     return isGiven ? `CASE WHEN ${isGiven} THEN ${column.staged} ELSE ${otherwise} END` : column.staged;
+  }
+
+  /** Cells are trimmed. But where a row has a key with the very spaces that were written, that row is meant. */
+  async #findPaddedKeys() {
+    await this.#lock();
+    const { key, columns } = this.#target;
+    const matches = key.map((column) => {
+      const { held, staged, textType } = column;
+      const written = textType ? `coalesce(s.padded[${columns.indexOf(column) + 1}]::${textType}, ${staged})` : staged;
+      return `${held} = ${written}`;
+    });
+    await this.#tx.query(
+      `UPDATE ${STAGE} s SET ${key.map(({ number, held }) => `c${number} = ${held}`)}
+       FROM ${this.#table} WHERE s.padded IS NOT NULL AND ${matches.join(" AND ")}`,
+    );
   }
 
   async #refuseRepeats() {

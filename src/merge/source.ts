@@ -1,4 +1,6 @@
 import { invalid, messageOf } from "../errors.ts";
+import { escapeCsvText } from "../export/csv.ts";
+import type { Cell } from "../ingest/files/cell.ts";
 import type { ColumnOptions } from "../ingest/files/column-options.ts";
 import { type Conventions, checkSpelling, quoted } from "../ingest/files/conventions.ts";
 import { joinedDate } from "../ingest/files/field-readers.ts";
@@ -36,6 +38,8 @@ export interface SourceOptions extends Conventions, ColumnOptions {
 export interface SourceRow {
   place: string;
   values: (Value | undefined)[];
+  /** By position too, the cells of the key that had spaces around them, as they were written. */
+  padded?: string[];
 }
 
 const BATCH_SIZE = 2_000;
@@ -59,6 +63,12 @@ function valueIn<Given>(fields: string[], valueAt: (field: string) => Given): Gi
   return parts.every((part) => part === undefined) ? undefined : joinedDate(parts);
 }
 
+/** Without the tab by which an export keeps Excel from converting a text in CSV. */
+function asWritten(cell: Cell, format: TableOptions["format"]): string {
+  const text = String(cell);
+  return format !== "xlsx" && text[0] === "\t" && escapeCsvText(text.slice(1)) === text ? text.slice(1) : text;
+}
+
 async function* fromTable(
   input: Input,
   format: TableOptions["format"],
@@ -73,6 +83,7 @@ async function* fromTable(
   };
   const used = isPicking ? readers.picked : table.columns.flatMap(byName);
   for (const field of used.flatMap(({ fields }) => fields)) table.positionOf(field, isPicking);
+  const textKeys = used.filter(({ column, isKey }) => isKey && column.textType);
   for await (const batch of table.rows) {
     yield batch.map(({ row, place, problem }): SourceRow => {
       if (problem) throw invalid(`${place}: ${problem}`);
@@ -81,7 +92,14 @@ async function* fromTable(
       for (const { fields, position, read } of used) {
         values[position] = at(place, nameOf(fields), () => read(valueIn(fields, cellAt)));
       }
-      return { place, values: readers.withConstants(values) };
+      let padded: SourceRow["padded"];
+      for (const { fields, position } of textKeys) {
+        const written = asWritten(cellAt(fields[0] as string), format);
+        if (written === values[position] || written.trim() !== values[position]) continue;
+        padded ??= [];
+        padded[position] = written;
+      }
+      return { place, values: readers.withConstants(values), padded };
     });
   }
 }

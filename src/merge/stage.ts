@@ -5,11 +5,12 @@ import type { SourceRow } from "./source.ts";
 import type { Target, TargetColumn } from "./target.ts";
 import { isJsonKind } from "./values.ts";
 
-/** Has a column `c<number>` for each of the target's, and in `given` a 1 for each that the row gives. */
+/** Has a column `c<number>` for each of the target's, and in `given` a 1 for each that the row gives. `padded` is as in `SourceRow`. */
 export const STAGE = "pg_temp.tidemark_merge";
 
 export interface Staged {
   count: number;
+  hasPaddedKeys: boolean;
   /** The columns that any row gives, with the condition that `s` does, unless all do. */
   given: Map<TargetColumn, string | undefined>;
 }
@@ -26,16 +27,18 @@ export async function stage(tx: Sql, target: Target, batches: AsyncIterable<Sour
   const { columns, key } = target;
   const list = (item: (column: TargetColumn) => string) => columns.map(item).join(", ");
   await tx.query(`CREATE TEMP TABLE tidemark_merge (
-    line bigint, place text, given text, ${list((c) => `c${c.number} ${c.baseType}`)}) ON COMMIT DROP`);
+    line bigint, place text, given text, padded text[], ${list((c) => `c${c.number} ${c.baseType}`)}) ON COMMIT DROP`);
   const insert = `INSERT INTO ${STAGE}
-    SELECT line, place, given, ${list((c) => `c${c.number}${isJsonKind(c.kind) ? `::${c.kind}` : ""}`)}
-    FROM json_to_recordset($1) AS source (line bigint, place text, given text,
+    SELECT line, place, given, padded, ${list((c) => `c${c.number}${isJsonKind(c.kind) ? `::${c.kind}` : ""}`)}
+    FROM json_to_recordset($1) AS source (line bigint, place text, given text, padded text[],
       ${list((c) => `c${c.number} ${isJsonKind(c.kind) ? "text" : c.baseType}`)})`;
   const timesGiven = columns.map(() => 0);
   let count = 0;
+  let hasPaddedKeys = false;
 
-  function recordOf({ place, values }: SourceRow) {
-    const record: Record<string, unknown> = { line: ++count, place, given: "" };
+  function recordOf({ place, values, padded }: SourceRow) {
+    const record: Record<string, unknown> = { line: ++count, place, given: "", padded };
+    if (padded) hasPaddedKeys = true;
     columns.forEach((column, position) => {
       const value = values[position];
       if ((value ?? "") === "" && key.includes(column)) throw invalid(`${place}: ${column.name}: is required`);
@@ -84,5 +87,5 @@ export async function stage(tx: Sql, target: Target, batches: AsyncIterable<Sour
     const times = timesGiven[position];
     if (times) given.set(column, times === count ? undefined : `substr(s.given, ${position + 1}, 1) = '1'`);
   });
-  return { count, given };
+  return { count, given, hasPaddedKeys };
 }

@@ -45,3 +45,50 @@ test("a row with one changed cell keeps its other values, and JSON still sets th
     { body: "padded", code: "\t007\n" },
   ]);
 });
+
+async function mergeEditedExport(schema: string, key: string[], format = "csv") {
+  const t = await startTracking(schema, { table: "note", public: true });
+  const others = () => t.sql(`SELECT md5((to_jsonb(note) - 'label')::text) FROM note ORDER BY 1`);
+  const before = await others();
+  const { bytes } = await download(t, `subject=public.note&format=${format}`);
+  const edited = format === "csv" ? Buffer.from(bytes).toString().replaceAll("before", "after") : bytes;
+  const report = await merge(t.db, "note", fileWith(`note.${format}`, edited), { key, complete: true });
+  expect(await others()).toEqual(before);
+  return { t, report };
+}
+
+test("a cell keeps the spaces or the empty text of any type", async () => {
+  const { report } = await mergeEditedExport(
+    `CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('', ' a', 'a');
+     CREATE TABLE note (id int PRIMARY KEY, label text, word citext, mood mood, name name, bits varbit, terms tsvector);
+     INSERT INTO note VALUES (1, 'before', '', '', '', '', ''), (2, 'before', ' Ab ', ' a', ' a ', '01', 'a')`,
+    ["id"],
+  );
+  expect(report).toMatchObject({ updated: 2 });
+});
+
+test("the hash that an export has for a large value does not replace the value", async () => {
+  const { report } = await mergeEditedExport(
+    `CREATE TABLE note (id int PRIMARY KEY, label text, body text, bytes bytea, lines text[], files bytea[]);
+     INSERT INTO note SELECT 1, 'before', body, bytes, ARRAY[body], ARRAY[bytes, '\\x00']
+     FROM repeat('x', 8000001) body, decode(repeat('ab', 4000001), 'hex') bytes`,
+    ["id"],
+  );
+  expect(report).toMatchObject({ updated: 1 });
+});
+
+test.each(["csv", "xlsx"])("a key with spaces around it finds its own row in %s", async (format) => {
+  const { t, report } = await mergeEditedExport(
+    `CREATE TABLE note (code varchar(4), part text, n int DEFAULT 1, label text DEFAULT 'before', PRIMARY KEY (code, part, n));
+     INSERT INTO note VALUES ('a', 'x'), (' a', 'x'), ('b ', '007'), (' 007', 'x '), ('=1 ', E'\\tx')`,
+    ["code", "part", "n"],
+    format,
+  );
+  expect(report).toMatchObject({ created: 0, removed: 0 });
+  const byHand = fileWith("note.csv", "code,part,n,label\na  , x,1,mine\nnew ,x,1,mine\n");
+  await merge(t.db, "note", byHand, { key: ["code", "part", "n"] });
+  expect(await t.sql("SELECT code FROM note WHERE label = 'mine' ORDER BY code")).toEqual([
+    { code: "a" },
+    { code: "new" },
+  ]);
+});
