@@ -1,8 +1,10 @@
 // An export's cells may be older than the record by the time that they are imported.
 import type { Sql } from "../db/sql.ts";
+import { sameJson } from "../records/diff.ts";
 import type { CatalogueDocument } from "../records/document.ts";
+import type { SubsidyDocument } from "../records/subsidy.ts";
 import type { Instant } from "../records/time.ts";
-import { type Fields, fieldsOf, nameOf, namesIn, sameValue } from "./edits/fields.ts";
+import { type Fields, fieldsOf, nameOf, namesIn, RULES, sameRule, sameValue } from "./edits/fields.ts";
 import type { Listed } from "./listed.ts";
 import type { Stored } from "./rows.ts";
 
@@ -28,6 +30,25 @@ export async function readExportedDocuments(
   );
   for (const { id, document } of rows) documents.set(id, document);
   return documents;
+}
+
+/** Provenance is no field, so nothing refuses an outdated one. Where the row has not changed it, the record's stays. */
+export function withLaterProvenance(
+  row: CatalogueDocument,
+  exported: CatalogueDocument,
+  stored: CatalogueDocument,
+): CatalogueDocument {
+  if (exported === stored) return row;
+  const { provenance: given, ...document } = row;
+  const provenance = sameJson(given, exported.provenance) ? stored.provenance : given;
+  const { eligibility } = row as SubsidyDocument;
+  const [then, held] = [exported, stored].map(fieldsOf) as [Fields, Fields];
+  const rules = eligibility?.rules?.map((rule) => {
+    const field = `${RULES}[${rule.id}]`;
+    const isUntouched = sameJson(rule, then.get(field)) && sameRule(rule, held.get(field));
+    return isUntouched ? held.get(field) : rule;
+  });
+  return { ...document, ...(provenance && { provenance }), ...(rules && { eligibility: { ...eligibility, rules } }) };
 }
 
 const WAYS_ON = "Export it again, leave such rows out with --skip-invalid, or write them with --overwrite";

@@ -14,7 +14,7 @@ import {
   uneditedState,
 } from "./edits/store.ts";
 import { withoutErased } from "./erased.ts";
-import { readExportedDocuments, undoneSince } from "./exported-version.ts";
+import { readExportedDocuments, undoneSince, withLaterProvenance } from "./exported-version.ts";
 import { checkFollows, count, type ImportRun, reject } from "./import-run.ts";
 import { type Listed, sameListedContent, withoutLastCheck } from "./listed.ts";
 import { noteEdits } from "./report.ts";
@@ -141,6 +141,7 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
     }
     if (onlyRepeatsStatus(listed, stored)) listed.declaredStatus = stored.declaredStatus;
     const exported = exportedById.get(listed.id);
+    if (exported) listed.document = withLaterProvenance(listed.document, exported, stored.document);
     const state = states.get(listed.id) ?? (exported && !repeats(listed, stored) ? uneditedState(stored) : undefined);
     let merged: Merged | undefined;
     try {
@@ -159,6 +160,7 @@ export async function writeBatch(run: ImportRun, given: Listed[]): Promise<void>
       reject(run, listed.place, listed.id, undone);
       continue;
     }
+    merged?.report();
     const differs = !sameJson(comparable(stored.document), comparable(row.document));
     // Without edits, a version that this import writes is what the source said.
     if (merged && (merged.hasEdits || !(differs || merged.isInHistory))) {

@@ -237,3 +237,32 @@ test("an import names the saved options only if it uses them", async () => {
   expect(await toldBy("own.csv", "id,titles.en\na,Roofs\n")).toEqual([]);
   expect(await toldBy("own.json", JSON.stringify([call("a")]))).toEqual([]);
 });
+
+test("an older export leaves the provenance that the source has given since", async () => {
+  const t = await startTidemark();
+  const listing = (hash: string) =>
+    ["a", "b"].map((key) =>
+      call(key, {
+        issuer: `Issuer ${key}`,
+        provenance: { content_hash: hash },
+        eligibility: { rules: [{ id: "size", text: "Small firms", provenance: { page: hash } }] },
+      }),
+    );
+  await t.import(listing("old"));
+  const importAgain = await exportOf(t);
+  await t.import(listing("new"));
+  expect(await importAgain((text) => text.replace("Issuer a", "Mine"))).toMatchObject({ updated: 1, unchanged: 1 });
+  expect(
+    await t.sql(`SELECT DISTINCT provenance ->> 'content_hash' AS hash, eligibility #>> '{rules,0,provenance,page}' AS page
+      FROM tidemark.subsidy`),
+  ).toEqual([{ hash: "new", page: "new" }]);
+});
+
+test("a row that is left out is not reported to have replaced an edit", async () => {
+  const { t, listing } = await editable();
+  await t.sql("UPDATE tidemark.subsidy SET issuer = 'Editor' WHERE id = 'test:a'");
+  const importAgain = await exportOf(t);
+  await t.import(listing({ funding: { amount_max: 9000 } }));
+  const report = await importAgain((text) => text.replace("Editor", "Second"), { skipInvalid: true });
+  expect(report).toEqual({ ...emptyReport(), unchanged: 1 });
+});

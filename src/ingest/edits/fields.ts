@@ -65,9 +65,12 @@ export const namesIn = (...all: Fields[]) => [...new Set(all.flatMap((fields) =>
 
 const withoutProvenance = (rule: Json | undefined) => rule && { ...(rule as JsonObject), provenance: null };
 
+export const sameRule = (a: Json | undefined, b: Json | undefined) =>
+  sameJson(withoutProvenance(a), withoutProvenance(b));
+
 /** Whether two values of a field say the same. A missing status says what the dates in `context` make of it by `at`. */
 export function sameValue(field: string, a: Json | undefined, b: Json | undefined, context: Fields, at: string) {
-  if (isRule(field)) return sameJson(withoutProvenance(a), withoutProvenance(b));
+  if (isRule(field)) return sameRule(a, b);
   if (field !== "status" || (a === undefined) === (b === undefined)) return sameJson(a, b);
   const opensAt = context.get("application_window.opens_at") as string | undefined;
   return (a ?? b) === "announced" ? !!opensAt : (a ?? b) === "open" && (!opensAt || opensAt <= at);

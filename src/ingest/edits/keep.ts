@@ -25,9 +25,11 @@ export interface Merged {
   hasEdits: boolean;
   /** Whether history tells what the source said, even if this import writes no version. */
   isInHistory: boolean;
+  /** Adds the edits to the report, once the record is sure to be taken. */
+  report(): void;
 }
 
-/** Lays a record's edits over its listing, and reports them. Throws if the two together are too large. */
+/** Lays a record's edits over its listing. Throws if the two together are too large. */
 export function keepEdits(
   run: ImportRun,
   listed: Listed,
@@ -51,8 +53,6 @@ export function keepEdits(
   const wasHeld = ({ field, value }: Edit) => sameValue(field, value, before.held.get(field), after.held, at);
   const merged = { ...documentOf(after.held), id, provenance: document.provenance };
   const record = kept.length ? readEntry(subject, options.source, { document: merged, place }) : listed;
-  noteEdits(report, id, "replaced", replaced.map(editName));
-  noteEdits(report, id, "kept", exported ? standing.filter(wasHeld).map(editName) : kept, overruling.map(editName));
   // The source may list next what a copy has just repeated, and that must not be skipped as seen.
   const isSaid = !exported && sameJson(Object.fromEntries(fields), Object.fromEntries(after.said));
   return {
@@ -60,5 +60,9 @@ export function keepEdits(
     state: { ...after, id, hash: isSaid ? hash : undefined, kept },
     hasEdits: kept.length > 0,
     isInHistory: before.isInHistory && sameJson(withoutStatus(before.said), withoutStatus(after.said)),
+    report() {
+      noteEdits(report, id, "replaced", replaced.map(editName));
+      noteEdits(report, id, "kept", exported ? standing.filter(wasHeld).map(editName) : kept, overruling.map(editName));
+    },
   };
 }
