@@ -14,7 +14,14 @@ const END_TAG = new RegExp(`</(${NAME})\\s*>`, "gi");
 /** What a parser would take for a start tag: its name if it can be one, what follows that, and its `>`. */
 const START = new RegExp(`<(?=[a-z])(?:(${NAME})(?=[\\s/>])([^<>]*)(>?))?`, "gi");
 const COMMON = new RegExp(`^(?:${BLOCKS}|${INLINE})$`);
-const NEEDS_NO_END = /^(?:p|[bh]r|wbr|li|d[td]|t[rdh]|t(?:body|head|foot)|col|colgroup|img|meta|\w+:\w+)$/;
+const NEEDS_NO_END =
+  /^(?:p|[bh]r|wbr|li|d[td]|t[rdh]|t(?:body|head|foot)|col|colgroup|img|meta|center|(?!mailto:|tel:)\w+:\w+)$/;
+/** An attribute with a value. After words, only quotes tell it from prose such as `a<b and c=d`. */
+const VALUED = /^\s+[\w:-]+\s*=|^(?:\s+[\w:-]+)+\s*=\s*["']/;
+/** Attributes that HTML writes without a value. */
+const FLAGS =
+  /^(?:\s+(?:border|checked|clear|compact|controls|disabled|download|hidden|href|itemscope|noshade|nowrap|readonly|required|[a-z]+-[a-z-]+))+\s*$/i;
+const TAKES_FLAGS = new RegExp(`^(?:${BLOCKS}|${INLINE}|input|audio|video)$`);
 
 /** As in `the <table> element`. */
 const standsAsWord = (text: string, start: number, end: number) =>
@@ -26,10 +33,15 @@ function withTextEscaped(text: string): string {
   const ended = new Set(Array.from(text.matchAll(END_TAG), ([, name = ""]) => name.toLowerCase()));
   return text.replace(START, (found, written: string = "", rest: string = "", close: string = "", at: number) => {
     const name = written.toLowerCase();
+    const hasFlags = TAKES_FLAGS.test(name) && FLAGS.test(rest);
+    // As in `a<b and c>d`, even where the text has a real `<b>`.
+    const isProse = name.length === 1 && /\w/.test(rest) && !rest.includes("=") && !hasFlags;
     const isTag =
-      /^\s+[\w:-]+\s*=/.test(rest) ||
+      VALUED.test(rest) ||
       (close &&
-        (ended.has(name) ||
+        !isProse &&
+        (hasFlags ||
+          ended.has(name) ||
           NEEDS_NO_END.test(name) ||
           rest.trim() === "/" ||
           (COMMON.test(name) && !rest.trim() && !standsAsWord(text, at, at + found.length))));
