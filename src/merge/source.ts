@@ -1,5 +1,4 @@
 import { invalid, messageOf } from "../errors.ts";
-import { escapeCsvText } from "../export/csv.ts";
 import type { Cell } from "../ingest/files/cell.ts";
 import type { ColumnOptions } from "../ingest/files/column-options.ts";
 import { type Conventions, checkSpelling, quoted } from "../ingest/files/conventions.ts";
@@ -13,6 +12,7 @@ import { pathsIn, valueAtPath } from "../ingest/files/json-path.ts";
 import { ColumnError } from "../ingest/files/row.ts";
 import { openTable, type TableOptions } from "../ingest/files/table.ts";
 import type { OnOtherKind } from "../ingest/files/translation.ts";
+import { escapeCsvText } from "../records/csv-text.ts";
 import { isJsonObject } from "../records/document.ts";
 import { type ColumnReader, ColumnReaders } from "./columns.ts";
 import type { Target } from "./target.ts";
