@@ -245,6 +245,7 @@ test.each([
   ["<ul compact><li>a<input disabled>", "- a"],
   ["<p>a</p><table border><tr><td>b</tr><center>c", "a\n\nb\n\nc"],
   ["<p>If a<b and c>d, <b>pay</b></p>", "If a<b and c>d, pay"],
+  ["<p>If a<b c=d, pay</p><p>or x<y z=1", "If a<b c=d, pay\n\nor x<y z=1"],
   ["<p>Give <a name of yours> or <a href='x'>ask</a></p>", "Give <a name of yours> or ask"],
   ["<p ng-cloak>a <a download>b</a></p>", "a b"],
   ["<p>Write to <mailto:ada></p>", "Write to <mailto:ada>"],

@@ -36,8 +36,10 @@ function withTextEscaped(text: string): string {
     const hasFlags = TAKES_FLAGS.test(name) && FLAGS.test(rest);
     // As in `a<b and c>d`, even where the text has a real `<b>`.
     const isProse = name.length === 1 && /\w/.test(rest) && !rest.includes("=") && !hasFlags;
+    // Without its `>`, a tag was cut short or has a `<` in quotes. `a<b c=d` is neither.
+    const hasValue = VALUED.test(rest) && (close || /=\s*["']/.test(rest));
     const isTag =
-      VALUED.test(rest) ||
+      hasValue ||
       (close &&
         !isProse &&
         (hasFlags ||
