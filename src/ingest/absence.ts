@@ -1,6 +1,7 @@
 import { onlyRow } from "../db/sql.ts";
 import { lastVersionSql } from "../history/version.ts";
 import { addMs, type Instant } from "../records/time.ts";
+import { withoutNewerThanExport } from "./exported-version.ts";
 import { checkFollows, count, type ImportRun } from "./import-run.ts";
 import { guardMassRemoval } from "./mass-removal.ts";
 import { ofSource } from "./rows.ts";
@@ -33,7 +34,7 @@ export async function removeAbsent(run: ImportRun, held: number, listed: number)
   if (run.skippedIds.includes(undefined)) {
     return options.onSkipped?.("Nothing was removed: a skipped record has no readable id, so any record may be it.");
   }
-  const absent = await tx.query<{ id: string; since: Instant | null; validFrom: Instant }>(
+  const lacking = await tx.query<{ id: string; since: Instant | null; validFrom: Instant }>(
     `SELECT r.id, (SELECT since FROM tidemark.absence WHERE record_id = r.id),
        (SELECT valid_from FROM ${lastVersionSql("r.id")} v) AS "validFrom"
      FROM tidemark.${subject.name} r
@@ -41,6 +42,7 @@ export async function removeAbsent(run: ImportRun, held: number, listed: number)
      FOR UPDATE OF r`,
     [options.source, at],
   );
+  const absent = await withoutNewerThanExport(run, lacking);
   const newlyAbsent = absent.filter(({ since }) => !since).map(({ id }) => id);
   if (!options.allowMassRemoval)
     guardMassRemoval({ listed, lacking: newlyAbsent.length, held, created: run.report.created });

@@ -5,6 +5,8 @@ import type { CatalogueDocument } from "../records/document.ts";
 import type { SubsidyDocument } from "../records/subsidy.ts";
 import type { Instant } from "../records/time.ts";
 import { type Fields, fieldsOf, nameOf, namesIn, RULES, sameRule, sameValue } from "./edits/fields.ts";
+import { type ImportRun, reject } from "./import-run.ts";
+import { isRemovableSql } from "./last-listed.ts";
 import type { Listed } from "./listed.ts";
 import type { Stored } from "./rows.ts";
 
@@ -70,4 +72,31 @@ export function undoneSince(
   if (!undone.length) return undefined;
   const names = undone.map((field) => nameOf(field, held.get(field) ?? then.get(field)));
   return `${names.join(", ")} changed since the export, and this row would undo that. ${WAYS_ON}`;
+}
+
+/**
+ * Of the records that a complete listing lacks, those whose rows can have been deleted from it. An export does not
+ * say when it was made, so its newest version stands for that time.
+ */
+export async function withoutNewerThanExport<Absent extends { id: string }>(run: ImportRun, absent: Absent[]) {
+  if (run.options.overwrite || !absent.length) return absent;
+  const rows = await run.tx.query<{ id: string }>(
+    `SELECT id FROM unnest($1::text[]) id, (
+       SELECT max((SELECT recorded_at FROM tidemark.version WHERE record_id = l.id AND version = l.exported)) AS at
+       FROM pg_temp.listed l WHERE exported IS NOT NULL
+     ) newest
+     WHERE newest.at IS NOT NULL AND (
+       SELECT removal IS NULL AND ${isRemovableSql("document ->> 'status'")} FROM tidemark.version
+       WHERE record_id = id AND recorded_at <= newest.at ORDER BY version DESC LIMIT 1
+     ) IS NOT TRUE`,
+    [absent.map(({ id }) => id)],
+  );
+  const newer = new Set(rows.map(({ id }) => id));
+  for (const id of newer) {
+    const problem =
+      "was added or reopened after the export's newest version, and --complete would remove it. " +
+      "Export again, keep such records with --skip-invalid, or remove them with --overwrite";
+    reject(run, "A record that the export lacks", id, problem);
+  }
+  return absent.filter(({ id }) => !newer.has(id));
 }

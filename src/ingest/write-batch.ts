@@ -22,7 +22,7 @@ import { asServed, type CatalogueRow, insertRows, lockStored, type Stored, updat
 
 /** The ids of the listing so far. In a table, so that the importer's memory stays flat. */
 export const CREATE_LISTED = `DROP TABLE IF EXISTS pg_temp.listed;
-  CREATE TEMPORARY TABLE listed (id text COLLATE "C" PRIMARY KEY, hash text, place text) ON COMMIT DROP`;
+  CREATE TEMPORARY TABLE listed (id text COLLATE "C" PRIMARY KEY, hash text, place text, exported integer) ON COMMIT DROP`;
 
 type Earlier = Pick<Listed, "hash" | "place">;
 interface Triage {
@@ -34,9 +34,10 @@ interface Triage {
 
 /** Notes a batch as listed, and sorts it by what must be done, without reading any document. */
 async function triage({ tx, subject, options }: ImportRun, batch: Listed[]): Promise<Triage[]> {
+  const rows = batch.map(({ id, hash, place, exportedVersion }) => ({ id, hash, place, exported: exportedVersion }));
   return tx.query<Triage>(
     `WITH batch AS (
-       SELECT * FROM ROWS FROM (json_to_recordset($1) AS (id text, hash text, place text))
+       SELECT * FROM ROWS FROM (json_to_recordset($1) AS (id text, hash text, place text, exported integer))
      ), noted AS (INSERT INTO pg_temp.listed SELECT * FROM batch ON CONFLICT DO NOTHING)
      SELECT (SELECT to_json(listed) FROM pg_temp.listed WHERE listed.id = batch.id) AS earlier, nullif(kept, '{}') AS kept, CASE
        WHEN kept IS NOT NULL THEN 'same'
@@ -46,7 +47,7 @@ async function triage({ tx, subject, options }: ImportRun, batch: Listed[]): Pro
        SELECT CASE WHEN r.listed_hash = batch.hash THEN '{}' WHEN r.listed_hash = '${EDITED}' AND NOT $2
          THEN (SELECT kept FROM tidemark.edited_record e WHERE record_id = batch.id AND e.listed_hash = batch.hash) END
        FROM tidemark.${subject.name} r WHERE r.id = batch.id) AS kept FROM batch OFFSET 0) batch`,
-    [JSON.stringify(batch.map(({ id, hash, place }) => ({ id, hash, place }))), !!options.overwrite],
+    [JSON.stringify(rows), !!options.overwrite],
   );
 }
 

@@ -159,6 +159,26 @@ test("an older export imports where it undoes nothing, and is still checked afte
   ]);
 });
 
+test.each([
+  ["added", []],
+  ["restored", [[call("c")], []]],
+  ["reopened", [[call("c", { status: "closed" })]]],
+])("an older export, as a complete listing, removes its deleted rows but no record %s since", async (_, earlier) => {
+  const t = await startTidemark();
+  for (const listing of earlier) await t.import([...listing, call("a")], { complete: true });
+  await t.import([call("a"), call("b"), call("d")]);
+  const importAgain = await exportOf(t);
+  await t.import([call("c"), call("b", { issuer: "New" })]);
+  const withoutRows = (text: string) => text.replace(/^test:[bc],.*\r?\n/gm, "");
+  const ids = async () => (await t.sql("SELECT id FROM tidemark.subsidy ORDER BY id")).map(({ id }) => id);
+  await expect(importAgain(withoutRows, { complete: true })).rejects.toThrow(/lacks \(test:c\): was added or reopened/);
+  expect(await ids()).toEqual(["test:a", "test:b", "test:c", "test:d"]);
+  await importAgain(withoutRows, { complete: true, skipInvalid: true });
+  expect(await ids()).toEqual(["test:a", "test:c", "test:d"]);
+  await importAgain(withoutRows, { complete: true, overwrite: true });
+  expect(await ids()).toEqual(["test:a", "test:d"]);
+});
+
 async function editable() {
   const t = await startTidemark();
   const listing = (more = {}) => [call("a", { issuer: "Agency", funding: { amount_max: 12500 }, ...more }), call("b")];
