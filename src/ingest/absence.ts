@@ -3,11 +3,12 @@ import { lastVersionSql } from "../history/version.ts";
 import { addMs, type Instant } from "../records/time.ts";
 import { withoutNewerThanExport } from "./exported-version.ts";
 import { checkFollows, count, type ImportRun } from "./import-run.ts";
+import { isRemovableSql } from "./last-listed.ts";
 import { guardMassRemoval } from "./mass-removal.ts";
 import { ofSource } from "./rows.ts";
 
 /** The records of the source in `$1` that are open or announced at `$2`, which may be the very instant of a deadline. */
-const IS_LIVE = `${ofSource("r.id", "$1")} AND r.status IN ('open', 'announced')
+const IS_LIVE = `${ofSource("r.id", "$1")} AND ${isRemovableSql("r.status")}
   AND ((r.due_at <= $2) IS NOT TRUE OR tidemark.status_at(r.status, r.application_window, $2) <> 'closed')`;
 
 /** The number of records that a complete listing could remove. */

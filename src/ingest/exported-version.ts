@@ -1,5 +1,6 @@
 // An export's cells may be older than the record by the time that they are imported.
 import type { Sql } from "../db/sql.ts";
+import { versionSql } from "../history/version.ts";
 import { sameJson } from "../records/diff.ts";
 import type { CatalogueDocument } from "../records/document.ts";
 import type { SubsidyDocument } from "../records/subsidy.ts";
@@ -27,7 +28,7 @@ export async function readExportedDocuments(
   if (!outdated.length) return documents;
   const rows = await sql.query<{ id: string; document: CatalogueDocument }>(
     `SELECT id, document FROM unnest($1::text[], $2::int[]) wanted (id, number)
-     CROSS JOIN LATERAL (SELECT document FROM tidemark.version WHERE record_id = id AND version = number OFFSET 0) v`,
+     CROSS JOIN LATERAL ${versionSql("id", "number")} v`,
     [outdated.map(({ id }) => id), outdated.map(({ exportedVersion }) => exportedVersion)],
   );
   for (const { id, document } of rows) documents.set(id, document);
@@ -82,8 +83,8 @@ export async function withoutNewerThanExport<Absent extends { id: string }>(run:
   if (run.options.overwrite || !absent.length) return absent;
   const rows = await run.tx.query<{ id: string }>(
     `SELECT id FROM unnest($1::text[]) id, (
-       SELECT max((SELECT recorded_at FROM tidemark.version WHERE record_id = l.id AND version = l.exported)) AS at
-       FROM pg_temp.listed l WHERE exported IS NOT NULL
+       SELECT max(v.recorded_at) AS at FROM pg_temp.listed l, LATERAL ${versionSql("l.id", "l.exported")} v
+       WHERE l.exported IS NOT NULL
      ) newest
      WHERE newest.at IS NOT NULL AND (
        SELECT removal IS NULL AND ${isRemovableSql("document ->> 'status'")} FROM tidemark.version
