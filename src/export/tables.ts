@@ -3,7 +3,14 @@ import type { ReadState, Visibility } from "../feed/state/read-state.ts";
 import { authorshipLoader } from "../history/authorship.ts";
 import { changesBetween } from "../history/derived.ts";
 import { type SizedVersionKey, storedKeyOf, type Version } from "../history/version.ts";
-import { EXPORTED_VERSION, markedIfRefused, STATUS_BY_DATES, statusByDates } from "../ingest/files/exported.ts";
+import {
+  EXPORTED_UP_TO,
+  EXPORTED_VERSION,
+  markedIfRefused,
+  STATUS_BY_DATES,
+  statusByDates,
+  upToCell,
+} from "../ingest/files/exported.ts";
 import { type Field, fieldsOf } from "../ingest/files/fields.ts";
 import type { FieldChange } from "../records/diff.ts";
 import {
@@ -13,6 +20,7 @@ import {
   type JsonObject,
   type Texts,
 } from "../records/document.ts";
+import { tidyFilter } from "../records/filter.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import { catalogueSubjects } from "../records/subjects.ts";
 import { textIn } from "../records/texts.ts";
@@ -26,7 +34,7 @@ import type { ExportSelection } from "./request.ts";
 import { type Cell, cellOf, type ExportRow, rowOf } from "./row.ts";
 
 export interface Table {
-  /** Every column in order, given those that the rows have. */
+  /** Every column in order, given those that the rows have. Called once, between the two readings. */
   columnsOf(found: string[]): string[];
   rowsOf(readState: ReadState, keys: SizedVersionKey[]): Promise<ExportRow[]>;
 }
@@ -44,12 +52,21 @@ function fieldCell(kind: Field["kind"], value: Json): Cell | undefined {
   return Array.isArray(value) ? listCell(value as string[]) : cellOf(value);
 }
 
+const hasWholeSources = ({ filter, q, at }: ExportSelection) =>
+  !at && !q?.trim() && Object.keys(tidyFilter(filter)).every((name) => name === "sources");
+
 /** In the columns that an import reads. */
-function catalogueTable(subject: CatalogueSubject): Table {
+function catalogueTable(subject: CatalogueSubject, isWhole: boolean): Table {
   const fields = [...fieldsOf(subject)];
   const now = instantAt(Date.now());
-  function rowFor({ document, version }: Version): ExportRow {
+  // From the first reading alone: the second can meet a newer version after it has passed the id of a new record.
+  let upTo = "";
+  let isFirstReading = true;
+  function rowFor(served: Version): ExportRow {
+    const { document, version } = served;
     const row: ExportRow = new Map([[EXPORTED_VERSION, version]]);
+    if (isWhole && isFirstReading && served.recordedAt > upTo) upTo = served.recordedAt;
+    if (upTo) row.set(EXPORTED_UP_TO, upToCell(upTo));
     for (const group of TEXT_GROUPS) {
       for (const [language, text] of Object.entries((document[group] ?? {}) as Texts)) {
         row.set(`${group}.${language}`, text);
@@ -65,6 +82,7 @@ function catalogueTable(subject: CatalogueSubject): Table {
   }
   return {
     columnsOf(found) {
+      isFirstReading = false;
       const [titles = [], descriptions = []] = TEXT_GROUPS.map((group) =>
         found.filter((column) => column.startsWith(`${group}.`)).sort(),
       );
@@ -76,6 +94,7 @@ function catalogueTable(subject: CatalogueSubject): Table {
           ...fields.map(([column]) => column),
           ...byDates,
           EXPORTED_VERSION,
+          EXPORTED_UP_TO,
           ...descriptions,
         ]),
       ];
@@ -210,11 +229,10 @@ function versionTable(isAdmin: boolean): Table {
   };
 }
 
-export async function tableOf(
-  { readState, isAdmin }: Visibility,
-  { subject, from, versionsOf }: ExportSelection,
-): Promise<Table> {
+export async function tableOf({ readState, isAdmin }: Visibility, selection: ExportSelection): Promise<Table> {
+  const { subject, from, versionsOf } = selection;
   if (versionsOf !== undefined) return versionTable(isAdmin);
   if (from) return differenceTable(subject);
-  return isCatalogueSubject(subject) ? catalogueTable(catalogueSubjects[subject]) : trackedTable(readState, subject);
+  if (!isCatalogueSubject(subject)) return trackedTable(readState, subject);
+  return catalogueTable(catalogueSubjects[subject], hasWholeSources(selection));
 }

@@ -1,7 +1,7 @@
 import { onlyRow } from "../db/sql.ts";
 import { lastVersionSql } from "../history/version.ts";
 import { addMs, type Instant } from "../records/time.ts";
-import { withoutNewerThanExport } from "./exported-version.ts";
+import { deletedFromListing } from "./exported-version.ts";
 import { checkFollows, count, type ImportRun } from "./import-run.ts";
 import { isRemovableSql } from "./last-listed.ts";
 import { guardMassRemoval } from "./mass-removal.ts";
@@ -35,15 +35,15 @@ export async function removeAbsent(run: ImportRun, held: number, listed: number)
   if (run.skippedIds.includes(undefined)) {
     return options.onSkipped?.("Nothing was removed: a skipped record has no readable id, so any record may be it.");
   }
-  const lacking = await tx.query<{ id: string; since: Instant | null; validFrom: Instant }>(
+  const lacking = await tx.query<{ id: string; since: Instant | null; validFrom: Instant; recordedAt: Instant }>(
     `SELECT r.id, (SELECT since FROM tidemark.absence WHERE record_id = r.id),
-       (SELECT valid_from FROM ${lastVersionSql("r.id")} v) AS "validFrom"
-     FROM tidemark.${subject.name} r
+       v.valid_from AS "validFrom", v.recorded_at AS "recordedAt"
+     FROM tidemark.${subject.name} r LEFT JOIN LATERAL ${lastVersionSql("r.id")} v ON true
      WHERE ${IS_LIVE} AND (SELECT true FROM pg_temp.listed WHERE id = r.id) IS NULL
      FOR UPDATE OF r`,
     [options.source, at],
   );
-  const absent = await withoutNewerThanExport(run, lacking);
+  const absent = deletedFromListing(run, lacking);
   const newlyAbsent = absent.filter(({ since }) => !since).map(({ id }) => id);
   if (!options.allowMassRemoval)
     guardMassRemoval({ listed, lacking: newlyAbsent.length, held, created: run.report.created });

@@ -7,8 +7,8 @@ import type { SubsidyDocument } from "../records/subsidy.ts";
 import type { Instant } from "../records/time.ts";
 import { type Fields, fieldsOf, nameOf, namesIn, RULES, sameRule, sameValue } from "./edits/fields.ts";
 import { type ImportRun, reject } from "./import-run.ts";
-import { isRemovableSql } from "./last-listed.ts";
 import type { Listed } from "./listed.ts";
+import type { Entry } from "./listing.ts";
 import type { Stored } from "./rows.ts";
 
 /** By id, the documents that rows were exported from. A version that the record has not reached is another database's. */
@@ -75,29 +75,28 @@ export function undoneSince(
   return `${names.join(", ")} changed since the export, and this row would undo that. ${WAYS_ON}`;
 }
 
-/**
- * Of the records that a complete listing lacks, those whose rows can have been deleted from it. An export does not
- * say when it was made, so its newest version stands for that time.
- */
-export async function withoutNewerThanExport<Absent extends { id: string }>(run: ImportRun, absent: Absent[]) {
-  if (run.options.overwrite || !absent.length) return absent;
-  const rows = await run.tx.query<{ id: string }>(
-    `SELECT id FROM unnest($1::text[]) id, (
-       SELECT max(v.recorded_at) AS at FROM pg_temp.listed l, LATERAL ${versionSql("l.id", "l.exported")} v
-       WHERE l.exported IS NOT NULL
-     ) newest
-     WHERE newest.at IS NOT NULL AND (
-       SELECT removal IS NULL AND ${isRemovableSql("document ->> 'status'")} FROM tidemark.version
-       WHERE record_id = id AND recorded_at <= newest.at ORDER BY version DESC LIMIT 1
-     ) IS NOT TRUE`,
-    [absent.map(({ id }) => id)],
-  );
-  const newer = new Set(rows.map(({ id }) => id));
-  for (const id of newer) {
-    const problem =
-      "was added or reopened after the export's newest version, and --complete would remove it. " +
-      "Export again, keep such records with --skip-invalid, or remove them with --overwrite";
-    reject(run, "A record that the export lacks", id, problem);
-  }
-  return absent.filter(({ id }) => !newer.has(id));
+export function noteExported(run: ImportRun, { exportedUpTo }: Entry): void {
+  run.exported ??= {};
+  if (exportedUpTo && exportedUpTo <= (run.exported.upTo ?? exportedUpTo)) run.exported.upTo = exportedUpTo;
+}
+
+/** Of the records that a complete listing lacks, all but those that it may never have held, if it is an export. */
+export function deletedFromListing<Absent extends { id: string; recordedAt: Instant }>(
+  run: ImportRun,
+  absent: Absent[],
+): Absent[] {
+  if (!run.exported || run.options.overwrite) return absent;
+  const { upTo } = run.exported;
+  const wasHeld = ({ recordedAt }: Absent) => upTo && recordedAt <= upTo;
+  const others = absent.filter((record) => !wasHeld(record));
+  const place =
+    others.length > 1 ? `One of ${others.length} records that the export lacks` : "A record that the export lacks";
+  const cause = upTo
+    ? "was added or changed since the export"
+    : "may never have been in this file, whose exported_up_to is blank, as after a filter or --at";
+  const problem =
+    `${cause}, and --complete would remove it. ` +
+    "Export the whole source again, keep such records with --skip-invalid, or remove them with --overwrite";
+  for (const { id } of others) reject(run, place, id, problem);
+  return absent.filter(wasHeld);
 }

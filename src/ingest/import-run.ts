@@ -53,6 +53,8 @@ export interface ImportRun {
   report: CatalogueReport;
   /** The ids of skipped entries, which do not count as absent. Undefined for one without a readable id. */
   skippedIds: (string | undefined)[];
+  /** Set once a row of an export was read. `upTo` is the earliest that any gave. */
+  exported?: { upTo?: Instant };
 }
 
 /** Fails the import for a bad entry, or skips the entry. */

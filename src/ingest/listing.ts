@@ -23,6 +23,8 @@ export interface Entry {
   hasStatusByDates?: boolean;
   /** For such a row: the version of the record that it was made from. */
   exportedVersion?: number;
+  /** For such a row: its export had every record of the source that has no later version. */
+  exportedUpTo?: Instant;
 }
 
 /** What a source said at one moment. It is imported in one transaction, so a reader that throws writes nothing. */

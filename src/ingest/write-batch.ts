@@ -22,7 +22,7 @@ import { asServed, type CatalogueRow, insertRows, lockStored, type Stored, updat
 
 /** The ids of the listing so far. In a table, so that the importer's memory stays flat. */
 export const CREATE_LISTED = `DROP TABLE IF EXISTS pg_temp.listed;
-  CREATE TEMPORARY TABLE listed (id text COLLATE "C" PRIMARY KEY, hash text, place text, exported integer) ON COMMIT DROP`;
+  CREATE TEMPORARY TABLE listed (id text COLLATE "C" PRIMARY KEY, hash text, place text) ON COMMIT DROP`;
 
 type Earlier = Pick<Listed, "hash" | "place">;
 interface Triage {
@@ -34,10 +34,10 @@ interface Triage {
 
 /** Notes a batch as listed, and sorts it by what must be done, without reading any document. */
 async function triage({ tx, subject, options }: ImportRun, batch: Listed[]): Promise<Triage[]> {
-  const rows = batch.map(({ id, hash, place, exportedVersion }) => ({ id, hash, place, exported: exportedVersion }));
+  const rows = batch.map(({ id, hash, place }) => ({ id, hash, place }));
   return tx.query<Triage>(
     `WITH batch AS (
-       SELECT * FROM ROWS FROM (json_to_recordset($1) AS (id text, hash text, place text, exported integer))
+       SELECT * FROM ROWS FROM (json_to_recordset($1) AS (id text, hash text, place text))
      ), noted AS (INSERT INTO pg_temp.listed SELECT * FROM batch ON CONFLICT DO NOTHING)
      SELECT (SELECT to_json(listed) FROM pg_temp.listed WHERE listed.id = batch.id) AS earlier, nullif(kept, '{}') AS kept, CASE
        WHEN kept IS NOT NULL THEN 'same'

@@ -1,6 +1,7 @@
 import { TidemarkError } from "../errors.ts";
 import { asListed } from "./edits/keep.ts";
 import { readEditStates } from "./edits/store.ts";
+import { noteExported } from "./exported-version.ts";
 import { type ImportRun, reject } from "./import-run.ts";
 import { idOfEntry, type Listed, readEntry } from "./listed.ts";
 import type { Entry, Listing } from "./listing.ts";
@@ -30,6 +31,7 @@ class Batcher {
   /** Gives a promise when the caller has to wait for room. */
   add(entry: Entry): Promise<void> | undefined {
     const { subject, options } = this.#run;
+    if (entry.isExported) noteExported(this.#run, entry);
     try {
       const listed = readEntry(subject, options.source, entry);
       this.#batch.push(listed);

@@ -70,6 +70,7 @@ test.skipIf(!PYTHON)("openpyxl reads a workbook's texts, numbers and dates as su
       status: ["s", "open"],
       status_by_dates: ["s", "open"],
       exported_version: ["n", 1],
+      exported_up_to: ["s", expect.stringMatching(/^\d{8}T\d{6}\.\d{3}Z$/)],
       issuer: ["s", "a\u0001\r\n_x0041_"],
       topics: ["s", "03000000"],
       "funding.amount_min": ["n", -1.234],

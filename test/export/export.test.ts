@@ -32,10 +32,15 @@ test("/export gives a search, the catalogue at an instant, or a difference", asy
     "tidemark-rows": "2",
   });
   expect(text).toMatch(/^\ufeffid,titles.en,titles.nl,status,.*\r\n.*\r\n.*\r\n$/);
+  const [{ upTo }] = await t.sql(
+    `SELECT to_char(max(recorded_at) AT TIME ZONE 'UTC', 'YYYYMMDD"T"HH24MISS.MS"Z"') AS "upTo"
+     FROM tidemark.version WHERE record_id <> 'test:gone'`,
+  );
   expect(rows).toEqual([
     {
       id: "test:solar",
       exported_version: "2",
+      exported_up_to: upTo,
       "titles.en": "Solar roofs",
       "titles.nl": "Zonnedaken",
       status: "open",
@@ -45,6 +50,7 @@ test("/export gives a search, the catalogue at an instant, or a difference", asy
     {
       id: "test:wind",
       exported_version: "1",
+      exported_up_to: upTo,
       "titles.en": "Call wind",
       status: "closed",
       regions: '["Portland, Oregon"]',

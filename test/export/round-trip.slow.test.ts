@@ -71,8 +71,8 @@ test.skipIf(!existsSync(euHistory))("real EU calls come back from an export unch
   }
 });
 
-async function exportOf(t: Awaited<ReturnType<typeof startTidemark>>) {
-  const text = Buffer.from((await download(t)).bytes).toString();
+async function exportOf(t: Awaited<ReturnType<typeof startTidemark>>, query = "") {
+  const { text } = await download(t, query);
   return async (edit = (text: string) => text, options: Partial<PathOptions> = {}) =>
     (await prepareImport(fileWith("calls.csv", edit(text)), { source: "test", ...options }))(t.db);
 }
@@ -159,6 +159,10 @@ test("an older export imports where it undoes nothing, and is still checked afte
   ]);
 });
 
+const withoutRows = (text: string) => text.replace(/^test:[bc],.*\r?\n/gm, "");
+const idsOf = async (t: Awaited<ReturnType<typeof startTidemark>>) =>
+  (await t.sql("SELECT id FROM tidemark.subsidy ORDER BY id")).map(({ id }) => id);
+
 test.each([
   ["added", []],
   ["restored", [[call("c")], []]],
@@ -168,15 +172,66 @@ test.each([
   for (const listing of earlier) await t.import([...listing, call("a")], { complete: true });
   await t.import([call("a"), call("b"), call("d")]);
   const importAgain = await exportOf(t);
-  await t.import([call("c"), call("b", { issuer: "New" })]);
-  const withoutRows = (text: string) => text.replace(/^test:[bc],.*\r?\n/gm, "");
-  const ids = async () => (await t.sql("SELECT id FROM tidemark.subsidy ORDER BY id")).map(({ id }) => id);
-  await expect(importAgain(withoutRows, { complete: true })).rejects.toThrow(/lacks \(test:c\): was added or reopened/);
+  await t.import([call("c")]);
+  const ids = () => idsOf(t);
+  await expect(importAgain(withoutRows, { complete: true })).rejects.toThrow(/lacks \(test:c\): was added or changed/);
   expect(await ids()).toEqual(["test:a", "test:b", "test:c", "test:d"]);
   await importAgain(withoutRows, { complete: true, skipInvalid: true });
   expect(await ids()).toEqual(["test:a", "test:c", "test:d"]);
   await importAgain(withoutRows, { complete: true, overwrite: true });
   expect(await ids()).toEqual(["test:a", "test:d"]);
+});
+
+test.each(["", "sources=test"])("the newest record's row can be deleted from the export %j", async (query) => {
+  const t = await startTidemark();
+  await t.import([call("a")]);
+  await t.import([call("b")]);
+  await (await exportOf(t, query))(withoutRows, { complete: true });
+  expect(await idsOf(t)).toEqual(["test:a"]);
+});
+
+test("a record that was away during the export is not removed by it", async () => {
+  const t = await startTidemark();
+  await t.import([call("a"), call("b")]);
+  await t.sql("DELETE FROM tidemark.subsidy WHERE id = 'test:b'");
+  const importAgain = await exportOf(t);
+  await t.import([call("b")]);
+  await expect(importAgain(undefined, { complete: true })).rejects.toThrow("(test:b): was added or changed");
+});
+
+test("a copied row, or one from a later export, does not make an export pass for newer", async () => {
+  const t = await startTidemark();
+  await t.import([call("a")]);
+  const importAgain = await exportOf(t);
+  await t.import([call("b"), call("c")]);
+  await t.import([call("d")]);
+  const [later] = /^test:d,.*\r\n/m.exec((await download(t)).text)!;
+  const copied = (text: string) => text + /^test:a,.*\r\n/m.exec(text)![0].replace("test:a", "new");
+  await expect(importAgain((text) => copied(text) + later, { complete: true })).rejects.toThrow("One of 2 records");
+  expect(await idsOf(t)).toEqual(["test:a", "test:b", "test:c", "test:d"]);
+});
+
+test.each(["ids=test:a,test:c", "q=roofs", "at=2026-01-15"])("the export %s removes nothing", async (query) => {
+  const t = await startTidemark();
+  const roofs = (key: string) => call(key, { titles: { en: "Roofs" } });
+  await t.import([roofs("a"), roofs("c")], { observedAt: "2026-01-01T00:00:00.000Z" });
+  await t.import([call("b")], { observedAt: "2026-02-01T00:00:00.000Z" });
+  const importAgain = await exportOf(t, query);
+  await expect(importAgain(undefined, { complete: true })).rejects.toThrow(
+    "(test:b): may never have been in this file",
+  );
+});
+
+test("a version that is written as 1.0 still keeps a row from undoing a change", async () => {
+  const t = await startTidemark();
+  await t.import([call("a", { issuer: "Old" })]);
+  const importAgain = await exportOf(t);
+  await t.import([call("a", { issuer: "New" })]);
+  const asFloat = (text: string) => {
+    expect(text).toContain(",1,");
+    return text.replace(",1,", ",1.0,");
+  };
+  await expect(importAgain(asFloat)).rejects.toThrow("issuer changed since the export");
 });
 
 async function editable() {

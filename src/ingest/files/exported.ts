@@ -2,7 +2,7 @@
 
 import { invalid } from "../../errors.ts";
 import type { CatalogueDocument, Json, JsonObject, Status } from "../../records/document.ts";
-import type { Instant } from "../../records/time.ts";
+import { type Instant, readInstant } from "../../records/time.ts";
 import type { Entry } from "../listing.ts";
 import { MarkedCell } from "./cell.ts";
 import type { Placing } from "./columns.ts";
@@ -27,6 +27,17 @@ export const STATUS_BY_DATES = "status_by_dates";
 /** Lets an import tell a cell that was edited from one that the record has left behind. */
 export const EXPORTED_VERSION = "exported_version";
 
+/** When the export's newest version was recorded. Blank unless it has all the present records of its sources. */
+export const EXPORTED_UP_TO = "exported_up_to";
+
+export const EXPORT_COLUMNS = [STATUS_BY_DATES, EXPORTED_VERSION, EXPORTED_UP_TO];
+
+/** Without dashes and colons, or a spreadsheet would take it for a date and round it. */
+export const upToCell = (at: Instant) => at.replace(/[-:]/g, "");
+
+const readUpTo = (cell = "") =>
+  readInstant(cell.replace(/^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)/, "$1-$2-$3:$4:")) || undefined;
+
 export function statusByDates(
   { status, application_window: window }: CatalogueDocument,
   now: Instant,
@@ -45,13 +56,14 @@ export function exportedEntry(
   const id = String(given);
   const [, named] = /^([a-z0-9][a-z0-9_-]*):/.exec(id) ?? [];
   if (!source || !named || named === source) {
-    const version = cellOf(EXPORTED_VERSION) ?? "";
-    const exportedVersion = /^\d{1,9}$/.test(version) ? Number(version) : undefined;
+    // pandas writes 1.0 once a row without a version is added.
+    const [, version] = /^(\d{1,9})(?:[.,]0+)?$/.exec(cellOf(EXPORTED_VERSION) ?? "") ?? [];
     return {
       ...entry,
       isExported: true,
       hasStatusByDates: !!status && status === cellOf(STATUS_BY_DATES),
-      exportedVersion,
+      exportedVersion: version ? Number(version) : undefined,
+      exportedUpTo: readUpTo(cellOf(EXPORTED_UP_TO)),
     };
   }
   throw new ColumnError(

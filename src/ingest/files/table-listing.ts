@@ -3,14 +3,7 @@ import { keysOf, placeColumns } from "./columns.ts";
 import { quoted } from "./conventions.ts";
 import { dateReader } from "./document-values.ts";
 import { type Conversion, inEntries, toEntries } from "./entries.ts";
-import {
-  EXPORTED_VERSION,
-  exportedDocument,
-  exportedEntry,
-  hasExportedRows,
-  isExport,
-  STATUS_BY_DATES,
-} from "./exported.ts";
+import { EXPORT_COLUMNS, exportedDocument, exportedEntry, hasExportedRows, isExport } from "./exported.ts";
 import { fieldList, fieldOfHeader } from "./fields.ts";
 import { columnKey, columnList, NoHeaderError } from "./header.ts";
 import type { Input } from "./input.ts";
@@ -23,7 +16,7 @@ import { openTable, type Table, type TableOptions } from "./table.ts";
 /** The columns that are named after their fields, which must be all but those that are left out. */
 function namedColumns(table: Table, path: string, options: FileOptions): string[] {
   const { subject, ignoreColumns = [] } = options;
-  const ignored = new Set(["id", STATUS_BY_DATES, EXPORTED_VERSION, ...ignoreColumns].map(columnKey));
+  const ignored = new Set(["id", ...EXPORT_COLUMNS, ...ignoreColumns].map(columnKey));
   const wanted = table.columns.filter((column) => !ignored.has(columnKey(column)));
   const unknown = wanted.filter((column) => !fieldOfHeader(column, subject));
   if (unknown.length === 0) return wanted;
