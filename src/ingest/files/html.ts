@@ -23,9 +23,19 @@ const FLAGS =
   /^(?:\s+(?:border|checked|clear|compact|controls|disabled|download|hidden|href|itemscope|noshade|nowrap|readonly|required|[a-z]+-[a-z-]+))+\s*$/i;
 const TAKES_FLAGS = new RegExp(`^(?:${BLOCKS}|${INLINE}|input|audio|video)$`);
 
+/** A parser would drop `</=18` as a comment, and read the `&reg` of `&region=` as an entity. */
+const NO_END_TAG = /<(?=\/(?![a-z]))/gi;
+const NO_ENTITY = /&(?=[\w.-]+=)/g;
+const EXPONENT = /(?<=\d)<sup>([-−]?\d+)<\/sup>/gi;
+const CDATA = /<!\[CDATA\[|\]\]>/g;
+
+/** Or 10<sup>6</sup> would be 106. */
+const withExponents = (html: string) =>
+  html.replace(EXPONENT, (_, exponent: string) => exponent.replace(/./g, (sign) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[Number(sign)] ?? "⁻"));
+
 /** As in `the <table> element`. */
 const standsAsWord = (text: string, start: number, end: number) =>
-  /[\p{L},] $/u.test(text.slice(Math.max(0, start - 2), start)) &&
+  /[\p{L},] $|\($/u.test(text.slice(Math.max(0, start - 2), start)) &&
   /^(?:$|[.,;:)]| [^<])/.test(text.slice(end, end + 2));
 
 /** Escapes each `<` that starts no tag, as in `<ada@example.org>`, `<Your name>` and `a<b`. A parser would drop the words after it. */
@@ -34,10 +44,12 @@ function withTextEscaped(text: string): string {
   return text.replace(START, (found, written: string = "", rest: string = "", close: string = "", at: number) => {
     const name = written.toLowerCase();
     const hasFlags = TAKES_FLAGS.test(name) && FLAGS.test(rest);
-    // As in `a<b and c>d`, even where the text has a real `<b>`.
-    const isProse = name.length === 1 && /\w/.test(rest) && !rest.includes("=") && !hasFlags;
-    // Without its `>`, a tag was cut short or has a `<` in quotes. `a<b c=d` is neither.
-    const hasValue = VALUED.test(rest) && (close || /=\s*["']/.test(rest));
+    // As in `a<b and c>d`, even where the text has a real `<b>`, and in `<Center for Health>`.
+    const mayBeWord = name.length === 1 || (/^[A-Z][a-z]/.test(written) && !ended.has(name));
+    const isProse = mayBeWord && /\w/.test(rest) && !rest.includes("=") && !hasFlags;
+    const isKnown = TAKES_FLAGS.test(name) || ended.has(name) || NEEDS_NO_END.test(name);
+    // Without its `>`, a tag was cut short or has a `<` in quotes. `a<b c=d` is neither, and nor is `p<alpha n=3 or q>0`.
+    const hasValue = VALUED.test(rest) && ((close && isKnown) || /=\s*["']/.test(rest));
     const isTag =
       hasValue ||
       (close &&
@@ -62,9 +74,12 @@ function convert(html: string, preserveNewlines: boolean): string {
     wordwrap: false,
     preserveNewlines,
     limits: { maxDepth: 200 },
+    // By default, text outside a `body` is dropped.
+    baseElements: { selectors: [] },
     selectors: [
       { selector: "a", options: { ignoreHref: true } },
-      { selector: "img", format: "skip" },
+      ...["img", "head"].map((selector) => ({ selector, format: "skip" })),
+      ...["dt", "dd"].map((selector) => ({ selector, format: "block" })),
       { selector: "ul", options: { itemPrefix: "- " } },
       ...["h1", "h2", "h3", "h4", "h5", "h6", "tr"].map((selector) => ({ selector, format: "paragraph" })),
       ...["td", "th"].map((selector) => ({ selector, format: "inlineSurround", options: { suffix: " " } })),
@@ -86,16 +101,17 @@ const decode = (text: string) => text.replace(ENTITY, characterOf);
 /** Undefined if the text has no tag. */
 function fromMarkup(text: string): string | undefined {
   if (!text.includes("<") || !TAG.test(text)) return undefined;
-  const html = withTextEscaped(text);
+  const html = withTextEscaped(text).replace(NO_END_TAG, "&lt;").replace(NO_ENTITY, "&amp;");
   if (!TAG.test(html)) return undefined;
-  return convert(html, !BLOCK_TAG.test(html))
+  return convert(withExponents(html), !BLOCK_TAG.test(html))
     .replaceAll("\u00a0", " ")
     .replace(/[^\S\n]+/g, " ")
     .replace(/ ?\n(?: ?\n)+/g, "\n\n");
 }
 
 /** Publishers mix HTML and plain text in one field. Plain text keeps its line breaks and its `<`. */
-export function htmlToText(text: string): string {
+export function htmlToText(given: string): string {
+  const text = given.includes("<![CDATA[") ? given.replace(CDATA, "") : given;
   const converted = fromMarkup(text);
   if (converted !== undefined) return converted;
   if (!text.includes("&")) return text;
