@@ -234,6 +234,20 @@ test("a version that is written as 1.0 still keeps a row from undoing a change",
   await expect(importAgain(asFloat)).rejects.toThrow("issuer changed since the export");
 });
 
+test("times that lost their UTC are not read in the source's saved zone", async () => {
+  const t = await startTidemark();
+  const own = fileWith("own.csv", "Key,Name,Due\na,Roofs,2035-03-04 17:00\n");
+  const imported = async (options = {}) => (await prepareImport(own, { source: "test", ...options }))(t.db);
+  await imported({ column: ["Key=id", "Name=titles.en", "Due=closes_at"], timezone: "Europe/Brussels" });
+  const importAgain = await exportOf(t);
+  const withoutZone = (text: string) => text.replace("2035-03-04T16:00:00.000Z", "2035-03-04 16:00:00");
+  await expect(importAgain(withoutZone)).rejects.toThrow("add --timezone UTC if a program dropped that");
+  expect(await importAgain(withoutZone, { timezone: "UTC" })).toMatchObject({ unchanged: 1 });
+  expect(await imported()).toMatchObject({ unchanged: 1 });
+  await importAgain((text) => text.replace("2035-03-04T16:00:00.000Z", "2035-03-05"));
+  expect((await download(t)).rows[0]["application_window.closes_at"]).toBe("2035-03-05T22:59:59.000Z");
+});
+
 async function editable() {
   const t = await startTidemark();
   const listing = (more = {}) => [call("a", { issuer: "Agency", funding: { amount_max: 12500 }, ...more }), call("b")];

@@ -108,7 +108,7 @@ export function fieldRules<Field>(
   }
   for (const { field, value: timezone } of each("timezoneOf")) {
     checkSpelling({ timezone });
-    ruleOf(field).conventions = { ...options, timezone };
+    ruleOf(field).conventions = { ...options, timezone, needsZone: false };
   }
   return [...rules.values()];
 }

@@ -6,6 +6,8 @@ import { invalid, TidemarkError } from "../../errors.ts";
 export interface Conventions {
   /** An IANA zone such as `Europe/Brussels`, for dates and times that carry none. */
   timezone?: string;
+  /** Set for an export that is imported with no zone of its own. A time without one may have lost its UTC. */
+  needsZone?: boolean;
   /** Whether 01/02/2026 is in February (`dmy`) or in January (`mdy`). `ymd` is for years of two digits. */
   dateOrder?: "dmy" | "mdy" | "ymd";
   /** Whether a time of 00:00 stands for its whole day, or is that instant. */

@@ -89,11 +89,15 @@ function withSaved(given: PathOptions, saved: ReadingOptions | null | undefined,
   const options = mergeOptions(kept, typed);
   // A legacy encoding takes any bytes, so a saved one would garble a later file in UTF-8 without a word.
   const toSave = hasColumnOptions(options) ? { ...options, encoding: undefined } : null;
+  let savesOptions = true;
   return {
     ...options,
     areColumnsKnown: !!kept.column,
+    isZoneSaved: !!kept.timezone,
     withoutSaved,
     onOwnShape(kind: "table" | "json") {
+      // How this file is spelt says nothing of the source's own files.
+      savesOptions = !!given.forgetOptions || hasColumnOptions(typed);
       toTell = toTell.filter(([name]) => kind === "table" && !(name in (withoutSaved ?? {})));
     },
     /** Which of them apply is known only once the file has been looked at. */
@@ -101,7 +105,9 @@ function withSaved(given: PathOptions, saved: ReadingOptions | null | undefined,
       if (toTell.length) given.onSavedOptions?.(Object.fromEntries(toTell));
       toTell = [];
     },
-    onWritten: toSave || given.forgetOptions ? (tx: Sql) => saveOptions(tx, given.source, toSave) : undefined,
+    async onWritten(tx: Sql) {
+      if (savesOptions && (toSave || given.forgetOptions)) await saveOptions(tx, given.source, toSave);
+    },
   };
 }
 

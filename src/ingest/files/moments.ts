@@ -35,6 +35,12 @@ export function readMoment(given: string, edge: "start" | "end", conventions: Co
   const isInDoubt = midnight === "day" || (strictDeadlines && edge === "end");
   if (exact && !(isInDoubt && /^.{11}00:00/.test(text))) return exact;
   const written = readDate(text, conventions);
+  if (conventions.needsZone && written.time && !hasZone(written)) {
+    throw invalid(
+      `${quoted(text)} has no time zone. An export's times are in UTC, so add --timezone UTC if a program dropped that. ` +
+        "If you typed it, write its zone after it",
+    );
+  }
   if (edge === "end") checkDeadline(text, written, conventions);
   // Spreadsheets and databases write a bare date with a time of 00:00 and no zone.
   const isDay = (midnight ?? (hasZone(written) ? "exact" : "day")) === "day";

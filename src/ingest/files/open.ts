@@ -28,6 +28,8 @@ export interface FileOptions extends PlacingOptions, Omit<Input, "path"> {
   areColumnsKnown?: boolean;
   /** Set when the columns are the source's saved ones. Laid over these options to read a file in Tidemark's own shape. */
   withoutSaved?: Partial<FileOptions>;
+  /** `timezone` is the source's saved one. */
+  isZoneSaved?: boolean;
   /** Told when the file turns out to have that shape. */
   onOwnShape?(kind: "table" | "json"): void;
   onWarning?(message: string): void;

@@ -67,16 +67,17 @@ export async function openSpreadsheet(
   });
   const isVerbatim = !mapping && isExport(table.columns);
   if (isVerbatim) options.onOwnShape?.("table");
-  const placing = isVerbatim ? { ...options, ...options.withoutSaved, isVerbatim } : options;
+  const isExported = isVerbatim && hasExportedRows(table.columns);
+  const needsZone = isExported && (!options.timezone || options.isZoneSaved);
+  const placing = isVerbatim ? { ...options, ...options.withoutSaved, isVerbatim, needsZone } : options;
   const conversion = conversionOf(table, input.path, placing);
   const columns = new Set(table.columns);
-  const convert =
-    hasExportedRows(table.columns) && isVerbatim
-      ? (row: SheetRow, place: string) =>
-          toEntries(row, place, conversion).map((entry) =>
-            exportedEntry(entry, options.source, (column) => (columns.has(column) ? row.text(column) : undefined)),
-          )
-      : toEntries<SheetRow>;
+  const convert = isExported
+    ? (row: SheetRow, place: string) =>
+        toEntries(row, place, conversion).map((entry) =>
+          exportedEntry(entry, options.source, (column) => (columns.has(column) ? row.text(column) : undefined)),
+        )
+    : toEntries<SheetRow>;
   return {
     size: table.size,
     entries: inEntries(
