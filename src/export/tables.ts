@@ -24,7 +24,7 @@ import { tidyFilter } from "../records/filter.ts";
 import type { CatalogueSubject } from "../records/subject.ts";
 import { catalogueSubjects } from "../records/subjects.ts";
 import { textIn } from "../records/texts.ts";
-import { instantAt } from "../records/time.ts";
+import { type Instant, instantAt, later } from "../records/time.ts";
 import type { DiffKey } from "../sync/catalogue-diff.ts";
 import type { EarlierNames } from "../tables/model.ts";
 import { nameIn, type StoredRow } from "../tables/values.ts";
@@ -60,12 +60,11 @@ function catalogueTable(subject: CatalogueSubject, isWhole: boolean): Table {
   const fields = [...fieldsOf(subject)];
   const now = instantAt(Date.now());
   // From the first reading alone: the second can meet a newer version after it has passed the id of a new record.
-  let upTo = "";
+  let upTo: Instant | undefined;
   let isFirstReading = true;
-  function rowFor(served: Version): ExportRow {
-    const { document, version } = served;
+  function rowFor({ document, version, recordedAt }: Version): ExportRow {
     const row: ExportRow = new Map([[EXPORTED_VERSION, version]]);
-    if (isWhole && isFirstReading && served.recordedAt > upTo) upTo = served.recordedAt;
+    if (isWhole && isFirstReading) upTo = later(recordedAt, upTo);
     if (upTo) row.set(EXPORTED_UP_TO, upToCell(upTo));
     for (const group of TEXT_GROUPS) {
       for (const [language, text] of Object.entries((document[group] ?? {}) as Texts)) {

@@ -4,7 +4,7 @@ import { versionSql } from "../history/version.ts";
 import { sameJson } from "../records/diff.ts";
 import type { CatalogueDocument } from "../records/document.ts";
 import type { SubsidyDocument } from "../records/subsidy.ts";
-import type { Instant } from "../records/time.ts";
+import { earlier, type Instant } from "../records/time.ts";
 import { type Fields, fieldsOf, nameOf, namesIn, RULES, sameRule, sameValue } from "./edits/fields.ts";
 import { type ImportRun, reject } from "./import-run.ts";
 import type { Listed } from "./listed.ts";
@@ -77,7 +77,7 @@ export function undoneSince(
 
 export function noteExported(run: ImportRun, { exportedUpTo }: Entry): void {
   run.exported ??= {};
-  if (exportedUpTo && exportedUpTo <= (run.exported.upTo ?? exportedUpTo)) run.exported.upTo = exportedUpTo;
+  if (exportedUpTo) run.exported.upTo = earlier(exportedUpTo, run.exported.upTo);
 }
 
 /** Of the records that a complete listing lacks, all but those that it may never have held, if it is an export. */

@@ -17,6 +17,8 @@ export const addMs = (instant: Instant, ms: number): Instant => instantAt(Date.p
 
 export const later = (a: Instant, b: Instant | null | undefined): Instant => (b && b > a ? b : a);
 
+export const earlier = (a: Instant, b: Instant | null | undefined): Instant => (b && b < a ? b : a);
+
 /** Reads ISO 8601 with a zone; a bare date means 00:00 UTC. Undefined for anything else. */
 export function readInstant(text: string): Instant | undefined {
   const parts = ISO_8601.exec(text.trim());

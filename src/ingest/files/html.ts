@@ -47,7 +47,8 @@ function withTextEscaped(text: string): string {
     // As in `a<b and c>d`, even where the text has a real `<b>`, and in `<Center for Health>`.
     const mayBeWord = name.length === 1 || (/^[A-Z][a-z]/.test(written) && !ended.has(name));
     const isProse = mayBeWord && /\w/.test(rest) && !rest.includes("=") && !hasFlags;
-    const isKnown = TAKES_FLAGS.test(name) || ended.has(name) || NEEDS_NO_END.test(name);
+    const endsOrNeedsNoEnd = ended.has(name) || NEEDS_NO_END.test(name);
+    const isKnown = endsOrNeedsNoEnd || TAKES_FLAGS.test(name);
     // Without its `>`, a tag was cut short or has a `<` in quotes. `a<b c=d` is neither, and nor is `p<alpha n=3 or q>0`.
     const hasValue = VALUED.test(rest) && ((close && isKnown) || /=\s*["']/.test(rest));
     const isTag =
@@ -55,8 +56,7 @@ function withTextEscaped(text: string): string {
       (close &&
         !isProse &&
         (hasFlags ||
-          ended.has(name) ||
-          NEEDS_NO_END.test(name) ||
+          endsOrNeedsNoEnd ||
           rest.trim() === "/" ||
           (COMMON.test(name) && !rest.trim() && !standsAsWord(text, at, at + found.length))));
     return isTag ? found : `&lt;${found.slice(1)}`;

@@ -1,11 +1,9 @@
-import { addMs, DAY_MS, type Instant, later } from "../../records/time.ts";
+import { addMs, DAY_MS, earlier, type Instant, later } from "../../records/time.ts";
 
 export type Period = { since: Instant; until: Instant };
 
 /** The most that is held in memory and imported at once. */
 const WEEK_MS = 7 * DAY_MS;
-
-const earlier = (a: Instant, b: Instant) => (later(a, b) === a ? b : a);
 
 /** Cuts a period into weeks, of which the last may be shorter. */
 export function weeksOf(since: Instant, until: Instant): Period[] {
