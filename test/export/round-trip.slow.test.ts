@@ -173,13 +173,12 @@ test.each([
   await t.import([call("a"), call("b"), call("d")]);
   const importAgain = await exportOf(t);
   await t.import([call("c")]);
-  const ids = () => idsOf(t);
   await expect(importAgain(withoutRows, { complete: true })).rejects.toThrow(/lacks \(test:c\): was added or changed/);
-  expect(await ids()).toEqual(["test:a", "test:b", "test:c", "test:d"]);
+  expect(await idsOf(t)).toEqual(["test:a", "test:b", "test:c", "test:d"]);
   await importAgain(withoutRows, { complete: true, skipInvalid: true });
-  expect(await ids()).toEqual(["test:a", "test:c", "test:d"]);
+  expect(await idsOf(t)).toEqual(["test:a", "test:c", "test:d"]);
   await importAgain(withoutRows, { complete: true, overwrite: true });
-  expect(await ids()).toEqual(["test:a", "test:d"]);
+  expect(await idsOf(t)).toEqual(["test:a", "test:d"]);
 });
 
 test.each(["", "sources=test"])("the newest record's row can be deleted from the export %j", async (query) => {
@@ -197,6 +196,15 @@ test("a record that was away during the export is not removed by it", async () =
   const importAgain = await exportOf(t);
   await t.import([call("b")]);
   await expect(importAgain(undefined, { complete: true })).rejects.toThrow("(test:b): was added or changed");
+});
+
+test("a deleted row does not remove a record that has changed since the export", async () => {
+  const t = await startTidemark();
+  await t.import([call("a"), call("b")]);
+  const importAgain = await exportOf(t);
+  await t.import([call("b", { issuer: "New" })]);
+  await expect(importAgain(withoutRows, { complete: true })).rejects.toThrow("(test:b): was added or changed");
+  expect(await idsOf(t)).toEqual(["test:a", "test:b"]);
 });
 
 test("a copied row, or one from a later export, does not make an export pass for newer", async () => {
